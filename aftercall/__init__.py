@@ -1,0 +1,1 @@
+"""Judges every call of a voice or chat agent against its goals."""

@@ -1,0 +1,22 @@
+"""How telemetry names its call and marks the end. The receiver applies these tables to whole columns."""
+
+# Attributes that name the call, on a span, a log record, its scope or its resource. The first one present wins.
+# Where spans of one trace name different calls, those named by the lowest rank own the trace.
+SESSION_ID_RANKS = {
+    "room_id": 0,  # the only id on every part of LiveKit's upload
+    "session.id": 1,
+    "conversation.id": 1,
+    "traceloop.association.properties.session_id": 1,
+    "ai.settings.context.sessionId": 1,
+    "gen_ai.conversation.id": 2,  # pydantic-ai invents one when it is given none
+}
+
+# A span with one of these attributes is a model call, so its trace is a provisional call until something names it.
+MODEL_ATTRIBUTES = ("gen_ai.request.model", "gen_ai.operation.name", "llm.model_name", "langfuse.observation.type")
+
+# (scope, span name) and (scope, log body) that arrive once the call is over.
+END_SPANS = (("livekit-agents", "agent_session"), ("pipecat", "conversation"), ("pipecat.turn", "conversation"))
+END_LOGS = (("chat_history", "session report"),)
+
+# Assembly reads log records from these scopes, and records that have an event name. The rest are application logs.
+CONVERSATION_LOG_SCOPES = ("chat_history", "evaluations")

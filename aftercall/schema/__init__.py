@@ -1,0 +1,1 @@
+"""Domain types, errors and tag parsing. No I/O."""

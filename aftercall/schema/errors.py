@@ -1,0 +1,25 @@
+"""Errors that reach a person. Each says whether trying again can help."""
+
+
+class Rejected(Exception):
+    """The input is wrong, and sending it again cannot help."""
+
+
+class TooLarge(Rejected):
+    """The input is past a stated limit of size."""
+
+
+class Invalid(Rejected):
+    """One field of a mutation's input is wrong. `field` is its path."""
+
+    def __init__(self, message: str, *field: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class Unavailable(Exception):
+    """The store is down or busy. The same request may succeed later."""
+
+
+class CannotStart(Exception):
+    """A setting or the machine stops start-up. The message is the one line that the user sees."""

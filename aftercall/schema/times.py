@@ -1,0 +1,25 @@
+"""Clocks, and which of a client's times to believe."""
+
+from datetime import UTC, datetime, timedelta
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
+_CLOCK_SKEW = timedelta(days=1)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def from_nanoseconds(nanoseconds: int) -> datetime:
+    return EPOCH + timedelta(microseconds=nanoseconds // 1000)
+
+
+def to_milliseconds(time: datetime) -> datetime:
+    """The store keeps milliseconds, so a finer time would not equal itself once read back."""
+    return time.astimezone(UTC).replace(microsecond=time.microsecond // 1000 * 1000)
+
+
+def plausible(time: datetime, received_at: datetime) -> bool:
+    """False for an unset clock (year 1, 1970) and for a time well after its own arrival."""
+    return _EARLIEST <= time <= received_at + _CLOCK_SKEW
