@@ -1,0 +1,39 @@
+"""Inference on counts and sums. No I/O; docs/statistics.md explains the method.
+
+- `compare` turns the cells of one experiment row into a verdict.
+- `plan` says how many more calls a chosen gap needs.
+- `judge_accuracy` corrects a judge's rate with randomly drawn human labels.
+- `wilson` is the interval of any single rate.
+"""
+
+from aftercall.stats.accuracy import MIN_LABELS, JudgeAccuracy, Labels, judge_accuracy, wilson
+from aftercall.stats.cells import Arm, Cell
+from aftercall.stats.comparison import compare
+from aftercall.stats.fixed import fixed_p
+from aftercall.stats.planner import Plan, plan
+from aftercall.stats.results import ArmResult, Comparison, ExperimentVerdict, Withheld, WithheldReason
+from aftercall.stats.samples import RATE, Interval, Scale
+from aftercall.stats.sequential import MIN_JUDGED
+
+__all__ = [
+    "MIN_JUDGED",
+    "MIN_LABELS",
+    "RATE",
+    "Arm",
+    "ArmResult",
+    "Cell",
+    "Comparison",
+    "ExperimentVerdict",
+    "Interval",
+    "JudgeAccuracy",
+    "Labels",
+    "Plan",
+    "Scale",
+    "Withheld",
+    "WithheldReason",
+    "compare",
+    "fixed_p",
+    "judge_accuracy",
+    "plan",
+    "wilson",
+]

@@ -1,0 +1,83 @@
+"""From the cells of one row to its verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aftercall.stats import fairness, wording
+from aftercall.stats.cells import Arm, Cell, pool
+from aftercall.stats.results import ArmResult, Comparison, ExperimentVerdict, Withheld
+from aftercall.stats.samples import Interval, Sample, Scale
+from aftercall.stats.sequential import MIN_JUDGED, Difference, difference
+
+
+@dataclass(frozen=True, slots=True)
+class _Ruling:
+    verdict: ExperimentVerdict
+    words: wording.Words
+    withheld: Withheld | None = None
+    caveats: tuple[str, ...] = ()
+
+
+def compare(cells: Sequence[Cell], a: Arm, b: Arm, *, scale: Scale, higher_is_better: bool, rows: int) -> Comparison:
+    """Compare two arms on one monitor or goal.
+
+    `rows` counts every monitor and goal of the experiment, since each is another chance of a false winner.
+    """
+    sample_a = pool((cell for cell in cells if cell.arm == "A"), scale)
+    sample_b = pool((cell for cell in cells if cell.arm == "B"), scale)
+    result_a, result_b = _arm_result(a, sample_a, scale), _arm_result(b, sample_b, scale)
+    smaller = min(sample_a.count, sample_b.count)
+    raw = difference(sample_a, sample_b, rows) if smaller >= MIN_JUDGED else None
+
+    if raw is None:
+        ruling = _Ruling(ExperimentVerdict.NEEDS_CALLS, wording.needs_calls(result_a, result_b))
+    else:
+        standing = wording.Standing(scale, (a.label, b.label), (sample_a.mean, sample_b.mean), raw, higher_is_better)
+        if raw.clear:
+            alike = fairness.like_for_like(cells, scale, rows)
+            checks = alike.checks + fairness.failure_checks(sample_a, sample_b, a.failed, b.failed, rows)
+            ruling = _rule_on_clear_gap(standing, checks, alike.before_after)
+        else:
+            ruling = _Ruling(ExperimentVerdict.NO_CLEAR_DIFFERENCE, wording.no_clear_difference(standing))
+
+    agents = (wording.COMPARES_AGENTS,) if fairness.compares_agents(cells) else ()
+    return Comparison(
+        scale=scale,
+        a=result_a,
+        b=result_b,
+        gap=scale.width * (sample_b.mean - sample_a.mean) if smaller else None,
+        interval=_interval(raw, scale) if raw else None,
+        p_value=raw.p_value if raw else None,
+        verdict=ruling.verdict,
+        withheld=ruling.withheld,
+        summary=ruling.words.summary,
+        explanation=ruling.words.explanation,
+        caveats=(*ruling.caveats, *agents, *wording.coverage_warnings(result_a, result_b)),
+    )
+
+
+def _rule_on_clear_gap(standing: wording.Standing, checks: Sequence[fairness.Check], before_after: bool) -> _Ruling:
+    for check in checks:
+        if not check.upholds(standing.difference):
+            withheld = Withheld(check.reason, standing.scale.width * check.result.gap if check.result else None)
+            return _Ruling(ExperimentVerdict.WINNER_WITHHELD, wording.withheld(standing, withheld), withheld)
+    return _Ruling(
+        ExperimentVerdict.B_WINS if standing.b_leads else ExperimentVerdict.A_WINS,
+        wording.winner(standing, before_after),
+        caveats=(wording.BEFORE_AFTER,) if before_after else (),
+    )
+
+
+def _arm_result(arm: Arm, sample: Sample, scale: Scale) -> ArmResult:
+    return ArmResult(
+        label=arm.label,
+        eligible=arm.eligible,
+        judged=round(sample.count),
+        failed=arm.failed,
+        value=scale.low + scale.width * sample.mean if sample.count else None,
+        variance=scale.width**2 * sample.variance if sample.count else None,
+    )
+
+
+def _interval(raw: Difference, scale: Scale) -> Interval:
+    return Interval(scale.width * raw.interval.low, scale.width * raw.interval.high)

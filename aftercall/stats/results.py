@@ -1,0 +1,64 @@
+"""The result of one row of an experiment. Values and gaps are in the row's own units; a rate runs from 0 to 1."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from aftercall.stats.samples import Interval, Scale
+
+
+class ExperimentVerdict(StrEnum):
+    NEEDS_CALLS = "NEEDS_CALLS"
+    NO_CLEAR_DIFFERENCE = "NO_CLEAR_DIFFERENCE"
+    WINNER_WITHHELD = "WINNER_WITHHELD"
+    A_WINS = "A_WINS"
+    B_WINS = "B_WINS"
+
+
+class WithheldReason(StrEnum):
+    NO_SHARED_JUDGE = "NO_SHARED_JUDGE"
+    CALL_MIX = "CALL_MIX"
+    DAILY_SWINGS = "DAILY_SWINGS"
+    JUDGE_FAILURES = "JUDGE_FAILURES"
+
+
+@dataclass(frozen=True, slots=True)
+class Withheld:
+    reason: WithheldReason
+    checked_gap: float | None
+    """B minus A under the check that failed. None when the arms have no calls to compare like for like."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ArmResult:
+    label: str
+    eligible: int
+    judged: int
+    failed: int
+    value: float | None
+    """The rate or mean over judged calls."""
+    variance: float | None
+    """Of one call's value."""
+
+    @property
+    def coverage(self) -> float | None:
+        return self.judged / self.eligible if self.eligible else None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Comparison:
+    scale: Scale
+    a: ArmResult
+    b: ArmResult
+    gap: float | None
+    """B minus A. None until both arms have a judged call."""
+    interval: Interval | None
+    """Of the gap. It and the p-value stay valid under repeated looks, and are None while calls are needed."""
+    p_value: float | None
+    verdict: ExperimentVerdict
+    withheld: Withheld | None
+    summary: str
+    """The verdict in a few words."""
+    explanation: str
+    """What the verdict means, for a reader who knows no statistics."""
+    caveats: tuple[str, ...]
+    """Sentences to show beside the verdict."""
