@@ -7,15 +7,23 @@ SESSION_ID_RANKS = {
     "session.id": 1,
     "conversation.id": 1,
     "traceloop.association.properties.session_id": 1,
+    "langfuse.session.id": 1,
     "ai.settings.context.sessionId": 1,
+    "ai.telemetry.metadata.sessionId": 1,
     "gen_ai.conversation.id": 2,  # pydantic-ai invents one when it is given none
 }
 
 # A span with one of these attributes is a model call, so its trace is a provisional call until something names it.
-MODEL_ATTRIBUTES = ("gen_ai.request.model", "gen_ai.operation.name", "llm.model_name", "langfuse.observation.type")
+MODEL_ATTRIBUTES = (
+    "gen_ai.request.model",
+    "gen_ai.input.messages",
+    "llm.model_name",
+    "llm.input_messages.0.message.role",
+    "langfuse.observation.model.name",
+)
 
 # (scope, span name) and (scope, log body) that arrive once the call is over.
-END_SPANS = (("livekit-agents", "agent_session"), ("pipecat", "conversation"), ("pipecat.turn", "conversation"))
+END_SPANS = (("livekit-agents", "agent_session"), ("pipecat.turn", "conversation"))
 END_LOGS = (("chat_history", "session report"),)
 
 # Assembly reads log records from these scopes, and records that have an event name. The rest are application logs.

@@ -1,0 +1,59 @@
+"""What a module in `clients` supplies."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from aftercall.frameworks.messages import Exchange, Message, Transcript
+from aftercall.frameworks.transcript import build_transcript
+from aftercall.schema.evidence import Span
+
+ModelCalls = Sequence[tuple[Span, Exchange]]
+
+
+class Label(Enum):
+    """What an attribute says about its call."""
+
+    TAGS = auto()
+    AGENT_ID = auto()
+    AGENT_NAME = auto()
+    ACCOUNT_ID = auto()
+    PROMPT_VERSION = auto()
+    LINKED_PROMPT_VERSION = auto()
+    """The version of a managed prompt, for a call that names none of its own."""
+    METADATA = auto()
+    """A JSON object with any of the `METADATA_KEYS`."""
+    CLOSE_REASON = auto()
+    SIMULATED = auto()
+
+
+METADATA_KEYS = {
+    "tags": Label.TAGS,
+    "agent_id": Label.AGENT_ID,
+    "agentId": Label.AGENT_ID,
+    "account_id": Label.ACCOUNT_ID,
+    "accountId": Label.ACCOUNT_ID,
+    "prompt_version": Label.PROMPT_VERSION,
+    "promptVersion": Label.PROMPT_VERSION,
+}
+
+
+def metadata_under(prefix: str) -> dict[str, Label]:
+    """For a client that gives each key of its free-form metadata an attribute."""
+    return {prefix + key: label for key, label in METADATA_KEYS.items()}
+
+
+def _from_model_calls(_spans: Sequence[Span], calls: ModelCalls) -> Transcript:
+    return build_transcript([exchange for _, exchange in calls])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Client:
+    name: str
+    wrote: Callable[[Span], bool]
+    read_span: Callable[[Span], Exchange | Message | None]
+    """A model call, a tool's run, or neither."""
+    labels: Mapping[str, Label] = field(default_factory=dict)
+    content_hint: str = ""
+    transcribe: Callable[[Sequence[Span], ModelCalls], Transcript] = _from_model_calls
+    """For a client whose other spans know what was spoken. It is given the spans that the client wrote."""

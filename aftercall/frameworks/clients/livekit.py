@@ -1,0 +1,141 @@
+"""LiveKit's spans, which tell the conversation when its history was not uploaded.
+
+The model requests are a poor source here: their inputs may be deltas, and their outputs may never have been spoken.
+Each `agent_turn` holds what the caller said and what was played back, so the turns are read and put in order of time.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from aftercall.frameworks.chat_formats import read_result, read_text
+from aftercall.frameworks.client import Client, Label, ModelCalls
+from aftercall.frameworks.clients import genai
+from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call, tool_result
+from aftercall.frameworks.transcript import build_transcript
+from aftercall.frameworks.values import Fields, fields, items, latency_ms, parse, token_count
+from aftercall.schema.conversation import Role
+from aftercall.schema.evidence import Span
+
+Timed = tuple[int, Message]
+
+
+def _content(span: Span, name: str) -> str:
+    """Version 1.8 moved everything personal under `lk.pii.`."""
+    return (span.attributes.get(f"lk.pii.{name}") or span.attributes.get(f"lk.{name}", "")).strip()
+
+
+def _read_span(span: Span) -> Exchange | None:
+    input_tokens, output_tokens = genai.tokens(span.attributes)
+    if span.name != "llm_request" and input_tokens is None:
+        return None
+    return Exchange(input_tokens=input_tokens, output_tokens=output_tokens)
+
+
+def _transcribe(spans: Sequence[Span], _calls: ModelCalls) -> Transcript:
+    named: defaultdict[str, list[Span]] = defaultdict(list)
+    steps: defaultdict[str, list[Span]] = defaultdict(list)
+    for span in spans:
+        named[span.name].append(span)
+        if span.name == "llm_node":
+            steps[span.parent_id].append(span)
+    turns = named["agent_turn"]
+    if not turns:
+        return build_transcript([genai.read_exchange(span) for span in named["llm_request"]])
+    replies = [reply for turn in turns for reply in _replies(turn, steps[turn.span_id])]
+    timeline = [
+        *_fixed_speech(turns, steps, replies),
+        *_requests(turns, named["user_turn"], named["function_tool"]),
+        *replies,
+        *((tool.start_ns, _tool(tool)) for tool in named["function_tool"]),
+    ]
+    timeline.sort(key=lambda timed: timed[0])
+    return Transcript(_system_prompt(named["llm_request"], named["llm_node"]), [message for _, message in timeline])
+
+
+def _system_prompt(requests: Sequence[Span], steps: Sequence[Span]) -> str:
+    """A request outside any `llm_node` is the application's own, such as a summary."""
+    step_ids = {step.span_id for step in steps}
+    return next((genai.read_exchange(span).system_prompt for span in requests if span.parent_id in step_ids), "")
+
+
+def _requests(turns: Sequence[Span], heard: Sequence[Span], tools: Sequence[Span]) -> Iterator[Timed]:
+    """What the caller said or typed. An `agent_turn` repeats the `user_turn` that it answers."""
+    heard = [span for span in heard if _content(span, "user_transcript")]
+    starts, used_tools = [span.start_ns for span in heard], {tool.parent_id for tool in tools}
+    answered = set()
+    for turn in turns:
+        if not (words := _content(turn, "user_input")):
+            continue
+        latest = bisect_right(starts, turn.start_ns) - 1
+        preemptive = latest >= 0 and turn.start_ns < heard[latest].end_ns
+        if not preemptive or _content(turn, "response.text") or turn.span_id in used_tools:
+            answered.add(latest)
+            yield turn.start_ns, Message(Role.USER, words)
+    for index, span in enumerate(heard):
+        if index not in answered:
+            yield span.end_ns, Message(Role.USER, _content(span, "user_transcript"))
+
+
+def _replies(turn: Span, steps: Sequence[Span]) -> list[Timed]:
+    """Python 1.8 has one turn for a whole tool round trip and keeps only its last words. The steps have the rest."""
+    steps = steps[-(token_count(turn.attributes.get("lk.generation_count")) or 1) :]  # earlier ones were discarded
+    spoken = [(step, words) for step in steps[:-1] if (words := _content(step, "response.text"))]
+    last_step, last_words = steps[-1] if steps else turn, _content(turn, "response.text")
+    left_over = spoken and spoken[-1][1] == last_words != _content(last_step, "response.text")
+    if last_words and not left_over:
+        spoken.append((last_step, last_words))
+    replies: list[Timed] = []
+    for step, words in spoken:
+        end_to_end = None if replies else turn.attributes.get("lk.e2e_latency")
+        wait = latency_ms(end_to_end or step.attributes.get("lk.response.ttft"))
+        interrupted = step is last_step and turn.attributes.get("lk.interrupted") == "true"
+        replies.append((step.start_ns, Message(Role.ASSISTANT, words, interrupted=interrupted, latency_ms=wait)))
+    return replies
+
+
+def _fixed_speech(turns: Sequence[Span], steps: dict[str, list[Span]], replies: Sequence[Timed]) -> Iterator[Timed]:
+    """Node makes no span for `session.say()`, so those words show only in the next step's chat context."""
+    known = set(speech(message for _, message in replies))
+    seen: set[str] = set()
+    for turn in turns:
+        if "lk.generation_id" in turn.attributes:  # only Python sets it
+            continue
+        for step in steps[turn.span_id]:
+            for item in _latest_replies(step):
+                words, item_id = read_text(item.get("content")).strip(), str(item.get("id"))
+                if words and words not in known and item_id not in seen:
+                    seen.add(item_id)
+                    yield turn.start_ns, Message(Role.ASSISTANT, words, interrupted=item.get("interrupted") is True)
+
+
+def _latest_replies(step: Span) -> list[Fields]:
+    """The assistant's messages in a step's context, since the caller's last message but one."""
+    context = [fields(item) for item in items(fields(parse(_content(step, "chat_ctx"))).get("items"))]
+    requests = [index for index, item in enumerate(context) if item.get("role") == "user"]
+    recent = context[requests[-2] :] if len(requests) > 1 else context
+    return [item for item in recent if item.get("role") == "assistant" and not fields(item.get("extra"))]
+
+
+def _tool(span: Span) -> Message:
+    call = tool_call("", _content(span, "function_tool.name"), _content(span, "function_tool.arguments"))
+    failed = span.failed or _content(span, "function_tool.is_error") == "true"
+    return call.with_result(tool_result("", "", read_result(_content(span, "function_tool.output")), failed=failed))
+
+
+CLIENT = Client(
+    name="livekit",
+    wrote=lambda span: span.scope == "livekit-agents",
+    read_span=_read_span,
+    transcribe=_transcribe,
+    labels={
+        "lk.agent_name": Label.AGENT_ID,
+        "lk.agent_label": Label.AGENT_NAME,
+        "lk.close_reason": Label.CLOSE_REASON,
+        "lk.simulation.enabled": Label.SIMULATED,
+    },
+    content_hint=(
+        "The agent sent no message content. Start the LiveKit session with record=True, or, with your own exporter, "
+        "pass allow_pii=True to set_tracer_provider and leave redaction off."
+    ),
+)

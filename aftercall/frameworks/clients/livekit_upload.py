@@ -1,0 +1,176 @@
+"""What LiveKit uploads when a session ends: a multipart recording, and log records that say much of it again."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from aftercall.frameworks.chat_formats import SPEAKERS, read_message, read_text
+from aftercall.frameworks.clients import livekit
+from aftercall.frameworks.messages import Message, pair_results
+from aftercall.frameworks.reading import Reading
+from aftercall.frameworks.values import (
+    Fields,
+    fields,
+    first,
+    items,
+    latency_ms,
+    moment,
+    parse,
+    text,
+    token_count,
+    total_tokens,
+)
+from aftercall.schema.conversation import Evaluation, EvaluationKind, Role
+from aftercall.schema.evidence import Evidence, LogRecord, ReportKind
+from aftercall.schema.times import from_nanoseconds
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Summary:
+    """One job's account of itself, from the recording's header or from the report record."""
+
+    job_id: str
+    agent_name: str
+    tags: list[object]
+    usage: list[object]
+    start: datetime | None
+    end: datetime | None
+    close_reason: str = ""
+    simulated: bool
+
+
+@dataclass(slots=True)
+class _Upload:
+    summaries: list[_Summary] = field(default_factory=list)
+    histories: list[list[Fields]] = field(default_factory=list)
+    tags: list[object] = field(default_factory=list)
+    evaluations: list[Evaluation] = field(default_factory=list)
+
+
+def read_upload(evidence: Evidence) -> Reading | None:
+    upload = _Upload()
+    for report in evidence.reports:
+        if report.kind is ReportKind.LIVEKIT:
+            _add_recording(upload, fields(parse(report.body)))
+    _add_logs(upload, evidence.logs)
+    if not (upload.summaries or upload.histories or upload.tags or upload.evaluations):
+        return None
+    history = _join(upload.histories)
+    summaries = sorted(upload.summaries, key=lambda summary: summary.start or evidence.last_received_at)
+    usage = [
+        fields(entry) for entries in {s.job_id: s.usage for s in summaries if s.usage}.values() for entry in entries
+    ]
+    usage = [entry for entry in usage if entry.get("type", "llm_usage") == "llm_usage"]
+    tags = [tag for summary in summaries for tag in summary.tags] + upload.tags
+    names = [summary.agent_name for summary in summaries] + [text(item.get("new_agent_id")) for item in history[:2]]
+    return Reading(
+        framework=livekit.CLIENT.name,
+        fallback_agent_id=next(filter(None, names), ""),
+        tags=[tag for tag in tags if isinstance(tag, str)],
+        fallback_system_prompt=next(filter(None, map(_instructions, history)), ""),
+        messages=pair_results([message for item in history for message in _read_item(item)]),
+        starts=[*(summary.start for summary in summaries), *map(_created_at, history[:1])],
+        ends=[*sorted((s.end for s in summaries if s.end), reverse=True), *map(_created_at, history[-1:])],
+        evaluations=upload.evaluations,
+        input_tokens=total_tokens([token_count(first(entry, "input_tokens", "inputTokens")) for entry in usage]),
+        output_tokens=total_tokens([token_count(first(entry, "output_tokens", "outputTokens")) for entry in usage]),
+        close_reason=next((summary.close_reason for summary in reversed(summaries) if summary.close_reason), ""),
+        simulated=any(summary.simulated for summary in summaries),
+    )
+
+
+def _add_recording(upload: _Upload, recording: Fields) -> None:
+    summary = fields(recording.get("summary"))
+    end = moment(summary.get("timestamp"))
+    duration = timedelta(milliseconds=token_count(recording.get("duration_ms") or summary.get("duration_ms")) or 0)
+    audio_start = moment(recording.get("start_time_ms") or None)
+    upload.summaries.append(
+        _Summary(
+            job_id=text(recording.get("job_id")),
+            agent_name=text(summary.get("agent_name")),
+            tags=items(summary.get("tags")),
+            usage=items(summary.get("usage")),
+            start=end - duration if end and duration and end.year > 1 else audio_start,
+            end=end,
+            close_reason=text(summary.get("close_reason")).removeprefix("CR_").lower(),
+            simulated=recording.get("simulated") is True,
+        )
+    )
+    if history := [
+        item for item in items(fields(recording.get("chat_history")).get("items")) if isinstance(item, dict)
+    ]:
+        upload.histories.append(history)
+
+
+def _add_logs(upload: _Upload, logs: Sequence[LogRecord]) -> None:
+    chat_items: defaultdict[str, list[LogRecord]] = defaultdict(list)
+    for log in logs:
+        match log.scope, log.body:
+            case "chat_history", "chat item":
+                chat_items[log.attributes.get("job_id", "")].append(log)
+            case "chat_history", "session report":
+                upload.summaries.append(_logged_summary(log))
+            case "evaluations", "tag":
+                upload.tags.append(fields(parse(log.attributes.get("tag"))).get("name"))
+            case "evaluations", "evaluation" | "outcome":
+                upload.evaluations += _evaluation(log)
+    # Python 1.5 names no job in its recording, so a job is known by its items.
+    recorded = {text(item.get("id")) for history in upload.histories for item in history}
+    for records in chat_items.values():
+        if text(_logged_item(records[0]).get("id")) not in recorded:
+            upload.histories.append([_logged_item(record) for record in records])
+
+
+def _logged_summary(log: LogRecord) -> _Summary:
+    attributes = log.attributes
+    return _Summary(
+        job_id=attributes.get("job_id", ""),
+        agent_name=attributes.get("agent_name", ""),
+        tags=items(parse(attributes.get("session.tags"))),
+        usage=items(parse(attributes.get("usage"))),
+        start=from_nanoseconds(log.time_ns),
+        end=moment(attributes.get("session.report_timestamp")),
+        simulated=attributes.get("lk.simulation.enabled") == "true",
+    )
+
+
+def _logged_item(log: LogRecord) -> Fields:
+    """The record's map has one key, which is the item's type."""
+    for kind, item in fields(parse(log.attributes.get("chat.item"))).items():
+        return fields(item) | {"type": kind}
+    return {}
+
+
+def _evaluation(log: LogRecord) -> list[Evaluation]:
+    if not (found := fields(parse(log.attributes.get(log.body)))):
+        return []
+    if log.body == "outcome":
+        return [Evaluation(EvaluationKind.OUTCOME, "outcome", text(found.get("outcome")), text(found.get("reason")))]
+    return [Evaluation(EvaluationKind.JUDGE, *(text(found.get(key)) for key in ("name", "verdict", "reasoning")))]
+
+
+def _join(histories: list[list[Fields]]) -> list[Fields]:
+    """Jobs that shared a room follow each other. An item that came twice counts once."""
+    if len(histories) > 1:
+        histories = sorted(histories, key=lambda history: time.timestamp() if (time := _created_at(history[0])) else 0)
+    return list({text(item.get("id")) or id(item): item for history in histories for item in history}.values())
+
+
+def _created_at(item: Fields) -> datetime | None:
+    return moment(item.get("created_at"))
+
+
+def _instructions(item: Fields) -> str:
+    return read_text(item.get("instructions")) if item.get("type") == "agent_config_update" else ""
+
+
+def _read_item(item: Fields) -> list[Message]:
+    if item.get("type") != "message":
+        return read_message(item, "")
+    role, words = SPEAKERS.get(text(item.get("role")).lower()), read_text(item.get("content")).strip()
+    if not role or not words:
+        return []
+    metrics = fields(item.get("metrics")) if role is Role.ASSISTANT else {}
+    wait_ms = latency_ms(first(metrics, "e2e_latency", "llm_node_ttft")) if metrics else None
+    return [Message(role, words, interrupted=item.get("interrupted") is True, latency_ms=wait_ms)]

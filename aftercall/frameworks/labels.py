@@ -1,0 +1,38 @@
+"""Gathers the attributes that describe a whole call, such as its agent and its tags."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from aftercall.frameworks.client import METADATA_KEYS, Label
+from aftercall.frameworks.clients import CLIENTS
+from aftercall.frameworks.values import fields, parse_or_text, text
+from aftercall.schema.evidence import Attributes
+
+_LABELS = {
+    "session.tags": Label.TAGS,
+    "agent_id": Label.AGENT_ID,
+    "account_id": Label.ACCOUNT_ID,
+    "prompt_version": Label.PROMPT_VERSION,
+} | {key: label for client in CLIENTS for key, label in client.labels.items()}
+_KEYS = frozenset(_LABELS)
+
+
+def gather_labels(attribute_sets: Sequence[Attributes]) -> defaultdict[Label, list[str]]:
+    """Each label's values, earliest first."""
+    distinct = {(key, each[key]): None for each in attribute_sets for key in sorted(_KEYS.intersection(each))}
+    found: defaultdict[Label, list[str]] = defaultdict(list)
+    for key, raw in distinct:
+        for label, value in _unpack(_LABELS[key], parse_or_text(raw)):
+            found[label].append(value)
+    return found
+
+
+def _unpack(label: Label, value: object) -> Iterator[tuple[Label, str]]:
+    if label is Label.METADATA:
+        for key, inner in fields(value).items():
+            if key in METADATA_KEYS:
+                yield from _unpack(METADATA_KEYS[key], inner)
+        return
+    for each in value if isinstance(value, list) else [value]:
+        if words := text(each).strip():
+            yield label, words

@@ -1,0 +1,43 @@
+"""What one source says about a call. Assembly weighs the readings of reports, uploads and spans against each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from aftercall.frameworks.messages import Message
+from aftercall.schema.conversation import Evaluation, Goal
+from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reading:
+    framework: str = ""
+    agent_id: str = ""
+    """An id that the client stated outright, which outranks a tag."""
+    fallback_agent_id: str = ""
+    """The framework's name for the agent, which a tag outranks."""
+    service_name: str = ""
+    agent_name: str = ""
+    account_id: str = ""
+    fallback_account_id: str = ""
+    tags: Sequence[str] = ()
+    goals: Sequence[Goal] = ()
+    prompt_versions: frozenset[str] = frozenset()
+    version_derived: bool = False
+    versions_mixed: bool = False
+    system_prompt: str = ""
+    fallback_system_prompt: str = ""
+    """A prompt that may hold text made for this one call, and so makes a poor fingerprint."""
+    messages: Sequence[Message] = ()
+    starts: Sequence[datetime | None] = ()
+    ends: Sequence[datetime | None] = ()
+    """Candidates, best first. The first that is plausible counts."""
+    evaluations: Sequence[Evaluation] = ()
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    close_reason: str = ""
+    simulated: bool = False
+    content_hint: str = ""
+    fault: str = ""
+    goal_verdicts: Sequence[GoalVerdict] = ()
+    monitor_verdicts: Sequence[MonitorVerdict] = ()

@@ -1,0 +1,174 @@
+"""Builds one transcript from model calls that each repeat some of the history.
+
+Equal text is not a duplicate (a caller says "yes" twice) and positions shift (a window slides). So each input is lined
+up with the end of the transcript so far, and only what follows is new. Speech alone is lined up, because applications
+often leave tool calls out of the history; those are matched by id.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from aftercall.frameworks.messages import Exchange, Message, Transcript, speech
+from aftercall.frameworks.overlap import Overlap, find_overlap, letters
+from aftercall.frameworks.side_calls import split_side_calls
+from aftercall.frameworks.values import normal_arguments
+from aftercall.schema.conversation import Role
+
+_ELLIPSES = ("…", "...")
+
+
+def build_transcript(exchanges: Sequence[Exchange], *, voice: bool = False) -> Transcript:
+    """`exchanges` are in order of time. One with no input is fixed speech, such as a greeting.
+
+    A message that the next input passes over was no part of the conversation: a reply that was never spoken, or a
+    request that the application made for itself. That holds only where the application is seen to keep a history.
+    """
+    main, summaries = split_side_calls(exchanges)
+    echoes = sum(_is_echoed(exchange, following) for exchange, following in pairwise(main))
+    builder = _Builder(summaries, droppable={Role.ASSISTANT: voice or echoes > 0, Role.USER: echoes > 1})
+    for exchange in main:
+        builder.add(exchange)
+    return Transcript(next((e.system_prompt for e in main if e.system_prompt), ""), builder.messages())
+
+
+def _is_echoed(exchange: Exchange, following: Exchange) -> bool:
+    return len(following.inputs) > 1 and not set(speech(exchange.outputs)).isdisjoint(speech(following.inputs))
+
+
+@dataclass(slots=True)
+class _Entry:
+    message: Message
+    fixed: bool = False
+    attached: list["_Entry"] = field(default_factory=list)
+    """What came next but is not lined up: tool calls, and speech that the history leaves out."""
+
+
+class _Builder:
+    def __init__(self, summaries: Sequence[str], droppable: dict[Role, bool]) -> None:
+        self._summaries = summaries
+        self._droppable = droppable
+        self._opening: list[_Entry] = []
+        self._entries: list[_Entry] = []
+        self._said: list[str] = []  # each entry's text, as the history spells it
+        self._settled = 0  # entries that have come back as history
+        self._calls: defaultdict[str, list[_Entry]] = defaultdict(list)
+
+    def messages(self) -> list[Message]:
+        messages = [entry.message for entry in self._opening]
+        for entry in self._entries:
+            messages.append(entry.message)
+            if entry.attached:
+                messages += [attached.message for attached in entry.attached]
+        return messages
+
+    def add(self, exchange: Exchange) -> None:
+        inputs = exchange.inputs
+        if len(inputs) == 1 and inputs[0].role is not Role.TOOL:
+            if not self._awaits_reply_to(inputs[0]):
+                self._append(inputs[0])
+        elif inputs:
+            self._take(inputs, known=self._line_up(inputs))
+        for message in exchange.outputs:
+            self._append(message, fixed=not inputs)
+
+    def _awaits_reply_to(self, message: Message) -> bool:
+        """A message sent with no history is new, unless it is a second try."""
+        return bool(self._entries) and self._entries[-1].message == message and not self._tail()
+
+    def _line_up(self, inputs: Sequence[Message]) -> int:
+        """How many of the input's spoken messages the transcript already accounts for."""
+        spoken = [message for message in inputs if message.role is not Role.TOOL]
+        said, resumes = speech(spoken), inputs[-1].role is Role.TOOL
+        overlap = find_overlap(self._said, said, settled=self._settled, resumes=resumes) or self._find_reply(spoken)
+        if overlap is None:
+            return self._count_preamble(said)
+        if resumes and overlap.known == len(said):
+            # Words said before the tool call may reach the history later, so they are not settled yet.
+            self._settled = overlap.kept
+            return overlap.known
+        known = overlap.known + self._rewind(overlap.kept, spoken[overlap.known :])
+        self._settled = len(self._said)
+        return known
+
+    def _find_reply(self, spoken: list[Message]) -> Overlap | None:
+        """When nothing else lines up, the last reply may still be there, if cut short or joined to other words."""
+        replies = [index for index, message in enumerate(spoken) if message.role is Role.ASSISTANT]
+        if replies and self._entries and _revise(self._entries[-1].message, spoken[replies[-1]]):
+            return Overlap(len(self._said) - 1, replies[-1])
+        return None
+
+    def _count_preamble(self, said: list[str]) -> int:
+        """A history that was cut to the bone may still open with the first messages, or with a summary."""
+        for index, text in enumerate(said[:-1]):
+            if self._said[index : index + 1] != [text] and not any(summary in text for summary in self._summaries):
+                return index
+        return max(len(said) - 1, 0)
+
+    def _rewind(self, kept: int, new: list[Message]) -> int:
+        """Settles the entries that the input passes over. Returns how many of the `new` messages stand for them."""
+        passed = self._entries[kept:]
+        del self._entries[kept:], self._said[kept:]
+        used = 0
+        for entry in passed:
+            if used < len(new) and (revised := _revise(entry.message, new[used])):
+                entry.message = revised
+                self._push(entry, new[used].text)
+                used += 1
+            elif entry.fixed or entry.attached or not self._droppable[entry.message.role]:
+                self._tail().extend([entry, *entry.attached])
+        return used
+
+    def _take(self, inputs: Sequence[Message], known: int) -> None:
+        """Appends the speech past the first `known` messages, and each tool call that is not here yet."""
+        counts = Counter(_call_key(message) for message in inputs if message.role is Role.TOOL)
+        # Some providers use an id again. The input then holds the latest of the calls that share it.
+        cursors = {key: max(len(self._calls[key]) - count, 0) for key, count in counts.items()}
+        for message in inputs:
+            if message.role is not Role.TOOL:
+                known -= 1
+                if known < 0:
+                    self._append(message)
+                continue
+            key = _call_key(message)
+            calls, index = self._calls[key], cursors[key]
+            cursors[key] += 1
+            if index == len(calls):
+                self._append(message)
+            elif not calls[index].message.answered:
+                calls[index].message = calls[index].message.with_result(message)
+
+    def _append(self, message: Message, *, fixed: bool = False) -> None:
+        entry = _Entry(message, fixed)
+        if message.role is Role.TOOL:
+            self._tail().append(entry)
+            self._calls[_call_key(message)].append(entry)
+        else:
+            self._push(entry, message.text)
+
+    def _push(self, entry: _Entry, text: str) -> None:
+        self._entries.append(entry)
+        self._said.append(text.strip())
+
+    def _tail(self) -> list[_Entry]:
+        return self._entries[-1].attached if self._entries else self._opening
+
+
+def _call_key(call: Message) -> str:
+    return call.call_id or call.tool_name + normal_arguments(call.arguments)
+
+
+def _revise(message: Message, copy: Message) -> Message | None:
+    """What was really said, going by the history's `copy` of a message. None if it is another message."""
+    if copy.role is not message.role:
+        return None
+    if message.role is Role.USER:
+        return copy if copy.text.strip() in message.text else None  # context was added for that one request
+    original, kept = letters(message.text), letters(copy.text)
+    if kept.endswith(original):
+        return message
+    if not original.startswith(kept):
+        return None
+    clipped_to_save_tokens = copy.text.rstrip().endswith(_ELLIPSES)
+    return message if clipped_to_save_tokens else message._replace(text=copy.text, interrupted=True)

@@ -1,0 +1,125 @@
+"""Reads values that a client chose. What cannot be read comes back empty, and nothing raises."""
+
+import json
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import orjson
+
+from aftercall.schema.report import MAX_LATENCY_MS, MAX_TOKENS, encodable_json
+from aftercall.schema.times import EPOCH
+
+Fields = dict[str, Any]
+
+_WIDER_THAN_64_BITS = re.compile(r"\d{19}")
+_MILLISECONDS_FROM = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
+
+
+def parse(text: str | None) -> Any:
+    """The value of some JSON, or None."""
+    if not text:
+        return None
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return _parse_leniently(text)
+
+
+def parse_or_text(text: str | None) -> Any:
+    """For an attribute that holds a JSON array, object or string, or else bare text."""
+    value = parse(text) if text and text[0] in '[{"' else None
+    return text if value is None else value
+
+
+def _parse_leniently(text: str) -> Any:
+    """Python's encoder writes lone surrogates, NaN and integers of any width, none of which orjson reads."""
+    try:
+        return json.loads(encodable_json(json.loads(text, parse_constant=lambda _: None, parse_float=_finite)))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _finite(digits: str) -> float | None:
+    value = float(digits)
+    return value if abs(value) < float("inf") else None
+
+
+def to_json(value: object) -> str:
+    """One spelling for each value: sorted keys, no spaces and no needless escapes."""
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+    except orjson.JSONEncodeError:
+        try:
+            return encodable_json(value).decode()
+        except RecursionError:
+            return "null"
+
+
+def normal_arguments(arguments: object) -> str:
+    """A tool's arguments as JSON. Text that is not JSON becomes a JSON string."""
+    if isinstance(arguments, str):
+        text = arguments.strip()
+        value = _parse_leniently(text) if _WIDER_THAN_64_BITS.search(text) else parse(text)
+        arguments = text if value is None and text not in ("", "null") else value
+    return "{}" if arguments is None else to_json(arguments)
+
+
+def fields(value: object) -> Fields:
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def text(value: object) -> str:
+    """A string, or a number spelled out."""
+    if isinstance(value, str):
+        return value
+    return str(value) if type(value) in (int, float) else ""
+
+
+def first(mapping: Mapping[str, Any], *keys: str) -> Any:
+    """The value under the first of several names for one thing."""
+    for key in keys:
+        if (value := mapping.get(key)) is not None:
+            return value
+    return None
+
+
+def number(value: Any, at_most: float) -> float | None:
+    if value is None:
+        return None
+    try:
+        result = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return result if 0 <= result <= at_most else None
+
+
+def token_count(value: object) -> int | None:
+    count = number(value, MAX_TOKENS)
+    return None if count is None else int(count)
+
+
+def total_tokens(counts: list[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return min(sum(known), MAX_TOKENS) if known else None
+
+
+def latency_ms(seconds: object) -> float | None:
+    wait = number(seconds, MAX_LATENCY_MS / 1000)
+    return None if wait is None else round(wait * 1000, 3)
+
+
+def moment(value: object) -> datetime | None:
+    """A time given in seconds or milliseconds since the epoch, or in RFC 3339."""
+    if (count := number(value, 1000 * _MILLISECONDS_FROM)) is not None:
+        return EPOCH + timedelta(seconds=count / 1000 if count >= _MILLISECONDS_FROM else count)
+    try:
+        time = datetime.fromisoformat(text(value))
+    except ValueError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

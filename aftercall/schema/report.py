@@ -1,0 +1,137 @@
+"""The JSON session report: a whole call in one object, with messages in OpenAI's chat format."""
+
+import json
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic_core import PydanticCustomError
+
+from aftercall.schema.conversation import MAX_ID_BYTES, Evaluation, Goal
+from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+
+MAX_TOKENS = 2**32 - 1
+MAX_LATENCY_MS = 24 * 3600 * 1000
+
+
+def encodable_json(value: object) -> bytes:
+    """JSON in which each lone surrogate, which UTF-8 cannot hold, has become a question mark."""
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode(errors="replace")
+
+
+def _spell_id(value: object) -> object:
+    if type(value) is int:
+        return str(value)
+    return value.strip() if isinstance(value, str) else value
+
+
+def _fit_id(value: str) -> str:
+    if len(value.encode()) > MAX_ID_BYTES:
+        raise PydanticCustomError("id_too_long", "Should be at most {limit} bytes", {"limit": MAX_ID_BYTES})
+    return value
+
+
+def _in_utc(time: datetime) -> datetime:
+    if time.tzinfo is None:
+        raise PydanticCustomError(
+            "time_without_zone", "Should have a time zone, as in 2027-01-02T09:00:00Z, or be a number since the epoch"
+        )
+    try:
+        return time.astimezone(UTC)
+    except OverflowError:
+        return datetime.min.replace(tzinfo=UTC)  # an unset clock, which assembly ignores
+
+
+def _lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+OptionalId = Annotated[str, BeforeValidator(_spell_id), AfterValidator(_fit_id)]
+Id = Annotated[str, Field(min_length=1), BeforeValidator(_spell_id), AfterValidator(_fit_id)]
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+TokenCount = Annotated[int, Field(ge=0, le=MAX_TOKENS)]
+ChatRole = Annotated[
+    Literal["system", "developer", "user", "assistant", "tool", "function"], BeforeValidator(_lower_case)
+]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        if isinstance(data, dict) and None in data.values():
+            return {key: value for key, value in data.items() if value is not None}
+        return data
+
+
+class FunctionCall(_Part):
+    name: str
+    arguments: JsonValue = None
+    """JSON in a string, as OpenAI sends it, or the value itself."""
+
+
+class ToolCall(_Part):
+    id: str = ""
+    function: FunctionCall
+
+
+class ChatMessage(_Part):
+    role: ChatRole
+    content: JsonValue = None
+    """Text or a list of parts. A tool's result may be any value."""
+    refusal: str = ""
+    name: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    function_call: FunctionCall | None = None
+    is_error: bool = False
+    interrupted: bool = False
+    latency_ms: Annotated[float, Field(ge=0, le=MAX_LATENCY_MS)] | None = None
+
+
+class SessionReport(_Part):
+    id: Id
+    agent_id: Id
+    agent_name: str = ""
+    account_id: OptionalId = ""
+    prompt_version: OptionalId = ""
+    started_at: Time | None = None
+    ended_at: Time | None = None
+    tags: tuple[str, ...] = ()
+    messages: tuple[ChatMessage, ...] = ()
+    evaluations: tuple[Evaluation, ...] = ()
+    input_tokens: TokenCount | None = None
+    output_tokens: TokenCount | None = None
+    close_reason: str = ""
+    simulated: bool = False
+
+    # The rest lets an export say everything that is known about its call.
+    framework: str = ""
+    version_derived: bool = False
+    versions_mixed: bool = False
+    """The call named two versions, so none may be derived for it."""
+    goals: tuple[Goal, ...] = ()
+    """Goals that no tag declares."""
+    goal_verdicts: list[GoalVerdict] = []
+    monitor_verdicts: list[MonitorVerdict] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mend_text(cls, data: Any) -> Any:
+        try:
+            orjson.dumps(data, default=str)
+        except orjson.JSONEncodeError:
+            try:
+                return json.loads(encodable_json(data))
+            except (TypeError, RecursionError) as error:
+                raise PydanticCustomError("not_json", "Should be JSON, and not deeply nested") from error
+        return data
+
+    @model_validator(mode="after")
+    def _check_verdicts(self) -> "SessionReport":
+        for verdict in (*self.goal_verdicts, *self.monitor_verdicts):
+            _in_utc(verdict.judged_at)
+        return self
