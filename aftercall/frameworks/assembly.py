@@ -7,15 +7,13 @@ from typing import Any
 
 from aftercall.frameworks.clients.livekit_upload import read_upload
 from aftercall.frameworks.messages import to_turns
-from aftercall.frameworks.reading import Reading
+from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.reports import read_reports
 from aftercall.frameworks.telemetry import read_telemetry
 from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal
 from aftercall.schema.evidence import Evidence
 from aftercall.schema.tags import MAX_GOALS, Tags, parse_tags
 from aftercall.schema.times import plausible, to_milliseconds
-
-UNKNOWN_AGENT = "unknown"
 
 
 def rebuild(evidence: Evidence) -> Conversation:
@@ -61,8 +59,8 @@ def rebuild(evidence: Evidence) -> Conversation:
         provisional=evidence.provisional,
         content_hint="" if turns else best("content_hint"),
         fault=best("fault") or _goal_fault(goals),
-        goal_verdicts=tuple(best("goal_verdicts", ())),
-        monitor_verdicts=tuple(best("monitor_verdicts", ())),
+        goal_verdicts=tuple(readings[0].goal_verdicts) if readings else (),
+        monitor_verdicts=tuple(readings[0].monitor_verdicts) if readings else (),
     )
 
 

@@ -4,7 +4,7 @@ Clients pass on whichever format their model provider uses, and the formats do n
 """
 
 from aftercall.frameworks.messages import Message, Transcript, pair_results, tool_call, tool_result
-from aftercall.frameworks.values import Fields, fields, first, items, parse, text, to_json
+from aftercall.frameworks.values import Fields, fields, first, items, parse, parse_exactly, text, to_json
 from aftercall.schema.conversation import Role
 
 SPEAKERS = {
@@ -86,7 +86,7 @@ def read_text(content: object) -> str:
 def read_result(result: object) -> str:
     """Some clients send a result as it is and others as JSON, so both are brought to one spelling."""
     if isinstance(result, str):
-        value = parse(result) if result[:1] in ('"', "{", "[") else None
+        value = parse_exactly(result) if result[:1] in ('"', "{", "[") else None
         return result if value is None else value if isinstance(value, str) else to_json(value)
     if result and isinstance(result, list) and all(_is_text_block(part) for part in result):
         return read_text(result)

@@ -8,6 +8,8 @@ from aftercall.frameworks.messages import Message
 from aftercall.schema.conversation import Evaluation, Goal
 from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
 
+UNKNOWN_AGENT = "unknown"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reading:

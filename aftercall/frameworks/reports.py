@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from aftercall.frameworks.chat_formats import SPEAKERS, read_result, read_text
 from aftercall.frameworks.messages import Message, pair_results, tool_call, tool_result
-from aftercall.frameworks.reading import Reading
+from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
+from aftercall.frameworks.values import parse
 from aftercall.schema.conversation import Conversation, Role, Turn
 from aftercall.schema.evidence import Evidence, ReportKind
 from aftercall.schema.report import ChatMessage, FunctionCall, SessionReport, ToolCall
@@ -38,7 +39,7 @@ def _parse(evidence: Evidence) -> Iterator[tuple[str, SessionReport]]:
     for report in evidence.reports:
         if report.kind is ReportKind.SESSION:
             try:
-                yield report.body, SessionReport.model_validate_json(report.body)
+                yield report.body, SessionReport.model_validate(parse(report.body))
             except ValidationError:
                 continue
 
@@ -105,7 +106,7 @@ def to_report(conversation: Conversation) -> SessionReport:
     tagged = {goal.name for goal in parse_tags(conversation.tags).goals}
     return SessionReport(
         id=conversation.id,
-        agent_id=conversation.agent_id or "unknown",
+        agent_id=conversation.agent_id or UNKNOWN_AGENT,
         agent_name=conversation.agent_name,
         account_id=conversation.account_id,
         prompt_version=conversation.prompt_version,

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech
 from aftercall.frameworks.overlap import Overlap, find_overlap, letters
-from aftercall.frameworks.side_calls import split_side_calls
+from aftercall.frameworks.side_calls import drop_side_calls
 from aftercall.frameworks.values import normal_arguments
 from aftercall.schema.conversation import Role
 
@@ -25,12 +25,12 @@ def build_transcript(exchanges: Sequence[Exchange], *, voice: bool = False) -> T
     A message that the next input passes over was no part of the conversation: a reply that was never spoken, or a
     request that the application made for itself. That holds only where the application is seen to keep a history.
     """
-    main, summaries = split_side_calls(exchanges)
-    echoes = sum(_is_echoed(exchange, following) for exchange, following in pairwise(main))
-    builder = _Builder(summaries, droppable={Role.ASSISTANT: voice or echoes > 0, Role.USER: echoes > 1})
-    for exchange in main:
-        builder.add(exchange)
-    return Transcript(next((e.system_prompt for e in main if e.system_prompt), ""), builder.messages())
+    main = drop_side_calls(exchanges)
+    echoes = sum(_is_echoed(exchange, following) for (exchange, _), (following, _) in pairwise(main))
+    builder = _Builder(droppable={Role.ASSISTANT: voice or echoes > 0, Role.USER: echoes > 1})
+    for exchange, summaries in main:
+        builder.add(exchange, summaries)
+    return Transcript(next((e.system_prompt for e, _ in main if e.system_prompt), ""), builder.messages())
 
 
 def _is_echoed(exchange: Exchange, following: Exchange) -> bool:
@@ -46,8 +46,7 @@ class _Entry:
 
 
 class _Builder:
-    def __init__(self, summaries: Sequence[str], droppable: dict[Role, bool]) -> None:
-        self._summaries = summaries
+    def __init__(self, droppable: dict[Role, bool]) -> None:
         self._droppable = droppable
         self._opening: list[_Entry] = []
         self._entries: list[_Entry] = []
@@ -63,13 +62,13 @@ class _Builder:
                 messages += [attached.message for attached in entry.attached]
         return messages
 
-    def add(self, exchange: Exchange) -> None:
+    def add(self, exchange: Exchange, summaries: Sequence[str]) -> None:
         inputs = exchange.inputs
         if len(inputs) == 1 and inputs[0].role is not Role.TOOL:
             if not self._awaits_reply_to(inputs[0]):
                 self._append(inputs[0])
         elif inputs:
-            self._take(inputs, known=self._line_up(inputs))
+            self._take(inputs, known=self._line_up(inputs, summaries))
         for message in exchange.outputs:
             self._append(message, fixed=not inputs)
 
@@ -77,13 +76,13 @@ class _Builder:
         """A message sent with no history is new, unless it is a second try."""
         return bool(self._entries) and self._entries[-1].message == message and not self._tail()
 
-    def _line_up(self, inputs: Sequence[Message]) -> int:
+    def _line_up(self, inputs: Sequence[Message], summaries: Sequence[str]) -> int:
         """How many of the input's spoken messages the transcript already accounts for."""
         spoken = [message for message in inputs if message.role is not Role.TOOL]
         said, resumes = speech(spoken), inputs[-1].role is Role.TOOL
         overlap = find_overlap(self._said, said, settled=self._settled, resumes=resumes) or self._find_reply(spoken)
         if overlap is None:
-            return self._count_preamble(said)
+            return self._count_preamble(said, summaries)
         if resumes and overlap.known == len(said):
             # Words said before the tool call may reach the history later, so they are not settled yet.
             self._settled = overlap.kept
@@ -99,10 +98,10 @@ class _Builder:
             return Overlap(len(self._said) - 1, replies[-1])
         return None
 
-    def _count_preamble(self, said: list[str]) -> int:
+    def _count_preamble(self, said: list[str], summaries: Sequence[str]) -> int:
         """A history that was cut to the bone may still open with the first messages, or with a summary."""
         for index, text in enumerate(said[:-1]):
-            if self._said[index : index + 1] != [text] and not any(summary in text for summary in self._summaries):
+            if self._said[index : index + 1] != [text] and not any(summary in text for summary in summaries):
                 return index
         return max(len(said) - 1, 0)
 
@@ -112,11 +111,14 @@ class _Builder:
         del self._entries[kept:], self._said[kept:]
         used = 0
         for entry in passed:
-            if used < len(new) and (revised := _revise(entry.message, new[used])):
+            copy = new[used] if used < len(new) else None
+            if copy and (revised := _revise(entry.message, copy)):
                 entry.message = revised
-                self._push(entry, new[used].text)
+                self._push(entry, copy.text)
                 used += 1
-            elif entry.fixed or entry.attached or not self._droppable[entry.message.role]:
+                continue
+            joined_to_next = entry is not passed[-1] and copy and _opens(copy, entry.message)
+            if entry.fixed or entry.attached or joined_to_next or not self._droppable[entry.message.role]:
                 self._tail().extend([entry, *entry.attached])
         return used
 
@@ -157,6 +159,10 @@ class _Builder:
 
 def _call_key(call: Message) -> str:
     return call.call_id or call.tool_name + normal_arguments(call.arguments)
+
+
+def _opens(copy: Message, reply: Message) -> bool:
+    return copy.role is reply.role is Role.ASSISTANT and copy.text.startswith(reply.text)
 
 
 def _revise(message: Message, copy: Message) -> Message | None:

@@ -27,6 +27,11 @@ def parse(text: str | None) -> Any:
         return _parse_leniently(text)
 
 
+def parse_exactly(text: str) -> Any:
+    """For a tool's payload, where a long number may be an account's. `parse` would round it."""
+    return _parse_leniently(text) if _WIDER_THAN_64_BITS.search(text) else parse(text)
+
+
 def parse_or_text(text: str | None) -> Any:
     """For an attribute that holds a JSON array, object or string, or else bare text."""
     value = parse(text) if text and text[0] in '[{"' else None
@@ -34,7 +39,7 @@ def parse_or_text(text: str | None) -> Any:
 
 
 def _parse_leniently(text: str) -> Any:
-    """Python's encoder writes lone surrogates, NaN and integers of any width, none of which orjson reads."""
+    """Python's encoder writes lone surrogates and NaN, which orjson refuses."""
     try:
         return json.loads(encodable_json(json.loads(text, parse_constant=lambda _: None, parse_float=_finite)))
     except (ValueError, RecursionError):
@@ -61,7 +66,7 @@ def normal_arguments(arguments: object) -> str:
     """A tool's arguments as JSON. Text that is not JSON becomes a JSON string."""
     if isinstance(arguments, str):
         text = arguments.strip()
-        value = _parse_leniently(text) if _WIDER_THAN_64_BITS.search(text) else parse(text)
+        value = parse_exactly(text)
         arguments = text if value is None and text not in ("", "null") else value
     return "{}" if arguments is None else to_json(arguments)
 

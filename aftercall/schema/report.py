@@ -9,10 +9,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import PydanticCustomError
 
 from aftercall.schema.conversation import MAX_ID_BYTES, Evaluation, Goal
-from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict, Verdict
 
 MAX_TOKENS = 2**32 - 1
 MAX_LATENCY_MS = 24 * 3600 * 1000
+_MAX_ORDINAL = 2**32 - 1
+_YEARS = range(2000, 2100)
 
 
 def encodable_json(value: object) -> bytes:
@@ -45,6 +47,21 @@ def _in_utc(time: datetime) -> datetime:
 
 def _lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _check_goal(goal: Goal) -> Goal:
+    if not goal.name.strip() or ":" in goal.name or not goal.description.strip():
+        raise PydanticCustomError("goal", "Should have a name with no colon, and a description")
+    return goal
+
+
+def _check_verdict(verdict: Verdict) -> Verdict:
+    if _in_utc(verdict.judged_at).year not in _YEARS:
+        raise PydanticCustomError("verdict_time", "Should have a judged_at in this century")
+    revisions = [verdict.revision] if isinstance(verdict, MonitorVerdict) else []
+    if not all(0 <= number <= _MAX_ORDINAL for number in (*verdict.turns, *revisions)):
+        raise PydanticCustomError("verdict_number", "Should have turns and a revision that fit 32 bits, unsigned")
+    return verdict
 
 
 OptionalId = Annotated[str, BeforeValidator(_spell_id), AfterValidator(_fit_id)]
@@ -113,10 +130,10 @@ class SessionReport(_Part):
     version_derived: bool = False
     versions_mixed: bool = False
     """The call named two versions, so none may be derived for it."""
-    goals: tuple[Goal, ...] = ()
+    goals: tuple[Annotated[Goal, AfterValidator(_check_goal)], ...] = ()
     """Goals that no tag declares."""
-    goal_verdicts: list[GoalVerdict] = []
-    monitor_verdicts: list[MonitorVerdict] = []
+    goal_verdicts: list[Annotated[GoalVerdict, AfterValidator(_check_verdict)]] = []
+    monitor_verdicts: list[Annotated[MonitorVerdict, AfterValidator(_check_verdict)]] = []
 
     @model_validator(mode="before")
     @classmethod
@@ -129,9 +146,3 @@ class SessionReport(_Part):
             except (TypeError, RecursionError) as error:
                 raise PydanticCustomError("not_json", "Should be JSON, and not deeply nested") from error
         return data
-
-    @model_validator(mode="after")
-    def _check_verdicts(self) -> "SessionReport":
-        for verdict in (*self.goal_verdicts, *self.monitor_verdicts):
-            _in_utc(verdict.judged_at)
-        return self

@@ -11,7 +11,7 @@ from aftercall.schema.evidence import Span
 def _read_span(span: Span) -> Exchange | Message | None:
     match span.attributes["langfuse.observation.type"]:
         case "generation":
-            return _read_exchange(span)
+            return genai.read_exchange(span) if "gen_ai.input.messages" in span.attributes else _read_exchange(span)
         case "tool":
             return genai.tool_run(span, "", span.name, span.attributes.get("langfuse.observation.output"))
     return None
@@ -20,9 +20,7 @@ def _read_span(span: Span) -> Exchange | Message | None:
 def _read_exchange(span: Span) -> Exchange:
     attributes = span.attributes
     prompt, inputs = read_request(parse_or_text(attributes.get("langfuse.observation.input")))
-    raw = attributes.get("langfuse.observation.output")
-    # A streamed reply is bare text, which may itself be JSON.
-    outputs = read_response(parse_or_text(raw)) or ([] if '"role"' in (raw or "") else read_response(raw))
+    outputs = read_response(_output(attributes.get("langfuse.observation.output")))
     first_token = moment(parse_or_text(attributes.get("langfuse.observation.completion_start_time")))
     wait_ms = genai.elapsed_ms(span, int(first_token.timestamp() * 1e9)) if first_token else None
     usage = fields(parse(attributes.get("langfuse.observation.usage_details")))
@@ -33,6 +31,13 @@ def _read_exchange(span: Span) -> Exchange:
         token_count(first(usage, "prompt_tokens", "input_tokens", "input")),
         token_count(first(usage, "completion_tokens", "output_tokens", "output")),
     )
+
+
+def _output(raw: str | None) -> object:
+    """A streamed reply is bare text, and may itself be JSON. A message is known by its keys."""
+    value = parse_or_text(raw)
+    keys = fields(value[-1] if isinstance(value, list) and value else value).keys()
+    return raw if keys.isdisjoint(("role", "choices", "tool_calls", "call_id")) else value
 
 
 CLIENT = Client(

@@ -13,7 +13,7 @@ from aftercall.frameworks.client import Client, Label, ModelCalls
 from aftercall.frameworks.clients import genai
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call, tool_result
 from aftercall.frameworks.transcript import build_transcript
-from aftercall.frameworks.values import Fields, fields, items, latency_ms, parse, token_count
+from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, text, token_count
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Span
 
@@ -46,9 +46,9 @@ def _transcribe(spans: Sequence[Span], _calls: ModelCalls) -> Transcript:
     timeline = [
         *_fixed_speech(turns, steps, replies),
         *_requests(turns, named["user_turn"], named["function_tool"]),
+        *((tool.start_ns, _tool(tool)) for tool in _in_order_called(named["function_tool"], named["llm_node"])),
         *replies,
-        *((tool.start_ns, _tool(tool)) for tool in named["function_tool"]),
-    ]
+    ]  # Node's clock ticks in milliseconds, so this order settles ties
     timeline.sort(key=lambda timed: timed[0])
     return Transcript(_system_prompt(named["llm_request"], named["llm_node"]), [message for _, message in timeline])
 
@@ -115,6 +115,12 @@ def _latest_replies(step: Span) -> list[Fields]:
     requests = [index for index, item in enumerate(context) if item.get("role") == "user"]
     recent = context[requests[-2] :] if len(requests) > 1 else context
     return [item for item in recent if item.get("role") == "assistant" and not fields(item.get("extra"))]
+
+
+def _in_order_called(tools: Sequence[Span], steps: Sequence[Span]) -> list[Span]:
+    calls = [fields(call) for step in steps for call in items(parse(_content(step, "response.function_calls")))]
+    places = {text(first(call, "call_id", "callId")): place for place, call in enumerate(calls)}
+    return sorted(tools, key=lambda tool: places.get(tool.attributes.get("gen_ai.tool.call.id", ""), 0))
 
 
 def _tool(span: Span) -> Message:

@@ -91,7 +91,7 @@ def _add_recording(upload: _Upload, recording: Fields) -> None:
             agent_name=text(summary.get("agent_name")),
             tags=items(summary.get("tags")),
             usage=items(summary.get("usage")),
-            start=end - duration if end and duration and end.year > 1 else audio_start,
+            start=end - duration if end and duration else audio_start,
             end=end,
             close_reason=text(summary.get("close_reason")).removeprefix("CR_").lower(),
             simulated=recording.get("simulated") is True,

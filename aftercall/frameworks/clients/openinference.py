@@ -27,7 +27,7 @@ def _read_exchange(span: Span) -> Exchange:
     attributes = span.attributes
     if _HIDDEN in attributes.values():
         attributes = {key: value for key, value in attributes.items() if value != _HIDDEN}
-    prompt, inputs = read_chat(unflatten(attributes, "llm.input_messages."))
+    prompt, inputs = read_chat(unflatten(attributes, "llm.input_messages."), default_role="")
     outputs = read_chat(unflatten(attributes, "llm.output_messages."), "assistant").messages
     input_tokens, output_tokens = attributes.get("llm.token_count.prompt"), attributes.get("llm.token_count.completion")
     if len(attributes) >= _SDK_ATTRIBUTE_LIMIT or not inputs or not outputs or input_tokens is None:

@@ -3,18 +3,19 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from aftercall.frameworks.chat_formats import read_request
+from aftercall.frameworks.chat_formats import read_chat
 from aftercall.frameworks.client import Client, ModelCalls
 from aftercall.frameworks.clients import genai
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech
 from aftercall.frameworks.overlap import letters
 from aftercall.frameworks.transcript import build_transcript
-from aftercall.frameworks.values import latency_ms, parse
+from aftercall.frameworks.values import fields, items, latency_ms, parse, text
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Span
 
-_STILL_RUNNING = "IN_PROGRESS"
+_BOILERPLATE = "\n\nASYNC TOOL"  # what Pipecat itself adds to the prompt starts here
 _REPLIES_IN_FLIGHT = 2  # the words before a tool call may still be playing when the next reply starts
+_WORDS_COMPARED = 50
 _SHARE_OF_WORDS = 0.7
 
 
@@ -22,58 +23,93 @@ def _read_span(span: Span) -> Exchange | None:
     if span.name not in ("llm", "llm_response"):
         return None
     attributes = span.attributes
-    prompt, inputs = read_request(parse(attributes.get("input")))
-    inputs = [m._replace(text="", answered=False) if m.answered and m.text == _STILL_RUNNING else m for m in inputs]
+    prompt, inputs = read_chat([_settle_result(message) for message in items(parse(attributes.get("input")))])
+    prompt = (genai.system_instructions(attributes) or prompt).partition(_BOILERPLATE)[0]
     words, wait_ms = attributes.get("output", ""), latency_ms(attributes.get("metrics.ttfb"))
     outputs = [Message(Role.ASSISTANT, words, latency_ms=wait_ms)] if words.strip() else []
-    return Exchange(genai.system_instructions(attributes) or prompt, inputs, outputs, *genai.tokens(attributes))
+    return Exchange(prompt, inputs, outputs, *genai.tokens(attributes))
+
+
+def _settle_result(message: object) -> object:
+    """A running tool has a placeholder for a result, and a slow one reports later in a developer's message."""
+    role, content = fields(message).get("role"), text(fields(message).get("content"))
+    if role == "tool" and content == "IN_PROGRESS":
+        return None
+    if role not in ("tool", "developer") or (update := fields(parse(content))).get("type") != "async_tool":
+        return message
+    if update.get("status") == "running":
+        return None
+    return {"role": "tool", "tool_call_id": update.get("tool_call_id"), "content": update.get("result")}
 
 
 def _transcribe(spans: Sequence[Span], calls: ModelCalls) -> Transcript:
-    exchanges = _with_turn_latency(spans, calls)
-    last_call_ns = max((span.start_ns for span, exchange in calls if exchange.inputs), default=0)
-    timeline = [*exchanges, *_fixed_speech(spans, calls), *_unanswered(spans, last_call_ns)]
-    timeline.sort(key=lambda timed: timed[0])
+    heard = [span for span in spans if span.name == "stt" and span.attributes.get("transcript", "").strip()]
+    voiced = [span for span in spans if span.name == "tts" and span.attributes.get("text", "").strip()]
+    calls = _with_turn_latency(_as_far_as_voiced(_without_cues(calls, heard), voiced), spans)
+    timeline = sorted([*calls, *_fixed_speech(voiced, calls), *_unanswered(heard, calls)], key=lambda e: e[0].start_ns)
     return build_transcript([exchange for _, exchange in timeline], voice=True)
 
 
-def _with_turn_latency(spans: Sequence[Span], calls: ModelCalls) -> Iterator[tuple[int, Exchange]]:
+def _without_cues(calls: ModelCalls, heard: Sequence[Span]) -> ModelCalls:
+    """A user message from before the caller first spoke is the application's cue, such as "Say hello"."""
+    if not calls or not heard or heard[0].start_ns < calls[0][0].start_ns:
+        return calls
+    cue = calls[0][1].inputs
+    if len(cue) != 1 or cue[0].role is not Role.USER:
+        return calls
+    return [(span, e._replace(inputs=e.inputs[1:]) if e.inputs[:1] == cue else e) for span, e in calls]
+
+
+def _as_far_as_voiced(calls: ModelCalls, voiced: Sequence[Span]) -> ModelCalls:
+    """No later input tells how much of the last reply was spoken, so synthesis has to."""
+    if not calls or not voiced or not calls[-1][1].outputs:
+        return calls
+    span, last = calls[-1]
+    playback = [each for each in voiced if each.start_ns >= span.start_ns]
+    if not playback:
+        last = last._replace(outputs=())
+    elif _was_cut(playback[0]):
+        last = last._replace(outputs=[last.outputs[0]._replace(text=playback[0].attributes["text"], interrupted=True)])
+    return [*calls[:-1], (span, last)]
+
+
+def _was_cut(synthesis: Span) -> bool:
+    return synthesis.attributes.get("tts.interrupted") == "true"
+
+
+def _with_turn_latency(calls: ModelCalls, spans: Sequence[Span]) -> ModelCalls:
     """A turn knows how long the caller waited for its first reply, from end to end."""
     waits = {span.span_id: span.attributes.get("turn.user_bot_latency_seconds") for span in spans}
+    timed = []
     for span, exchange in calls:
-        wait_ms = latency_ms(waits.pop(span.parent_id, None)) if exchange.outputs else None
-        if wait_ms is not None:
-            exchange = exchange._replace(outputs=genai.timed(exchange.outputs, span, wait_ms))
-        yield span.start_ns, exchange
+        if exchange.outputs and (wait_ms := latency_ms(waits.pop(span.parent_id, None))) is not None:
+            exchange = exchange._replace(outputs=[exchange.outputs[0]._replace(latency_ms=wait_ms)])
+        timed.append((span, exchange))
+    return timed
 
 
-def _fixed_speech(spans: Sequence[Span], calls: ModelCalls) -> Iterator[tuple[int, Exchange]]:
+def _fixed_speech(voiced: Sequence[Span], calls: ModelCalls) -> Iterator[tuple[Span, Exchange]]:
     """Speech that no model wrote, such as a greeting."""
     starts = [span.start_ns for span, _ in calls]
     written = [letters(" ".join(speech(exchange.outputs))) for _, exchange in calls]
-    for span in spans:
-        if span.name == "tts" and (words := span.attributes.get("text", "").strip()):
-            latest = bisect_right(starts, span.start_ns)
-            if not _is_read_from(words, written[max(latest - _REPLIES_IN_FLIGHT, 0) : latest]):
-                reply = Message(Role.ASSISTANT, words, interrupted=span.attributes.get("tts.interrupted") == "true")
-                yield span.start_ns, Exchange(outputs=[reply])
+    for span in voiced:
+        words, latest = span.attributes["text"].strip(), bisect_right(starts, span.start_ns)
+        if not _is_read_from(words, "".join(written[max(latest - _REPLIES_IN_FLIGHT, 0) : latest])):
+            yield span, Exchange(outputs=[Message(Role.ASSISTANT, words, interrupted=_was_cut(span))])
 
 
-def _is_read_from(words: str, replies: Sequence[str]) -> bool:
+def _is_read_from(words: str, written: str) -> bool:
     """Filters may drop or respell some words on the way to synthesis, so most of them are enough."""
-    written, spoken = "".join(replies), words.split()
+    spoken = words.split()[:_WORDS_COMPARED]
     return sum(letters(word) in written for word in spoken) > _SHARE_OF_WORDS * len(spoken)
 
 
-def _unanswered(spans: Sequence[Span], last_call_ns: int) -> Iterator[tuple[int, Exchange]]:
-    """What the caller said after the last model call, or all of it when the model takes audio."""
-    for span in spans:
-        if (
-            span.name == "stt"
-            and span.start_ns > last_call_ns
-            and (words := span.attributes.get("transcript", "").strip())
-        ):
-            yield span.start_ns, Exchange(outputs=[Message(Role.USER, words)])
+def _unanswered(heard: Sequence[Span], calls: ModelCalls) -> Iterator[tuple[Span, Exchange]]:
+    """What the caller said after the last input, or all of it when the model takes audio."""
+    last_input_ns = max((span.start_ns for span, exchange in calls if exchange.inputs), default=0)
+    for span in heard:
+        if span.start_ns > last_input_ns:
+            yield span, Exchange(outputs=[Message(Role.USER, span.attributes["transcript"].strip())])
 
 
 CLIENT = Client(

@@ -1,0 +1,179 @@
+"""Spans that the captures do not cover: plain OTLP, other providers' formats and the edges of a voice call."""
+
+from dataclasses import replace
+
+import pytest
+
+from aftercall.frameworks import rebuild
+from aftercall.frameworks.chat_formats import read_request
+from aftercall.frameworks.messages import to_turns
+from aftercall.schema.conversation import MAX_ID_BYTES, Goal, Role, Turn
+from tests.frameworks.captures import RECEIVED_AT, evidence
+from tests.frameworks.pieces import chat, from_spans, span, texts
+
+TOKENS = {"gen_ai.usage.input_tokens": 10, "gen_ai.usage.output_tokens": 2}
+
+
+def test_no_evidence_makes_an_empty_call():
+    call = rebuild(evidence())
+
+    assert (call.agent_id, call.turns, call.input_tokens, call.started_at) == ("", (), None, RECEIVED_AT)
+
+
+def test_plain_spans_take_tags_from_themselves_and_their_resource():
+    resource = {"session.tags": '["account_id:acme"]', "service.name": "ferries"}
+
+    call = from_spans(span(0, {"session.tags": "goal:a:One tag"}, resource=resource), span(2, {}))
+
+    assert (call.agent_id, call.account_id, call.goals) == ("ferries", "acme", (Goal("a", "One tag"),))
+    assert ((call.ended_at - call.started_at).total_seconds(), call.span_count) == (2.5, 2)
+    assert (call.framework, call.content_hint) == ("otlp", "")
+
+
+@pytest.mark.parametrize(
+    ("attributes", "agent_id"),
+    [
+        ([{"gen_ai.agent.name": "a"}, {"session.tags": ["agent_id:z"]}, {"session.tags": ["agent_id:b"]}], "z"),
+        ([{"gen_ai.agent.name": "triage"}, {"gen_ai.agent.name": "billing"}], "triage"),
+        ([{"langfuse.trace.metadata.agent_id": '"quoted"'}], "quoted"),
+        ([{"gen_ai.agent.name": "a" + "é" * MAX_ID_BYTES}], "a" + "é" * 255),
+        ([{}], "unknown"),
+    ],
+)
+def test_the_agent(attributes, agent_id):
+    resource = {"service.name": "unknown_service:python"}
+
+    assert from_spans(*(span(n, each, resource=resource) for n, each in enumerate(attributes))).agent_id == agent_id
+
+
+def test_an_absurd_time_is_ignored():
+    sound = span(0, {})
+
+    call = from_spans(sound, span(1, {}, start_ns=0, end_ns=2**64 - 1))
+
+    assert call == replace(from_spans(sound), span_count=2)
+
+
+def test_a_model_call_that_was_traced_twice_counts_once():
+    outer = span(0, chat("Hi", "Hello", **TOKENS))
+
+    with_content = from_spans(outer, span(0.1, chat("Hi", "Hello", **TOKENS), parent_id="0"))
+    without = from_spans(outer, span(0.1, {"gen_ai.operation.name": "chat", **TOKENS}, parent_id="0"))
+
+    assert texts(with_content) == texts(without) == ["Hi", "Hello"]
+    assert with_content.input_tokens == without.input_tokens == 10
+
+
+def test_a_model_inside_a_tool_is_paid_for_but_not_heard():
+    call = {"type": "tool_call", "id": "1", "name": "research"}
+    asks = chat("Hi", "", **TOKENS) | {"gen_ai.output.messages": [{"role": "assistant", "parts": [call]}]}
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.call.id": "1"}
+
+    result = from_spans(
+        span(0, asks),
+        span(1, tool, failed=True, status_message="timed out"),
+        span(1.1, chat("Look it up", "Looking", **TOKENS), parent_id="1"),
+    )
+
+    assert result.turns == (Turn(Role.USER, "Hi"), Turn(Role.TOOL, "timed out", "research", "{}", tool_failed=True))
+    assert result.input_tokens == 20
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        (
+            {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "find", "input": {"a": 1}}]},
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": [{"text": "ok"}]}]},
+        ),
+        (
+            {"role": "model", "parts": [{"function_call": {"name": "find", "args": {"a": 1}}}]},
+            {"role": "user", "parts": [{"function_response": {"name": "find", "response": "ok"}}]},
+        ),
+        (
+            {"role": "assistant", "content": [{"toolUse": {"toolUseId": "1", "name": "find", "input": {"a": 1}}}]},
+            {"role": "user", "content": [{"toolResult": {"toolUseId": "1", "content": [{"text": "ok"}]}}]},
+        ),
+        (
+            {"type": "function_call", "id": "fc_1", "call_id": "1", "name": "find", "arguments": '{"a": 1}'},
+            {"type": "function_call_output", "call_id": "1", "output": "ok"},
+        ),
+    ],
+    ids=["Anthropic", "Gemini", "Bedrock", "OpenAI Responses"],
+)
+def test_other_providers_formats(call, result):
+    thinking = {"role": "assistant", "content": [{"type": "reasoning", "text": "Hm"}]}
+
+    prompt, messages = read_request({"system": "Be brief.", "messages": ["Hi", thinking, call, result]})
+
+    assert (prompt, to_turns(messages)) == (
+        "Be brief.",
+        (Turn(Role.USER, "Hi"), Turn(Role.TOOL, "ok", "find", '{"a":1}')),
+    )
+
+
+def test_openllmetrys_numbered_messages():
+    attributes = {"llm.request.type": "chat", "gen_ai.completion.0.content": "11", "gen_ai.usage.prompt_tokens": 5}
+    for n in reversed(range(11)):
+        attributes |= {f"gen_ai.prompt.{n}.role": ("user", "assistant")[n % 2], f"gen_ai.prompt.{n}.content": str(n)}
+
+    call = from_spans(span(0, attributes))
+
+    assert (texts(call), call.input_tokens) == ([str(n) for n in range(12)], 5)
+
+
+@pytest.mark.parametrize("reply", ['{"content": "JSON"}', '"Quoted"', "[1, 2]", "42"])
+def test_a_streamed_langfuse_reply_may_look_like_json(reply):
+    attributes = {"langfuse.observation.input": "Hi", "langfuse.observation.output": reply}
+
+    assert texts(from_spans(span(0, attributes | {"langfuse.observation.type": "generation"}))) == ["Hi", reply]
+
+
+def pipecat(*steps):
+    return from_spans(*(span(n, each, name=name, scope="pipecat") for n, (name, each) in enumerate(steps)))
+
+
+HI = {"role": "user", "content": "Hi"}
+OPENING = ("stt", {"transcript": "Hi"}), ("llm", {"input": [HI], "output": "Hello. Which day?"})
+VOICED = ("tts", {"text": "Hello. Which day?"})
+
+
+def test_pipecat_keeps_what_was_said_after_the_last_model_call():
+    call = pipecat(*OPENING, VOICED, ("stt", {"transcript": "Never mind"}), ("tts", {"text": "Goodbye."}))
+
+    assert texts(call) == ["Hi", "Hello. Which day?", "Never mind", "Goodbye."]
+
+
+def test_pipecat_keeps_only_as_much_of_the_last_reply_as_was_voiced():
+    cut = pipecat(*OPENING, ("tts", {"text": "Hello.", "tts.interrupted": "true"}))
+    unvoiced = pipecat(("tts", {"text": "Ferries."}), *OPENING)
+
+    assert (cut.turns[-1].text, cut.turns[-1].interrupted) == ("Hello.", True)
+    assert texts(unvoiced) == ["Ferries.", "Hi"]
+
+
+def test_pipecats_cue_to_start_is_not_the_callers():
+    cue, greeting = {"role": "user", "content": "Greet them."}, {"role": "assistant", "content": "Ferries."}
+
+    call = pipecat(
+        ("llm", {"input": [cue], "output": "Ferries."}),
+        ("stt", {"transcript": "Hi"}),
+        ("llm", {"input": [cue, greeting, HI], "output": "Hello."}),
+    )
+
+    assert texts(call) == ["Ferries.", "Hi", "Hello."]
+
+
+@pytest.mark.parametrize("placeholder", ["IN_PROGRESS", '{"type": "async_tool", "status": "running"}'])
+def test_pipecats_slow_tool_reports_later(placeholder):
+    asked = [
+        HI,
+        {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "find"}}]},
+        {"role": "tool", "tool_call_id": "1", "content": placeholder},
+    ]
+    update = '{"type": "async_tool", "status": "finished", "tool_call_id": "1", "result": "\\"found\\""}'
+    later = [*asked, {"role": "assistant", "content": "Wait."}, {"role": "developer", "content": update}]
+
+    call = pipecat(("llm", {"input": asked, "output": "Wait."}), ("llm", {"input": later, "output": "Got it."}))
+
+    assert (texts(call), call.system_prompt) == (["Hi", "found", "Wait.", "Got it."], "")
