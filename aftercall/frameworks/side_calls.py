@@ -16,7 +16,7 @@ _PERSONA_LENGTH = 60  # the rest of a prompt is often filled in for each request
 _SHORTEST_QUOTE = 12  # shorter text, such as "yes", turns up anywhere
 _SUMMARIES_KEPT = 4
 _LOOKAHEAD = 3
-_CHORE = re.compile(r"\b(summar|classif|categori|moderat|extract|condens|compress|recap|title\b|sentiment\b)")
+_CHORE = re.compile(r"\b(summar|classif|categori|moderat|extract|condens|compress|recap|transcript|title\b|sentiment)")
 _HANDOFF = re.compile(r"transfer|hand_?off", re.IGNORECASE)
 
 
@@ -37,11 +37,15 @@ def drop_side_calls(exchanges: Sequence[Exchange]) -> list[tuple[Exchange, Seque
         stands_alone = keeps_history and not _has_history(exchange)
         if _persona(exchange) in speakers:
             return stands_alone and _quotes(exchange, previous)
-        if _chores(f"{exchange.system_prompt} {_request(exchange)}") - usual_chores or _quotes(exchange, previous):
-            return True
-        if previous and following and _is_skipped(previous, exchange, following):
-            return True
-        return (stands_alone or _repeats_request(exchange, previous)) and not (previous and _hands_off(previous))
+        if previous and _hands_off(previous):
+            return False
+        return (
+            stands_alone
+            or bool(_chores(f"{exchange.system_prompt} {_request(exchange)}") - usual_chores)
+            or _quotes(exchange, previous)
+            or _asks_nothing_new(exchange, previous)
+            or bool(previous and following and _is_skipped(previous, exchange, following))
+        )
 
     main: list[tuple[Exchange, Sequence[str]]] = []
     summaries: list[str] = []
@@ -113,9 +117,11 @@ def _brings_results(exchange: Exchange, previous: Exchange) -> bool:
     return any(message.answered and message.call_id in waiting for message in exchange.inputs[-1:])
 
 
-def _repeats_request(exchange: Exchange, previous: Exchange | None) -> bool:
-    """A second opinion on a message that has been answered."""
-    return previous is not None and bool(speech(previous.outputs)) and exchange.inputs == previous.inputs
+def _asks_nothing_new(exchange: Exchange, previous: Exchange | None) -> bool:
+    """A second opinion on a message that has been answered, or a look back at the answer."""
+    if previous is None or not (reply := speech(previous.outputs)):
+        return False
+    return exchange.inputs == previous.inputs or speech(exchange.inputs[-1:]) == reply
 
 
 def _chores(text: str) -> set[str]:

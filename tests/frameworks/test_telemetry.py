@@ -177,3 +177,21 @@ def test_pipecats_slow_tool_reports_later(placeholder):
     call = pipecat(("llm", {"input": asked, "output": "Wait."}), ("llm", {"input": later, "output": "Got it."}))
 
     assert (texts(call), call.system_prompt) == (["Hi", "found", "Wait.", "Got it."], "")
+
+
+@pytest.mark.parametrize(
+    ("turn", "instructions"),
+    [({"lk.pii.instructions": "Sell.\nGreet them."}, ["Sell.\nGreet them."]), ({}, ["Sell.", "The caller is Søren."])],
+    ids=["for one reply", "for one call"],
+)
+def test_livekit_for_node_adds_instructions_that_are_not_the_agents(turn, instructions):
+    context = {"items": [{"type": "agent_config_update", "instructions": "Sell."}]}
+    request = {"gen_ai.system_instructions": [{"type": "text", "content": each} for each in instructions]}
+
+    call = from_spans(
+        span(0, turn | {"lk.pii.response.text": "Hello."}, name="agent_turn", scope="livekit-agents"),
+        span(0.1, {"lk.pii.chat_ctx": context}, name="llm_node", scope="livekit-agents", parent_id="0"),
+        span(0.2, request, name="llm_request", scope="livekit-agents", parent_id="0.1"),
+    )
+
+    assert (call.system_prompt, texts(call)) == ("Sell.", ["Hello."])

@@ -42,10 +42,11 @@ def test_a_simulated_application_is_told_exactly(history):
         exchange(">Anything", reply="fine", prompt="Rate the mood."),
         exchange(*SO_FAR, ">Now give it a title", reply="Friday", prompt=""),
         exchange(*SO_FAR[:3], reply="safe", prompt="Is this allowed?"),
+        exchange(*SO_FAR, reply="A booking.", prompt="Write the notes."),
         exchange(">" + " / ".join(SAID), reply="A booking."),
         exchange(reply="A booking.", prompt="Describe: " + " / ".join(SAID)),
     ],
-    ids=["another prompt", "a chore", "a second opinion", "a pasted transcript", "a transcript in the prompt"],
+    ids=["another prompt", "a chore", "a second opinion", "a look back", "a pasted transcript", "one in the prompt"],
 )
 def test_a_side_call_at_the_end_is_left_out(side_call):
     assert told(*TWO_TURNS, side_call) == SAID

@@ -50,13 +50,35 @@ def _transcribe(spans: Sequence[Span], _calls: ModelCalls) -> Transcript:
         *replies,
     ]  # Node's clock ticks in milliseconds, so this order settles ties
     timeline.sort(key=lambda timed: timed[0])
-    return Transcript(_system_prompt(named["llm_request"], named["llm_node"]), [message for _, message in timeline])
+    return Transcript(_system_prompt(turns, steps, named["llm_request"]), [message for _, message in timeline])
 
 
-def _system_prompt(requests: Sequence[Span], steps: Sequence[Span]) -> str:
-    """A request outside any `llm_node` is the application's own, such as a summary."""
-    step_ids = {step.span_id for step in steps}
-    return next((genai.read_exchange(span).system_prompt for span in requests if span.parent_id in step_ids), "")
+def _system_prompt(turns: Sequence[Span], steps: dict[str, list[Span]], requests: Sequence[Span]) -> str:
+    """The agent's instructions at its first step. A request outside any step is the application's own."""
+    turn = next((turn for turn in turns if steps[turn.span_id]), None)
+    if turn is None:
+        return ""
+    step = steps[turn.span_id][0]
+    if _is_from_node(turn) and _content(turn, "instructions"):  # Node adds one reply's instructions to the agent's
+        return configured_prompt(_context(step))
+    for request in requests:
+        if request.parent_id == step.span_id:
+            parts = items(parse(request.attributes.get("gen_ai.system_instructions")))
+            return read_text(parts[:1]) or genai.read_exchange(request).system_prompt
+    return configured_prompt(_context(step))
+
+
+def configured_prompt(history: Sequence[Fields]) -> str:
+    updates = (item for item in history if item.get("type") == "agent_config_update")
+    return next(filter(None, (read_text(update.get("instructions")) for update in updates)), "")
+
+
+def _is_from_node(turn: Span) -> bool:
+    return "lk.generation_id" not in turn.attributes
+
+
+def _context(step: Span) -> list[Fields]:
+    return [fields(item) for item in items(fields(parse(_content(step, "chat_ctx"))).get("items"))]
 
 
 def _requests(turns: Sequence[Span], heard: Sequence[Span], tools: Sequence[Span]) -> Iterator[Timed]:
@@ -98,9 +120,7 @@ def _fixed_speech(turns: Sequence[Span], steps: dict[str, list[Span]], replies: 
     """Node makes no span for `session.say()`, so those words show only in the next step's chat context."""
     known = set(speech(message for _, message in replies))
     seen: set[str] = set()
-    for turn in turns:
-        if "lk.generation_id" in turn.attributes:  # only Python sets it
-            continue
+    for turn in filter(_is_from_node, turns):
         for step in steps[turn.span_id]:
             for item in _latest_replies(step):
                 words, item_id = read_text(item.get("content")).strip(), str(item.get("id"))
@@ -111,7 +131,7 @@ def _fixed_speech(turns: Sequence[Span], steps: dict[str, list[Span]], replies: 
 
 def _latest_replies(step: Span) -> list[Fields]:
     """The assistant's messages in a step's context, since the caller's last message but one."""
-    context = [fields(item) for item in items(fields(parse(_content(step, "chat_ctx"))).get("items"))]
+    context = _context(step)
     requests = [index for index, item in enumerate(context) if item.get("role") == "user"]
     recent = context[requests[-2] :] if len(requests) > 1 else context
     return [item for item in recent if item.get("role") == "assistant" and not fields(item.get("extra"))]

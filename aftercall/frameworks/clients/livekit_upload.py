@@ -68,7 +68,7 @@ def read_upload(evidence: Evidence) -> Reading | None:
         framework=livekit.CLIENT.name,
         fallback_agent_id=next(filter(None, names), ""),
         tags=[tag for tag in tags if isinstance(tag, str)],
-        fallback_system_prompt=next(filter(None, map(_instructions, history)), ""),
+        fallback_system_prompt=livekit.configured_prompt(history),
         messages=pair_results([message for item in history for message in _read_item(item)]),
         starts=[*(summary.start for summary in summaries), *map(_created_at, history[:1])],
         ends=[*sorted((s.end for s in summaries if s.end), reverse=True), *map(_created_at, history[-1:])],
@@ -159,10 +159,6 @@ def _join(histories: list[list[Fields]]) -> list[Fields]:
 
 def _created_at(item: Fields) -> datetime | None:
     return moment(item.get("created_at"))
-
-
-def _instructions(item: Fields) -> str:
-    return read_text(item.get("instructions")) if item.get("type") == "agent_config_update" else ""
 
 
 def _read_item(item: Fields) -> list[Message]:
