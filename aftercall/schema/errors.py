@@ -1,5 +1,7 @@
 """Errors that reach a person. Each says whether trying again can help."""
 
+from enum import StrEnum
+
 
 class Rejected(Exception):
     """The input is wrong, and sending it again cannot help."""
@@ -9,12 +11,20 @@ class TooLarge(Rejected):
     """The input is past a stated limit of size."""
 
 
+class Mistake(StrEnum):
+    INVALID = "INVALID"
+    NOT_FOUND = "NOT_FOUND"
+    CONFLICT = "CONFLICT"
+    NO_JUDGE = "NO_JUDGE"
+
+
 class Invalid(Rejected):
     """One field of a mutation's input is wrong. `field` is its path."""
 
-    def __init__(self, message: str, *field: str) -> None:
+    def __init__(self, message: str, *field: str, code: Mistake = Mistake.INVALID) -> None:
         super().__init__(message)
         self.field = field
+        self.code = code
 
 
 class Unavailable(Exception):

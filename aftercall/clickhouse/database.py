@@ -1,0 +1,162 @@
+"""Runs SQL off the event loop, with bound values and typed rows, on whichever back end it is given."""
+
+import asyncio
+import re
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+import orjson
+import pyarrow as pa
+import structlog
+from clickhouse_connect.driver.binding import format_query_value
+from pydantic import TypeAdapter
+
+from aftercall.schema.errors import Unavailable
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+SETTINGS: dict[str, str | int] = {
+    "async_insert": 0,  # an acknowledged insert must be on disk
+    "date_time_input_format": "best_effort",
+    "date_time_output_format": "iso",
+    "output_format_json_quote_64bit_integers": 0,
+    "input_format_parallel_parsing": 0,  # batches are small, and its threads cost more than they save
+    "output_format_parallel_formatting": 0,
+    "max_query_size": 1 << 26,  # bound lists of ids are part of the text
+    "max_ast_elements": 1 << 22,
+    "max_expanded_ast_elements": 1 << 23,
+    "max_partitions_per_insert_block": 0,  # an import may span any number of months
+    "do_not_merge_across_partitions_select_final": 1,  # a row that is read with FINAL never changes partition
+    "prefer_column_name_to_alias": 1,  # lets `max(x) AS x` stand beside a filter on x
+    "compile_expressions": 0,  # compiling takes longer than these queries run
+    "compile_aggregate_expressions": 0,
+    "compile_sort_description": 0,
+}
+_PLACEHOLDER = re.compile(r"\{(\w+):([^{}]+)\}")
+_ERROR_NAME = re.compile(r"\(([A-Z][A-Z_]+)\)")
+
+
+class Connection(Protocol):
+    """Used by one thread."""
+
+    def query(self, sql: str) -> bytes:
+        """One JSON object a line."""
+
+    def execute(self, sql: str) -> None: ...
+
+    def insert(self, table: str, format: str, data: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Backend(Protocol):
+    def connect(self, settings: Mapping[str, str | int]) -> Connection: ...
+
+
+class StoreError(Unavailable):
+    """`cause` is ClickHouse's name for the error. Its message can quote a transcript, so it is left out."""
+
+    def __init__(self, operation: str, error: Exception) -> None:
+        names = _ERROR_NAME.findall(str(error))
+        self.cause: str = names[-1] if names else type(error).__name__
+        super().__init__(f"The store could not run {operation} ({self.cause}).")
+
+
+class Database:
+    """A pool of threads with a connection each. Ingest, the analyzer and the API have their own, so none can starve."""
+
+    def __init__(self, backend: Backend, *, threads: int, **settings: str | int) -> None:
+        self._backend = backend
+        self._settings = SETTINGS | settings
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="clickhouse")
+        self._connections: dict[int, Connection] = {}
+
+    async def select(self, name: str, row: type[T], sql: str, /, **values: object) -> list[T]:
+        """Rows as instances of `row`, whose fields are the columns."""
+        parse = _parser(row)
+        return await self._run(
+            name, lambda c: c.query(bind(sql, values)), lambda data: [*map(parse, data.splitlines())]
+        )
+
+    async def column(self, name: str, kind: type[T], sql: str, /, **values: object) -> list[T]:
+        """The values of a query's only column."""
+        rows = await self.select(name, dict[str, kind], sql, **values)  # type: ignore[valid-type]
+        return [value for row in rows for value in row.values()]
+
+    async def execute(self, name: str, sql: str, /, **values: object) -> None:
+        await self._run(name, lambda c: c.execute(bind(sql, values)), _same)
+
+    async def insert(self, table: str, rows: Iterable[object]) -> None:
+        """Rows are dataclasses or dicts. They are on disk when this returns."""
+        if rows := list(rows):
+            await self._insert(table, "JSONEachRow", lambda: b"\n".join(map(orjson.dumps, rows)))
+
+    async def insert_arrow(self, table: str, rows: pa.Table) -> None:
+        if len(rows):
+            await self._insert(table, "ArrowStream", lambda: _arrow_stream(rows))
+
+    async def ping(self) -> None:
+        await self.column("ping", int, "SELECT 1")
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        for connection in self._connections.values():
+            connection.close()
+
+    async def _insert(self, table: str, format: str, encode: Callable[[], bytes]) -> None:
+        await self._run(f"insert into {table}", lambda c: c.insert(table, format, encode()), _same)
+
+    async def _run(self, name: str, work: Callable[[Connection], Any], decode: Callable[[Any], T]) -> T:
+        def run() -> T:
+            try:
+                result = work(self._connection())
+            except Exception as error:
+                log.debug("store error", operation=name, detail=str(error))
+                raise StoreError(name, error) from None
+            return decode(result)
+
+        return await asyncio.get_running_loop().run_in_executor(self._pool, run)
+
+    def _connection(self) -> Connection:
+        thread = threading.get_ident()
+        if thread not in self._connections:
+            self._connections[thread] = self._backend.connect(self._settings)
+        return self._connections[thread]
+
+
+def bind(sql: str, values: Mapping[str, object]) -> str:
+    """Fills each `{name:Type}` with an escaped literal.
+
+    A server would take the values in the URL, where a batch of ids does not fit.
+    """
+    return _PLACEHOLDER.sub(lambda found: f"CAST({_literal(values[found[1]])} AS {found[2]})", sql)
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"'{value.astimezone(UTC).replace(tzinfo=None).isoformat(' ', 'milliseconds')}'"
+    if isinstance(value, list | tuple | set | frozenset):
+        return f"[{','.join(map(_literal, value))}]"
+    return str(format_query_value(value))
+
+
+@cache
+def _parser(row: Any) -> Callable[[bytes], Any]:
+    return TypeAdapter(row).validator.validate_json
+
+
+def _arrow_stream(rows: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write_table(rows)
+    data: bytes = sink.getvalue().to_pybytes()
+    return data
+
+
+def _same(value: T) -> T:
+    return value

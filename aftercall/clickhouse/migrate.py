@@ -1,0 +1,39 @@
+"""Applies the numbered files in migrations/, forwards only. Every statement can be run twice."""
+
+from importlib.resources import files
+from string import Template
+
+from aftercall.clickhouse.database import Database
+from aftercall.schema.errors import CannotStart
+
+# Without the last one, a power cut just after a merge could lose rows that were safe before it.
+DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
+# A queue forgets its finished rows, so reading it costs the same however much has passed through.
+QUEUE = f"{DURABLE}, allow_experimental_replacing_merge_with_cleanup = 1"
+
+LEDGER = f"""
+    CREATE TABLE IF NOT EXISTS migrations (name String, applied_at DateTime('UTC') DEFAULT now())
+    ENGINE = ReplacingMergeTree ORDER BY name SETTINGS {DURABLE}
+"""
+
+
+def migrations() -> dict[str, list[str]]:
+    """Each file's statements, in order."""
+    found = {}
+    for file in sorted((files(__package__) / "migrations").iterdir(), key=lambda file: file.name):
+        text = Template(file.read_text()).substitute(durable=DURABLE, queue=QUEUE)
+        found[file.name.removesuffix(".sql")] = [statement for statement in text.split(";\n") if statement.strip()]
+    return found
+
+
+async def migrate(db: Database) -> None:
+    await db.execute("migrations", LEDGER)
+    applied = set(await db.column("migrations", str, "SELECT name FROM migrations"))
+    known = migrations()
+    if unknown := applied - known.keys():
+        raise CannotStart(f"The store was written by a newer aftercall (migration {max(unknown)}). Upgrade this one.")
+    for name, statements in known.items():
+        if name not in applied:
+            for statement in statements:
+                await db.execute(f"migration {name}", statement)
+            await db.insert("migrations", [{"name": name}])

@@ -1,0 +1,95 @@
+"""Finds and reads the stored spans, log records and reports of given calls."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from datetime import date, datetime
+
+from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.marks import MIXED_TRACES, MixedTrace
+from aftercall.frameworks.identity import CONVERSATION_LOG_SCOPES
+from aftercall.schema.evidence import LogRecord, Report, Span
+
+FILES = """
+    SELECT session_id, groupUniqArray(trace_id) AS trace_ids, min(first_received_at) AS first_received_at,
+        max(last_received_at) AS last_received_at, sum(size) AS size
+    FROM session_traces WHERE session_id IN {session_ids:Array(String)} GROUP BY session_id
+"""
+
+TRACES_OF_CALLS = "SELECT trace_id FROM session_traces WHERE session_id IN {session_ids:Array(String)}"
+
+IN_SCOPE = """
+    ReceivedOn BETWEEN {first_day:Date} AND {last_day:Date} AND (
+        SessionId IN {session_ids:Array(String)}
+        OR (SessionId IN {outranked_ids:Array(String)} AND TraceId IN {mixed_trace_ids:Array(String)})
+    )
+"""
+
+SPANS = f"""
+    SELECT SessionId AS session_id, TraceId AS trace_id, SpanId AS span_id, ParentSpanId AS parent_id,
+        SpanName AS name, ScopeName AS scope, toUnixTimestamp64Nano(Timestamp) AS start_ns,
+        start_ns + toInt64(Duration) AS end_ns, StatusCode = 'Error' AS failed, StatusMessage AS status_message,
+        SpanAttributes AS attributes, ResourceAttributes AS resource,
+        CAST(arrayZip(Events.Name, arrayMap(toUnixTimestamp64Nano, Events.Timestamp), Events.Attributes)
+            AS Array(Tuple(name String, time_ns Int64, attributes Map(String, String)))) AS events
+    FROM otel_traces WHERE {IN_SCOPE}
+"""
+
+LOGS = f"""
+    SELECT SessionId AS session_id, TraceId AS trace_id, SpanId AS span_id, ScopeName AS scope,
+        EventName AS event_name, toUnixTimestamp64Nano(Timestamp) AS time_ns, Position AS position, Body AS body,
+        LogAttributes AS attributes, ResourceAttributes AS resource
+    FROM otel_logs WHERE {IN_SCOPE}
+        AND (ScopeName IN {{scopes:Array(String)}} OR EventName != '' OR mapContains(LogAttributes, 'event.name'))
+    ORDER BY Timestamp, Position, Digest LIMIT 1 BY SessionId, TraceId, Timestamp, Position, Digest
+"""
+
+REPORTS = """
+    SELECT session_id, kind, body FROM reports
+    WHERE received_on BETWEEN {first_day:Date} AND {last_day:Date} AND session_id IN {session_ids:Array(String)}
+    ORDER BY digest LIMIT 1 BY session_id, digest
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class CallFile:
+    """Where the pieces that name a call are."""
+
+    session_id: str
+    trace_ids: list[str]
+    first_received_at: datetime
+    last_received_at: datetime
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The pieces that name one of these calls, and those in their mixed traces that name a lesser call or none."""
+
+    session_ids: list[str]
+    mixed_trace_ids: list[str]
+    outranked_ids: list[str]
+    first_day: date
+    last_day: date
+
+
+async def files(db: Database, session_ids: Collection[str]) -> list[CallFile]:
+    return await db.select("call_files", CallFile, FILES, session_ids=list(session_ids))
+
+
+async def mixed_traces(db: Database, session_ids: Collection[str]) -> list[MixedTrace]:
+    return await db.select("mixed_traces", MixedTrace, MIXED_TRACES % TRACES_OF_CALLS, session_ids=list(session_ids))
+
+
+async def spans(db: Database, scope: Scope) -> list[Span]:
+    """Each span once, by start time. Sorting here spares the store a copy of every attribute."""
+    rows = await db.select("spans", Span, SPANS, **asdict(scope))
+    rows.sort(key=lambda span: (span.start_ns, span.end_ns, span.span_id, span.trace_id, len(span.attributes)))
+    return list({(span.trace_id, span.span_id): span for span in rows}.values())
+
+
+async def logs(db: Database, scope: Scope) -> list[LogRecord]:
+    return await db.select("logs", LogRecord, LOGS, scopes=CONVERSATION_LOG_SCOPES, **asdict(scope))
+
+
+async def reports(db: Database, scope: Scope) -> list[Report]:
+    return await db.select("reports", Report, REPORTS, **asdict(scope))

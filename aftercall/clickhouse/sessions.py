@@ -1,0 +1,53 @@
+"""Reads and writes whole calls, by id."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import fields
+from operator import attrgetter
+
+from aftercall.clickhouse.database import Database
+from aftercall.schema.session import Session
+
+FIELDS = [field.name for field in fields(Session)]
+COLUMNS = ", ".join(FIELDS)
+_values = attrgetter(*FIELDS)
+_key = attrgetter("agent_id", "started_at", "id")
+
+HAS_ID = """
+    (agent_id, started_at, id) IN (SELECT agent_id, started_at, id FROM session_keys WHERE id IN {ids:Array(String)})
+"""
+
+
+def newest_rows(where: str) -> str:
+    """Whole calls, for a condition on the key. FINAL would read their neighbours' transcripts too."""
+    return f"""
+        SELECT {COLUMNS} FROM (
+            SELECT {COLUMNS}, version, gone FROM sessions PREWHERE {where}
+            ORDER BY version DESC LIMIT 1 BY agent_id, started_at, id
+        ) WHERE NOT gone
+    """
+
+
+async def load_all(db: Database, ids: Collection[str]) -> list[Session]:
+    """Oldest write first. A call has two rows only when a crash came between the two months of a move."""
+    sql = newest_rows(HAS_ID) + "ORDER BY version"
+    return await db.select("sessions", Session, sql, ids=list(ids)) if ids else []
+
+
+async def load(db: Database, ids: Collection[str]) -> dict[str, Session]:
+    return {session.id: session for session in await load_all(db, ids)}
+
+
+async def save(db: Database, sessions: list[Session], replaced: Iterable[Session], version: int) -> None:
+    """Writes `sessions` and removes the rows of `replaced` that they do not overwrite, in one insert."""
+    old_keys, new_keys = set(map(_key, replaced)), set(map(_key, sessions))
+    # Keys go first, so that no row exists which cannot be found by its id.
+    await db.insert("session_keys", (_key_row(key) for key in new_keys - old_keys))
+    rows = [dict(zip(FIELDS, _values(session), strict=True), status=session.status) for session in sessions]
+    rows += [_key_row(key) | {"gone": 1, "status": "OPEN"} for key in old_keys - new_keys]
+    for row in rows:
+        row["version"] = version
+    await db.insert("sessions", rows)
+
+
+def _key_row(key: tuple[object, ...]) -> dict[str, object]:
+    return dict(zip(("agent_id", "started_at", "id"), key, strict=True))

@@ -1,0 +1,52 @@
+"""Judging that is yet to be done."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from aftercall.schema.times import EPOCH
+
+MAX_ATTEMPTS = 3
+MAX_RUN_CALLS = 5_000
+
+# Every other run is one that a person, or a first key, started.
+LIVE_RUN = "live"
+HISTORY_RUN = "history"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    """Asks the leader to judge whatever a call lacks when its turn comes, so a second job for it costs nothing."""
+
+    run_id: str
+    session_id: str
+    started_at: datetime
+    queued_at: datetime
+    monitor_ids: tuple[str, ...] = ()
+    """Monitors to ask beyond the call's own."""
+    needs_model: bool = True
+    attempts: int = 0
+    throttles: int = 0
+    not_before: datetime = EPOCH
+    done: bool = False
+
+
+class RunKind(StrEnum):
+    WAITING = "WAITING"
+    RETRY = "RETRY"
+    EXPERIMENT = "EXPERIMENT"
+    MONITOR = "MONITOR"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run:
+    """Jobs that were queued together."""
+
+    id: str
+    kind: RunKind
+    subject: str
+    """The id of the agent, experiment or monitor that it is for, if any."""
+    created_at: datetime
+    total: int
+    cancelled: int = 0
+    remaining: int = 0

@@ -1,0 +1,87 @@
+"""A call as aftercall keeps it: the conversation, what is asked about it, and the answers so far."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+
+from aftercall.schema.conversation import Conversation, Goal
+from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+
+
+class SessionStatus(StrEnum):
+    OPEN = "OPEN"
+    PENDING = "PENDING"
+    JUDGED = "JUDGED"
+    FAILED = "FAILED"
+    NO_TRANSCRIPT = "NO_TRANSCRIPT"
+    NOTHING_TO_JUDGE = "NOTHING_TO_JUDGE"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Session(Conversation):
+    """Every verdict in a session is about the turns in that same session."""
+
+    ended: bool
+    end_marked: bool = False
+    """The client said that the call is over. Otherwise it ended by going idle."""
+    resumptions: int = 0
+    pieces: int = 0
+    """Spans, log records and reports read. It tells a resumed call from a resend."""
+    enabled_monitor_ids: tuple[str, ...] = ()
+    """Every monitor that was enabled when the call first ended. A late piece may yet change its agent."""
+    monitor_ids: tuple[str, ...] = ()
+    """The monitors asked about this call, live or by a backfill."""
+    attempts: int = 0
+    judge_error: str = ""
+    """Why the last attempt failed."""
+    given_up_at: datetime | None = None
+    judge_input_tokens: int = 0
+    judge_output_tokens: int = 0
+
+    @property
+    def judgeable(self) -> bool:
+        return self.ended and bool(self.turns) and not self.fault
+
+    @property
+    def unjudged_goals(self) -> tuple[Goal, ...]:
+        judged = {verdict.name for verdict in self.goal_verdicts}
+        return tuple(goal for goal in self.goals if goal.name not in judged)
+
+    @property
+    def unjudged_monitor_ids(self) -> tuple[str, ...]:
+        judged = {verdict.monitor_id for verdict in self.monitor_verdicts}
+        return tuple(id for id in self.monitor_ids if id not in judged)
+
+    @property
+    def status(self) -> SessionStatus:
+        if not self.ended:
+            return SessionStatus.OPEN
+        if self.fault:
+            return SessionStatus.FAILED
+        if not self.turns:
+            return SessionStatus.NO_TRANSCRIPT
+        if self.unjudged_goals or self.unjudged_monitor_ids:
+            return SessionStatus.FAILED if self.given_up_at else SessionStatus.PENDING
+        return SessionStatus.JUDGED if self.goal_verdicts or self.monitor_verdicts else SessionStatus.NOTHING_TO_JUDGE
+
+    @property
+    def failure(self) -> str | None:
+        return (self.fault or self.judge_error) if self.status is SessionStatus.FAILED else None
+
+    @property
+    def duration_ms(self) -> int:
+        return round((self.ended_at - self.started_at).total_seconds() * 1000)
+
+    def with_verdicts(self, goals: Iterable[GoalVerdict] = (), monitors: Iterable[MonitorVerdict] = ()) -> Self:
+        """Each replaces the verdict that it had. One on a goal that has since been reworded is dropped."""
+        wanted = {(goal.name, goal.description) for goal in self.goals}
+        by_goal = {v.name: v for v in (*self.goal_verdicts, *goals) if (v.name, v.description) in wanted}
+        by_monitor = {verdict.monitor_id: verdict for verdict in (*self.monitor_verdicts, *monitors)}
+        return replace(
+            self,
+            goal_verdicts=tuple(by_goal.values()),
+            monitor_verdicts=tuple(by_monitor.values()),
+            monitor_ids=tuple(sorted({*self.monitor_ids, *by_monitor})),
+        )

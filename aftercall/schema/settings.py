@@ -1,0 +1,97 @@
+"""Every setting, read from the environment. docs/settings.md describes them."""
+
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from platformdirs import user_data_path
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from aftercall.schema.errors import CannotStart
+
+
+def _fits_a_header(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value().strip()
+    if not (text and text.isascii() and text.isprintable()):
+        raise ValueError("must be printable ASCII")
+    return SecretStr(text)
+
+
+Port = Annotated[int, Field(ge=0, le=65535)]
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
+AnyCase = BeforeValidator(lambda value: str(value).strip().lower())
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="AFTERCALL_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    http_port: Port = 4318
+    grpc_port: Port = 4317
+    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = user_data_path("aftercall")
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+
+    ingest_token: Token | None = None
+    api_token: Token | None = None
+    livekit_api_key: str | None = Field(None, validation_alias="LIVEKIT_API_KEY")
+    livekit_api_secret: SecretStr | None = Field(None, validation_alias="LIVEKIT_API_SECRET")
+
+    analyzer: Annotated[Literal["inline", "off"], AnyCase] = Field("inline", validation_alias="GOAL_ANALYZER")
+    idle_seconds: Seconds = 300
+    sweep_seconds: Seconds = 30
+    ingest_queue_mb: PositiveInt = 256
+
+    openai_api_key: Token | None = Field(None, validation_alias="OPENAI_API_KEY")
+    openai_base_url: HttpUrl = Field(HttpUrl("https://api.openai.com/v1"), validation_alias="OPENAI_BASE_URL")
+    judge_model: str = Field("gpt-6-luna", validation_alias=AliasChoices("JUDGE_LLM_MODEL", "OPENAI_MODEL"))
+    judge_concurrency: Annotated[int, Field(ge=1, le=1000)] = 16
+    judge_timeout_seconds: Seconds = 120
+    judge_daily_tokens: PositiveInt | None = None
+    judge_max_output_tokens: PositiveInt = 8192
+    judge_parameters: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _closed_unless_on_loopback(self) -> Self:
+        if bool(self.livekit_api_key) != bool(self.livekit_api_secret):
+            raise ValueError("LIVEKIT_API_KEY and LIVEKIT_API_SECRET must be set together")
+        if self.api_token is None and (self.ingest_token or self.livekit_api_key):
+            raise ValueError("AFTERCALL_API_TOKEN is required once any other credential is set")
+        if self.api_token is None and not is_loopback(self.host):
+            raise ValueError(f"AFTERCALL_API_TOKEN is required to listen on {self.host}, which is not loopback")
+        return self
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that were given outrank the environment."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        message = problem["msg"].removeprefix("Value error, ")
+        if not problem["loc"]:
+            raise CannotStart(message) from None
+        name = str(problem["loc"][0])
+        variable = f"AFTERCALL_{name.upper()}" if name in Settings.model_fields else name.upper()
+        raise CannotStart(f"{variable}: {message}") from None
+    except ValueError:
+        # The one setting that is decoded before it is validated.
+        raise CannotStart("AFTERCALL_JUDGE_PARAMETERS: must be a JSON object") from None
