@@ -1,0 +1,1 @@
+"""Bytes in, rows out: transports, limits and decoding."""

@@ -1,0 +1,86 @@
+"""Protobuf to Arrow, and whole-column conversions. No Python runs per row."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from google.protobuf.descriptor import FileDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.descriptor_pool import DescriptorPool
+from google.protobuf.message import Message
+from ptars import HandlerPool
+
+# In the year 2116. DateTime64(9) ends in 2262, and a start plus a duration must stay inside it.
+_LATEST_NS = pa.scalar(1 << 62, pa.uint64())
+EMPTY = pa.scalar("")
+
+
+def decode(message: type[Message], payloads: Sequence[bytes]) -> pa.ListArray:
+    """The message's first field, a list, with a row for each payload."""
+    return _handler(message).list_to_record_batch(payloads).column(0)
+
+
+@cache
+def _handler(message: type[Message]) -> "HandlerPool":
+    pool = DescriptorPool()
+    _add_without_recursion(pool, message.DESCRIPTOR.file)  # type: ignore[arg-type]
+    descriptor = pool.FindMessageTypeByName(message.DESCRIPTOR.full_name)
+    return HandlerPool([descriptor.file]).get_for_message(descriptor)
+
+
+def _add_without_recursion(pool: DescriptorPool, file: FileDescriptor) -> None:
+    """Arrow has no recursive types. Nested values are declared as bytes, which is the same on the wire."""
+    for dependency in file.dependencies:
+        _add_without_recursion(pool, dependency)
+    copy = FileDescriptorProto.FromString(file.serialized_pb)
+    for message in copy.message_type:
+        for field in message.field:
+            if field.name in ("array_value", "kvlist_value"):
+                field.type = field.TYPE_BYTES
+                field.ClearField("type_name")
+    pool.Add(copy)
+
+
+def field(structs: pa.Array, *path: str) -> pa.Array:
+    return pc.struct_field(structs, list(path))
+
+
+def text(structs: pa.Array, *path: str) -> pa.Array:
+    return field(structs, *path).fill_null(EMPTY)
+
+
+def offsets(lists: pa.ListArray) -> pa.Array:
+    """Without the validity bits, so that a missing list reads as an empty one."""
+    return pa.array(lists.offsets.to_numpy())
+
+
+def regroup(lists: pa.ListArray, values: pa.Array) -> pa.ListArray:
+    return pa.ListArray.from_arrays(offsets(lists), values)
+
+
+def hexadecimal(ids: pa.BinaryArray) -> pa.Array:
+    if not len(ids):
+        return pa.array([], pa.string())
+    _, starts, data = ids.buffers()
+    doubled = np.frombuffer(starts, np.int32, len(ids) + 1) * 2
+    return pa.StringArray.from_buffers(len(ids), pa.py_buffer(doubled), pa.py_buffer(data.hex().lower()))
+
+
+def is_id(ids: pa.Array, digits: int) -> pa.Array:
+    return pc.and_(pc.equal(pc.binary_length(ids), digits), pc.not_equal(ids, "0" * digits))
+
+
+def nanoseconds(times: pa.Array) -> pa.Array:
+    return pc.min_element_wise(times, _LATEST_NS).cast(pa.int64())
+
+
+def timestamps(nanoseconds: pa.Array) -> pa.Array:
+    return nanoseconds.cast(pa.timestamp("ns", "UTC"))
+
+
+def named(codes: pa.Array, names: Sequence[str]) -> pa.Array:
+    """Enum values by name. One from a newer protocol reads as the first."""
+    numbers = codes.fill_null(0).to_numpy()
+    return pa.array(names).take(np.where((numbers >= 0) & (numbers < len(names)), numbers, 0))

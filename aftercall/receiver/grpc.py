@@ -1,0 +1,68 @@
+"""OTLP over gRPC, and gRPC's health service."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from functools import partial
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+
+from aftercall.receiver.ingest import Ingest
+from aftercall.receiver.limits import MAX_REQUEST_BYTES, READ_TIMEOUT_SECONDS
+from aftercall.receiver.signals import SIGNALS, Signal
+from aftercall.receiver.statuses import RETRY_INFO, Unauthenticated, refuse
+from aftercall.schema.access import Access, Permission
+from aftercall.schema.errors import Rejected, Unavailable
+
+# A message is in memory before its size is known, so this bounds what the budget cannot.
+_CONCURRENT_READS = 16
+
+
+class GrpcReceiver:
+    def __init__(self, ingest: Ingest, access: Access) -> None:
+        self._ingest = ingest
+        self._access = access
+        self._reads = asyncio.Semaphore(_CONCURRENT_READS)
+        self._health = health.aio.HealthServicer()
+        # With port reuse on, a second server would take half the traffic in silence.
+        self.server = grpc.aio.server(
+            options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)]
+        )
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self.server)
+        for signal in SIGNALS:
+            # The same on the wire as a unary method, but the message is read only once its sender is known.
+            export = grpc.stream_unary_rpc_method_handler(partial(self._export, signal))
+            self.server.add_generic_rpc_handlers(
+                [grpc.method_handlers_generic_handler(signal.service, {"Export": export})]
+            )
+
+    async def set_healthy(self, healthy: bool) -> None:
+        statuses = health_pb2.HealthCheckResponse
+        for service in ("", *(signal.service for signal in SIGNALS)):
+            await self._health.set(service, statuses.SERVING if healthy else statuses.NOT_SERVING)
+
+    async def _export(
+        self, signal: Signal, messages: AsyncIterator[bytes], context: "grpc.aio.ServicerContext[bytes, bytes]"
+    ) -> bytes:
+        try:
+            headers = dict(tuple(context.invocation_metadata() or ()))
+            if self._access.granted_by(str(headers.get("authorization", ""))) < Permission.INGEST:
+                raise Unauthenticated
+            with self._ingest.budget.holding() as hold:
+                payload = await self._read(messages)
+                hold(len(payload))
+                return (await self._ingest.export(signal, payload)).SerializeToString()
+        except (Rejected, Unavailable) as error:
+            refusal = refuse(error)
+            trailers = [("grpc-status-details-bin", refusal.status.SerializeToString())]
+            if refusal.retryable:
+                # Python's exporter looks for the delay here, not in the status.
+                trailers.append(("google.rpc.retryinfo-bin", RETRY_INFO.SerializeToString()))
+            await context.abort(refusal.grpc_code, refusal.status.message, tuple(trailers))
+
+    async def _read(self, messages: AsyncIterator[bytes]) -> bytes:
+        try:
+            async with asyncio.timeout(READ_TIMEOUT_SECONDS), self._reads:
+                return await anext(aiter(messages))
+        except (TimeoutError, StopAsyncIteration):
+            raise Unavailable("The request did not arrive whole. Send it again.") from None

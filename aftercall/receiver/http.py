@@ -1,0 +1,88 @@
+"""The ingest routes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import orjson
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
+
+from aftercall.receiver import otlp_json
+from aftercall.receiver.bodies import Hold, read_body
+from aftercall.receiver.ingest import Ingest
+from aftercall.receiver.limits import RETRY_AFTER_SECONDS
+from aftercall.receiver.livekit_upload import read_upload
+from aftercall.receiver.reports import parse_session_reports
+from aftercall.receiver.signals import SIGNALS, TRACES, Signal
+from aftercall.receiver.statuses import UnsupportedFormat, refuse
+from aftercall.schema.errors import Rejected, Unavailable
+
+JSON, PROTOBUF = "application/json", "application/x-protobuf"
+Route = Callable[[Ingest, web.Request, Hold], Awaitable[web.Response]]
+
+
+async def _export(signal: Signal, ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
+    if request.content_type not in (JSON, PROTOBUF, "application/protobuf"):
+        raise UnsupportedFormat(f"Content-Type must be {PROTOBUF} or {JSON}.")
+    payload, malformed = await read_body(request, hold), 0
+    if request.content_type == JSON:
+        payload, malformed = await asyncio.to_thread(otlp_json.to_protobuf, signal, payload or b"{}")
+    return _reply(request, await ingest.export(signal, payload, malformed))
+
+
+async def _upload(ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
+    await ingest.report([await read_upload(request, hold)])
+    return web.Response()
+
+
+async def _sessions(ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
+    reports, bad = await asyncio.to_thread(parse_session_reports, await read_body(request, hold))
+    await ingest.report(reports)
+    answer: dict[str, object] = {"accepted": len(reports), "rejected": bad}
+    if bad:
+        answer["message"] = f"Report {bad[0].index}: {bad[0].message}"
+    status = 200 if not bad else 207 if reports else 400
+    return web.Response(status=status, body=orjson.dumps(answer), content_type=JSON)
+
+
+_ROUTES: dict[str, Route] = {
+    "/v1/sessions": _sessions,
+    "/api/public/otel/v1/traces": partial(_export, TRACES),
+    **{f"/v1/{signal.name}": partial(_export, signal) for signal in SIGNALS},
+    # LiveKit's Python uploader doubles the slash when its URL ends in one.
+    **{f"{root}observability/recordings/v0": _upload for root in ("/", "//")},
+    **{f"{root}observability/{s.name}/otlp/v0": partial(_export, s) for s in SIGNALS for root in ("/", "//")},
+}
+PATHS = frozenset(_ROUTES)
+
+
+def routes(ingest: Ingest) -> list[web.RouteDef]:
+    def handler(route: Route) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            try:
+                with ingest.budget.holding() as hold:
+                    return await route(ingest, request, hold)
+            except (Rejected, Unavailable) as error:
+                return error_response(request, error)
+
+        return handle
+
+    return [web.post(path, handler(route)) for path, route in _ROUTES.items()]
+
+
+def error_response(request: web.Request, error: Rejected | Unavailable) -> web.Response:
+    """LiveKit retries its upload only when the body holds `RetryInfo`; other clients look at the status."""
+    refusal = refuse(error)
+    response = _reply(request, refusal.status, refusal.http_status)
+    if refusal.retryable:
+        response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    return response
+
+
+def _reply(request: web.Request, message: Message, status: int = 200) -> web.Response:
+    if request.content_type == JSON or request.path == "/v1/sessions":
+        return web.Response(status=status, text=MessageToJson(message, indent=None), content_type=JSON)
+    return web.Response(status=status, body=message.SerializeToString(), content_type=PROTOBUF)

@@ -1,0 +1,107 @@
+"""The one ingest path. Transports translate its errors and do nothing else."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import structlog
+from google.protobuf.message import Message
+
+from aftercall.clickhouse import writer
+from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.group_commit import GroupCommit
+from aftercall.receiver.limits import MAX_STORED_BYTES, MIB, Budget, refuse_past
+from aftercall.receiver.records import Decoded
+from aftercall.receiver.reports import decode_reports
+from aftercall.receiver.signals import Signal, count_data_points
+from aftercall.schema import metrics
+from aftercall.schema.errors import Rejected
+from aftercall.schema.evidence import Report
+
+log = structlog.get_logger()
+Decoder = Callable[[Sequence[Any]], Decoded]
+
+# Decoding holds the interpreter's lock, so a larger batch would stall the event loop.
+_BATCH_BYTES = 8 * MIB
+WRITERS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    decode: Decoder
+    payload: Any
+    size: int
+
+
+class Ingest:
+    """Each method returns once the data is on disk, and raises `Unavailable` when the sender should retry."""
+
+    def __init__(self, db: Database, budget: Budget, on_stored: Callable[[], None]) -> None:
+        self.budget = budget
+        self._db = db
+        self._on_stored = on_stored
+        self._commits = GroupCommit(self._commit, batch_size=_BATCH_BYTES, size_of=_size, workers=WRITERS)
+
+    async def export(self, signal: Signal, payload: bytes, malformed: int = 0) -> Message:
+        """`malformed` counts records that the transport had to leave out."""
+        if signal.decode is None:
+            return signal.answer(count_data_points(signal.parse(payload)))
+        size = signal.stored_size(payload)
+        refuse_past(MAX_STORED_BYTES, size, "With its resource and scope copied to each record, the request")
+        refused = await self._store(_Request(signal.decode, payload, size)) if payload else 0
+        return signal.answer(malformed + refused)
+
+    async def report(self, reports: list[Report]) -> None:
+        if reports:
+            await self._store(_Request(decode_reports, reports, sum(len(report.body) for report in reports)))
+
+    async def drain(self) -> None:
+        await self._commits.drain()
+
+    async def _store(self, request: _Request) -> int:
+        stored = self._commits.submit(request)
+        try:
+            return await asyncio.shield(stored)
+        except asyncio.CancelledError:
+            # The sender hung up, but its bytes are still queued. They stay in the budget until they are gone.
+            await asyncio.gather(stored, return_exceptions=True)
+            raise
+
+    async def _commit(self, requests: list[_Request]) -> list[int | Exception]:
+        batches, results = await asyncio.to_thread(_decode, requests)
+        await writer.write(self._db, batches)
+        for batch in batches:
+            metrics.ROWS_STORED.labels(batch.table).inc(len(batch.rows))
+        self._on_stored()
+        return results
+
+
+def _decode(requests: list[_Request]) -> tuple[list[writer.Rows], list[int | Exception]]:
+    """Rows to write, and for each request the count of its refused records, or why all of it is refused."""
+    by_decoder = defaultdict(list)
+    for index, request in enumerate(requests):
+        by_decoder[request.decode].append(index)
+    batches: list[writer.Rows] = []
+    results: dict[int, int | Exception] = {}
+    groups = list(by_decoder.items())
+    while groups:
+        decode, indexes = groups.pop()
+        try:
+            decoded = decode([requests[index].payload for index in indexes])
+        except Exception as error:
+            if len(indexes) > 1:
+                half = len(indexes) // 2
+                groups += [(decode, indexes[:half]), (decode, indexes[half:])]
+            else:
+                log.warning("a request could not be decoded", error=type(error).__name__)
+                results[indexes[0]] = Rejected(f"The request could not be decoded: {str(error)[:300]}")
+        else:
+            batches.append(decoded.rows)
+            results.update(zip(indexes, decoded.refused, strict=True))
+    return batches, [results[index] for index in range(len(requests))]
+
+
+def _size(request: _Request) -> int:
+    return request.size

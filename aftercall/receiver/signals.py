@@ -1,0 +1,94 @@
+"""OTLP's three signals, described once for both transports."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from google.protobuf.message import DecodeError, Message
+from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
+from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as trace
+
+from aftercall.receiver.logs import decode_logs
+from aftercall.receiver.records import Decoded
+from aftercall.receiver.spans import decode_spans
+from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.schema.errors import Rejected
+
+_BYTES_A_ROW = 200
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Signal:
+    name: str
+    service: str
+    request: type[Message]
+    response: Callable[..., Message]
+    fields: tuple[str, str, str]
+    """The lists of resources, scopes and records, as protobuf names them."""
+    rejected_field: str
+    why_rejected: str
+    decode: Callable[[Sequence[bytes]], Decoded] | None
+    """None for a signal that is not stored."""
+
+    def parse(self, payload: bytes) -> Message:
+        try:
+            return self.request.FromString(payload)
+        except DecodeError as error:
+            raise Rejected(f"The body is not an OTLP {self.name} request, or is nested too deeply: {error}") from None
+
+    def stored_size(self, payload: bytes) -> int:
+        """About the bytes of its rows, each of which repeats its resource and scope. Also validates the payload."""
+        resources, scopes, records = self.fields
+        size = len(payload)
+        for resource in getattr(self.parse(payload), resources):
+            shared = _BYTES_A_ROW + resource.resource.ByteSize() + len(resource.schema_url)
+            for scope in getattr(resource, scopes):
+                size += len(getattr(scope, records)) * (shared + scope.scope.ByteSize() + len(scope.schema_url))
+        return size
+
+    def answer(self, rejected: int) -> Message:
+        if not rejected:
+            return self.response()
+        return self.response(partial_success={self.rejected_field: rejected, "error_message": self.why_rejected})
+
+
+def count_data_points(request: Any) -> int:
+    found = (metric for group in request.resource_metrics for scope in group.scope_metrics for metric in scope.metrics)
+    return sum(len(getattr(metric, kind).data_points) for metric in found if (kind := metric.WhichOneof("data")))
+
+
+TRACES = Signal(
+    name="traces",
+    service="opentelemetry.proto.collector.trace.v1.TraceService",
+    request=trace.ExportTraceServiceRequest,
+    response=trace.ExportTraceServiceResponse,
+    fields=("resource_spans", "scope_spans", "spans"),
+    rejected_field="rejected_spans",
+    why_rejected=(
+        "A span needs well-formed fields, a trace id of 16 bytes and a span id of 8, neither all zeros, "
+        f"and a session id of at most {MAX_ID_BYTES} bytes."
+    ),
+    decode=decode_spans,
+)
+LOGS = Signal(
+    name="logs",
+    service="opentelemetry.proto.collector.logs.v1.LogsService",
+    request=logs.ExportLogsServiceRequest,
+    response=logs.ExportLogsServiceResponse,
+    fields=("resource_logs", "scope_logs", "log_records"),
+    rejected_field="rejected_log_records",
+    why_rejected=f"A log record needs well-formed fields and a session id of at most {MAX_ID_BYTES} bytes.",
+    decode=decode_logs,
+)
+METRICS = Signal(
+    name="metrics",
+    service="opentelemetry.proto.collector.metrics.v1.MetricsService",
+    request=metrics.ExportMetricsServiceRequest,
+    response=metrics.ExportMetricsServiceResponse,
+    fields=("resource_metrics", "scope_metrics", "metrics"),
+    rejected_field="rejected_data_points",
+    why_rejected="aftercall does not store metrics.",
+    decode=None,
+)
+SIGNALS = (TRACES, LOGS, METRICS)

@@ -1,0 +1,49 @@
+"""The one place where an ingest error becomes the status that OTLP prescribes."""
+
+from dataclasses import dataclass
+
+from google.protobuf.duration_pb2 import Duration
+from google.rpc.error_details_pb2 import RetryInfo
+from google.rpc.status_pb2 import Status
+from grpc import StatusCode
+
+from aftercall.receiver.limits import RETRY_AFTER_SECONDS
+from aftercall.schema import metrics
+from aftercall.schema.errors import Rejected, TooLarge, Unavailable
+
+RETRY_INFO = RetryInfo(retry_delay=Duration(seconds=RETRY_AFTER_SECONDS))
+
+
+class Unauthenticated(Rejected):
+    def __init__(self) -> None:
+        super().__init__("Send a valid token as 'Authorization: Bearer <token>'.")
+
+
+class UnsupportedFormat(Rejected):
+    pass
+
+
+_CODES: dict[type[Exception], tuple[int, StatusCode]] = {
+    Unauthenticated: (401, StatusCode.UNAUTHENTICATED),
+    UnsupportedFormat: (415, StatusCode.INVALID_ARGUMENT),
+    TooLarge: (413, StatusCode.RESOURCE_EXHAUSTED),
+    Rejected: (400, StatusCode.INVALID_ARGUMENT),
+    Unavailable: (503, StatusCode.UNAVAILABLE),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    http_status: int
+    grpc_code: StatusCode
+    status: Status
+    retryable: bool
+
+
+def refuse(error: Rejected | Unavailable) -> Refusal:
+    http_status, grpc_code = next(codes for kind, codes in _CODES.items() if isinstance(error, kind))
+    status = Status(code=grpc_code.value[0], message=str(error).encode(errors="replace").decode())
+    if retryable := isinstance(error, Unavailable):
+        status.details.add().Pack(RETRY_INFO)
+    metrics.REQUESTS_REFUSED.labels(grpc_code.name.lower()).inc()
+    return Refusal(http_status, grpc_code, status, retryable)
