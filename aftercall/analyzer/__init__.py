@@ -1,0 +1,1 @@
+"""The leader's work: assembling ended calls, and judging them."""

@@ -1,0 +1,1 @@
+"""Asks a model about one transcript. It knows nothing of the store."""
