@@ -1,0 +1,1 @@
+"""The API: Strawberry types, one module a subject, and the REST mirror."""

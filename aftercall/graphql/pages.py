@@ -1,0 +1,83 @@
+"""Relay connections with keyset cursors."""
+
+import base64
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import strawberry
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from aftercall.graphql.context import Info
+from aftercall.schema.errors import Rejected
+
+Node = TypeVar("Node")
+Row = TypeVar("Row")
+
+MAX_PAGE = 100
+
+
+@strawberry.type
+class PageInfo:
+    has_next_page: bool
+    has_previous_page: bool
+    start_cursor: str | None
+    end_cursor: str | None
+
+
+@strawberry.type
+class Edge(Generic[Node]):
+    cursor: str
+    node: Node
+
+
+@strawberry.type
+class Connection(Generic[Node]):
+    edges: list[Edge[Node]]
+    nodes: list[Node]
+    page_info: PageInfo
+
+
+class Page:
+    """`position` is the type of what the list is sorted by."""
+
+    def __init__(self, info: Info, first: int, after: str | None, position: Any, most: int = MAX_PAGE) -> None:
+        if not 0 <= first <= most:
+            raise Rejected(f"`first` must be between 0 and {most}.")
+        info.context.count_nodes(first)
+        self._first = first
+        self.limit = first + 1
+        """The extra row tells whether another page follows."""
+        self.after: Any = None if after is None else decode(after, position)
+        if after is not None and self.after is None:
+            raise Rejected("`after` is not a cursor of this list.")
+
+    def of(
+        self, rows: Sequence[Row], node: Callable[[Row], Node], position: Callable[[Row], object]
+    ) -> Connection[Node]:
+        edges = [Edge(cursor=encode(position(row)), node=node(row)) for row in rows[: self._first]]
+        page_info = PageInfo(
+            has_next_page=len(rows) > self._first,
+            has_previous_page=self.after is not None,
+            start_cursor=edges[0].cursor if edges else None,
+            end_cursor=edges[-1].cursor if edges else None,
+        )
+        return Connection(edges=edges, nodes=[edge.node for edge in edges], page_info=page_info)
+
+
+def encode(value: object) -> str:
+    return base64.urlsafe_b64encode(to_json(value)).decode().rstrip("=")
+
+
+def decode(text: str, kind: Any) -> Any:
+    """None unless `encode` made the text from a value of that kind."""
+    try:
+        return _adapter(kind).validate_json(base64.urlsafe_b64decode(text + "=="))
+    except ValueError:
+        return None
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -1,0 +1,75 @@
+"""The API's HTTP routes."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+from aiohttp import web
+from pydantic import BaseModel, Field, ValidationError
+from strawberry.exceptions import MissingQueryError
+from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
+
+from aftercall.clickhouse.database import Database
+from aftercall.graphql import rest
+from aftercall.graphql.context import Context
+from aftercall.graphql.schema import schema
+from aftercall.schema.errors import Rejected, Unavailable
+from aftercall.schema.settings import Settings
+
+MAX_BODY_BYTES = 1 << 20
+QUERY_LIMITS: dict[str, str | int] = {"max_execution_time": 20, "max_memory_usage": 2 << 30}
+_SECONDS_BEYOND_THE_JUDGE = 30  # trying a monitor waits for the judge
+
+
+class _Operation(BaseModel):
+    query: str
+    variables: dict[str, Any] | None = None
+    operation_name: str | None = Field(None, alias="operationName")
+
+
+def routes(db: Database, settings: Settings, work_queued: Callable[[], None]) -> list[web.RouteDef]:
+    async def graphql(request: web.Request) -> web.Response:
+        # A page on another site can post a form or plain text without asking. It cannot post JSON.
+        if request.content_type != "application/json":
+            return error_response(415, "Content-Type must be application/json.")
+        try:
+            operation = _Operation.model_validate_json(await request.read())
+            async with asyncio.timeout(settings.judge_timeout_seconds + _SECONDS_BEYOND_THE_JUDGE):
+                result = await schema.execute(
+                    operation.query,
+                    operation.variables,
+                    Context(db, settings, work_queued),
+                    operation_name=operation.operation_name,
+                )
+        except web.HTTPRequestEntityTooLarge:
+            return error_response(413, f"The request is over the limit of {MAX_BODY_BYTES >> 20} MiB.")
+        except (ValidationError, MissingQueryError, web.RequestPayloadError):
+            return error_response(400, 'The body must be a JSON object with a "query", and perhaps "variables".')
+        except (CannotGetOperationTypeError, InvalidOperationTypeError):
+            return error_response(400, "The document has no query or mutation by that operationName.")
+        except TimeoutError:
+            return error_response(503, "The query took too long.")
+        errors = {"errors": [error.formatted for error in result.errors]} if result.errors else {}
+        return _json(200, {"data": result.data, **errors})
+
+    async def goal_results(request: web.Request) -> web.Response:
+        try:
+            return _json(200, await rest.goal_results(db, request.match_info["agent_id"], request.rel_url))
+        except Rejected as error:
+            return error_response(400, str(error))
+        except Unavailable as error:
+            return error_response(503, str(error))
+
+    return [web.post("/graphql", graphql), web.get("/api/agents/{agent_id:.+}/goal-results", goal_results)]
+
+
+def error_response(status: int, message: str) -> web.Response:
+    return _json(status, {"errors": [{"message": message}]})
+
+
+def _json(status: int, body: object) -> web.Response:
+    text = orjson.dumps(body, option=orjson.OPT_UTC_Z)
+    return web.Response(
+        status=status, body=text, content_type="application/json", headers={"Cache-Control": "no-store"}
+    )

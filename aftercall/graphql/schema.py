@@ -1,0 +1,78 @@
+"""The schema, and its limits. docs/schema.graphql is its committed text."""
+
+from datetime import UTC, datetime
+
+import strawberry
+import structlog
+from graphql import GraphQLError
+from strawberry.extensions import (
+    MaskErrors,
+    MaxAliasesLimiter,
+    MaxTokensLimiter,
+    ParserCache,
+    QueryDepthLimiter,
+    ValidationCache,
+)
+from strawberry.schema.config import StrawberryConfig
+from strawberry.tools import merge_types
+from strawberry.types import ExecutionContext
+
+from aftercall.graphql.agents import AgentMutations, AgentQueries
+from aftercall.graphql.analyzer import AnalyzerMutations, AnalyzerQueries
+from aftercall.graphql.experiment_mutations import ExperimentMutations
+from aftercall.graphql.experiments import ExperimentQueries
+from aftercall.graphql.monitor_mutations import MonitorMutations
+from aftercall.graphql.monitors import MonitorQueries
+from aftercall.graphql.runs import RunMutations, RunQueries
+from aftercall.graphql.sessions import SessionQueries
+from aftercall.graphql.versions import VersionMutations, VersionQueries
+from aftercall.schema.errors import Rejected, Unavailable
+from aftercall.schema.times import EPOCH
+
+log = structlog.get_logger()
+
+QUERIES = (AgentQueries, SessionQueries, VersionQueries, MonitorQueries, ExperimentQueries, AnalyzerQueries, RunQueries)
+MUTATIONS = (AgentMutations, VersionMutations, MonitorMutations, ExperimentMutations, AnalyzerMutations, RunMutations)
+
+_LATEST = datetime(2200, 1, 1, tzinfo=UTC)
+
+
+def _parse_time(text: str) -> datetime:
+    time = datetime.fromisoformat(text.upper())
+    if time.tzinfo is None:
+        raise ValueError("A time needs a zone, as in 2027-01-02T09:00:00Z.")
+    return min(max(time, EPOCH), _LATEST)  # the store's range
+
+
+def _is_bug(error: GraphQLError) -> bool:
+    """Only execution errors have a path. The others tell callers how to fix their query."""
+    return error.path is not None and not isinstance(error.original_error, Rejected | Unavailable)
+
+
+class _Schema(strawberry.Schema):
+    def process_errors(self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None) -> None:
+        for error in filter(_is_bug, errors):
+            log.error("a GraphQL field failed", path=error.path, error=type(error.original_error).__name__)
+            log.debug("cause", exc_info=error.original_error)
+
+
+DateTime = strawberry.scalar(
+    name="DateTime",
+    description="ISO 8601, with a zone.",
+    serialize=lambda time: time.astimezone(UTC).isoformat().replace("+00:00", "Z"),
+    parse_value=_parse_time,
+)
+
+schema = _Schema(
+    query=merge_types("Query", QUERIES),
+    mutation=merge_types("Mutation", MUTATIONS),
+    config=StrawberryConfig(scalar_map={datetime: DateTime}),
+    extensions=[
+        lambda: MaxTokensLimiter(max_token_count=3_000),
+        lambda: MaxAliasesLimiter(max_alias_count=30),
+        lambda: QueryDepthLimiter(max_depth=12),
+        lambda: ParserCache(maxsize=256),
+        lambda: ValidationCache(maxsize=256),
+        lambda: MaskErrors(_is_bug),
+    ],
+)

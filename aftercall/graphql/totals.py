@@ -1,0 +1,111 @@
+"""Counts of calls, and how often they reach their goals."""
+
+from datetime import date
+from typing import Any, Self
+
+import strawberry
+
+from aftercall.clickhouse import totals
+from aftercall.clickhouse.conditions import CallFilter
+from aftercall.clickhouse.totals import Totals
+from aftercall.graphql.context import Info
+from aftercall.graphql.fields import described
+
+
+@strawberry.type(description="The six statuses add up to `total`.")
+class StatusCounts:
+    total: int
+    open: int
+    pending: int
+    judged: int
+    failed: int
+    no_transcript: int
+    nothing_to_judge: int
+
+    @classmethod
+    def of(cls, counts: Totals) -> Self:
+        return cls(
+            total=counts.open + counts.ended,
+            open=counts.open,
+            pending=counts.pending,
+            judged=counts.judged,
+            failed=counts.failed,
+            no_transcript=counts.no_transcript,
+            nothing_to_judge=counts.nothing_to_judge,
+        )
+
+
+@strawberry.interface
+class Completion:
+    met_total: int
+    unmet_total: int
+    completion_rate: float | None = strawberry.field(description="0 to 1; null before the first verdict.")
+
+
+def completion(counts: totals.Completion) -> dict[str, Any]:
+    return {"met_total": counts.met, "unmet_total": counts.unmet, "completion_rate": counts.rate}
+
+
+@strawberry.type(description="The calls that started on one UTC day. A day with none is left out.")
+class GoalDay(Completion):
+    day: date
+    session_count: int = strawberry.field(description="Ended calls. For one goal, those with a verdict on it.")
+
+    @classmethod
+    def of(cls, counts: totals.DayTotals) -> Self:
+        return cls(day=counts.day, session_count=counts.calls, **completion(counts))
+
+
+@strawberry.type
+class GoalRate(Completion):
+    agent_id: strawberry.Private[str]
+    calls: strawberry.Private[CallFilter]
+    name: str
+
+    @described
+    async def description(self, info: Info) -> str | None:
+        """As the latest call worded it."""
+        wordings = await info.context.load(totals.wordings, self.agent_id, self.calls) or []
+        return next((wording.description for wording in wordings if wording.goal == self.name), None)
+
+    @strawberry.field
+    async def days(self, info: Info) -> list[GoalDay]:
+        days = await info.context.load(totals.by_goal_and_day, self.agent_id, self.calls) or []
+        return [GoalDay.of(day) for day in days if day.goal == self.name]
+
+
+_UNJUDGED = "Calls that declare goals and have no verdict, by cause."
+
+
+@strawberry.type
+class GoalSummary(Completion):
+    agent_id: strawberry.Private[str]
+    calls: strawberry.Private[CallFilter]
+    sessions_total: int = strawberry.field(description="Calls that have goal verdicts.")
+    sessions_pending: int = strawberry.field(description=_UNJUDGED)
+    sessions_failed: int = strawberry.field(description=_UNJUDGED)
+    sessions_without_transcript: int = strawberry.field(description=_UNJUDGED)
+
+    @classmethod
+    def of(cls, agent_id: str, calls: CallFilter, counts: Totals) -> Self:
+        return cls(
+            agent_id=agent_id,
+            calls=calls,
+            sessions_total=counts.with_verdicts,
+            sessions_pending=counts.goals_pending,
+            sessions_failed=counts.goals_failed,
+            sessions_without_transcript=counts.goals_without_transcript,
+            **completion(counts),
+        )
+
+    @described
+    async def goals(self, info: Info) -> list[GoalRate]:
+        """Worst first, up to 200."""
+        goals = await info.context.load(totals.by_goal, self.agent_id, self.calls) or []
+        return [
+            GoalRate(agent_id=self.agent_id, calls=self.calls, name=goal.goal, **completion(goal)) for goal in goals
+        ]
+
+    @strawberry.field
+    async def days(self, info: Info) -> list[GoalDay]:
+        return [*map(GoalDay.of, await info.context.load(totals.by_day, self.agent_id, self.calls) or [])]
