@@ -1,0 +1,13 @@
+"""The `aftercall` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import typer
+
+from aftercall.cli.serve import serve
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(serve)
+
+
+@app.callback()
+def aftercall() -> None:
+    """Judges every call of a voice or chat agent against its goals."""

@@ -1,0 +1,1 @@
+"""Builds the parts, and owns start and stop."""

@@ -1,0 +1,41 @@
+import itertools
+from contextlib import ExitStack, closing
+
+import pytest
+from hypothesis import settings
+
+from tests.support.judge import ScriptedJudge
+from tests.support.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def judge():
+    with closing(ScriptedJudge()) as scripted:
+        yield scripted
+
+
+def _servers(folder):
+    numbers = itertools.count()
+    with ExitStack() as stack:
+
+        def serve(command="serve", *, start=True, **options):
+            server = Server(folder / f"server-{next(numbers)}", command, **options)
+            stack.callback(server.kill)
+            return server.start() if start else server
+
+        yield serve
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts servers that last for one test."""
+    yield from _servers(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def serve_for_module(tmp_path_factory):
+    """For tests that can share a server, each with ids of its own."""
+    yield from _servers(tmp_path_factory.mktemp("servers"))
