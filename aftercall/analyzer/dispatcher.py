@@ -9,6 +9,7 @@ import structlog
 from aftercall.analyzer import settlement
 from aftercall.analyzer.gate import Gate, Paused
 from aftercall.analyzer.judge.errors import BadAnswer, JudgeError
+from aftercall.analyzer.judge.prompt import Question
 from aftercall.analyzer.ledger import Ledger
 from aftercall.analyzer.loops import Alarm, forever, persist
 from aftercall.analyzer.settlement import Outcome, Questions
@@ -115,7 +116,7 @@ class Dispatcher:
     async def _ask(self, job: Job, session: Session, questions: Questions) -> None:
         outcome = Outcome(job, session)
         try:
-            asked = [*questions.goals, *(monitor.check for monitor in questions.monitors)]
+            asked: list[Question] = [*questions.goals, *(monitor.check for monitor in questions.monitors)]
             judgement = await self._gate.judge(session, asked, outcome.spent)
             answers = iter(judgement.answers)
             outcome.goal_verdicts = [judgement.on_goal(goal, next(answers)) for goal in questions.goals]

@@ -3,11 +3,11 @@
 import asyncio
 import re
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import orjson
 import pyarrow as pa
@@ -78,7 +78,7 @@ class Database:
 
     async def select(self, name: str, row: type[T], sql: str, /, **values: object) -> list[T]:
         """Rows as instances of `row`, whose fields are the columns."""
-        parse = _parser(row)
+        parse = _parser(cast(Hashable, row))
         return await self._run(
             name, lambda c: c.query(bind(sql, values)), lambda data: [*map(parse, data.splitlines())]
         )

@@ -121,6 +121,7 @@ class MonitorMutations:
         self, info: Info, id: strawberry.ID, filter: SessionFilter | None = None
     ) -> JudgeRunPayload:
         """Checks the newest 5,000 stored calls that lack its verdict."""
+
         async def start() -> JudgeRun | None:
             selection = await missing_calls(info, await _load(info, id), filter)
             return await runs.start(info, RunKind.MONITOR, id, selection)

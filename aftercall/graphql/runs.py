@@ -143,6 +143,7 @@ class RunMutations:
     @described
     async def judge_run_cancel(self, info: Info, id: strawberry.ID) -> JudgeRunPayload:
         """Requests already sent still give their verdicts."""
+
         async def cancel() -> JudgeRun:
             run = found(await runs.load(info.context.db, id), "run", "id")
             return JudgeRun.of(await runs.cancel(info.context.db, run))

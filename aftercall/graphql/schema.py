@@ -19,6 +19,7 @@ from strawberry.types import ExecutionContext
 
 from aftercall.graphql.agents import AgentMutations, AgentQueries
 from aftercall.graphql.analyzer import AnalyzerMutations, AnalyzerQueries
+from aftercall.graphql.erasure import ErasureMutations
 from aftercall.graphql.experiment_mutations import ExperimentMutations
 from aftercall.graphql.experiments import ExperimentQueries
 from aftercall.graphql.monitor_mutations import MonitorMutations
@@ -32,7 +33,15 @@ from aftercall.schema.times import EPOCH
 log = structlog.get_logger()
 
 QUERIES = (AgentQueries, SessionQueries, VersionQueries, MonitorQueries, ExperimentQueries, AnalyzerQueries, RunQueries)
-MUTATIONS = (AgentMutations, VersionMutations, MonitorMutations, ExperimentMutations, AnalyzerMutations, RunMutations)
+MUTATIONS = (
+    AgentMutations,
+    VersionMutations,
+    MonitorMutations,
+    ExperimentMutations,
+    AnalyzerMutations,
+    RunMutations,
+    ErasureMutations,
+)
 
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC)
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from google.protobuf.descriptor import FileDescriptor
+from google.protobuf.descriptor import Descriptor, FileDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import Message
@@ -19,14 +20,14 @@ EMPTY = pa.scalar("")
 
 def decode(message: type[Message], payloads: Sequence[bytes]) -> pa.ListArray:
     """The message's first field, a list, with a row for each payload."""
-    return _handler(message).list_to_record_batch(payloads).column(0)
+    return _handler(message.DESCRIPTOR).list_to_record_batch(payloads).column(0)
 
 
 @cache
-def _handler(message: type[Message]) -> "HandlerPool":
+def _handler(message: Descriptor) -> Any:
     pool = DescriptorPool()
-    _add_without_recursion(pool, message.DESCRIPTOR.file)  # type: ignore[arg-type]
-    descriptor = pool.FindMessageTypeByName(message.DESCRIPTOR.full_name)
+    _add_without_recursion(pool, message.file)
+    descriptor = pool.FindMessageTypeByName(message.full_name)
     return HandlerPool([descriptor.file]).get_for_message(descriptor)
 
 

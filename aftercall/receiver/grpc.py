@@ -31,6 +31,7 @@ class GrpcReceiver:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self.server)
         for signal in SIGNALS:
             # The same on the wire as a unary method, but the message is read only once its sender is known.
+            export: grpc.RpcMethodHandler[bytes, bytes]
             export = grpc.stream_unary_rpc_method_handler(partial(self._export, signal))
             self.server.add_generic_rpc_handlers(
                 [grpc.method_handlers_generic_handler(signal.service, {"Export": export})]
