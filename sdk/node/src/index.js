@@ -1,0 +1,1 @@
+export { Goal, callTags } from './tags.js';

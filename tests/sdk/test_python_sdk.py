@@ -1,0 +1,80 @@
+import pytest
+from aftercall_sdk import Goal, call_tags
+from aftercall_sdk.livekit import init_observability
+from aftercall_sdk.otel import CallTagger, tag_call
+from livekit.agents.observability import Tagger
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.trace import set_span_in_context
+
+REFUND = Goal("refund", "Confirmed: it is issued")
+
+
+@pytest.fixture
+def tracer():
+    provider = TracerProvider(shutdown_on_exit=False)
+    provider.add_span_processor(CallTagger())
+    return provider.get_tracer("agent")
+
+
+def test_every_detail_becomes_a_tag():
+    tags = call_tags(agent_id="support", prompt_version="v2", account_id="acme", agent_name="Sam", goals=[REFUND])
+
+    assert tags == [
+        "agent_id:support",
+        "prompt_version:v2",
+        "account_id:acme",
+        "agent_name:Sam",
+        "goal:refund:Confirmed: it is issued",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "message"),
+    [("a:b", "Something", "colon"), (" ", "Something", "name must be"), ("refund", "", "description of goal 'refund'")],
+)
+def test_a_malformed_goal_is_refused(name, description, message):
+    with pytest.raises(ValueError, match=message):
+        Goal(name, description)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"agent_id": None}, "agent_id must be"),
+        ({"prompt_version": ""}, "prompt_version must be"),
+        ({"goals": [REFUND, Goal("refund ", "Again")]}, "Two goals"),
+    ],
+)
+def test_a_mistake_adds_no_tag(mistake, message):
+    tagger = Tagger()
+
+    with pytest.raises(ValueError, match=message):
+        init_observability(tagger, **{"agent_id": "support"} | mistake)
+
+    assert tagger.tags == set()
+
+
+@pytest.mark.parametrize(("url", "warned"), [("", True), ("http://127.0.0.1:4318", False)])
+def test_a_call_with_nowhere_to_go_is_warned_of(monkeypatch, caplog, url, warned):
+    monkeypatch.setenv("LIVEKIT_OBSERVABILITY_URL", url)
+
+    init_observability(Tagger(), agent_id="support")
+
+    assert ("LIVEKIT_OBSERVABILITY_URL is not set" in caplog.text) == warned
+
+
+def test_a_span_joins_its_call_by_its_parent_or_by_where_it_starts(tracer):
+    with tag_call(tracer, "call-1", agent_id="support") as call_span:
+        detached = tracer.start_span("detached", Context())
+    continued = tracer.start_span("continued", set_span_in_context(call_span))
+
+    for span in (detached, continued):
+        assert dict(span.attributes) == {"session.id": "call-1", "session.tags": ("agent_id:support",)}
+
+
+def test_a_call_that_failed_tags_nothing_after_it(tracer):
+    with pytest.raises(ConnectionError), tag_call(tracer, "call-1", agent_id="support"):
+        raise ConnectionError
+
+    assert not tracer.start_span("later").attributes

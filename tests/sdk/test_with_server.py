@@ -1,0 +1,57 @@
+"""Each SDK's calls reach a running server through the real client libraries, and are judged."""
+
+from contextlib import suppress
+
+import pytest
+
+from tests.support.waiting import until
+
+CALL = """query($id: ID!) { session(id: $id) {
+  status agent { id } promptVersion { label } transcript { text } goals { name description }
+} }"""
+LIVEKIT_KEYS = {"LIVEKIT_API_KEY": "test-key", "LIVEKIT_API_SECRET": "test-secret-" * 3}
+
+each_livekit_job = pytest.mark.parametrize(("sdk", "job"), [("python", "livekit_job.py"), ("node", "livekit-job.js")])
+
+
+def assert_judged(server, id, *, agent, goal, texts):
+    expected = {
+        "status": "JUDGED",
+        "agent": {"id": agent},
+        "promptVersion": {"label": "v2"},
+        "transcript": [{"text": text} for text in texts],
+        "goals": [{"name": goal, "description": f"Confirmed: the {goal} is made"}],
+    }
+    with suppress(AssertionError):  # the assertion below shows what differs
+        until(lambda: server.gql(CALL, id=id) == expected)
+    assert server.gql(CALL, id=id) == expected
+
+
+@each_livekit_job
+def test_livekit_upload(serve, judge, request, sdk, job):
+    server = serve(judge=judge, AFTERCALL_API_TOKEN="test-token-" * 3, **LIVEKIT_KEYS)
+
+    request.getfixturevalue(sdk)(job, LIVEKIT_OBSERVABILITY_URL=server.url, **LIVEKIT_KEYS)
+
+    assert_judged(server, "RM_1", agent="support", goal="refund", texts=["Refund me.", "Done."])
+    assert len(judge.requests) == 1
+
+
+@each_livekit_job
+def test_livekit_with_an_exporter_of_its_own(serve, judge, request, sdk, job):
+    server = serve(judge=judge)
+
+    request.getfixturevalue(sdk)(job, OTEL_EXPORTER_OTLP_ENDPOINT=server.url)
+
+    assert_judged(server, "RM_1", agent="support", goal="refund", texts=["Refund me.", "Done."])
+
+
+@pytest.mark.parametrize(("sdk", "program"), [("python", "concurrent_calls.py"), ("node", "concurrent-calls.js")])
+def test_concurrent_calls_stay_apart(serve, judge, request, sdk, program):
+    server = serve(judge=judge, AFTERCALL_IDLE_SECONDS=1)
+
+    request.getfixturevalue(sdk)(program, OTEL_EXPORTER_OTLP_ENDPOINT=server.url)
+
+    for name in ("refund", "booking"):
+        texts = [f"A {name}, please.", f"Noted: A {name}, please.", "Thanks.", "Noted: Thanks."]
+        assert_judged(server, f"call-{name}", agent=f"{name}-desk", goal=name, texts=texts)
