@@ -13,8 +13,10 @@ from aftercall.analyzer.judge.prompt import Question
 from aftercall.schema.conversation import Goal
 from aftercall.schema.monitors import MonitorKind
 
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_FENCE = re.compile(r"```[a-zA-Z]*(.*)```", re.DOTALL)
+_FENCE = re.compile(r"```[a-zA-Z]*+(.*)```", re.DOTALL)
+# Azure's schemas cannot limit a length.
+_LONGEST_REASONING = 2_000
+_LONGEST_WHAT_WENT_WRONG = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,11 @@ class _Score(_Evidence):
 
 
 def read_object(text: str) -> dict[str, Any]:
-    text = _THINKING.sub("", text).strip()
+    text = text.strip()
+    if not text.startswith(("{", "```")):
+        text = text.split("</think>", 1)[-1].strip()  # some chat templates write the opening tag themselves
+    if text.startswith("<think>"):
+        raise BadAnswer("The model's answer is only its thinking.")
     if not text:
         raise BadAnswer("The model's answer is empty.")
     if not text.startswith("{") and (fenced := _FENCE.search(text)):
@@ -83,7 +89,9 @@ def _answer(found: Any, question: Question, turn_count: int) -> Answer:
     what_went_wrong = ""
     if isinstance(question, Goal):
         evidence = goal = _Goal.model_validate(found)
-        value, what_went_wrong = goal.met, "" if goal.met else goal.what_went_wrong or goal.reasoning
+        value = goal.met
+        if not goal.met:
+            what_went_wrong = (goal.what_went_wrong or "").strip() or goal.reasoning
     elif question.kind is MonitorKind.FLAG:
         evidence = flag = _Flag.model_validate(found)
         value = flag.flagged
@@ -94,7 +102,8 @@ def _answer(found: Any, question: Question, turn_count: int) -> Answer:
             scale = f"{question.scale_min:g} to {question.scale_max:g}"
             raise BadAnswer(f"The model scored {value:g}, outside the scale of {scale}.")
     turns = tuple(sorted({turn for turn in evidence.turns if 1 <= turn <= turn_count}))
-    return Answer(float(value), _storable(evidence.reasoning), turns, _storable(what_went_wrong))
+    reasoning = _storable(evidence.reasoning, _LONGEST_REASONING)
+    return Answer(float(value), reasoning, turns, _storable(what_went_wrong, _LONGEST_WHAT_WENT_WRONG))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -103,5 +112,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _storable(text: str) -> str:
-    return text.strip().encode(errors="replace").decode()
+def _storable(text: str, limit: int) -> str:
+    text = text.strip().encode(errors="replace").decode()
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"

@@ -15,11 +15,14 @@ _NO_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|_spend_limit_exceeded|_usage_limit_exceeded"
 )
 _TOO_LONG = re.compile(
-    r"context_length_exceeded|exceed_context_size|maximum context length|context (size|window)|prompt is too long"
-    r"|maximum number of tokens|request too large|string_above_max_length",
+    r"context_length_exceeded|exceed_context_size|context (length|size|window)|prompt is too long"
+    r"|maximum model length|maximum number of tokens|request too large|string_above_max_length",
     re.IGNORECASE,
 )
-_CAP_TOO_HIGH = re.compile(r"max_(completion_)?tokens.{0,80}(too large|at most|less than|maximum)|in the completion")
+_CAP_TOO_HIGH = re.compile(
+    r"max_(completion_)?tokens.{0,80}(too large|at most|less than|maximum|greater than)"
+    r"|in the completion|requested \d+ output tokens"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,11 @@ class Failure:
     def output_cap_too_high(self) -> bool:
         return self.status in (400, 422) and bool(_CAP_TOO_HIGH.search(self.message))
 
+    @property
+    def is_about_one_request(self) -> bool:
+        """Its length or its schema, which says nothing of what the server will take next time."""
+        return bool(_TOO_LONG.search(self.message)) or "invalid schema" in self.message.lower()
+
     def rejected_parameter(self, sent: Iterable[str]) -> str | None:
         """The first one named, since a message may go on to recommend another."""
         if self.status not in (400, 422, 501) or isinstance(self.as_error(), Refused):
@@ -63,7 +71,8 @@ class Failure:
         said = f"({self.status}: {self.message[:300]})"
         if _NO_MONEY.search(self.kind) or self.status == 402:
             return Suspect(f"The provider refuses the bill {said}")
-        if self.status == 413 or _TOO_LONG.search(f"{self.kind} {self.message}"):
+        # llama.cpp's 500 about the context means that requests running together filled it, so a retry can work.
+        if self.status == 413 or (self.status < 500 and _TOO_LONG.search(f"{self.kind} {self.message}")):
             return TooLong(f"The transcript is too long for the model {said}")
         if self.status in (429, 529) or re.search("overloaded|slow_down|rate_limit", self.kind):
             return Throttled(f"The provider is throttling requests {said}", self.wait_seconds)

@@ -50,7 +50,9 @@ class Judgement:
         )
 
 
-async def judge(provider: Provider, turns: Sequence[Turn], questions: Sequence[Question], meter: Meter) -> Judgement:
+async def judge(
+    provider: Provider, turns: Sequence[Turn], questions: Sequence[Question], meter: Meter, policy: str = prompt.POLICY
+) -> Judgement:
     """Raises `JudgeError`."""
     keyed = prompt.keyed(questions)
     longest = max((max(len(t.text), len(t.tool_arguments)) for t in turns if t.role is Role.TOOL), default=0)
@@ -58,7 +60,7 @@ async def judge(provider: Provider, turns: Sequence[Turn], questions: Sequence[Q
     while True:
         limit = limits.pop(0)
         try:
-            completion = await provider.complete(prompt.build(turns, keyed, limit), meter)
+            completion = await provider.complete(prompt.build(turns, keyed, limit, policy), meter)
         except TooLong:
             if not limits:
                 raise

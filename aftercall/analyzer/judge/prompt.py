@@ -58,15 +58,17 @@ def keyed(questions: Sequence[Question]) -> dict[str, Question]:
     return {f"{_kind(question)}_{number}": question for number, question in enumerate(questions, 1)}
 
 
-def build(turns: Sequence[Turn], questions: Mapping[str, Question], payload_limit: int | None = None) -> Prompt:
+def build(
+    turns: Sequence[Turn], questions: Mapping[str, Question], payload_limit: int | None = None, policy: str = POLICY
+) -> Prompt:
     """With a `payload_limit`, longer tool arguments and results are shortened to that many characters."""
     asked = "\n".join(f"{key}: {_json(_describe(question))}" for key, question in questions.items())
     transcript = "\n".join(_json(_line(number, turn, payload_limit)) for number, turn in enumerate(turns, 1))
     note = _SHORTENED if payload_limit else ""
     user = f"Questions:\n{asked}\n\n{note}Transcript:\n{transcript}\n\nThe transcript has ended. Answer each question."
-    # Shared definitions keep any number of questions inside Azure's limit of 100 properties.
+    # Shared definitions keep up to 90 questions inside Azure's limit of 100 properties.
     schema = _object(**{key: {"$ref": f"#/$defs/{_kind(question)}"} for key, question in questions.items()})
-    return Prompt(POLICY, user, schema | {"$defs": {kind: _ANSWERS[kind] for kind in map(_kind, questions.values())}})
+    return Prompt(policy, user, schema | {"$defs": {kind: _ANSWERS[kind] for kind in map(_kind, questions.values())}})
 
 
 def _kind(question: Question) -> str:

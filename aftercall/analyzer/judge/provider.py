@@ -1,15 +1,16 @@
 """One structured request to an OpenAI-compatible server, adapted to the parameters that it takes."""
 
 import asyncio
-import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json
 
+from aftercall.analyzer.judge import truncation
+from aftercall.analyzer.judge.dialect import Dialect
 from aftercall.analyzer.judge.errors import BadAnswer, Refused, Suspect, TooLong
 from aftercall.analyzer.judge.failures import Failure
 from aftercall.schema.settings import Settings
@@ -18,10 +19,6 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 CHARACTERS_A_TOKEN = 4
-_CAPS = ("max_completion_tokens", "max_tokens")
-_SMALLEST_CAP = 512
-_OLLAMA_CONTEXTS = {2048, 4096, 8192, 16384, 32768}
-_WORD = re.compile(r"[^\W\d_]+|\d{1,3}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +44,17 @@ class Completion:
     model: str
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Reply:
+    text: str
+    refusal: str
+    finish_reason: str
+    model: str
+    input_tokens: int
+    """0 when the server reports none."""
+    output_tokens: int
+
+
 Meter = Callable[[Usage], None]
 
 
@@ -58,36 +66,26 @@ class Provider:
         self._base_url = str(settings.openai_base_url)
         self._timeout = settings.judge_timeout_seconds
         self._client: AsyncOpenAI | None = None
-        cap = settings.judge_max_output_tokens
-        # Without `store`, OpenAI may keep the transcript. A cache write costs extra for text that is read once.
-        for_openai = {"store": False, "prompt_cache_options": {"mode": "explicit"}}
-        # Ollama obeys only the older name of the cap.
-        extra = for_openai if settings.openai_base_url.host == "api.openai.com" else {"max_tokens": cap}
-        chosen = {"temperature": 0, "max_completion_tokens": cap, **extra, **settings.judge_parameters}
-        self._parameters = {name: value for name, value in chosen.items() if value is not None}
-        self._formats = ["json_schema", "json_object"]
+        self._dialect = Dialect.first_guess(settings)
 
     async def complete(self, prompt: Prompt, meter: Meter) -> Completion:
-        """Raises `JudgeError`. A parameter that the server rejects is dropped, for good once that has worked."""
-        parameters, formats = dict(self._parameters), list(self._formats)
-        while True:
-            started = time.monotonic()
-            body = await self._post(prompt, parameters, formats)
-            if not isinstance(body, Failure):
-                break
-            if body.output_cap_too_high and (caps := _halved_caps(parameters)):
-                parameters |= caps
-                continue
-            rejected = body.rejected_parameter([*parameters, *["response_format"] * bool(formats)])
-            if rejected is None:
-                raise body.as_error()
-            if rejected == "response_format":
-                formats.pop(0)
-            else:
-                del parameters[rejected]
-        self._parameters = {name: value for name, value in self._parameters.items() if name in parameters}
-        self._formats = [format for format in self._formats if format in formats]
-        return self._read(prompt, body, meter, time.monotonic() - started)
+        """Raises `JudgeError`."""
+        reply = await self._ask(prompt, meter)
+        if await self._was_cut(prompt, reply.input_tokens, meter):
+            raise TooLong(
+                f"The server read only {reply.input_tokens:,} tokens of a longer prompt. Raise its context length "
+                "(for Ollama, OLLAMA_CONTEXT_LENGTH)."
+            )
+        if reply.finish_reason == "content_filter":
+            raise Refused("The provider's content filter withheld the answer.")
+        if reply.refusal:
+            raise BadAnswer(f"The model refused: {reply.refusal[:300]}")
+        if reply.finish_reason == "length":
+            raise BadAnswer(
+                "The answer was cut off at the output limit (AFTERCALL_JUDGE_MAX_OUTPUT_TOKENS) "
+                "or at the end of the model's context."
+            )
+        return Completion(reply.text, reply.model)
 
     async def shutdown_date(self) -> str | None:
         """When the provider says that it will retire the model, if it says."""
@@ -102,6 +100,36 @@ class Provider:
         if self._client:
             await self._client.close()
 
+    async def _ask(self, prompt: Prompt, meter: Meter) -> _Reply:
+        """A parameter that the server rejects is changed or dropped, for good once that has worked."""
+        dialect = known = learnt = self._dialect
+        while True:
+            started = time.monotonic()
+            body = await self._post(prompt, dialect)
+            if not isinstance(body, Failure):
+                break
+            if (adapted := dialect.after(body)) is None:
+                raise body.as_error()
+            dialect = adapted
+            if not body.is_about_one_request:
+                learnt = learnt.after(body) or learnt
+        if learnt is not known:
+            self._dialect = learnt
+        reply = _read(body, self.model)
+        input_tokens = reply.input_tokens or len(prompt.system + prompt.user) // CHARACTERS_A_TOKEN
+        output_tokens = reply.output_tokens or len(reply.text) // CHARACTERS_A_TOKEN
+        meter(Usage(reply.model, input_tokens, output_tokens, time.monotonic() - started))
+        return reply
+
+    async def _was_cut(self, prompt: Prompt, input_tokens: int, meter: Meter) -> bool:
+        sent = prompt.system + prompt.user
+        if truncation.surely_cut(sent, input_tokens):
+            return True
+        if not truncation.perhaps_cut(sent, input_tokens):
+            return False
+        longer = replace(prompt, user=f"{prompt.user}\n\nKeep to the format that was described above.")
+        return (await self._ask(longer, meter)).input_tokens == input_tokens
+
     async def _connect(self) -> "AsyncOpenAI":
         if self._client is None:
             openai = await asyncio.to_thread(import_module, "openai")  # half a second
@@ -115,18 +143,15 @@ class Provider:
             )
         return self._client
 
-    async def _post(self, prompt: Prompt, parameters: dict[str, Any], formats: list[str]) -> dict[str, Any] | Failure:
+    async def _post(self, prompt: Prompt, dialect: Dialect) -> dict[str, Any] | Failure:
         client = await self._connect()
         import openai
 
         request = {
             "model": self.model,
             "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}],
-            **parameters,
+            **dialect.fields(prompt.schema),
         }
-        if formats:
-            strict = {"json_schema": {"name": "verdicts", "strict": True, "schema": prompt.schema}}
-            request["response_format"] = {"type": formats[0], **(strict if formats[0] == "json_schema" else {})}
         try:
             # The library's own timeout restarts with every byte, so a trickle would outlast it.
             async with asyncio.timeout(self._timeout):
@@ -148,44 +173,20 @@ class Provider:
         """Some servers quote the key, and the message will be shown. A short key is a placeholder."""
         return _json_or_text(error.replace(self._key.encode(), b"[key]") if len(self._key) >= 8 else error)
 
-    def _read(self, prompt: Prompt, body: dict[str, Any], meter: Meter, seconds: float) -> Completion:
-        try:
-            choice = body["choices"][0]
-            message, finish_reason = choice["message"], choice.get("finish_reason")
-            text, refusal = _text(message.get("content")), message.get("refusal")
-        except (LookupError, TypeError, AttributeError):
-            raise Suspect("The provider's reply holds no completion.") from None
-        sent = prompt.system + prompt.user
-        model = str(body.get("model") or self.model)[:200]
-        input_tokens = _count(body, "prompt_tokens")
-        output_tokens = _count(body, "completion_tokens") or len(text) // CHARACTERS_A_TOKEN
-        meter(Usage(model, input_tokens or len(sent) // CHARACTERS_A_TOKEN, output_tokens, seconds))
-        if _was_cut(sent, input_tokens):
-            raise TooLong(
-                f"The server read only {input_tokens:,} tokens of a longer prompt. Raise its context length "
-                "(for Ollama, OLLAMA_CONTEXT_LENGTH)."
-            )
-        if finish_reason == "content_filter":
-            raise Refused("The provider's content filter withheld the answer.")
-        if refusal:
-            raise BadAnswer(f"The model refused: {str(refusal)[:300]}")
-        if finish_reason == "length":
-            raise BadAnswer("The answer was cut off at the output limit (AFTERCALL_JUDGE_MAX_OUTPUT_TOKENS).")
-        return Completion(text, model)
 
-
-def _halved_caps(parameters: dict[str, Any]) -> dict[str, int]:
-    return {name: parameters[name] // 2 for name in _CAPS if parameters.get(name, 0) >= 2 * _SMALLEST_CAP}
-
-
-def _was_cut(sent: str, input_tokens: int) -> bool:
-    """Ollama drops the start of a long prompt and reports no error. Only its count of tokens gives that away."""
-    if input_tokens in _OLLAMA_CONTEXTS and len(sent) > input_tokens * (CHARACTERS_A_TOKEN + 0.5):
-        return True
-    # A short prompt fits any context, and some servers leave a cached prefix out of the count.
-    if not input_tokens or len(sent) < 8_000 or input_tokens > len(sent) / 5:
-        return False
-    return input_tokens < 0.9 * len(_WORD.findall(sent))  # no word is less than a token
+def _read(body: dict[str, Any], asked_model: str) -> _Reply:
+    try:
+        choice = body["choices"][0]
+        return _Reply(
+            text=_text(choice["message"].get("content")),
+            refusal=str(choice["message"].get("refusal") or ""),
+            finish_reason=str(choice.get("finish_reason")),
+            model=str(body.get("model") or asked_model)[:200],
+            input_tokens=_count(body, "prompt_tokens"),
+            output_tokens=_count(body, "completion_tokens"),
+        )
+    except (LookupError, TypeError, AttributeError):
+        raise Suspect("The provider's reply holds no completion.") from None
 
 
 def _count(body: dict[str, Any], name: str) -> int:

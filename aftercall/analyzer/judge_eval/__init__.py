@@ -1,0 +1,1 @@
+"""Measures a judge against conversations whose goals are already labelled."""
