@@ -2,10 +2,12 @@
 
 import typer
 
+from aftercall.cli.demo import demo
 from aftercall.cli.serve import serve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve)
+app.command()(demo)
 
 
 @app.callback()

@@ -1,0 +1,118 @@
+"""Talks to a running aftercall server over HTTP."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import aiohttp
+import orjson
+from yarl import URL
+
+from aftercall.schema.errors import Rejected, TooLarge, Unavailable
+
+# The waits between attempts. Together they outlast a restart of the server.
+_RETRY_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 15, 15)
+_BUSY = (429, 502, 503, 504)
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=300)
+
+
+class Client:
+    """Raises `Rejected` when the server refuses a request, and `Unavailable` when it stays down or busy."""
+
+    def __init__(self, session: aiohttp.ClientSession, url: URL) -> None:
+        self._session = session
+        self.url = url
+        self._has_answered = False
+
+    async def graphql(self, query: str, /, **variables: object) -> Any:
+        """The value of the operation's one root field."""
+        # A mutation whose answer was lost may have taken effect.
+        repeatable = not query.lstrip().startswith("mutation")
+        body = orjson.dumps({"query": query, "variables": variables})
+        answer = await self.post("graphql", body, repeatable=repeatable)
+        if "errors" in answer:
+            raise Rejected(_message(answer))
+        (value,) = answer["data"].values()
+        if isinstance(value, dict) and value.get("userErrors"):
+            raise Rejected(value["userErrors"][0]["message"])
+        return value
+
+    async def post(self, path: str, body: bytes, *, repeatable: bool = True) -> dict[str, Any]:
+        """Sends JSON. An answer that lists the reports which it rejected is returned, whatever its status."""
+        async with self.request("POST", path, body=body, repeatable=repeatable, allow=(400,)) as response:
+            answer = _decode(await response.read())
+        if not answer and response.content_type != "application/json":
+            raise Rejected(f"{self.url} does not answer as aftercall does. Check the URL.")
+        if response.status == 400 and "rejected" not in answer:
+            raise Rejected(_message(answer))
+        return answer
+
+    @asynccontextmanager
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str | list[str]] | None = None,
+        body: bytes | None = None,
+        repeatable: bool = True,
+        allow: tuple[int, ...] = (),
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """The response, with its body still to be read."""
+        url = (self.url / path).with_query(query)
+        async with await self._respond(method, url, body, _RETRY_SECONDS if repeatable else ()) as response:
+            try:
+                if response.status >= 300 and response.status not in allow:
+                    raise self._refusal(response.status, _decode(await response.read()))
+                yield response
+            except (aiohttp.ClientError, TimeoutError):
+                raise Unavailable(f"The answer from {self.url} broke off.") from None
+
+    async def _respond(
+        self, method: str, url: URL, body: bytes | None, waits: tuple[float, ...]
+    ) -> aiohttp.ClientResponse:
+        for wait in (*waits, None):
+            try:
+                response = await self._session.request(method, url, data=body, allow_redirects=False)
+            except (aiohttp.ClientError, TimeoutError) as error:
+                # A server that never answered is not restarting, so there is nothing to wait for.
+                if wait is None or not self._has_answered:
+                    raise Unavailable(f"No answer from {self.url}. Is aftercall running there? ({error})") from None
+            else:
+                self._has_answered = True
+                if wait is None or response.status not in _BUSY:
+                    break
+                response.release()
+                asked = response.headers.get("Retry-After", "")
+                wait = max(wait, min(int(asked), max(waits))) if asked.isdecimal() else wait
+            await asyncio.sleep(wait)
+        return response
+
+    def _refusal(self, status: int, answer: dict[str, Any]) -> Exception:
+        if status in (401, 403):
+            return Rejected(f"{self.url} refused the request: {_message(answer)} See --token and AFTERCALL_API_TOKEN.")
+        kind = Unavailable if status in _BUSY else TooLarge if status == 413 else Rejected
+        return kind(f"{self.url} answered {status}: {_message(answer)}")
+
+
+@asynccontextmanager
+async def connect(url: URL, token: str | None) -> AsyncIterator[Client]:
+    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    async with aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT) as session:
+        yield Client(session, url)
+
+
+def _decode(body: bytes) -> dict[str, Any]:
+    try:
+        answer = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        return {}
+    return answer if isinstance(answer, dict) else {}
+
+
+def _message(answer: dict[str, Any]) -> str:
+    match answer:
+        case {"errors": [{"message": message}, *_]} | {"message": message}:
+            return str(message)
+    return "It gave no reason."

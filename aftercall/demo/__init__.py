@@ -1,0 +1,1 @@
+"""Invented calls and a scripted judge, for `aftercall demo`."""

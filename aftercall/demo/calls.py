@@ -1,0 +1,81 @@
+"""A fortnight of invented calls. The stories are the same on every run, and their dates end now."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from random import Random
+
+from aftercall.demo import monitors
+from aftercall.demo.agents import AGENTS
+from aftercall.demo.story import Agent, Finding, Story
+from aftercall.schema.conversation import Conversation, Role, Turn
+from aftercall.schema.times import to_milliseconds
+
+DAYS = 14
+_SEED = 1
+_SAMPLE_CALLS_A_VERSION = 2
+_WORDS_A_SECOND = 2.4
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    agent: Agent
+    conversation: Conversation
+    findings: Mapping[str, Finding]
+    """By the wording of the goal or the monitor."""
+
+
+def fortnight(until: datetime) -> list[Call]:
+    """Oldest first."""
+    calls = [call for agent in AGENTS for call in _calls_of(agent, until)]
+    return sorted(calls, key=lambda call: call.conversation.started_at)
+
+
+def sample(calls: list[Call]) -> list[Call]:
+    """The newest few of each prompt version."""
+    by_version: dict[tuple[str, str], list[Call]] = {}
+    for call in calls:
+        by_version.setdefault((call.agent.id, call.conversation.prompt_version), []).append(call)
+    return [call for found in by_version.values() for call in found[-_SAMPLE_CALLS_A_VERSION:]]
+
+
+def seconds_to_say(turn: Turn) -> float:
+    return 0 if turn.role is Role.TOOL else 0.8 + len(turn.text.split()) / _WORDS_A_SECOND
+
+
+def _calls_of(agent: Agent, until: datetime) -> Iterator[Call]:
+    random = Random(f"{agent.id} {_SEED}")
+    for days_ago in range(DAYS):
+        for _ in range(round(agent.calls_a_day * random.uniform(0.8, 1.2))):
+            # The last ten minutes stay clear, so that no call ends in the future.
+            started_at = until - timedelta(days=days_ago, minutes=random.uniform(10, 24 * 60))
+            story = Story(Random(random.random()), to_milliseconds(started_at))
+            version = random.choice(list(agent.prompts))
+            agent.write(story, version)
+            yield Call(agent, _conversation(agent, version, story), story.findings | monitors.findings(story))
+
+
+def _conversation(agent: Agent, version: str, story: Story) -> Conversation:
+    seconds = sum((turn.latency_ms or 0) / 1000 + seconds_to_say(turn) for turn in story.turns)
+    replies = [number for number, turn in enumerate(story.turns) if turn.role is not Role.USER]
+    prompt = agent.prompts[version]
+    return Conversation(
+        id=f"{'call' if agent.voice else 'chat'}-{story.random.getrandbits(32):08x}",
+        started_at=story.started_at,
+        ended_at=to_milliseconds(story.started_at + timedelta(seconds=seconds)),
+        agent_id=agent.id,
+        agent_name=agent.name,
+        account_id=story.pick(*agent.accounts),
+        prompt_version=version,
+        system_prompt=prompt,
+        tags=tuple(f"goal:{goal.name}:{goal.description}" for goal in agent.goals if agent.tags_its_goals),
+        turns=tuple(story.turns),
+        evaluations=tuple(story.evaluations),
+        input_tokens=sum(tokens(prompt, *(turn.text for turn in story.turns[:number])) for number in replies),
+        output_tokens=sum(tokens(story.turns[number].tool_arguments or story.turns[number].text) for number in replies),
+        close_reason="caller_hung_up" if agent.voice else "chat_closed",
+    )
+
+
+def tokens(*texts: str) -> int:
+    return sum(len(text) // 4 + 4 for text in texts)
