@@ -3,11 +3,13 @@
 import typer
 
 from aftercall.cli.demo import demo
+from aftercall.cli.judge_eval import judge_eval
 from aftercall.cli.serve import serve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve)
 app.command()(demo)
+app.command()(judge_eval)
 
 
 @app.callback()
