@@ -3,7 +3,8 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from datetime import date
 
 import structlog
@@ -12,8 +13,8 @@ from aftercall.analyzer.judge import judgement
 from aftercall.analyzer.judge.errors import JudgeError, Suspect, Throttled
 from aftercall.analyzer.judge.judgement import Judgement
 from aftercall.analyzer.judge.prompt import Question
-from aftercall.analyzer.judge.provider import Provider, Usage
-from aftercall.clickhouse import judging
+from aftercall.analyzer.judge.provider import Completion, Prompt, Provider, Usage
+from aftercall.clickhouse import judge_models, judging
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.judging import JudgeRequest
 from aftercall.schema import metrics
@@ -47,6 +48,7 @@ class Gate:
         self._held_until, self._hold_reason = 0.0, ""
         self._spent: dict[date, int] = {}
         self._unrecorded: list[JudgeRequest] = []
+        self._model_names = {settings.judge_model}
 
     @property
     def paused_reason(self) -> str:
@@ -71,30 +73,21 @@ class Gate:
 
     async def judge(self, session: Session, questions: Sequence[Question], spent: list[Usage]) -> Judgement:
         """Raises `JudgeError`. Whatever the outcome, `spent` gets the usage of each answered request."""
-        succeeded = False
-        try:
-            async with self._slots:
-                if reason := self.paused_reason:
-                    raise Paused(reason)
-                assert self._provider
-                try:
-                    result = await judgement.judge(self._provider, session.turns, questions, spent.append)
-                    succeeded = True
-                finally:
-                    self._count(spent, session.id, len(questions), succeeded)
-        except Throttled as error:
-            self._note_throttle(session.id, error)
-            raise
-        except Suspect:
-            await self._blame_provider_if_down()
-            raise
-        self._throttled.clear()
-        return result
+        async with self._request(session.id, spent, session.id, len(questions)) as provider:
+            return await judgement.judge(provider, session.turns, questions, spent.append)
+
+    async def complete(self, name: str, prompt: Prompt, spent: list[Usage]) -> Completion:
+        """As `judge`, for a request that is about no one call. `name` is the same for each try at it."""
+        async with self._request(name, spent) as provider:
+            return await provider.complete(prompt, spent.append)
 
     async def record_spending(self) -> None:
         requests, self._unrecorded = self._unrecorded, []
         try:
             await judging.record(self._db, requests)
+            new_names = {request.model for request in requests} - self._model_names
+            await judge_models.record(self._db, self._settings.judge_model, new_names)
+            self._model_names |= new_names
         except BaseException:
             self._unrecorded += requests
             raise
@@ -105,6 +98,29 @@ class Gate:
                 task.cancel()
         if self._provider:
             await self._provider.close()
+
+    @asynccontextmanager
+    async def _request(
+        self, name: str, spent: list[Usage], session_id: str = "", questions: int = 0
+    ) -> AsyncIterator[Provider]:
+        succeeded = False
+        try:
+            async with self._slots:
+                if reason := self.paused_reason:
+                    raise Paused(reason)
+                assert self._provider
+                try:
+                    yield self._provider
+                    succeeded = True
+                finally:
+                    self._count(spent, session_id, questions, succeeded)
+        except Throttled as error:
+            self._note_throttle(name, error)
+            raise
+        except Suspect:
+            await self._blame_provider_if_down()
+            raise
+        self._throttled.clear()
 
     def _count(self, spent: list[Usage], session_id: str = "", questions: int = 0, succeeded: bool = False) -> None:
         for usage in spent:
@@ -127,9 +143,9 @@ class Gate:
             metrics.JUDGE_TOKENS.labels("output").inc(usage.output_tokens)
             metrics.JUDGE_SECONDS.observe(usage.seconds)
 
-    def _note_throttle(self, session_id: str, error: Throttled) -> None:
+    def _note_throttle(self, name: str, error: Throttled) -> None:
         """One throttled call waits alone, since it may be its size. Two in a row hold everything back."""
-        self._throttled.add(session_id)
+        self._throttled.add(name)
         if len(self._throttled) > 1:
             self._held_until = max(self._held_until, time.monotonic() + error.wait_seconds)
             self._hold_reason = "The provider is throttling requests. They wait, and none is lost."

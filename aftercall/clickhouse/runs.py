@@ -8,6 +8,7 @@ from datetime import datetime
 from aftercall.clickhouse import jobs
 from aftercall.clickhouse.conditions import TIME, CallFilter, Measure, State, Values
 from aftercall.clickhouse.database import Database
+from aftercall.schema.conversation import Goal
 from aftercall.schema.jobs import MAX_RUN_CALLS, Job, Run, RunKind
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.session import SessionStatus
@@ -43,6 +44,10 @@ class Candidate:
     """Its goals and monitors that have no verdict. They ride in the same request."""
     lacks: tuple[int, ...]
     """The places of the subjects that it has no verdict for."""
+    # For a re-judge, as in `Job`. `own_questions` then counts these.
+    goals: tuple[Goal, ...] = ()
+    monitor_ids: tuple[str, ...] = ()
+    replaces: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +101,9 @@ async def start(db: Database, kind: RunKind, subject: str, selection: Selection,
             session_id=call.id,
             started_at=call.started_at,
             queued_at=run.created_at,
-            monitor_ids=tuple(monitor.id for monitor in selection.monitors_of(call)),
+            monitor_ids=call.monitor_ids or tuple(monitor.id for monitor in selection.monitors_of(call)),
+            goals=call.goals,
+            replaces=call.replaces,
             needs_model=selection.needs_model(call),
         )
         for call in selection.calls

@@ -17,7 +17,7 @@ from aftercall.schema.jobs import Run, RunKind
 
 strawberry.enum(RunKind)
 
-_BYTES_A_TOKEN = 4
+BYTES_A_TOKEN = 4
 _POLICY_TOKENS = 350
 _TOKENS_A_QUESTION = 50
 _TOKENS_AN_ANSWER = 150  # until this judge has answered some
@@ -53,13 +53,11 @@ class JudgeRun:
         )
 
 
-@strawberry.type(description="What one run would do now. It takes at most 5,000 calls, newest first.")
-class RunPreview:
-    calls: int
-    judge_runs: int = strawberry.field(description="Verdicts to get: one for each call and missing monitor or goal.")
-    model_requests: int = strawberry.field(description="One a call, and none for a call that lacks only rules.")
-    input_tokens: float = strawberry.field(description="An estimate, from the length of the transcripts.")
-    output_tokens: float = strawberry.field(description="An estimate, from the judge's recent answers.")
+@strawberry.interface
+class CostPreview:
+    model_requests: int
+    input_tokens: float = strawberry.field(description="An estimate, from the length of the text.")
+    output_tokens: float = strawberry.field(description="An estimate.")
     judge_model: str | None = strawberry.field(description="Null when no key is set.")
 
     @described
@@ -74,6 +72,12 @@ class RunPreview:
         )
 
 
+@strawberry.type(description="What one run would do now. It takes at most 5,000 calls, newest first.")
+class RunPreview(CostPreview):
+    calls: int = strawberry.field(description="Each takes one request, or none if it lacks only rules.")
+    judge_runs: int = strawberry.field(description="Verdicts to get: one for each call and missing monitor or goal.")
+
+
 async def preview(info: Info, selection: Selection) -> RunPreview:
     def questions(call: Candidate) -> int:
         return max(call.own_questions, len(call.lacks) - sum(not m.needs_model for m in selection.monitors_of(call)))
@@ -82,12 +86,13 @@ async def preview(info: Info, selection: Selection) -> RunPreview:
     asked = sum(map(questions, paid))
     text = sum(call.transcript_bytes for call in paid)
     text += sum(len(monitor.check.instructions) for call in paid for monitor in selection.monitors_of(call))
+    text += sum(len(goal.description) for call in paid for goal in call.goals)
     an_answer = await info.context.once(judging.output_tokens_a_question) or _TOKENS_AN_ANSWER
     return RunPreview(
         calls=len(selection.calls),
         judge_runs=sum(len(call.lacks) or call.own_questions for call in selection.calls),
         model_requests=len(paid),
-        input_tokens=len(paid) * _POLICY_TOKENS + asked * _TOKENS_A_QUESTION + text // _BYTES_A_TOKEN,
+        input_tokens=len(paid) * _POLICY_TOKENS + asked * _TOKENS_A_QUESTION + text // BYTES_A_TOKEN,
         output_tokens=round(asked * an_answer),
         judge_model=(await info.context.once(judging.state)).judge_model or None,
     )
@@ -112,11 +117,16 @@ async def start(info: Info, kind: RunKind, subject: str, selection: Selection) -
             return JudgeRun.of(run)
     if not selection.calls:
         return None
-    if any(map(selection.needs_model, selection.calls)) and not (await judging.state(db)).judge_model:
-        raise Invalid("No judge is configured. Set OPENAI_API_KEY and restart.", code=Mistake.NO_JUDGE)
+    if any(map(selection.needs_model, selection.calls)):
+        await require_judge(info)
     run = await runs.start(db, kind, subject, selection)
     info.context.work_queued()
     return JudgeRun.of(run)
+
+
+async def require_judge(info: Info) -> None:
+    if not (await judging.state(info.context.db)).judge_model:
+        raise Invalid("No judge is configured. Set OPENAI_API_KEY and restart.", code=Mistake.NO_JUDGE)
 
 
 async def latest_run(info: Info, subject: str) -> JudgeRun | None:

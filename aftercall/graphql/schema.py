@@ -18,12 +18,18 @@ from strawberry.tools import merge_types
 from strawberry.types import ExecutionContext
 
 from aftercall.graphql.agents import AgentMutations, AgentQueries
+from aftercall.graphql.alert_mutations import AlertMutations
+from aftercall.graphql.alerts import AlertQueries
 from aftercall.graphql.analyzer import AnalyzerMutations, AnalyzerQueries
 from aftercall.graphql.erasure import ErasureMutations
 from aftercall.graphql.experiment_mutations import ExperimentMutations
 from aftercall.graphql.experiments import ExperimentQueries
 from aftercall.graphql.monitor_mutations import MonitorMutations
 from aftercall.graphql.monitors import MonitorQueries
+from aftercall.graphql.reasons import ReasonMutations, ReasonQueries
+from aftercall.graphql.rejudging import RejudgeMutations, RejudgeQueries
+from aftercall.graphql.review_queue import ReviewQueueMutations, ReviewQueueQueries
+from aftercall.graphql.reviews import ReviewMutations
 from aftercall.graphql.runs import RunMutations, RunQueries
 from aftercall.graphql.sessions import SessionQueries
 from aftercall.graphql.versions import VersionMutations, VersionQueries
@@ -32,7 +38,19 @@ from aftercall.schema.times import EPOCH
 
 log = structlog.get_logger()
 
-QUERIES = (AgentQueries, SessionQueries, VersionQueries, MonitorQueries, ExperimentQueries, AnalyzerQueries, RunQueries)
+QUERIES = (
+    AgentQueries,
+    SessionQueries,
+    VersionQueries,
+    MonitorQueries,
+    ExperimentQueries,
+    AnalyzerQueries,
+    RunQueries,
+    ReasonQueries,
+    ReviewQueueQueries,
+    RejudgeQueries,
+    AlertQueries,
+)
 MUTATIONS = (
     AgentMutations,
     VersionMutations,
@@ -41,6 +59,11 @@ MUTATIONS = (
     AnalyzerMutations,
     RunMutations,
     ErasureMutations,
+    ReasonMutations,
+    ReviewMutations,
+    ReviewQueueMutations,
+    RejudgeMutations,
+    AlertMutations,
 )
 
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC)

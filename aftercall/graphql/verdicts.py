@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import strawberry
 
 from aftercall.clickhouse import monitors as stored_monitors
+from aftercall.clickhouse import reviews as stored_reviews
 from aftercall.graphql import monitors
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.schema import conversation, verdicts
 from aftercall.schema.conversation import EvaluationKind, GoalSource
+from aftercall.schema.reviews import Answered, answers
+from aftercall.schema.session import Session
+from aftercall.schema.subjects import goal_key, monitor_key
 
 if TYPE_CHECKING:
     from aftercall.graphql.monitors import Monitor
@@ -19,17 +23,50 @@ strawberry.enum(GoalSource, description="Whether the call's tags declared a goal
 strawberry.enum(EvaluationKind)
 
 
+@strawberry.type(description="A person's own answer. It changes no rate and no experiment.")
+class Review:
+    value: float = strawberry.field(description="1 for met or flagged, 0 for not, or the score.")
+    agrees: bool = strawberry.field(description="With the verdict as it stands now.")
+    note: str | None
+    reviewed_at: datetime
+    drawn: bool = strawberry.field(description="The review queue drew the call. Otherwise someone picked it.")
+    outdated: bool = strawberry.field(description="The question was reworded, or the call grew, after the review.")
+
+
+async def review_of(info: Info, answered: Answered | None) -> Review | None:
+    if answered is None:
+        return None
+    review = (await info.context.load(stored_reviews.of_calls, answered.session_id) or {}).get(answered.subject)
+    if review is None:
+        return None
+    return Review(
+        value=review.value,
+        agrees=review.value == answered.value,
+        note=review.note or None,
+        reviewed_at=review.reviewed_at,
+        drawn=review.drawn and review.fits(answered),
+        outdated=not review.fits(answered),
+    )
+
+
 @strawberry.interface
 class Verdict:
+    call: strawberry.Private[Session | None]
+    subject: strawberry.Private[str]
     reasoning: str
     turns: list[int] = strawberry.field(description="The numbers of the turns relied on.")
     judge_model: str = strawberry.field(description="Empty for a rule.")
     judged_at: datetime
     shortened: bool = strawberry.field(description="Tool payloads were cut to fit the model.")
 
+    @strawberry.field
+    async def review(self, info: Info) -> Review | None:
+        return await review_of(info, answers(self.call).get(self.subject) if self.call else None)
 
-def _evidence(verdict: verdicts.Verdict) -> dict[str, Any]:
-    return {name: getattr(verdict, name) for name in ("reasoning", "turns", "judge_model", "judged_at", "shortened")}
+
+def _evidence(verdict: verdicts.Verdict, call: Session | None, subject: str) -> dict[str, Any]:
+    names = ("reasoning", "turns", "judge_model", "judged_at", "shortened")
+    return {"call": call, "subject": subject, **{name: getattr(verdict, name) for name in names}}
 
 
 @strawberry.type
@@ -46,10 +83,13 @@ class Goal:
     verdict: GoalVerdict | None
 
     @classmethod
-    def of(cls, goal: conversation.Goal, verdict: verdicts.GoalVerdict | None = None) -> Self:
+    def of(
+        cls, goal: conversation.Goal, verdict: verdicts.GoalVerdict | None = None, call: Session | None = None
+    ) -> Self:
         shown = None
         if verdict:
-            shown = GoalVerdict(met=verdict.met, what_went_wrong=verdict.what_went_wrong or None, **_evidence(verdict))
+            evidence = _evidence(verdict, call, goal_key(goal.name))
+            shown = GoalVerdict(met=verdict.met, what_went_wrong=verdict.what_went_wrong or None, **evidence)
         return cls(name=goal.name, description=goal.description, source=goal.source, verdict=shown)
 
 
@@ -62,9 +102,11 @@ class MonitorVerdict(Verdict):
     )
 
     @classmethod
-    def of(cls, verdict: verdicts.MonitorVerdict) -> Self:
+    def of(cls, verdict: verdicts.MonitorVerdict, call: Session | None = None) -> Self:
         id = strawberry.ID(verdict.monitor_id)
-        return cls(monitor_id=id, revision=verdict.revision, value=verdict.value, **_evidence(verdict))
+        return cls(
+            monitor_id=id, revision=verdict.revision, value=verdict.value, **_evidence(verdict, call, monitor_key(id))
+        )
 
     @described
     async def monitor(self, info: Info) -> Annotated["Monitor", strawberry.lazy(".monitors")] | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from aftercall.schema.conversation import Goal
 from aftercall.schema.times import EPOCH
 
 MAX_ATTEMPTS = 3
@@ -24,6 +25,10 @@ class Job:
     queued_at: datetime
     monitor_ids: tuple[str, ...] = ()
     """Monitors to ask beyond the call's own."""
+    goals: tuple[Goal, ...] = ()
+    """Goals to ask again, as they are now worded."""
+    replaces: datetime | None = None
+    """Set for a re-judge, which asks only `goals` and `monitor_ids`, and only if their verdicts are no newer."""
     needs_model: bool = True
     attempts: int = 0
     throttles: int = 0
@@ -36,6 +41,7 @@ class RunKind(StrEnum):
     RETRY = "RETRY"
     EXPERIMENT = "EXPERIMENT"
     MONITOR = "MONITOR"
+    REJUDGE = "REJUDGE"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,6 +4,8 @@ CREATE TABLE IF NOT EXISTS jobs (
     started_at DateTime64(3, 'UTC'),
     queued_at DateTime64(3, 'UTC'),
     monitor_ids Array(LowCardinality(String)),
+    goals Array(Tuple(name String, description String, source String)),
+    replaces Nullable(DateTime64(3, 'UTC')),
     needs_model Bool,
     attempts UInt8,
     throttles UInt32,

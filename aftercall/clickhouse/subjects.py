@@ -1,0 +1,45 @@
+"""One subject's verdict in a row of `sessions`, as SQL."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from aftercall.clickhouse.conditions import CallFilter, Measure, State, Values
+from aftercall.schema.subjects import Subject
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedCalls:
+    """The expressions hold in rows that `where` lets through."""
+
+    where: str
+    value: str
+    failed: str
+    line: str
+    """What went wrong, or why the flag was raised."""
+    model: str
+    question: str
+    judged_at: str
+
+    @classmethod
+    def of(cls, subject: Subject, calls: CallFilter, bind: Values) -> Self:
+        value = Measure.of(subject, bind).value
+        if isinstance(subject, str):
+            verdicts, place = "goal_verdicts", f"indexOf(goal_verdicts.name, {bind(subject)})"
+            failed, line, question = f"{value} = 0", "what_went_wrong", "description"
+        else:
+            verdicts, place = "monitor_verdicts", f"indexOf(monitor_verdicts.monitor_id, {bind(subject.id)})"
+            failed, line, question = f"{value} = 1", "reasoning", "revision"
+        return cls(
+            where=replace(calls, counted=True, subject=subject, states=(State.JUDGED,)).sql(bind),
+            value=value,
+            failed=failed,
+            line=f"{verdicts}.{line}[{place}]",
+            model=f"toString({verdicts}.judge_model[{place}])",
+            question=f"toString({verdicts}.{question}[{place}])",
+            judged_at=f"{verdicts}.judged_at[{place}]",
+        )
+
+    @property
+    def judge(self) -> str:
+        """Verdicts of one model on one wording share this."""
+        return f"lower(hex(cityHash64({self.model}, {self.question})))"

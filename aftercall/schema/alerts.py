@@ -1,0 +1,79 @@
+"""Rules that watch a rate, and the webhooks that they send."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from aftercall.schema.times import EPOCH
+
+
+class AlertKind(StrEnum):
+    GOAL = "GOAL"
+    MONITOR = "MONITOR"
+    STALLED = "STALLED"
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    calls: int
+    """Judged calls in the window. For STALLED, calls that have waited for longer than it."""
+    value: float | None = None
+    is_rate: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alert:
+    id: str
+    name: str
+    kind: AlertKind
+    agent_id: str
+    """Empty for every agent."""
+    goal_name: str
+    """Empty for every goal."""
+    monitor_id: str
+    below: float | None
+    above: float | None
+    window_minutes: int
+    min_calls: int
+    webhook_url: str = field(repr=False)
+    signing_secret: str = field(repr=False)
+    enabled: bool
+    created_at: datetime
+    changed_at: datetime
+
+    def is_breached(self, reading: Reading) -> bool | None:
+        """None when there are too few calls to tell."""
+        if self.kind is AlertKind.STALLED:
+            return reading.calls >= self.min_calls
+        if reading.value is None or reading.calls < self.min_calls:
+            return None
+        too_low = self.below is not None and reading.value < self.below
+        return too_low or (self.above is not None and reading.value > self.above)
+
+
+class EventKind(StrEnum):
+    OPENED = "OPENED"
+    CLEARED = "CLEARED"
+    TEST = "TEST"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    """A change in an alert's state and the webhook that tells of it, so that neither is stored without the other."""
+
+    alert_id: str
+    number: int
+    """Of the incident, from 1 for each alert. Tests have numbers of their own."""
+    kind: EventKind
+    at: datetime
+    summary: str
+    calls: int = 0
+    value: float | None = None
+    attempts: int = 0
+    tried_at: datetime = EPOCH
+    error: str = ""
+    delivered_at: datetime | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.alert_id}-{self.number}-{self.kind.lower()}"
