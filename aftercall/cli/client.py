@@ -17,6 +17,14 @@ _BUSY = (429, 502, 503, 504)
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=300)
 
 
+class Forbidden(Rejected):
+    """The token is good, but not for this route."""
+
+
+class Malformed(Rejected):
+    """The server could not read the body at all."""
+
+
 class Client:
     """Raises `Rejected` when the server refuses a request, and `Unavailable` when it stays down or busy."""
 
@@ -43,9 +51,9 @@ class Client:
         async with self.request("POST", path, body=body, repeatable=repeatable, allow=(400,)) as response:
             answer = _decode(await response.read())
         if not answer and response.content_type != "application/json":
-            raise Rejected(f"{self.url} does not answer as aftercall does. Check the URL.")
+            raise self.not_aftercall()
         if response.status == 400 and "rejected" not in answer:
-            raise Rejected(_message(answer))
+            raise Malformed(_message(answer))
         return answer
 
     @asynccontextmanager
@@ -69,6 +77,9 @@ class Client:
             except (aiohttp.ClientError, TimeoutError):
                 raise Unavailable(f"The answer from {self.url} broke off.") from None
 
+    def not_aftercall(self) -> Rejected:
+        return Rejected(f"{self.url} does not answer as aftercall does. Check the URL.")
+
     async def _respond(
         self, method: str, url: URL, body: bytes | None, waits: tuple[float, ...]
     ) -> aiohttp.ClientResponse:
@@ -90,8 +101,14 @@ class Client:
         return response
 
     def _refusal(self, status: int, answer: dict[str, Any]) -> Exception:
-        if status in (401, 403):
-            return Rejected(f"{self.url} refused the request: {_message(answer)} See --token and AFTERCALL_API_TOKEN.")
+        if status == 404:
+            return self.not_aftercall()
+        if status == 400:
+            return Malformed(_message(answer))
+        if status == 401:
+            return Rejected(f"{self.url} needs a valid token. Pass --token, or set AFTERCALL_API_TOKEN.")
+        if status == 403:
+            return Forbidden(_message(answer))
         kind = Unavailable if status in _BUSY else TooLarge if status == 413 else Rejected
         return kind(f"{self.url} answered {status}: {_message(answer)}")
 

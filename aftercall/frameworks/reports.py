@@ -77,7 +77,7 @@ def _read(report: SessionReport, fault: str) -> Reading:
         output_tokens=report.output_tokens,
         close_reason=report.close_reason,
         simulated=report.simulated,
-        fault=fault,
+        fault=fault or report.fault,
         goal_verdicts=report.goal_verdicts,
         monitor_verdicts=report.monitor_verdicts,
     )
@@ -122,6 +122,7 @@ def to_report(conversation: Conversation) -> SessionReport:
         framework=conversation.framework,
         version_derived=conversation.version_derived,
         versions_mixed=bool(prompt.strip()) and not conversation.prompt_version,
+        fault=conversation.fault,
         goals=tuple(goal for goal in conversation.goals if goal.name not in tagged),
         goal_verdicts=list(conversation.goal_verdicts),
         monitor_verdicts=list(conversation.monitor_verdicts),

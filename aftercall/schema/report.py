@@ -130,6 +130,8 @@ class SessionReport(_Part):
     version_derived: bool = False
     versions_mixed: bool = False
     """The call named two versions, so none may be derived for it."""
+    fault: str = ""
+    """Why the call's pieces made no one call. It stays out of every rate."""
     goals: tuple[Annotated[Goal, AfterValidator(_check_goal)], ...] = ()
     """Goals that no tag declares."""
     goal_verdicts: list[Annotated[GoalVerdict, AfterValidator(_check_verdict)]] = []
@@ -139,7 +141,7 @@ class SessionReport(_Part):
     @classmethod
     def _mend_text(cls, data: Any) -> Any:
         try:
-            orjson.dumps(data, default=str)
+            orjson.dumps(data, default=lambda _: None)
         except orjson.JSONEncodeError:
             try:
                 return json.loads(encodable_json(data))

@@ -1,0 +1,84 @@
+"""What storing some reports would do. It assembles their calls as the leader would, and writes nothing."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from aftercall.analyzer import revision
+from aftercall.analyzer.revision import Rebuilt
+from aftercall.clickhouse import agent_goals, evidence, monitors, sessions
+from aftercall.clickhouse.database import Database
+from aftercall.frameworks import rebuild
+from aftercall.schema.conversation import Conversation, Goal
+from aftercall.schema.evidence import Evidence, Report
+from aftercall.schema.monitors import Monitor
+from aftercall.schema.session import Session
+from aftercall.schema.times import now
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Effect:
+    id: str
+    stored: bool
+    """The call is in the store already."""
+    changes: bool = False
+    erased: bool = False
+    judged: bool = False
+    """The judge would be asked about it."""
+    restored: bool = False
+    """It brings verdicts that the store lacks."""
+
+
+async def forecast(db: Database, reports: Iterable[Report]) -> list[Effect]:
+    """One effect for each call that the reports name."""
+    by_call: defaultdict[str, list[Report]] = defaultdict(list)
+    for report in reports:
+        by_call[report.session_id].append(report)
+    effects = []
+    located = await evidence.locate(db, by_call) if by_call else []
+    for batch in evidence.batches(located):
+        effects += await _effects(db, await evidence.gather(db, batch), by_call)
+    unknown = by_call.keys() - {location.session_id for location in located}
+    return effects + await _effects(db, [*map(_nothing_yet, unknown)], by_call)
+
+
+async def _effects(db: Database, calls: list[Evidence], reports: Mapping[str, list[Report]]) -> list[Effect]:
+    resent, grown = [], []
+    for call in calls:
+        if added := [report for report in dict.fromkeys(reports[call.session_id]) if report not in call.reports]:
+            grown.append(replace(call, reports=call.reports + added, last_received_at=now()))
+        else:
+            resent.append(Effect(id=call.session_id, stored=True))
+    if not grown:
+        return resent
+    rebuilt = await asyncio.to_thread(lambda: [*map(rebuild, grown)])
+    stored = await sessions.load(db, [call.id for call in rebuilt])
+    goals = await agent_goals.load(db, {call.agent_id for call in rebuilt})
+    known = await monitors.current(db)
+    return resent + await asyncio.to_thread(
+        lambda: [_effect(call, stored.get(call.id), goals.get(call.agent_id, ()), known) for call in rebuilt]
+    )
+
+
+def _effect(
+    call: Conversation, stored: Session | None, goals: tuple[Goal, ...], known: Mapping[str, Monitor]
+) -> Effect:
+    rebuilt = Rebuilt(call, pieces=stored.pieces if stored else 0)
+    session = revision.as_ended(rebuilt, stored, end_marked=False, agent_goals=goals, monitors=known)
+    gained = _verdicts(call) & (_verdicts(session) - _verdicts(stored))
+    return Effect(
+        id=call.id,
+        stored=stored is not None,
+        changes=session != stored,
+        judged=revision.asks_anew(session, stored),
+        restored=bool(gained),
+    )
+
+
+def _verdicts(call: Conversation | None) -> set[object]:
+    return {*call.goal_verdicts, *call.monitor_verdicts} if call else set()
+
+
+def _nothing_yet(id: str) -> Evidence:
+    return evidence.blank(evidence.Location(id, first_received_at=now(), last_received_at=now(), size=0))

@@ -1,0 +1,108 @@
+"""`aftercall export`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, TYPE_CHECKING, Annotated
+
+import typer
+
+from aftercall.cli.remote import Token, Url, counted, run_against
+from aftercall.schema.errors import Rejected
+
+if TYPE_CHECKING:
+    from aftercall.cli.client import Client
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+# What ends a call's record, and is nowhere inside one.
+_RECORD_ENDS = {Format.JSONL: b"\n", Format.CSV: b"\r"}
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="Where to write, or - for standard output.")] = Path("-"),
+    format: Annotated[
+        Format | None, typer.Option(case_sensitive=False, help="By default, csv for a .csv file and otherwise jsonl.")
+    ] = None,
+    agent: Annotated[list[str] | None, typer.Option(help="An agent's id. May be repeated.")] = None,
+    version: Annotated[list[str] | None, typer.Option(help="A prompt version of --agent. May be repeated.")] = None,
+    account: Annotated[str | None, typer.Option(help="An account's id.")] = None,
+    since: Annotated[
+        str | None, typer.Option(help="Started at or after this ISO date or time. UTC by default.")
+    ] = None,
+    before: Annotated[str | None, typer.Option(help="Started before this ISO date or time.")] = None,
+    status: Annotated[list[str] | None, typer.Option(help="Such as judged or failed. May be repeated.")] = None,
+    goal: Annotated[str | None, typer.Option(help="Calls that declare this goal.")] = None,
+    verdict: Annotated[str | None, typer.Option(help="met or unmet: on --goal, or on any goal.")] = None,
+    search: Annotated[str | None, typer.Option(help="Text in the transcript, in any case, or an id.")] = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Write a running server's calls, with their verdicts, as JSON Lines or CSV."""
+    format = format or (Format.CSV if file.suffix.lower() == ".csv" else Format.JSONL)
+    filters = {
+        "agent": agent,
+        "version": version,
+        "account": account,
+        "since": since,
+        "before": before,
+        "status": status,
+        "goal": goal,
+        "verdict": verdict,
+        "search": search,
+    }
+    query = {name: value for name, value in filters.items() if value is not None}
+    run_against(url, token, lambda client: _download(client, query, format, file))
+
+
+async def _download(client: "Client", query: dict[str, str | list[str]], format: Format, file: Path) -> None:
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = (SpinnerColumn(), "{task.completed:,} calls", TimeElapsedColumn())
+    shares_the_screen = file == Path("-") and sys.stdout.isatty()
+    hidden = shares_the_screen or not console.is_terminal
+    calls = -1 if format is Format.CSV else 0
+    with _writing(file) as output, Progress(*columns, console=console, transient=True, disable=hidden) as bar:
+        task = bar.add_task("")
+        async with client.request("GET", "api/export", query=query | {"format": format.value}) as response:
+            if "attachment" not in response.headers.get("Content-Disposition", ""):
+                raise client.not_aftercall()
+            async for chunk in response.content.iter_any():
+                output.write(chunk)
+                calls += chunk.count(_RECORD_ENDS[format])
+                bar.update(task, completed=max(0, calls))
+    print(f"Exported {counted(calls)}.", file=sys.stderr)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[IO[bytes]]:
+    """A file appears only once it is whole, so a failed export leaves an earlier one as it was."""
+    try:
+        if path == Path("-"):
+            yield sys.stdout.buffer
+            sys.stdout.flush()
+        elif path.exists() and not path.is_file():
+            with path.open("wb") as pipe:
+                yield pipe
+        else:
+            target = path.resolve()
+            with NamedTemporaryFile(dir=target.parent, prefix=f".{target.name}.", delete=False) as draft:
+                try:
+                    yield draft
+                    draft.flush()
+                    Path(draft.name).replace(target)
+                finally:
+                    Path(draft.name).unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Rejected(f"{path}: {error.strerror}.") from None

@@ -1,0 +1,83 @@
+"""What the commands that work on a running server share: finding it, and telling a failure in one line."""
+
+import os
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from aftercall.schema.errors import Rejected, Unavailable
+
+if TYPE_CHECKING:
+    from yarl import URL
+
+    from aftercall.cli.client import Client
+
+Url = Annotated[
+    str | None,
+    typer.Option(
+        envvar="AFTERCALL_URL", help="The running server. By default, at AFTERCALL_HOST and AFTERCALL_HTTP_PORT."
+    ),
+]
+Token = Annotated[
+    str | None,
+    typer.Option(envvar=["AFTERCALL_API_TOKEN", "AFTERCALL_INGEST_TOKEN"], help="Needed if the server has one."),
+]
+
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def run_against(url: str | None, token: str | None, main: Callable[["Client"], Awaitable[None]]) -> None:
+    import asyncio
+
+    from aftercall.cli.client import connect
+
+    async def connected() -> None:
+        server = _given_url(url) if url else _configured_url()
+        async with connect(server.with_user(None), _checked(token or server.password)) as client:
+            await main(client)
+
+    try:
+        asyncio.run(connected())
+    except (Rejected, Unavailable) as error:
+        sys.exit(f"aftercall: {error}")
+
+
+def counted(number: int, noun: str = "call") -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _checked(token: str | None) -> str:
+    token = (token or "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise Rejected("The token must be printable ASCII.")
+    return token
+
+
+def _given_url(text: str) -> "URL":
+    from yarl import URL
+
+    try:
+        url = URL(text.strip())
+    except ValueError:
+        url = URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise Rejected("--url must start with http:// or https://, as in http://127.0.0.1:4318.")
+    return url.with_query(None).with_fragment(None)
+
+
+def _configured_url() -> "URL":
+    """Where `aftercall serve` listens in this environment. Its other settings need not be valid here."""
+    from yarl import URL
+
+    from aftercall.schema.settings import Settings
+
+    host, port = (
+        os.environ.get(f"AFTERCALL_{name.upper()}") or Settings.model_fields[name].default
+        for name in ("host", "http_port")
+    )
+    try:
+        return URL.build(scheme="http", host=_EVERY_ADDRESS.get(host, host), port=int(port))
+    except ValueError:
+        raise Rejected(f"AFTERCALL_HOST and AFTERCALL_HTTP_PORT make no address: {host}, {port}.") from None
