@@ -15,7 +15,7 @@ from aftercall.analyzer.ledger import Ledger
 from aftercall.analyzer.loops import Alarm, forever, persist
 from aftercall.analyzer.revision import Rebuilt
 from aftercall.analyzer.schedule import Schedule
-from aftercall.clickhouse import agent_goals, evidence, monitors
+from aftercall.clickhouse import agent_goals, evidence, lease, monitors, retention, sessions
 from aftercall.clickhouse.evidence import Location
 from aftercall.frameworks import rebuild
 from aftercall.schema import metrics
@@ -23,6 +23,7 @@ from aftercall.schema.conversation import Conversation
 from aftercall.schema.evidence import Evidence
 from aftercall.schema.jobs import HISTORY_RUN, LIVE_RUN, MAX_ATTEMPTS, Job
 from aftercall.schema.session import Session
+from aftercall.schema.settings import Settings
 from aftercall.schema.times import now, to_milliseconds
 
 log = structlog.get_logger()
@@ -39,13 +40,22 @@ _LIVE_FOR = timedelta(hours=1)
 
 
 class Assembler:
-    def __init__(self, ledger: Ledger, idle_seconds: float, alarm: Alarm, on_queued: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        settings: Settings,
+        alarm: Alarm,
+        *,
+        on_queued: Callable[[], None],
+        on_erased: Callable[[], None],
+    ) -> None:
+        self._shared_store = settings.clickhouse_url is not None
         self._ledger = ledger
         self._db = ledger.db
         self._alarm = alarm
         self._on_queued = on_queued
-        self.schedule = Schedule(idle_seconds)
-        self._intake = Intake(ledger, self.schedule)
+        self._schedule = Schedule(settings.idle_seconds)
+        self._intake = Intake(ledger, self._schedule, on_erased)
         self._strikes: Counter[str] = Counter()
 
     async def run(self) -> None:
@@ -57,11 +67,11 @@ class Assembler:
         try:
             busy = await self._step()
         except Exception:
-            self.schedule.restart_quiet_time(time.monotonic())
+            self._schedule.restart_quiet_time(time.monotonic())
             raise
         if not busy:
             await asyncio.sleep(started + _STEP_SECONDS - time.monotonic())
-            waits = [self.schedule.seconds_until_work(time.monotonic())]
+            waits = [self._schedule.seconds_until_work(time.monotonic())]
             waits += [CHECKPOINT_SECONDS] * self._intake.needs_checkpoint
             await self._alarm.sleep(min((wait for wait in waits if wait is not None), default=None))
 
@@ -71,15 +81,17 @@ class Assembler:
         heard_until = time.monotonic()
         await self._intake.read()
         await self._withdraw_outranked()
-        ended = self.schedule.take_ended(heard_until, _BATCH_CALLS, hung_up_only=self._intake.behind)
+        if self._shared_store and len(self._schedule) and not await lease.alive(self._db, lease.RECEIVERS):
+            self._schedule.restart_quiet_time(time.monotonic())
+        ended = self._schedule.take_ended(heard_until, _BATCH_CALLS, hung_up_only=self._intake.behind)
         try:
             await self._assemble(ended)
         except Exception:
-            self.schedule.postpone(ended, time.monotonic())
+            self._schedule.postpone(ended, time.monotonic())
             raise
         await self._list_open_calls()
         await self._intake.checkpoint()
-        metrics.OPEN_CALLS.set(len(self.schedule))
+        metrics.OPEN_CALLS.set(len(self._schedule))
         return self._intake.behind or len(ended) == _BATCH_CALLS
 
     async def _withdraw_outranked(self) -> None:
@@ -97,8 +109,8 @@ class Assembler:
             self._intake.close(id)
 
     async def _list_open_calls(self) -> None:
-        unseen = self.schedule.unseen(_NEW_CALLS_A_STEP)
-        previews = await self._previews(self.schedule.take_previews(time.monotonic(), _PREVIEWS_A_STEP))
+        unseen = self._schedule.unseen(_NEW_CALLS_A_STEP)
+        previews = await self._previews(self._schedule.take_previews(time.monotonic(), _PREVIEWS_A_STEP))
         async with self._ledger.changing({*unseen, *previews}) as change:
             stored = dict(change.sessions)
             for id in unseen:
@@ -109,7 +121,7 @@ class Assembler:
                 if id not in stored or not stored[id].ended:
                     change.sessions[id] = revision.as_open(conversation)
         for id in unseen:
-            self.schedule.recognise(id, stored.get(id))
+            self._schedule.recognise(id, stored.get(id))
 
     async def _previews(self, ids: list[str]) -> dict[str, Conversation]:
         located = await evidence.locate(self._db, ids) if ids else []
@@ -120,8 +132,17 @@ class Assembler:
         if ids:
             located = await evidence.locate(self._db, ids)
             await self._withdraw(set(ids) - {location.session_id for location in located})
-            for batch in evidence.batches(located):
+            for batch in evidence.batches(await self._not_expired(located)):
                 await self._assemble_or_isolate(batch)
+
+    async def _not_expired(self, located: list[Location]) -> list[Location]:
+        """Once retention has taken a call's first pieces, a late one must not replace the call with a fragment."""
+        day = await retention.expired_before(self._db)
+        old = [location.session_id for location in located if location.first_received_at.date() < day]
+        final = {id for id, session in (await sessions.load(self._db, old)).items() if session.ended}
+        for id in final:
+            self._intake.close(id)
+        return [location for location in located if location.session_id not in final]
 
     async def _assemble_or_isolate(self, batch: list[Location]) -> None:
         """A call that cannot be read or written is narrowed down, and fails alone."""
@@ -136,7 +157,7 @@ class Assembler:
             id = batch[0].session_id
             self._strikes[id] += 1
             if self._strikes[id] < MAX_ATTEMPTS:
-                self.schedule.postpone([id], time.monotonic() + _POSTPONE_SECONDS)
+                self._schedule.postpone([id], time.monotonic() + _POSTPONE_SECONDS)
             else:
                 await self._publish([_faulty(evidence.blank(batch[0]), error)])
 
@@ -154,7 +175,7 @@ class Assembler:
                 session = change.sessions[id] = revision.as_ended(
                     call,
                     stored,
-                    end_marked=self.schedule.end_marked(id),
+                    end_marked=self._schedule.end_marked(id),
                     agent_goals=goals.get(call.conversation.agent_id, ()),
                     monitors=known_monitors,
                 )

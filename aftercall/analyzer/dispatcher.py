@@ -56,6 +56,13 @@ class Dispatcher:
             await asyncio.gather(*late, return_exceptions=True)
         await self._settlements.drain()
 
+    async def abandon(self) -> None:
+        """Leaves nothing running. The next leader asks again for whatever was not stored."""
+        for task in self._asking:
+            task.cancel()
+        await asyncio.gather(*self._asking, return_exceptions=True)
+        self._settlements.cancel()
+
     async def _step_and_sleep(self) -> None:
         await self._publish_pause()
         busy = set(self._busy)

@@ -2,11 +2,12 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import accumulate
 
 from aftercall.analyzer.ledger import Ledger
 from aftercall.analyzer.schedule import Schedule
-from aftercall.clickhouse import marks, ownership
+from aftercall.clickhouse import erasure, marks, ownership
 from aftercall.clickhouse.marks import Commit, Touch
 
 _BATCH_MARKS = 20_000
@@ -15,7 +16,8 @@ CHECKPOINT_SECONDS = 5.0
 
 
 class Intake:
-    def __init__(self, ledger: Ledger, schedule: Schedule) -> None:
+    def __init__(self, ledger: Ledger, schedule: Schedule, on_erased: Callable[[], None]) -> None:
+        self._on_erased = on_erased
         self._ledger = ledger
         self._schedule = schedule
         self._read: set[str] = set()
@@ -43,8 +45,14 @@ class Intake:
         commits = [commit for commit, earlier in zip(waiting, before, strict=False) if earlier < _BATCH_MARKS]
         self.behind = len(commits) < len(waiting) or len(waiting) == marks.COMMITS_A_READ
         if commits:
+            await self._ledger.db.sync("otel_traces", "otel_logs", "reports")
             await marks.index(self._ledger.db, commits)
             touched = await self._touched_calls(commits)
+            if resent := await erasure.resent(self._ledger.db, commits):
+                await erasure.queue(self._ledger.db, resent)
+                self._on_erased()
+                for request in resent:
+                    touched.pop(request.call_id or request.trace_id, None)
             for id, end_marked in touched.items():
                 self.touch(id, end_marked)
             self._read.update(commit.id for commit in commits)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
-from aftercall.clickhouse import jobs, judging, sessions
+from aftercall.clickhouse import erasure, jobs, judging, sessions
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.judging import AnalyzerState
 from aftercall.schema.jobs import Job
@@ -36,11 +36,16 @@ class Ledger:
 
     @asynccontextmanager
     async def changing(self, session_ids: Collection[str]) -> AsyncIterator[Change]:
+        if not session_ids:
+            yield Change({})
+            return
         async with self._lock:
             rows = await sessions.load_all(self.db, session_ids)
             before = {session.id: session for session in rows}
             change = Change(dict(before))
             yield change
+            for id in await erasure.banned(self.db, change.sessions):
+                del change.sessions[id]
             doubled = {row.id for row in rows if row is not before[row.id]}
             changed = {id for id in {*before, *change.sessions} if before.get(id) != change.sessions.get(id)} | doubled
             # A crash may leave a job with nothing to do, but never a pending call with no job.

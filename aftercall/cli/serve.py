@@ -60,9 +60,11 @@ def announce(service: "Service") -> None:
         "OTLP/HTTP": f"{service.url}   (also LIVEKIT_OBSERVABILITY_URL)",
         "OTLP/gRPC": service.grpc_address,
         "Reports": service.url / "v1/sessions",
-        "Data": settings.data_dir,
+        "Store": f"ClickHouse at {url.host}:{url.port}" if (url := settings.clickhouse_url) else settings.data_dir,
         "Judging": f"off: {service.paused_reason}" if service.paused_reason else judge,
     }
+    if settings.clickhouse_url and settings.analyzer == "off":
+        lines["Judging"] = "left to `aftercall worker`"
     if service.queued_calls:
         lines["Queued"] = f"{service.queued_calls:,} calls are queued for the judge"
     if service.waiting_calls:

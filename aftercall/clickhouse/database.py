@@ -13,6 +13,7 @@ import orjson
 import pyarrow as pa
 import structlog
 from clickhouse_connect.driver.binding import format_query_value
+from clickhouse_connect.driver.exceptions import OperationalError
 from pydantic import TypeAdapter
 
 from aftercall.schema.errors import Unavailable
@@ -20,6 +21,7 @@ from aftercall.schema.errors import Unavailable
 T = TypeVar("T")
 log = structlog.get_logger()
 
+DATABASE = "aftercall"
 SETTINGS: dict[str, str | int] = {
     "async_insert": 0,  # an acknowledged insert must be on disk
     "date_time_input_format": "best_effort",
@@ -37,6 +39,7 @@ SETTINGS: dict[str, str | int] = {
     "compile_aggregate_expressions": 0,
     "compile_sort_description": 0,
 }
+_REPLICATED_TABLES = "SELECT table FROM system.replicas WHERE database = currentDatabase()"
 _PLACEHOLDER = re.compile(r"\{(\w+):([^{}]+)\}")
 _ERROR_NAME = re.compile(r"\(([A-Z][A-Z_]+)\)")
 
@@ -55,6 +58,12 @@ class Connection(Protocol):
 
 
 class Backend(Protocol):
+    database: str
+    cluster: str
+    """Empty unless the tables are replicated."""
+
+    def close(self) -> None: ...
+
     def connect(self, settings: Mapping[str, str | int]) -> Connection: ...
 
 
@@ -63,16 +72,27 @@ class StoreError(Unavailable):
 
     def __init__(self, operation: str, error: Exception) -> None:
         names = _ERROR_NAME.findall(str(error))
-        self.cause: str = names[-1] if names else type(error).__name__
+        self.cause: str = (
+            names[-1] if names else "no answer" if isinstance(error, OperationalError) else type(error).__name__
+        )
         super().__init__(f"The store could not run {operation} ({self.cause}).")
 
 
 class Database:
     """A pool of threads with a connection each. Ingest, the analyzer and the API have their own, so none can starve."""
 
-    def __init__(self, backend: Backend, *, threads: int, **settings: str | int) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        *,
+        threads: int,
+        settings: Mapping[str, str | int] | None = None,
+        permitted: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """`permitted` is asked before each statement. It fences off a leader whose lease has run out."""
+        self.name, self.cluster, self.permitted = backend.database, backend.cluster, permitted
         self._backend = backend
-        self._settings = SETTINGS | settings
+        self._settings = {**SETTINGS, **(settings or {})}
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="clickhouse")
         self._connections: dict[int, Connection] = {}
 
@@ -103,6 +123,12 @@ class Database:
     async def ping(self) -> None:
         await self.column("ping", int, "SELECT 1")
 
+    async def sync(self, *tables: str) -> None:
+        """Waits until this replica has what the others have written to these tables, or to all."""
+        if self.cluster:
+            for table in tables or await self.column("replicas", str, _REPLICATED_TABLES):
+                await self.execute("sync_replica", f"SYSTEM SYNC REPLICA {table} LIGHTWEIGHT")
+
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         for connection in self._connections.values():
@@ -113,6 +139,8 @@ class Database:
 
     async def _run(self, name: str, work: Callable[[Connection], Any], decode: Callable[[Any], T]) -> T:
         def run() -> T:
+            if not self.permitted():
+                raise Unavailable("This process no longer leads.")
             try:
                 result = work(self._connection())
             except Exception as error:
@@ -127,6 +155,10 @@ class Database:
         if thread not in self._connections:
             self._connections[thread] = self._backend.connect(self._settings)
         return self._connections[thread]
+
+
+def on_cluster(cluster: str) -> str:
+    return f" ON CLUSTER {_literal(cluster)}" if cluster else ""
 
 
 def bind(sql: str, values: Mapping[str, object]) -> str:

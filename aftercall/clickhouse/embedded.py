@@ -8,14 +8,16 @@ from pathlib import Path
 import chdb
 import clickhouse_connect
 
+from aftercall.clickhouse.database import DATABASE
 from aftercall.schema.errors import CannotStart
 
-DATABASE = "aftercall"
 _CONFIG = Path(__file__).with_name("embedded.xml")
 
 
 class EmbeddedBackend:
     """Holds the data folder, and keeps the engine running, until it is closed."""
+
+    database, cluster = DATABASE, ""
 
     def __init__(self, data_dir: Path) -> None:
         self.path = data_dir.resolve() / "clickhouse"

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from operator import attrgetter
 
 from aftercall.clickhouse import ownership, pieces
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.marks import MixedTrace
-from aftercall.schema.evidence import Evidence, Span
+from aftercall.frameworks import needs_spare_logs
+from aftercall.schema.evidence import Evidence, LogRecord, Span
 
 BATCH_BYTES = 16 << 20
 
@@ -21,6 +23,7 @@ class Location:
     first_received_at: datetime
     last_received_at: datetime
     size: int
+    trace_ids: list[str]
     provisional: bool = False
     mixed_traces: list[tuple[MixedTrace, set[str]]] = field(default_factory=list)
     """Each with its owners, whether or not this call is one."""
@@ -34,7 +37,7 @@ async def locate(db: Database, session_ids: Collection[str]) -> list[Location]:
     mixed = {trace.trace_id: (trace, ownership.owners(trace)) for trace in found}
     locations = []
     for file in files:
-        location = Location(file.session_id, file.first_received_at, file.last_received_at, file.size)
+        location = Location(file.session_id, file.first_received_at, file.last_received_at, file.size, file.trace_ids)
         location.mixed_traces = [mixed[trace_id] for trace_id in file.trace_ids if trace_id in mixed]
         owned = [(trace, owners) for trace, owners in location.mixed_traces if file.session_id in owners]
         if not owned and len(location.mixed_traces) == len(file.trace_ids):
@@ -75,7 +78,7 @@ async def gather(db: Database, locations: list[Location]) -> list[Evidence]:
         first_day=min(location.first_received_at for location in locations).date(),
         last_day=max(location.last_received_at for location in locations).date(),
     )
-    spans, logs = await pieces.spans(db, scope), await pieces.logs(db, scope)
+    spans = await pieces.spans(db, scope)
     spans_by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
         if span.trace_id in mixed:
@@ -87,14 +90,22 @@ async def gather(db: Database, locations: list[Location]) -> list[Evidence]:
         return ownership.owner_of(named, span_id, mixed[trace_id][1], spans_by_trace[trace_id])
 
     calls: dict[str | None, Evidence] = {location.session_id: blank(location) for location in locations}
+
+    def add_logs(records: list[LogRecord]) -> None:
+        for record in records:
+            if call := calls.get(owner(record.session_id, record.trace_id, record.span_id)):
+                call.logs.append(record)
+
     for span in spans:
         if call := calls.get(owner(span.session_id, span.trace_id, span.span_id)):
             call.spans.append(span)
-    for record in logs:
-        if call := calls.get(owner(record.session_id, record.trace_id, record.span_id)):
-            call.logs.append(record)
     for report in await pieces.reports(db, scope):
         calls[report.session_id].reports.append(report)
+    add_logs(await pieces.logs(db, scope))
+    if lacking := [call.session_id for call in calls.values() if needs_spare_logs(call)]:
+        add_logs(await pieces.logs(db, replace(scope, session_ids=lacking, mixed_trace_ids=[]), spare=True))
+    for call in calls.values():
+        call.logs.sort(key=attrgetter("time_ns", "position"))
     return list(calls.values())
 
 

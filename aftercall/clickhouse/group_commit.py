@@ -43,6 +43,11 @@ class GroupCommit(Generic[Item, Result]):
         while self._workers:
             await asyncio.wait(self._workers)
 
+    def cancel(self) -> None:
+        self._waiting.clear()
+        for worker in self._workers:
+            worker.cancel()
+
     async def _work(self) -> None:
         try:
             while self._waiting:

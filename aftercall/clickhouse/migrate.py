@@ -1,9 +1,10 @@
-"""Applies the numbered files in migrations/, forwards only. Every statement can be run twice."""
+"""Applies the numbered files in migrations/, forwards only. Every statement can be run twice, even at once."""
 
+import re
 from importlib.resources import files
 from string import Template
 
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.database import Database, on_cluster
 from aftercall.schema.errors import CannotStart
 
 # Without the last one, a power cut just after a merge could lose rows that were safe before it.
@@ -26,8 +27,18 @@ def migrations() -> dict[str, list[str]]:
     return found
 
 
+def replicated(statement: str, cluster: str) -> str:
+    """The same statement for every replica of a cluster. Keeper paths come from the servers' own defaults."""
+    if not cluster:
+        return statement
+    statement = re.sub(r"ENGINE = (\w*MergeTree)", r"ENGINE = Replicated\1", statement)
+    defines = r"^\s*(CREATE (OR REPLACE )?(TABLE|VIEW)( IF NOT EXISTS)?|ALTER TABLE) \w+"
+    return re.sub(defines, lambda found: found[0] + on_cluster(cluster), statement, count=1, flags=re.MULTILINE)
+
+
 async def migrate(db: Database) -> None:
-    await db.execute("migrations", LEDGER)
+    await db.execute("migrations", replicated(LEDGER, db.cluster))
+    await db.sync("migrations")
     applied = set(await db.column("migrations", str, "SELECT name FROM migrations"))
     known = migrations()
     if unknown := applied - known.keys():
@@ -35,5 +46,5 @@ async def migrate(db: Database) -> None:
     for name, statements in known.items():
         if name not in applied:
             for statement in statements:
-                await db.execute(f"migration {name}", statement)
+                await db.execute(f"migration {name}", replicated(statement, db.cluster))
             await db.insert("migrations", [{"name": name}])

@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.marks import MIXED_TRACES, MixedTrace
-from aftercall.frameworks.identity import CONVERSATION_LOG_SCOPES
+from aftercall.frameworks.identity import CONVERSATION_LOG_SCOPES, SPARE_LOGS
 from aftercall.schema.evidence import LogRecord, Report, Span
 
 FILES = """
@@ -40,6 +40,7 @@ LOGS = f"""
         LogAttributes AS attributes, ResourceAttributes AS resource
     FROM otel_logs WHERE {IN_SCOPE}
         AND (ScopeName IN {{scopes:Array(String)}} OR EventName != '' OR mapContains(LogAttributes, 'event.name'))
+        AND ([ScopeName, Body] = {{spare_logs:Array(String)}}) = {{spare:Bool}}
     ORDER BY Timestamp, Position, Digest LIMIT 1 BY SessionId, TraceId, Timestamp, Position, Digest
 """
 
@@ -87,8 +88,10 @@ async def spans(db: Database, scope: Scope) -> list[Span]:
     return list({(span.trace_id, span.span_id): span for span in rows}.values())
 
 
-async def logs(db: Database, scope: Scope) -> list[LogRecord]:
-    return await db.select("logs", LogRecord, LOGS, scopes=CONVERSATION_LOG_SCOPES, **asdict(scope))
+async def logs(db: Database, scope: Scope, *, spare: bool = False) -> list[LogRecord]:
+    """Either the records that repeat a report, or all the others."""
+    values = {"scopes": CONVERSATION_LOG_SCOPES, "spare_logs": SPARE_LOGS, "spare": spare}
+    return await db.select("logs", LogRecord, LOGS, **values, **asdict(scope))
 
 
 async def reports(db: Database, scope: Scope) -> list[Report]:

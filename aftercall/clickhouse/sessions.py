@@ -1,7 +1,8 @@
 """Reads and writes whole calls, by id."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import fields
+from dataclasses import dataclass, fields
+from datetime import datetime
 from operator import attrgetter
 
 from aftercall.clickhouse.database import Database
@@ -15,6 +16,17 @@ _key = attrgetter("agent_id", "started_at", "id")
 HAS_ID = """
     (agent_id, started_at, id) IN (SELECT agent_id, started_at, id FROM session_keys WHERE id IN {ids:Array(String)})
 """
+KEYS = "SELECT agent_id, started_at FROM session_keys WHERE id IN {ids:Array(String)}"
+ROWS_OF = """
+    agent_id IN {agents:Array(String)} AND started_at IN {starts:Array(DateTime64(3, 'UTC'))}
+    AND id IN {ids:Array(String)}
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class _Key:
+    agent_id: str
+    started_at: datetime
 
 
 def newest_rows(where: str) -> str:
@@ -35,6 +47,13 @@ async def load_all(db: Database, ids: Collection[str]) -> list[Session]:
 
 async def load(db: Database, ids: Collection[str]) -> dict[str, Session]:
     return {session.id: session for session in await load_all(db, ids)}
+
+
+async def rows_of(db: Database, ids: Collection[str]) -> tuple[str, dict[str, object]]:
+    """A condition for every row of these calls, with no subquery, which a delete may not have. And its values."""
+    keys = await db.select("session_keys", _Key, KEYS, ids=list(ids))
+    agents, starts = {key.agent_id for key in keys}, {key.started_at for key in keys}
+    return ROWS_OF, {"ids": list(ids), "agents": agents, "starts": starts}
 
 
 async def save(db: Database, sessions: list[Session], replaced: Iterable[Session], version: int) -> None:

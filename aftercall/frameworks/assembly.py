@@ -56,6 +56,7 @@ def rebuild(evidence: Evidence) -> Conversation:
         span_count=len(evidence.spans),
         close_reason=best("close_reason"),
         simulated=best("simulated", False),
+        has_recording=best("has_recording", False),
         provisional=evidence.provisional,
         content_hint="" if turns else best("content_hint"),
         fault=best("fault") or _goal_fault(goals),

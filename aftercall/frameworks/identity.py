@@ -13,6 +13,11 @@ SESSION_ID_RANKS = {
     "gen_ai.conversation.id": 2,  # pydantic-ai invents one when it is given none
 }
 
+WEAK_RANK = 2
+
+# A hotel's agent has rooms too. Such an id names the call only if it has this prefix, or comes with this attribute.
+AMBIGUOUS_IDS = {"room_id": ("RM_", "job_id")}
+
 # A span with one of these attributes is a model call, so its trace is a provisional call until something names it.
 MODEL_ATTRIBUTES = (
     "gen_ai.request.model",
@@ -28,3 +33,9 @@ END_LOGS = (("chat_history", "session report"),)
 
 # Assembly reads log records from these scopes, and records that have an event name. The rest are application logs.
 CONVERSATION_LOG_SCOPES = ("chat_history", "evaluations")
+
+# (scope, body) of records that repeat a report. They are read only for a call that `needs_spare_logs`.
+SPARE_LOGS = ("chat_history", "chat item")
+
+# A span or log record with this attribute set to true is masked, whatever the settings say.
+REDACTION_FLAG = "lk.redaction.enabled"

@@ -39,6 +39,7 @@ class Reading:
     output_tokens: int | None = None
     close_reason: str = ""
     simulated: bool = False
+    has_recording: bool = False
     content_hint: str = ""
     fault: str = ""
     goal_verdicts: Sequence[GoalVerdict] = ()

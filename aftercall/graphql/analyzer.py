@@ -1,10 +1,11 @@
 """How judging is going, and the calls that it has left behind."""
 
 from datetime import datetime
+from hashlib import sha256
 
 import strawberry
 
-from aftercall.clickhouse import jobs, judging, sessions
+from aftercall.clickhouse import jobs, judging, lease, sessions
 from aftercall.clickhouse import runs as stored_runs
 from aftercall.clickhouse.conditions import CallFilter
 from aftercall.clickhouse.runs import Selection
@@ -31,6 +32,7 @@ class AnalyzerStatus:
         description="Why nothing is being judged (no key, bad key, no credit, budget reached, no leader), or null."
     )
     judge_model: str | None = strawberry.field(description="Null when no key is set.")
+    leader: str | None = strawberry.field(description="The process that assembles and judges, or null if none does.")
 
     @described
     async def backlog(self, info: Info) -> int:
@@ -69,6 +71,13 @@ class AnalyzerStatus:
         return [*map(JudgeRun.of, await info.context.once(stored_runs.active))]
 
 
+async def _leader(info: Info) -> str | None:
+    if not info.context.settings.clickhouse_url:
+        return "this process"
+    term = await info.context.once(lease.leader)
+    return term.owner if term else None
+
+
 async def _waiting(info: Info) -> Selection:
     return await info.context.once(stored_runs.unqueued, CallFilter(), SessionStatus.PENDING)
 
@@ -83,7 +92,9 @@ class AnalyzerQueries:
     @strawberry.field
     async def analyzer(self, info: Info) -> AnalyzerStatus:
         state = await info.context.once(judging.state)
-        return AnalyzerStatus(paused_reason=state.paused_reason or None, judge_model=state.judge_model or None)
+        leader = await _leader(info)
+        reason = state.paused_reason if leader else "No analyzer is running. Start `aftercall worker`."
+        return AnalyzerStatus(paused_reason=reason or None, judge_model=state.judge_model or None, leader=leader)
 
 
 @strawberry.type
@@ -117,4 +128,7 @@ async def _retry_one(info: Info, id: str) -> JudgeRun | None:
     if call.fault:
         raise Invalid(f"Judging again cannot help. {call.fault}", "id", code=Mistake.CONFLICT)
     just_it = CallFilter(agent_ids=(call.agent_id,), session_ids=(id,))
-    return await runs.start(info, RunKind.RETRY, f"call:{id}", await stored_runs.unqueued(db, just_it, call.status))
+    # A run outlives an erasure, so it must not hold the id.
+    return await runs.start(
+        info, RunKind.RETRY, sha256(id.encode()).hexdigest(), await stored_runs.unqueued(db, just_it, call.status)
+    )

@@ -6,6 +6,7 @@ from aftercall.clickhouse import erasure
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.mistakes import DeletePayload, attempt, found
+from aftercall.recordings import Recordings
 
 
 @strawberry.type
@@ -15,7 +16,8 @@ class ErasureMutations:
         """Removes a call with its spans, logs and recording. Whatever arrives later under its id is dropped."""
 
         async def erase() -> strawberry.ID:
-            found(await erasure.request(info.context.db, id) or None, "call", "id")
+            found(await erasure.erase(info.context.db, id) or None, "call", "id")
+            await Recordings(info.context.settings).delete([id])
             info.context.work_queued()
             return id
 

@@ -14,12 +14,13 @@ from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter, call_filter
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.recordings import recording_url
 from aftercall.graphql.spans import Span, spans_page
 from aftercall.graphql.totals import StatusCounts
 from aftercall.graphql.verdicts import Evaluation, Goal, MonitorVerdict
 from aftercall.graphql.versions import PromptVersion
 from aftercall.schema import conversation, session
-from aftercall.schema.conversation import Role
+from aftercall.schema.conversation import PLACEHOLDER, Role
 from aftercall.schema.experiments import VersionKey
 from aftercall.schema.session import SessionStatus
 
@@ -120,6 +121,16 @@ class Session:
     @strawberry.field
     def transcript(self) -> list[Turn]:
         return [Turn.of(number, turn) for number, turn in enumerate(self.stored.turns, 1)]
+
+    @described
+    def recording_url(self) -> str | None:
+        """A path on this server, which needs the API token like any other."""
+        return recording_url(self.id) if self.stored.has_recording else None
+
+    @described
+    def masked(self) -> bool:
+        """Masking replaced something in the transcript."""
+        return any(PLACEHOLDER.search(turn.text + turn.tool_arguments) for turn in self.stored.turns)
 
     @strawberry.field
     def turn_count(self) -> int:

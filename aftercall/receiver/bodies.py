@@ -1,7 +1,7 @@
 """Reads HTTP bodies within the limits. aiohttp undoes the compression, a chunk at a time."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
@@ -15,15 +15,9 @@ _ENCODINGS = ("", "identity", "gzip", "deflate", "zstd")
 
 
 async def read_body(request: web.Request, hold: Hold) -> bytes:
-    if (encoding := request.headers.get("Content-Encoding", "").lower()) not in _ENCODINGS:
-        raise UnsupportedFormat(f"Content-Encoding must be gzip, deflate or zstd, not {encoding!r}.")
     refuse_past(MAX_REQUEST_BYTES, request.content_length or 0, "The request")
-    return await gather(chunks(request.content.readany), hold)
-
-
-async def gather(source: AsyncIterator[bytes], hold: Hold) -> bytes:
     parts, size = [], 0
-    async for chunk in source:
+    async for chunk in chunks(request):
         size += len(chunk)
         refuse_past(MAX_REQUEST_BYTES, size, "Once decompressed, the request")
         hold(len(chunk))
@@ -31,15 +25,20 @@ async def gather(source: AsyncIterator[bytes], hold: Hold) -> bytes:
     return b"".join(parts)
 
 
-async def chunks(read: Callable[[], Awaitable[bytes]]) -> AsyncIterator[bytes]:
-    while True:
+async def chunks(request: web.Request) -> AsyncIterator[bytes]:
+    if (encoding := request.headers.get("Content-Encoding", "").lower()) not in _ENCODINGS:
+        raise UnsupportedFormat(f"Content-Encoding must be gzip, deflate or zstd, not {encoding!r}.")
+    content = request.content
+    while not content.at_eof():
         try:
-            async with asyncio.timeout(READ_TIMEOUT_SECONDS):
-                chunk = await read()
+            if not (chunk := content.read_nowait()):
+                async with asyncio.timeout(READ_TIMEOUT_SECONDS):
+                    chunk = await content.readany()
         except (TimeoutError, ConnectionError):
             raise Unavailable("The request stopped arriving. Send it again.") from None
         except (web.RequestPayloadError, HttpProcessingError):
             raise Rejected("The body does not match its Content-Encoding or its length.") from None
-        if not chunk:
-            return
-        yield chunk
+        if chunk:
+            yield chunk
+    if content.exception():
+        raise Rejected("The body does not match its Content-Encoding or its length.")

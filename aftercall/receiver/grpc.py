@@ -1,8 +1,9 @@
 """OTLP over gRPC, and gRPC's health service."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
+from typing import Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -18,17 +19,29 @@ from aftercall.schema.errors import Rejected, Unavailable
 _CONCURRENT_READS = 16
 
 
+class _Health(health.aio.HealthServicer):  # type: ignore[misc]
+    def __init__(self, store_is_up: Callable[[], Awaitable[bool]]) -> None:
+        super().__init__()
+        self._store_is_up = store_is_up
+
+    async def Check(self, request: Any, context: Any) -> Any:
+        statuses = health_pb2.HealthCheckResponse
+        status = statuses.SERVING if await self._store_is_up() else statuses.NOT_SERVING
+        for service in ("", *(signal.service for signal in SIGNALS)):
+            await self.set(service, status)
+        return await super().Check(request, context)
+
+
 class GrpcReceiver:
-    def __init__(self, ingest: Ingest, access: Access) -> None:
+    def __init__(self, ingest: Ingest, access: Access, store_is_up: Callable[[], Awaitable[bool]]) -> None:
         self._ingest = ingest
         self._access = access
         self._reads = asyncio.Semaphore(_CONCURRENT_READS)
-        self._health = health.aio.HealthServicer()
         # With port reuse on, a second server would take half the traffic in silence.
         self.server = grpc.aio.server(
             options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)]
         )
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self.server)
+        health_pb2_grpc.add_HealthServicer_to_server(_Health(store_is_up), self.server)
         for signal in SIGNALS:
             # The same on the wire as a unary method, but the message is read only once its sender is known.
             export: grpc.RpcMethodHandler[bytes, bytes]
@@ -36,11 +49,6 @@ class GrpcReceiver:
             self.server.add_generic_rpc_handlers(
                 [grpc.method_handlers_generic_handler(signal.service, {"Export": export})]
             )
-
-    async def set_healthy(self, healthy: bool) -> None:
-        statuses = health_pb2.HealthCheckResponse
-        for service in ("", *(signal.service for signal in SIGNALS)):
-            await self._health.set(service, statuses.SERVING if healthy else statuses.NOT_SERVING)
 
     async def _export(
         self, signal: Signal, messages: AsyncIterator[bytes], context: "grpc.aio.ServicerContext[bytes, bytes]"

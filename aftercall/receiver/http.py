@@ -14,7 +14,7 @@ from aftercall.receiver import otlp_json
 from aftercall.receiver.bodies import Hold, read_body
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.limits import RETRY_AFTER_SECONDS
-from aftercall.receiver.livekit_upload import read_upload
+from aftercall.receiver.livekit_upload import store_upload
 from aftercall.receiver.reports import parse_session_reports
 from aftercall.receiver.signals import SIGNALS, TRACES, Signal
 from aftercall.receiver.statuses import UnsupportedFormat, refuse
@@ -34,7 +34,7 @@ async def _export(signal: Signal, ingest: Ingest, request: web.Request, hold: Ho
 
 
 async def _upload(ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
-    await ingest.report([await read_upload(request, hold)])
+    await store_upload(ingest, request, hold)
     return web.Response()
 
 

@@ -3,22 +3,27 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import pyarrow as pa
 import structlog
 from google.protobuf.message import Message
 
-from aftercall.clickhouse import writer
+from aftercall.clickhouse import masking, writer
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.group_commit import GroupCommit
 from aftercall.receiver.limits import MAX_STORED_BYTES, MIB, Budget, refuse_past
+from aftercall.receiver.masking.rows import mask_rows
+from aftercall.receiver.masking.text import Masker
 from aftercall.receiver.records import Decoded
 from aftercall.receiver.reports import decode_reports
 from aftercall.receiver.signals import Signal, count_data_points
+from aftercall.recordings import Recordings
 from aftercall.schema import metrics
 from aftercall.schema.errors import Rejected
 from aftercall.schema.evidence import Report
+from aftercall.schema.settings import Settings
 
 log = structlog.get_logger()
 Decoder = Callable[[Sequence[Any]], Decoded]
@@ -38,11 +43,16 @@ class _Request:
 class Ingest:
     """Each method returns once the data is on disk, and raises `Unavailable` when the sender should retry."""
 
-    def __init__(self, db: Database, budget: Budget, on_stored: Callable[[], None]) -> None:
-        self.budget = budget
+    def __init__(self, db: Database, settings: Settings, on_stored: Callable[[], None]) -> None:
+        self.budget = Budget(settings.ingest_queue_mb * MIB)
+        self.recordings = Recordings(settings)
+        self.masks_everything = settings.mask
         self._db = db
+        self._phone_regions = settings.mask_phone_regions
+        self._masker: Masker | None = None
         self._on_stored = on_stored
         self._commits = GroupCommit(self._commit, batch_size=_BATCH_BYTES, size_of=_size, workers=WRITERS)
+        metrics.INGEST_BYTES_HELD.set_function(lambda: self.budget.used)
 
     async def export(self, signal: Signal, payload: bytes, malformed: int = 0) -> Message:
         """`malformed` counts records that the transport had to leave out."""
@@ -53,7 +63,10 @@ class Ingest:
         refused = await self._store(_Request(signal.decode, payload, size)) if payload else 0
         return signal.answer(malformed + refused)
 
-    async def report(self, reports: list[Report]) -> None:
+    async def report(self, reports: list[Report], *, mask: bool = False) -> None:
+        if mask or self.masks_everything:
+            masker = await self._load_masker()
+            reports = await asyncio.to_thread(lambda: [replace(r, body=masker.report(r.body)) for r in reports])
         if reports:
             await self._store(_Request(decode_reports, reports, sum(len(report.body) for report in reports)))
 
@@ -70,20 +83,32 @@ class Ingest:
             raise
 
     async def _commit(self, requests: list[_Request]) -> list[int | Exception]:
-        batches, results = await asyncio.to_thread(_decode, requests)
+        decoded, results = await asyncio.to_thread(_decode, requests)
+        batches = [await self._masked(batch) for batch in decoded]
         await writer.write(self._db, batches)
         for batch in batches:
             metrics.ROWS_STORED.labels(batch.table).inc(len(batch.rows))
         self._on_stored()
         return results
 
+    async def _masked(self, batch: Decoded) -> writer.Rows:
+        rows = batch.rows.rows
+        chosen = pa.repeat(True, len(rows)) if self.masks_everything else batch.redacted
+        if chosen is None or batch.rows.table == "reports" or not chosen.true_count:
+            return batch.rows
+        return replace(batch.rows, rows=await asyncio.to_thread(mask_rows, rows, chosen, await self._load_masker()))
 
-def _decode(requests: list[_Request]) -> tuple[list[writer.Rows], list[int | Exception]]:
+    async def _load_masker(self) -> Masker:
+        self._masker = self._masker or Masker(await masking.key(self._db), self._phone_regions)
+        return self._masker
+
+
+def _decode(requests: list[_Request]) -> tuple[list[Decoded], list[int | Exception]]:
     """Rows to write, and for each request the count of its refused records, or why all of it is refused."""
     by_decoder = defaultdict(list)
     for index, request in enumerate(requests):
         by_decoder[request.decode].append(index)
-    batches: list[writer.Rows] = []
+    batches: list[Decoded] = []
     results: dict[int, int | Exception] = {}
     groups = list(by_decoder.items())
     while groups:
@@ -98,7 +123,7 @@ def _decode(requests: list[_Request]) -> tuple[list[writer.Rows], list[int | Exc
                 log.warning("a request could not be decoded", error=type(error).__name__)
                 results[indexes[0]] = Rejected(f"The request could not be decoded: {str(error)[:300]}")
         else:
-            batches.append(decoded.rows)
+            batches.append(decoded)
             results.update(zip(indexes, decoded.refused, strict=True))
     return batches, [results[index] for index in range(len(requests))]
 

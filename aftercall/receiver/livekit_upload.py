@@ -1,77 +1,108 @@
 """LiveKit's multipart upload: a protobuf header, the chat history, and perhaps audio."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from tempfile import TemporaryFile
+from typing import IO
 
-from aiohttp import BodyPartReader, web
-from aiohttp.http_exceptions import HttpProcessingError
+from aiohttp import web
 from google.protobuf.message import DecodeError
 from livekit.protocol.metrics import MetricsRecordingHeader
+from multipart import MultipartError, MultipartSegment, PushMultipartParser, parse_options_header
 from pydantic_core import to_json
 
-from aftercall.receiver.bodies import Hold, chunks, gather
+from aftercall.receiver.bodies import Hold, chunks
+from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.json_text import parse_json
-from aftercall.receiver.limits import MAX_AUDIO_BYTES, MIB, refuse_past
+from aftercall.receiver.limits import MAX_AUDIO_BYTES, MAX_REQUEST_BYTES, refuse_past
 from aftercall.receiver.statuses import UnsupportedFormat
 from aftercall.schema.conversation import MAX_ID_BYTES
-from aftercall.schema.errors import Rejected
+from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.evidence import Report, ReportKind
 
 _MAX_PARTS = 16
 
 
-async def read_upload(request: web.Request, hold: Hold) -> Report:
-    if not request.content_type.startswith("multipart/"):
+@dataclass(slots=True)
+class _Parts:
+    header: bytearray = field(default_factory=bytearray)
+    chat_history: bytearray = field(default_factory=bytearray)
+    audio: IO[bytes] | None = None
+
+
+async def store_upload(ingest: Ingest, request: web.Request, hold: Hold) -> None:
+    with ExitStack() as files:
+        parts = await _read(ingest, request, hold, files)
+        header = _header(parts.header)
+        mask = ingest.masks_everything or header.redaction_enabled
+        start_ms = max(0, min(header.start_time.seconds, 1 << 40)) * 1000 + header.start_time.nanos // 10**6
+        audio = None if mask else parts.audio
+        body = {
+            "job_id": header.job_id,
+            "duration_ms": header.duration,
+            "start_time_ms": start_ms,
+            "simulated": header.simulated,
+            "redaction_enabled": header.redaction_enabled,
+            "has_audio": audio is not None,
+            "summary": parse_json(header.session_summary.encode()) if header.session_summary else None,
+            "chat_history": parse_json(bytes(parts.chat_history)) if parts.chat_history else None,
+        }
+        if audio:
+            audio.seek(0)
+            await ingest.recordings.save(header.room_id, max(0, start_ms), audio)
+    stored = to_json(body, inf_nan_mode="null").decode()
+    await ingest.report([Report(session_id=header.room_id, kind=ReportKind.LIVEKIT, body=stored)], mask=mask)
+
+
+async def _read(ingest: Ingest, request: web.Request, hold: Hold, files: ExitStack) -> _Parts:
+    """Audio goes to a file with no name, so it needs no memory and a crash leaves none behind."""
+    parts, other_bytes = _Parts(), 0
+    async for name, chunk in _chunks_by_part(request):
+        if name in ("header", "chat_history"):
+            hold(len(chunk))
+            getattr(parts, name).extend(chunk)
+            refuse_past(MAX_REQUEST_BYTES, len(parts.header) + len(parts.chat_history), "The chat history")
+            continue
+        other_bytes += len(chunk)
+        refuse_past(MAX_AUDIO_BYTES, other_bytes, "The recording")
+        if name != "audio" or ingest.masks_everything or (not parts.audio and _asks_for_redaction(parts.header)):
+            continue
+        try:
+            parts.audio = parts.audio or files.enter_context(TemporaryFile(dir=ingest.recordings.prepare_folder()))  # noqa: SIM115
+            await asyncio.to_thread(parts.audio.write, chunk)
+        except OSError as error:
+            raise Unavailable(f"The recording cannot be written: {error.strerror}.") from None
+    return parts
+
+
+async def _chunks_by_part(request: web.Request) -> AsyncIterator[tuple[str, bytes]]:
+    kind, options = parse_options_header(request.headers.get("Content-Type", ""))
+    if not kind.startswith("multipart/"):
         raise UnsupportedFormat("LiveKit's upload must be multipart/form-data.")
-    parts: dict[str, bytes] = {}
+    name = ""
     try:
-        async for name, content in _parts(request):
-            if name in ("header", "chat_history"):
-                parts[name] = await gather(content, hold)
-            else:
-                await _discard(content)
-    except (ValueError, AssertionError, RuntimeError, HttpProcessingError, web.RequestPayloadError) as error:
-        raise Rejected(f"The multipart body is malformed: {str(error)[:200]}") from None
-    return _report(_header(parts), parts.get("chat_history"))
+        with PushMultipartParser(options.get("boundary", ""), max_segment_count=_MAX_PARTS) as parser:
+            async for data in chunks(request):
+                for event in parser.parse(data):
+                    if isinstance(event, MultipartSegment):
+                        name = event.name or ""
+                    elif event:
+                        yield name, event
+    except MultipartError as error:
+        raise Rejected(f"The multipart body is malformed: {error}") from None
 
 
-async def _parts(request: web.Request) -> AsyncIterator[tuple[str | None, AsyncIterator[bytes]]]:
-    reader = await request.multipart()
-    for _ in range(_MAX_PARTS):
-        if (part := await reader.next()) is None:
-            return
-        if not isinstance(part, BodyPartReader):
-            raise ValueError("a part is multipart itself")
-        yield part.name, chunks(partial(part.read_chunk, MIB))
-    raise ValueError(f"it has over {_MAX_PARTS} parts")
+def _asks_for_redaction(encoded_header: bytearray) -> bool:
+    return bool(encoded_header) and _header(encoded_header).redaction_enabled
 
 
-async def _discard(content: AsyncIterator[bytes]) -> None:
-    size = 0
-    async for chunk in content:
-        size += len(chunk)
-        refuse_past(MAX_AUDIO_BYTES, size, "The recording")
-
-
-def _header(parts: dict[str, bytes]) -> MetricsRecordingHeader:
+def _header(encoded: bytearray) -> MetricsRecordingHeader:
     try:
-        header = MetricsRecordingHeader.FromString(parts.get("header", b""))
+        header = MetricsRecordingHeader.FromString(bytes(encoded))
     except DecodeError:
         raise Rejected("The 'header' part is not a MetricsRecordingHeader.") from None
     if not 0 < len(header.room_id.encode()) <= MAX_ID_BYTES:
         raise Rejected(f"The upload needs a 'header' part with a room id of at most {MAX_ID_BYTES} bytes.")
     return header
-
-
-def _report(header: MetricsRecordingHeader, history: bytes | None) -> Report:
-    body = {
-        "job_id": header.job_id,
-        "duration_ms": header.duration,
-        "start_time_ms": max(0, min(header.start_time.seconds, 1 << 40)) * 1000 + header.start_time.nanos // 10**6,
-        "simulated": header.simulated,
-        "redaction_enabled": header.redaction_enabled,
-        "summary": parse_json(header.session_summary.encode()) if header.session_summary else None,
-        "chat_history": parse_json(history) if history else None,
-    }
-    stored = to_json(body, inf_nan_mode="null").decode()
-    return Report(session_id=header.room_id, kind=ReportKind.LIVEKIT, body=stored)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from google.protobuf.message import Message
 
 from aftercall.clickhouse.writer import MARK, UNNAMED_RANK, Rows
-from aftercall.frameworks.identity import SESSION_ID_RANKS
+from aftercall.frameworks.identity import AMBIGUOUS_IDS, REDACTION_FLAG, SESSION_ID_RANKS
 from aftercall.receiver.columns import EMPTY, decode, field, text
 from aftercall.receiver.values import attribute_maps
 from aftercall.schema.conversation import MAX_ID_BYTES
@@ -21,6 +21,8 @@ class Decoded:
     rows: Rows
     refused: list[int]
     """For each request, how many of its records were left out."""
+    redacted: pa.BooleanArray | None = None
+    """Which rows asked to be masked, if any did."""
 
 
 class Attributes:
@@ -94,7 +96,9 @@ class Records:
         if invalid.any():
             rows, touched = rows.filter(valid), touched.filter(valid)
         refused = np.bincount(self._request_of[invalid], minlength=len(self._request_sizes))
-        return Decoded(Rows(table, rows, _one_mark_each(touched)), refused.tolist())
+        flags = self._look_up(REDACTION_FLAG)
+        redacted = None if flags is None else pc.equal(pc.utf8_lower(flags), "true").fill_null(False).filter(valid)
+        return Decoded(Rows(table, rows, _one_mark_each(touched)), refused.tolist(), redacted)
 
     def _name_calls(self) -> tuple[pa.Array, pa.Array]:
         ids, ranks = pa.repeat(EMPTY, len(self.structs)), pa.repeat(UNNAMED_RANK, len(self.structs))
@@ -108,12 +112,12 @@ class Records:
         if not levels:
             return None
         found = pc.coalesce(*levels)
-        if key != "room_id":
+        if key not in AMBIGUOUS_IDS:
             return found
-        # A hotel's agent has rooms too. LiveKit's come with a job, or have its prefix.
-        jobs = self._look_up("job_id")
-        is_livekit = pc.or_(pc.starts_with(found, "RM_"), False if jobs is None else jobs.is_valid())
-        return pc.if_else(is_livekit, found, None)
+        prefix, companion_key = AMBIGUOUS_IDS[key]
+        companion = self._look_up(companion_key)
+        is_id = pc.or_(pc.starts_with(found, prefix), False if companion is None else companion.is_valid())
+        return pc.if_else(is_id, found, None)
 
     def _any(self, masks: Iterable[pa.Array]) -> pa.Array:
         return reduce(pc.or_, masks, pa.repeat(False, len(self.structs)))

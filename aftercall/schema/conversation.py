@@ -1,5 +1,6 @@
 """A call as its client told it, whichever framework that was. Unknown text is empty; unknown numbers are None."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -7,6 +8,8 @@ from enum import StrEnum
 from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
 
 MAX_ID_BYTES = 512
+PLACEHOLDER = re.compile(r"\[(?:CARD|PHONE|EMAIL|ID)_[a-z]{6}\]")
+"""What masking leaves in place of a value."""
 
 
 class Role(StrEnum):
@@ -79,6 +82,7 @@ class Conversation:
     span_count: int = 0
     close_reason: str = ""
     simulated: bool = False
+    has_recording: bool = False
     provisional: bool = False
     content_hint: str = ""
     """When the client sent no message content: the setting that turns it on, as a sentence."""

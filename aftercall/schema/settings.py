@@ -8,15 +8,17 @@ from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
     AliasChoices,
+    AnyUrl,
     BeforeValidator,
     Field,
     HttpUrl,
     PositiveInt,
     SecretStr,
+    UrlConstraints,
     ValidationError,
     model_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from aftercall.schema.errors import CannotStart
 
@@ -31,6 +33,11 @@ def _fits_a_header(secret: SecretStr) -> SecretStr:
 Port = Annotated[int, Field(ge=0, le=65535)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
+Days = Annotated[int, Field(ge=1, le=10_000)]
+Region = Annotated[str, Field(pattern="^[A-Z]{2}$")]
+CommaSeparated = BeforeValidator(
+    lambda value: value.upper().replace(",", " ").split() if isinstance(value, str) else value
+)
 AnyCase = BeforeValidator(lambda value: str(value).strip().lower())
 
 
@@ -49,6 +56,16 @@ class Settings(BaseSettings):
     grpc_port: Port = 4317
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = user_data_path("aftercall")
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+
+    clickhouse_url: HttpUrl | None = Field(None, repr=False)
+    clickhouse_cluster: str = ""
+    lease_seconds: Annotated[Seconds, Field(ge=1)] = 15
+
+    recordings_url: Annotated[AnyUrl, UrlConstraints(allowed_schemes=["s3", "file"])] | None = None
+    telemetry_retention_days: Days | None = None
+    call_retention_days: Days | None = None
+    mask: bool = False
+    mask_phone_regions: Annotated[tuple[Region, ...], NoDecode, CommaSeparated] = ("US", "GB")
 
     ingest_token: Token | None = None
     api_token: Token | None = None
@@ -70,7 +87,9 @@ class Settings(BaseSettings):
     judge_parameters: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _closed_unless_on_loopback(self) -> Self:
+    def _fit_together(self) -> Self:
+        if self.clickhouse_cluster and not self.clickhouse_url:
+            raise ValueError("AFTERCALL_CLICKHOUSE_CLUSTER needs AFTERCALL_CLICKHOUSE_URL")
         if bool(self.livekit_api_key) != bool(self.livekit_api_secret):
             raise ValueError("LIVEKIT_API_KEY and LIVEKIT_API_SECRET must be set together")
         if self.api_token is None and (self.ingest_token or self.livekit_api_key):

@@ -1,34 +1,29 @@
 """One running aftercall: the store, the receiver, the API and the analyzer."""
 
 import asyncio
-import os
 import signal
-import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
+from functools import partial
 
-from aiohttp import web
-from prometheus_client.aiohttp import make_aiohttp_handler
 from yarl import URL
 
+from aftercall.analyzer.election import Election, announce_receiver
+from aftercall.analyzer.gate import NO_KEY
 from aftercall.analyzer.leader import Analyzer
-from aftercall.clickhouse import jobs, judging, runs
+from aftercall.clickhouse import jobs, judging, lease, runs
 from aftercall.clickhouse.database import Backend, Database
-from aftercall.clickhouse.embedded import EmbeddedBackend
 from aftercall.clickhouse.migrate import migrate
+from aftercall.graphql import recordings as recordings_api
 from aftercall.graphql import routes as api
 from aftercall.receiver import http as receiver
 from aftercall.receiver.grpc import GrpcReceiver
 from aftercall.receiver.ingest import WRITERS, Ingest
-from aftercall.receiver.limits import MIB, Budget
-from aftercall.schema import metrics
 from aftercall.schema.access import Access
-from aftercall.schema.errors import CannotStart, Unavailable
+from aftercall.schema.errors import CannotStart
 from aftercall.schema.settings import Settings
-from aftercall.wiring.guard import PUBLIC, guard
-
-_DRAIN_SECONDS = 10
+from aftercall.wiring import listeners
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,41 +40,54 @@ class Service:
 async def running(settings: Settings) -> AsyncIterator[Service]:
     """Raises `CannotStart`. On the way out, the listeners drain first and the store closes last."""
     async with AsyncExitStack() as stack:
-        listener = stack.enter_context(_listen(settings.host, settings.http_port, "AFTERCALL_HTTP_PORT"))
+        listener = stack.enter_context(listeners.listen(settings.host, settings.http_port, "AFTERCALL_HTTP_PORT"))
         # gRPC would report a busy port in a paragraph of its own log.
-        _listen(settings.host, settings.grpc_port, "AFTERCALL_GRPC_PORT").close()
-        backend = stack.enter_context(closing(EmbeddedBackend(settings.data_dir)))
-        leader_db = _pool(stack, backend, threads=4)
-        api_db = _pool(stack, backend, threads=4, **api.QUERY_LIMITS)
-        await migrate(leader_db)
+        listeners.listen(settings.host, settings.grpc_port, "AFTERCALL_GRPC_PORT").close()
+        backend, control_db = await _open_store(stack, settings)
+        analyzer = Analyzer(settings)
+        if not settings.clickhouse_url:
+            # Whoever holds the data folder leads.
+            term = (await judging.state(control_db)).term + 1
+            office = await analyzer.take_office(_pool(stack, backend, Analyzer.THREADS), term)
+            _run_until_exit(stack, analyzer.lead(office))
+            paused_reason = office.gate.paused_reason
+        else:
+            paused_reason = "" if settings.openai_api_key else NO_KEY
+            _run_until_exit(stack, announce_receiver(control_db, settings.lease_seconds))
+            if settings.analyzer == "inline":
+                _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
 
-        # Whoever holds the data folder leads, and hears of all work at once.
-        analyzer = Analyzer(leader_db, settings, poll_seconds=settings.sweep_seconds)
-        ledger, gate = await analyzer.take_office((await judging.state(leader_db)).term + 1)
-        backlog, waiting = await asyncio.gather(jobs.backlog(leader_db), runs.count_waiting(leader_db))
-        stack.push_async_callback(_stop, asyncio.create_task(analyzer.lead(ledger, gate)))
-
-        budget = Budget(settings.ingest_queue_mb * MIB)
-        metrics.INGEST_BYTES_HELD.set_function(lambda: budget.used)
-        ingest = Ingest(_pool(stack, backend, threads=WRITERS), budget, analyzer.pieces_stored)
+        ingest = Ingest(_pool(stack, backend, WRITERS), settings, analyzer.pieces_stored)
         stack.push_async_callback(ingest.drain)
-
+        api_db, health_db = _pool(stack, backend, 6, **api.QUERY_LIMITS), _pool(stack, backend, 1)
+        backlog, waiting = await asyncio.gather(jobs.backlog(api_db), runs.count_waiting(api_db))
         access = Access(settings)
-        grpc_port = await _serve_grpc(stack, GrpcReceiver(ingest, access), settings)
+        grpc = GrpcReceiver(ingest, access, partial(listeners.store_is_up, health_db))
+        grpc_address = await listeners.serve_grpc(stack, grpc, settings.host, settings.grpc_port)
         routes = [
             *receiver.routes(ingest),
             *api.routes(api_db, settings, analyzer.work_queued),
-            *_operations(_pool(stack, backend, threads=1)),
+            *recordings_api.routes(api_db, ingest.recordings),
+            *listeners.operations(health_db),
         ]
-        await _serve_http(stack, routes, access, listener)
-        yield Service(
-            settings=settings,
-            url=URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1]),
-            grpc_address=_address(settings.host, grpc_port),
-            paused_reason=gate.paused_reason,
-            queued_calls=backlog.calls,
-            waiting_calls=waiting,
-        )
+        await listeners.serve_http(stack, routes, access, listener)
+        url = URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
+        yield Service(settings, url, grpc_address, paused_reason, backlog.calls, waiting)
+
+
+@asynccontextmanager
+async def working(settings: Settings) -> AsyncIterator[URL]:
+    """The analyzer alone. Yields the address of its /health and /metrics."""
+    if not settings.clickhouse_url:
+        raise CannotStart("A worker needs AFTERCALL_CLICKHOUSE_URL. The embedded store serves one process.")
+    # GOAL_ANALYZER=off is how `serve` leaves the work to workers, and they often share its environment.
+    settings = settings.model_copy(update={"analyzer": "inline"})
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(listeners.listen(settings.host, settings.http_port, "AFTERCALL_HTTP_PORT"))
+        backend, control_db = await _open_store(stack, settings)
+        _run_until_exit(stack, Election(backend, control_db, Analyzer(settings), settings.lease_seconds).run())
+        await listeners.serve_http(stack, listeners.operations(_pool(stack, backend, 1)), Access(settings), listener)
+        yield URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
 
 
 def stop_signal() -> asyncio.Event:
@@ -90,54 +98,33 @@ def stop_signal() -> asyncio.Event:
     return stop
 
 
-def _pool(stack: AsyncExitStack, backend: Backend, *, threads: int, **settings: str | int) -> Database:
-    return stack.enter_context(closing(Database(backend, threads=threads, **settings)))
+async def _open_store(stack: AsyncExitStack, settings: Settings) -> tuple[Backend, Database]:
+    """Each back end is imported only if it is used: the embedded engine takes 150 MB."""
+    backend: Backend
+    if settings.clickhouse_url:
+        from aftercall.clickhouse.server import ServerBackend
+
+        backend = ServerBackend(settings.clickhouse_url, settings.clickhouse_cluster)
+    else:
+        from aftercall.clickhouse.embedded import EmbeddedBackend
+
+        backend = EmbeddedBackend(settings.data_dir)
+    stack.callback(backend.close)
+    db = _pool(stack, backend, 2)
+    await migrate(db)
+    await lease.terms(db).prepare()
+    return backend, db
 
 
-def _listen(host: str, port: int, setting: str) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-        raise CannotStart(
-            f"Cannot listen on {_address(host, port)}: {cause}. Set {setting} or AFTERCALL_HOST."
-        ) from None
+def _pool(stack: AsyncExitStack, backend: Backend, threads: int, **settings: str | int) -> Database:
+    return stack.enter_context(closing(Database(backend, threads=threads, settings=settings)))
 
 
-def _address(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+def _run_until_exit(stack: AsyncExitStack, work: Coroutine[None, None, None]) -> None:
+    task = asyncio.create_task(work)
 
+    async def stop() -> None:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
 
-def _operations(db: Database) -> list[web.RouteDef]:
-    async def health(_: web.Request) -> web.Response:
-        try:
-            await db.ping()
-        except Unavailable as error:
-            return web.json_response({"status": "unavailable", "message": str(error)}, status=503)
-        return web.json_response({"status": "ok"})
-
-    return [web.get("/health", health, name=f"{PUBLIC}.health"), web.get("/metrics", make_aiohttp_handler())]
-
-
-async def _serve_grpc(stack: AsyncExitStack, grpc: GrpcReceiver, settings: Settings) -> int:
-    port = grpc.server.add_insecure_port(_address(settings.host, settings.grpc_port))
-    await grpc.set_healthy(True)
-    await grpc.server.start()
-    stack.push_async_callback(grpc.server.stop, _DRAIN_SECONDS)
-    return port
-
-
-async def _serve_http(
-    stack: AsyncExitStack, routes: list[web.RouteDef], access: Access, listener: socket.socket
-) -> None:
-    app = web.Application(middlewares=[guard(access)], client_max_size=api.MAX_BODY_BYTES)
-    app.add_routes(routes)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_DRAIN_SECONDS)
-    await runner.setup()
-    stack.push_async_callback(runner.cleanup)
-    await web.SockSite(runner, listener, backlog=1024).start()
-
-
-async def _stop(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    await asyncio.gather(task, return_exceptions=True)
+    stack.push_async_callback(stop)

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from aftercall.frameworks.chat_formats import SPEAKERS, read_message, read_text
 from aftercall.frameworks.clients import livekit
+from aftercall.frameworks.identity import END_LOGS
 from aftercall.frameworks.messages import Message, pair_results
 from aftercall.frameworks.reading import Reading
 from aftercall.frameworks.values import (
@@ -46,6 +47,7 @@ class _Upload:
     histories: list[list[Fields]] = field(default_factory=list)
     tags: list[object] = field(default_factory=list)
     evaluations: list[Evaluation] = field(default_factory=list)
+    has_audio: bool = False
 
 
 def read_upload(evidence: Evidence) -> Reading | None:
@@ -77,11 +79,20 @@ def read_upload(evidence: Evidence) -> Reading | None:
         output_tokens=total_tokens([token_count(first(entry, "output_tokens", "outputTokens")) for entry in usage]),
         close_reason=next((summary.close_reason for summary in reversed(summaries) if summary.close_reason), ""),
         simulated=any(summary.simulated for summary in summaries),
+        has_recording=upload.has_audio,
     )
+
+
+def needs_spare_logs(evidence: Evidence) -> bool:
+    """Chat item records are needed only for a job whose recording brought no history."""
+    recordings = (fields(parse(report.body)) for report in evidence.reports if report.kind is ReportKind.LIVEKIT)
+    histories = sum(bool(fields(recording.get("chat_history")).get("items")) for recording in recordings)
+    return histories < max(1, sum((log.scope, log.body) in END_LOGS for log in evidence.logs))
 
 
 def _add_recording(upload: _Upload, recording: Fields) -> None:
     summary = fields(recording.get("summary"))
+    upload.has_audio |= recording.get("has_audio") is True
     end = moment(summary.get("timestamp"))
     duration = timedelta(milliseconds=token_count(recording.get("duration_ms") or summary.get("duration_ms")) or 0)
     audio_start = moment(recording.get("start_time_ms") or None)

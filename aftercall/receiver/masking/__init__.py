@@ -1,0 +1,1 @@
+"""Replaces card numbers, phone numbers, e-mail addresses and national ids. docs/privacy.md says what it misses."""

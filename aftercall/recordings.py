@@ -1,0 +1,91 @@
+"""Calls' audio, in the data folder or in an object store."""
+
+import asyncio
+import hashlib
+import os
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, ObjectStore, from_url
+
+from aftercall.schema.errors import Unavailable
+from aftercall.schema.settings import Settings
+
+
+class Recordings:
+    """Files are named by a digest of the call's id, which is a client's text."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._url = settings.recordings_url
+        self.folder = settings.data_dir / "recordings"
+
+    @cached_property
+    def _store(self) -> ObjectStore:
+        return from_url(str(self._url)) if self._url else LocalStore(self.prepare_folder(), automatic_cleanup=True)
+
+    def prepare_folder(self) -> Path:
+        for folder in (self.folder.parent, self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.folder
+
+    async def save(self, session_id: str, start_ms: int, audio: IO[bytes]) -> None:
+        """On disk when this returns. A retry overwrites its own file."""
+        path = f"{_folder(session_id)}/{start_ms:016d}.ogg"
+        with _translated():
+            await self._store.put_async(path, audio)
+            if not self._url:
+                await asyncio.to_thread(_flush, self.folder, path)
+
+    async def read(self, session_id: str) -> tuple[int, AsyncIterator[bytes]] | None:
+        """The size and content of the call's first recording."""
+        with _translated():
+            if not (paths := await self._paths(session_id)):
+                return None
+            found = await self._store.get_async(min(paths))
+            return found.meta["size"], (bytes(chunk) async for chunk in found.stream(min_chunk_size=1 << 20))
+
+    async def delete(self, session_ids: Iterable[str]) -> None:
+        with _translated():
+            for id in session_ids:
+                await self._store.delete_async(await self._paths(id))
+
+    async def delete_older_than(self, cutoff: datetime) -> None:
+        with _translated():
+            async for files in self._store.list_async():
+                # A bucket may hold other things too.
+                old = [file["path"] for file in files if file["last_modified"] < cutoff and _is_ours(file["path"])]
+                await self._store.delete_async(old)
+
+    async def _paths(self, session_id: str) -> list[str]:
+        return [file["path"] for file in await self._store.list_async(_folder(session_id)).collect_async()]
+
+
+def _folder(session_id: str) -> str:
+    digest = hashlib.sha256(session_id.encode()).hexdigest()
+    return f"{digest[:2]}/{digest}"
+
+
+def _is_ours(path: str) -> bool:
+    return [*map(len, path.split("/"))] == [2, 64, 20] and path.endswith(".ogg")
+
+
+def _flush(root: Path, path: str) -> None:
+    for name in (Path(path), *Path(path).parents):
+        descriptor = os.open(root / name, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        raise Unavailable(f"The recordings cannot be reached ({type(error).__name__}).") from None
