@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import settings
 
+from tests.support.clickhouse import REAL_SERVER, Front, new_database, query
 from tests.support.judge import ScriptedJudge
 from tests.support.server import Server
 
@@ -39,3 +40,25 @@ def serve(tmp_path):
 def serve_for_module(tmp_path_factory):
     """For tests that can share a server, each with ids of its own."""
     yield from _servers(tmp_path_factory.mktemp("servers"))
+
+
+@pytest.fixture(scope="session")
+def clickhouse_address(tmp_path_factory):
+    if REAL_SERVER:
+        yield REAL_SERVER
+    else:
+        with closing(Front(tmp_path_factory.mktemp("clickhouse")).start()) as front:
+            yield front.address
+
+
+@pytest.fixture
+def clickhouse_url(clickhouse_address):
+    url = new_database(clickhouse_address)
+    yield url
+    query(clickhouse_address, f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]}")
+
+
+@pytest.fixture(params=["embedded", "server"])
+def either_store(request):
+    """Settings for each back end in turn."""
+    return {"AFTERCALL_CLICKHOUSE_URL": request.getfixturevalue("clickhouse_url")} if request.param == "server" else {}
