@@ -14,7 +14,11 @@ from aftercall.schema.times import now, to_milliseconds
 from aftercall.schema.verdicts import MonitorVerdict
 
 # Letters of scripts that put spaces between words. In Chinese or Thai, a phrase can start anywhere.
-_SPACED_LETTER = r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]"
+# `\w` leaves out the vowel signs of India's scripts, and accents that have no composed form.
+_SPACED_LETTER = (
+    r"(?:[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]"
+    r"|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
+)
 
 
 class Finding(NamedTuple):

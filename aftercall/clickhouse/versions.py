@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
 
 from aftercall.clickhouse.conditions import COUNTS, Values, has_version
 from aftercall.clickhouse.database import Database
@@ -13,8 +16,8 @@ DEPLOYS = f"{COUNTS} AND NOT simulated AND prompt_version != ''"
 
 # A prompt with per-call text makes a version a call. Those sort last, so that they bury nothing.
 VERSIONS = f"""
-    SELECT agent_id, prompt_version AS label, min(is_derived) AS derived, sum(calls) AS calls, sum(met) AS met,
-        sum(unmet) AS unmet, min(first_call) AS first_call_at, max(last_call) AS last_call_at,
+    SELECT agent_id, prompt_version AS label, ifNull(min(is_derived), false) AS derived, sum(calls) AS calls,
+        sum(met) AS met, sum(unmet) AS unmet, min(first_call) AS first_call_at, max(last_call) AS last_call_at,
         toUInt8(derived) + (derived AND sum(calls) = 1) AS tier,
         -toUnixTimestamp64Milli(assumeNotNull(coalesce(first_call_at, max(registered)))) AS age
     FROM (
@@ -22,7 +25,7 @@ VERSIONS = f"""
             {VERDICTS}, minOrNull(started_at) AS first_call, maxOrNull(started_at) AS last_call, NULL AS registered
         FROM sessions FINAL WHERE {DEPLOYS} AND %(where)s GROUP BY agent_id, prompt_version
         UNION ALL
-        SELECT agent_id, label AS prompt_version, false, 0, 0, 0, NULL, NULL, toDateTime64(registered_at, 3, 'UTC')
+        SELECT agent_id, label AS prompt_version, NULL, 0, 0, 0, NULL, NULL, toDateTime64(registered_at, 3, 'UTC')
         FROM prompt_versions FINAL WHERE %(where)s
     ) GROUP BY agent_id, prompt_version
 """
@@ -46,7 +49,8 @@ CHURNING = f"""
     GROUP BY agent_id HAVING versions >= 6 AND versions >= 0.7 * uniq(toDate(started_at))
 """
 
-Position = tuple[int, int, str]
+_Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+Position = tuple[_Int64, _Int64, str]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

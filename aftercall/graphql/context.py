@@ -1,5 +1,6 @@
 """What one request may use, and how much of it."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -19,11 +20,15 @@ MAX_LOOKUPS = 200
 
 
 class Context:
-    def __init__(self, db: Database, settings: Settings, work_queued: Callable[[], None]) -> None:
+    def __init__(
+        self, db: Database, settings: Settings, work_queued: Callable[[], None], editing: asyncio.Lock
+    ) -> None:
         self.db = db
         self.settings = settings
         self.work_queued = work_queued
         """Wakes the leader, if it is in this process."""
+        self.editing = editing
+        """Shared by every request of this process."""
         self._loaders: dict[Hashable, DataLoader[Any, Any]] = {}
         self._nodes = 0
         self._lookups = 0

@@ -15,7 +15,7 @@ from aftercall.graphql.context import Info
 from aftercall.graphql.experiments import Experiment, missing_calls
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import version_key
-from aftercall.graphql.mistakes import DeletePayload, UserError, attempt, checked_text, found
+from aftercall.graphql.mistakes import DeletePayload, UserError, attempt_alone, checked_text, found
 from aftercall.schema import experiments
 from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Invalid, Mistake
@@ -65,7 +65,7 @@ class ExperimentPayload:
 
 
 async def _payload(info: Info, change: Awaitable[experiments.Experiment]) -> ExperimentPayload:
-    experiment, errors = await attempt(info, change)
+    experiment, errors = await attempt_alone(info, change)
     return ExperimentPayload(experiment=Experiment.of(experiment) if experiment else None, user_errors=errors)
 
 
@@ -97,7 +97,7 @@ class ExperimentMutations:
     @described
     async def experiment_delete(self, info: Info, id: strawberry.ID) -> DeletePayload:
         """Removes the experiment and stops its run. Calls, monitors and verdicts stay."""
-        deleted, errors = await attempt(info, _delete(info, id))
+        deleted, errors = await attempt_alone(info, _delete(info, id))
         return DeletePayload(deleted_id=deleted, user_errors=errors)
 
 

@@ -35,6 +35,12 @@ async def attempt(info: Info, change: Awaitable[Result]) -> tuple[Result | None,
         info.context.forget()
 
 
+async def attempt_alone(info: Info, change: Awaitable[Result]) -> tuple[Result | None, list[UserError]]:
+    """For a quick change that reads and then writes. The store has no transactions, so two at once would lose one."""
+    async with info.context.editing:
+        return await attempt(info, change)
+
+
 def found(value: Result | None, what: str, *field: str) -> Result:
     if value is None:
         raise Invalid(f"There is no {what} with this id.", *field, code=Mistake.NOT_FOUND)

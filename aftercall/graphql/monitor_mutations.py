@@ -13,7 +13,7 @@ from aftercall.graphql import runs
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter
-from aftercall.graphql.mistakes import UserError, attempt, checked_text, found
+from aftercall.graphql.mistakes import UserError, attempt, attempt_alone, checked_text, found
 from aftercall.graphql.monitors import Monitor, missing_calls
 from aftercall.graphql.runs import JudgeRun, JudgeRunPayload
 from aftercall.graphql.verdicts import MonitorVerdict
@@ -31,6 +31,7 @@ _LONGEST_INSTRUCTIONS = 8_000
 _MOST_PHRASES = 200
 _MOST_AGENTS = 1_000
 _WIDEST_SCALE = 1_000_000
+_HIGHEST_LIMIT = 1_000_000
 
 
 @strawberry.input
@@ -88,27 +89,27 @@ class MonitorMutations:
     @described
     async def monitor_create(self, info: Info, input: MonitorCreateInput) -> MonitorPayload:
         """It checks calls that end from now on."""
-        return _payload(await attempt(info, _create(info, input)))
+        return _payload(await attempt_alone(info, _create(info, input)))
 
     @described
     async def monitor_update(self, info: Info, id: strawberry.ID, input: MonitorUpdateInput) -> MonitorPayload:
         """Changing what it asks makes a new revision, and older verdicts stop counting."""
-        return _payload(await attempt(info, _update(info, id, input)))
+        return _payload(await attempt_alone(info, _update(info, id, input)))
 
     @described
     async def monitor_enable(self, info: Info, id: strawberry.ID) -> MonitorPayload:
         """Also brings it back from the archive."""
-        return _payload(await attempt(info, _switch(info, id, enabled=True, archived=False)))
+        return _payload(await attempt_alone(info, _switch(info, id, enabled=True, archived=False)))
 
     @described
     async def monitor_disable(self, info: Info, id: strawberry.ID) -> MonitorPayload:
         """Also brings it back from the archive."""
-        return _payload(await attempt(info, _switch(info, id, enabled=False, archived=False)))
+        return _payload(await attempt_alone(info, _switch(info, id, enabled=False, archived=False)))
 
     @described
     async def monitor_archive(self, info: Info, id: strawberry.ID) -> MonitorPayload:
         """Disables it and takes it off the list. Its verdicts and experiments stay."""
-        return _payload(await attempt(info, _switch(info, id, enabled=False, archived=True)))
+        return _payload(await attempt_alone(info, _switch(info, id, enabled=False, archived=True)))
 
     @described
     async def monitor_try(self, info: Info, session_id: strawberry.ID, input: CheckInput) -> MonitorTryPayload:
@@ -126,7 +127,7 @@ class MonitorMutations:
             selection = await missing_calls(info, await _load(info, id), filter)
             return await runs.start(info, RunKind.MONITOR, id, selection)
 
-        run, errors = await attempt(info, start())
+        run, errors = await attempt_alone(info, start())
         return JudgeRunPayload(run=run, user_errors=errors)
 
 
@@ -209,7 +210,9 @@ async def _try(info: Info, session_id: str, input: CheckInput) -> MonitorVerdict
 def _check(input: CheckInput, kept_rule: monitors.Rule | None = None) -> Check:
     scored, is_rule = input.kind is MonitorKind.SCORE, input.kind is MonitorKind.RULE
     if not scored and (input.scale_min, input.scale_max) != (None, None):
-        raise Invalid("Only a SCORE monitor has a scale.", "input", "scaleMin")
+        raise Invalid(
+            "Only a SCORE monitor has a scale.", "input", "scaleMax" if input.scale_min is None else "scaleMin"
+        )
     if is_rule:
         if not (rule := _rule(input.rule) if input.rule else kept_rule):
             raise Invalid("A RULE monitor needs a rule.", "input", "rule")
@@ -231,9 +234,21 @@ def _check(input: CheckInput, kept_rule: monitors.Rule | None = None) -> Check:
 
 def _rule(input: RuleInput) -> monitors.Rule:
     field = ("input", "rule")
+    own = (
+        ("limit",)
+        if input.kind.has_limit
+        else ("phrases", "speaker")
+        if input.kind is RuleKind.PHRASE_SAID
+        else ("toolName",)
+    )
+    # Dropped in silence, a setting would leave the user believing that the rule checks more than it does.
+    given = {"phrases": input.phrases, "speaker": input.speaker, "toolName": input.tool_name, "limit": input.limit}
+    for name, value in given.items():
+        if value and name not in own:
+            raise Invalid(f"A {input.kind} rule has no `{name}`.", *field, name)
     if input.kind.has_limit:
-        if input.limit is None or input.limit < 0:
-            raise Invalid("This rule needs a limit of 0 or more.", *field, "limit")
+        if input.limit is None or not 0 <= input.limit <= _HIGHEST_LIMIT:
+            raise Invalid(f"This rule needs a limit from 0 to {_HIGHEST_LIMIT:,}.", *field, "limit")
         return monitors.Rule(kind=input.kind, limit=input.limit)
     if input.kind is not RuleKind.PHRASE_SAID:
         tool_name = checked_text(input.tool_name, MAX_ID_BYTES, *field, "toolName", required=False)

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -16,6 +17,7 @@ Node = TypeVar("Node")
 Row = TypeVar("Row")
 
 MAX_PAGE = 100
+_YEARS = range(1970, 2200)
 
 
 @strawberry.type
@@ -50,7 +52,7 @@ class Page:
         self.limit = first + 1
         """The extra row tells whether another page follows."""
         self.after: Any = None if after is None else decode(after, position)
-        if after is not None and self.after is None:
+        if after is not None and not _is_position(self.after):
             raise Rejected("`after` is not a cursor of this list.")
 
     def of(
@@ -64,6 +66,12 @@ class Page:
             end_cursor=edges[-1].cursor if edges else None,
         )
         return Connection(edges=edges, nodes=[edge.node for edge in edges], page_info=page_info)
+
+
+def _is_position(value: object) -> bool:
+    """A time that the store cannot hold came from no row."""
+    parts = value if isinstance(value, tuple) else (value,)
+    return value is not None and all(part.year in _YEARS for part in parts if isinstance(part, datetime))
 
 
 def encode(value: object) -> str:

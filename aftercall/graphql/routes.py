@@ -29,6 +29,8 @@ class _Operation(BaseModel):
 
 
 def routes(db: Database, settings: Settings, work_queued: Callable[[], None]) -> list[web.RouteDef]:
+    editing = asyncio.Lock()
+
     async def graphql(request: web.Request) -> web.Response:
         # A page on another site can post a form or plain text without asking. It cannot post JSON.
         if request.content_type != "application/json":
@@ -39,7 +41,7 @@ def routes(db: Database, settings: Settings, work_queued: Callable[[], None]) ->
                 result = await schema.execute(
                     operation.query,
                     operation.variables,
-                    Context(db, settings, work_queued),
+                    Context(db, settings, work_queued, editing),
                     operation_name=operation.operation_name,
                 )
         except web.HTTPRequestEntityTooLarge:

@@ -27,12 +27,14 @@ _LONGEST_PROMPT = 500_000
 class PromptVersion:
     key: strawberry.Private[VersionKey]
     loaded: strawberry.Private[Version | None]
+    fingerprint: strawberry.Private[bool | None]
     id: strawberry.ID
     label: str
 
     @classmethod
-    def of(cls, key: VersionKey, loaded: Version | None = None) -> Self:
-        return cls(key=key, loaded=loaded, id=version_id(key), label=key.label)
+    def of(cls, key: VersionKey, loaded: Version | None = None, *, fingerprint: bool | None = None) -> Self:
+        """A call knows whether its version is a `fingerprint`, even if it is open or simulated and deploys none."""
+        return cls(key=key, loaded=loaded, fingerprint=fingerprint, id=version_id(key), label=key.label)
 
     async def _facts(self, info: Info) -> Version:
         return self.loaded or await info.context.load(versions.load, self.key) or Version(label=self.label)
@@ -49,7 +51,7 @@ class PromptVersion:
     @described
     async def derived(self, info: Info) -> bool:
         """No call named it: the label is a fingerprint of the system prompt."""
-        return (await self._facts(info)).derived
+        return (await self._facts(info)).derived if self.fingerprint is None else self.fingerprint
 
     @described
     async def prompt(self, info: Info) -> str | None:
