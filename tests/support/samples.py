@@ -1,6 +1,7 @@
 """Invented calls, in the shapes that clients send."""
 
 import hashlib
+import json
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -62,6 +63,30 @@ def span(name, attributes=None, *, trace="trace", parent=None, at=0, **fields):
         "end_time_unix_nano": start + 10**9,
     }
     return Span(name=name, attributes=key_values(attributes or {}), **defaults | fields)
+
+
+def exchange(name, says, attributes=None, **place):
+    """A model span, in the GenAI conventions, in which the caller says one thing and the agent answers."""
+
+    def messages(role, text):
+        return json.dumps([{"role": role, "parts": [{"type": "text", "content": text}]}])
+
+    content = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.request.model": "agent-model",
+        "gen_ai.input.messages": messages("user", says),
+        "gen_ai.output.messages": messages("assistant", "All right."),
+    }
+    return span(name, content | (attributes or {}), **place)
+
+
+def tool_use(name, result, arguments="{}", **more):
+    """The two messages of a report that make one tool turn."""
+    call = {"id": name, "function": {"name": name, "arguments": arguments}}
+    return [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": name, "content": result, **more},
+    ]
 
 
 def traces(*spans, resource=None):
