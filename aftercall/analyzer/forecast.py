@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from aftercall.analyzer import revision
 from aftercall.analyzer.revision import Rebuilt
-from aftercall.clickhouse import agent_goals, evidence, monitors, sessions
+from aftercall.clickhouse import agent_goals, erasure, evidence, monitors, retention, sessions
 from aftercall.clickhouse.database import Database
 from aftercall.frameworks import rebuild
 from aftercall.schema.conversation import Conversation, Goal
@@ -35,12 +35,22 @@ async def forecast(db: Database, reports: Iterable[Report]) -> list[Effect]:
     by_call: defaultdict[str, list[Report]] = defaultdict(list)
     for report in reports:
         by_call[report.session_id].append(report)
-    effects = []
-    located = await evidence.locate(db, by_call) if by_call else []
-    for batch in evidence.batches(located):
+    effects = [Effect(id=id, stored=False, erased=True) for id in await erasure.banned(db, by_call)]
+    ids = by_call.keys() - {effect.id for effect in effects}
+    located = await evidence.locate(db, ids) if ids else []
+    final = await _past_retention(db, located)
+    effects += [Effect(id=id, stored=True) for id in final]
+    for batch in evidence.batches([location for location in located if location.session_id not in final]):
         effects += await _effects(db, await evidence.gather(db, batch), by_call)
-    unknown = by_call.keys() - {location.session_id for location in located}
+    unknown = ids - {location.session_id for location in located}
     return effects + await _effects(db, [*map(_nothing_yet, unknown)], by_call)
+
+
+async def _past_retention(db: Database, located: list[evidence.Location]) -> set[str]:
+    """Calls whose first pieces are gone, and which no later piece changes."""
+    day = await retention.expired_before(db)
+    old = [location.session_id for location in located if location.first_received_at.date() < day]
+    return {id for id, session in (await sessions.load(db, old)).items() if session.ended}
 
 
 async def _effects(db: Database, calls: list[Evidence], reports: Mapping[str, list[Report]]) -> list[Effect]:

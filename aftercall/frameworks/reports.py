@@ -103,7 +103,7 @@ def to_report(conversation: Conversation) -> SessionReport:
     messages = [ChatMessage(role="system", content=prompt)] if prompt else []
     for number, turn in enumerate(conversation.turns, start=1):
         messages += _write_turn(turn, call_id=f"call_{number}")
-    tagged = {goal.name for goal in parse_tags(conversation.tags).goals}
+    tagged = parse_tags(conversation.tags).goals
     return SessionReport(
         id=conversation.id,
         agent_id=conversation.agent_id or UNKNOWN_AGENT,
@@ -123,7 +123,7 @@ def to_report(conversation: Conversation) -> SessionReport:
         version_derived=conversation.version_derived,
         versions_mixed=bool(prompt.strip()) and not conversation.prompt_version,
         fault=conversation.fault,
-        goals=tuple(goal for goal in conversation.goals if goal.name not in tagged),
+        goals=tuple(goal for goal in conversation.goals if goal not in tagged),
         goal_verdicts=list(conversation.goal_verdicts),
         monitor_verdicts=list(conversation.monitor_verdicts),
     )

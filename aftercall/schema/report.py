@@ -133,7 +133,7 @@ class SessionReport(_Part):
     fault: str = ""
     """Why the call's pieces made no one call. It stays out of every rate."""
     goals: tuple[Annotated[Goal, AfterValidator(_check_goal)], ...] = ()
-    """Goals that no tag declares."""
+    """Goals that no tag declares, or that were reworded since."""
     goal_verdicts: list[Annotated[GoalVerdict, AfterValidator(_check_verdict)]] = []
     monitor_verdicts: list[Annotated[MonitorVerdict, AfterValidator(_check_verdict)]] = []
 
