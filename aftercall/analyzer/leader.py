@@ -4,13 +4,16 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from aftercall.analyzer.alerts import watch_alerts
 from aftercall.analyzer.assembler import Assembler
 from aftercall.analyzer.dispatcher import Dispatcher
 from aftercall.analyzer.gate import Gate
 from aftercall.analyzer.housekeeping import Housekeeper
 from aftercall.analyzer.ledger import Ledger
 from aftercall.analyzer.loops import Alarm
+from aftercall.analyzer.reasons import ReasonFinder
 from aftercall.analyzer.trials import answer_trials
+from aftercall.analyzer.webhooks import Courier
 from aftercall.clickhouse import judging, runs
 from aftercall.clickhouse.database import Database
 from aftercall.schema.settings import Settings
@@ -34,7 +37,8 @@ class Analyzer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._pieces = Alarm(self._poll(_POLL_PIECES_SECONDS))
-        self._jobs, self._trials, self._chores = self._requests = self._alarms(3)
+        self._requests = [Alarm(self._poll(_POLL_REQUESTS_SECONDS)) for _ in range(5)]
+        self._jobs, self._trials, self._reasons, self._webhooks, self._chores = self._requests
 
     def pieces_stored(self) -> None:
         self._pieces.ring()
@@ -66,6 +70,9 @@ class Analyzer:
                 tasks.create_task(assembler.run())
                 tasks.create_task(dispatcher.run())
                 tasks.create_task(answer_trials(ledger.db, gate, self._trials))
+                tasks.create_task(ReasonFinder(ledger, gate, settings, self._reasons).run())
+                tasks.create_task(watch_alerts(ledger, settings, self._webhooks.ring))
+                tasks.create_task(Courier(ledger, self._webhooks).run())
                 tasks.create_task(Housekeeper(ledger, settings, self._chores).run())
                 tasks.create_task(gate.warn_of_shutdown())
         finally:
@@ -73,9 +80,6 @@ class Analyzer:
                 await asyncio.wait_for(dispatcher.drain(), _DRAIN_SECONDS if ledger.db.permitted() else 0.1)
             await dispatcher.abandon()
             await gate.close()
-
-    def _alarms(self, count: int) -> list[Alarm]:
-        return [Alarm(self._poll(_POLL_REQUESTS_SECONDS)) for _ in range(count)]
 
     def _poll(self, shared_seconds: float) -> float:
         sweep = self._settings.sweep_seconds

@@ -8,6 +8,7 @@ from aftercall.analyzer import rules
 from aftercall.schema.conversation import Conversation, Goal, GoalSource
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.session import Session, SessionStatus
+from aftercall.schema.tags import parse_tags
 
 _FIELDS = [field.name for field in fields(Conversation)]
 _values = attrgetter(*_FIELDS)
@@ -44,7 +45,7 @@ def as_ended(
     if same_agent:
         agent_goals = tuple(goal for goal in same_agent.goals if goal.source is GoalSource.AGENT)
     tagged = {goal.name for goal in call.goals}
-    goals = call.goals + tuple(goal for goal in agent_goals if goal.name not in tagged)
+    goals = _as_last_worded(call, same_agent) + tuple(goal for goal in agent_goals if goal.name not in tagged)
     enabled = earlier.enabled_monitor_ids if earlier else tuple(id for id, m in monitors.items() if m.enabled)
     asked = {id for id in enabled if monitors[id].covers(call.agent_id)}
     asked |= {id for id in (same_agent.monitor_ids if same_agent else ()) if id in monitors}
@@ -87,6 +88,15 @@ def asks_anew(session: Session, stored: Session | None) -> bool:
         and set(session.unjudged_goals) <= set(stored.unjudged_goals)
         and set(session.unjudged_monitor_ids) <= set(stored.unjudged_monitor_ids)
     )
+
+
+def _as_last_worded(call: Conversation, earlier: Session | None) -> tuple[Goal, ...]:
+    """A re-judge may have reworded a declared goal. That holds until the call itself declares it in other words."""
+    if earlier is None:
+        return call.goals
+    newly_declared = {*parse_tags(call.tags).goals} - {*parse_tags(earlier.tags).goals}
+    worded = {(goal.name, goal.source): goal for goal in earlier.goals}
+    return tuple(goal if goal in newly_declared else worded.get((goal.name, goal.source), goal) for goal in call.goals)
 
 
 def _session(conversation: Conversation, **more: object) -> Session:

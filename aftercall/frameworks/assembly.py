@@ -10,7 +10,7 @@ from aftercall.frameworks.messages import to_turns
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.reports import read_reports
 from aftercall.frameworks.telemetry import read_telemetry
-from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal
+from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource
 from aftercall.schema.evidence import Evidence
 from aftercall.schema.tags import MAX_GOALS, Tags, parse_tags
 from aftercall.schema.times import plausible, to_milliseconds
@@ -67,9 +67,9 @@ def rebuild(evidence: Evidence) -> Conversation:
 
 def _goals(tags: Tags, readings: Sequence[Reading]) -> tuple[Goal, ...]:
     goals = {goal.name: goal for goal in tags.goals}
-    for reading in readings:
-        for goal in reading.goals:
-            goals.setdefault(goal.name, goal)
+    listed = {goal.name: goal for reading in reversed(readings) for goal in reading.goals}
+    # An export lists a tag's goal when a re-judge reworded it. A goal that was set on the agent yields to a tag.
+    goals |= {name: goal for name, goal in listed.items() if name not in goals or goal.source is GoalSource.TAG}
     return tuple(goals.values())
 
 

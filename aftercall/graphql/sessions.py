@@ -139,11 +139,11 @@ class Session:
     @strawberry.field
     def goals(self) -> list[Goal]:
         verdicts = {verdict.name: verdict for verdict in self.stored.goal_verdicts}
-        return [Goal.of(goal, verdicts.get(goal.name)) for goal in self.stored.goals]
+        return [Goal.of(goal, verdicts.get(goal.name), self.stored) for goal in self.stored.goals]
 
     @strawberry.field
     def monitor_verdicts(self) -> list[MonitorVerdict]:
-        return [*map(MonitorVerdict.of, self.stored.monitor_verdicts)]
+        return [MonitorVerdict.of(verdict, self.stored) for verdict in self.stored.monitor_verdicts]
 
     @strawberry.field
     def evaluations(self) -> list[Evaluation]:

@@ -13,7 +13,7 @@ from aftercall.clickhouse.database import Database
 from aftercall.graphql.routes import MAX_BODY_BYTES, error_response
 from aftercall.receiver.grpc import GrpcReceiver
 from aftercall.schema.access import Access
-from aftercall.schema.errors import CannotStart, Unavailable
+from aftercall.schema.errors import CannotStart, Rejected, Unavailable
 from aftercall.wiring.guard import PUBLIC, guard
 
 _DRAIN_SECONDS = 10
@@ -61,7 +61,7 @@ async def serve_grpc(stack: AsyncExitStack, grpc: GrpcReceiver, host: str, port:
 async def serve_http(
     stack: AsyncExitStack, routes: list[web.RouteDef], access: Access, listener: socket.socket
 ) -> None:
-    app = web.Application(middlewares=[guard(access), _when_unavailable], client_max_size=MAX_BODY_BYTES)
+    app = web.Application(middlewares=[guard(access), _expected_errors], client_max_size=MAX_BODY_BYTES)
     app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_DRAIN_SECONDS)
     await runner.setup()
@@ -70,10 +70,10 @@ async def serve_http(
 
 
 @web.middleware
-async def _when_unavailable(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _expected_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except Unavailable as error:
+    except (Rejected, Unavailable) as error:
         if request.writer.output_size:  # a streamed answer can only be cut short
             raise
-        return error_response(503, str(error))
+        return error_response(400 if isinstance(error, Rejected) else 503, str(error))

@@ -18,4 +18,6 @@ def configure(level: str) -> None:
         logger_factory=structlog.PrintLoggerFactory(sys.stderr),
     )
     # aiohttp quotes the bytes of a malformed request, which may hold a token.
-    logging.getLogger("aiohttp").setLevel(logging.INFO if level == "debug" else logging.CRITICAL)
+    # The store's client repeats, in another form, what is logged here already.
+    for library in ("aiohttp", "clickhouse_connect", "urllib3"):
+        logging.getLogger(library).setLevel(logging.INFO if level == "debug" else logging.CRITICAL)

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
 
+from aiohttp import web
 from yarl import URL
 
 from aftercall.analyzer.election import Election, announce_receiver
@@ -15,6 +16,7 @@ from aftercall.analyzer.leader import Analyzer
 from aftercall.clickhouse import jobs, judging, lease, runs
 from aftercall.clickhouse.database import Backend, Database
 from aftercall.clickhouse.migrate import migrate
+from aftercall.graphql import export, label_export
 from aftercall.graphql import recordings as recordings_api
 from aftercall.graphql import routes as api
 from aftercall.receiver import http as receiver
@@ -23,7 +25,7 @@ from aftercall.receiver.ingest import WRITERS, Ingest
 from aftercall.schema.access import Access
 from aftercall.schema.errors import CannotStart
 from aftercall.schema.settings import Settings
-from aftercall.wiring import listeners
+from aftercall.wiring import import_preview, listeners
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,9 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
         routes = [
             *receiver.routes(ingest),
             *api.routes(api_db, settings, analyzer.work_queued),
+            *export.routes(api_db),
+            *import_preview.routes(api_db, ingest),
+            web.get("/api/reviews/labels.jsonl", partial(label_export.respond, api_db)),
             *recordings_api.routes(api_db, ingest.recordings),
             *listeners.operations(health_db),
         ]
