@@ -9,7 +9,7 @@ from aftercall.analyzer.judge.errors import JudgeError, Throttled
 from aftercall.analyzer.judge.provider import Prompt, Usage
 from aftercall.analyzer.ledger import Ledger
 from aftercall.analyzer.loops import Alarm, forever, persist
-from aftercall.clickhouse import failures, reasons
+from aftercall.clickhouse import failures, reasons, sessions
 from aftercall.schema.jobs import MAX_ATTEMPTS
 from aftercall.schema.reasons import (
     LINES_A_REQUEST,
@@ -21,6 +21,7 @@ from aftercall.schema.reasons import (
     as_read,
 )
 from aftercall.schema.settings import Settings
+from aftercall.schema.subjects import goal_key
 
 _PAUSED_SECONDS = 2
 _RETRY_SECONDS = 1
@@ -78,13 +79,22 @@ class ReasonFinder:
             return 0
         # The attempt is on disk before the requests, so that no crash can make them cost without end.
         await self._save(replace(analysis, attempts=analysis.attempts + 1))
-        step = await self._ask(analysis, list(dict.fromkeys(by_call.values())))
+        question = await self._question(analysis, next(iter(by_call)))
+        step = await self._ask(analysis, question, list(dict.fromkeys(by_call.values())))
         placed = {id: step.sorted[line] for id, line in by_call.items() if line in step.sorted}
         await persist("Storing reasons", lambda: self._store(_after(analysis, step), placed))
         waits = (error.wait_seconds if isinstance(error, Throttled) else 0 for error in step.errors)
         return max(_RETRY_SECONDS, *waits) if step.errors else 0
 
-    async def _ask(self, analysis: Analysis, lines: list[str]) -> _Step:
+    async def _question(self, analysis: Analysis, session_id: str) -> str:
+        """A goal's wording comes from a call, so it is read from one and never stored with the analysis."""
+        call = (await sessions.load(self._db, [session_id])).get(session_id)
+        wordings = (
+            {goal_key(goal.name): f"{analysis.question}: {goal.description}" for goal in call.goals} if call else {}
+        )
+        return wordings.get(analysis.subject, analysis.question)
+
+    async def _ask(self, analysis: Analysis, question: str, lines: list[str]) -> _Step:
         """Each failure halves the lines in a request, for a model whose context or attention is short."""
         step = _Step()
 
@@ -96,10 +106,10 @@ class ReasonFinder:
                 step.spent += spent
 
         async def name(sample: list[str]) -> None:
-            step.named = reason_prompts.read_names(await complete(reason_prompts.naming(analysis.question, sample)))
+            step.named = reason_prompts.read_names(await complete(reason_prompts.naming(question, sample)))
 
         async def sort(batch: list[str]) -> None:
-            text = await complete(reason_prompts.sorting(analysis.question, analysis.reasons, batch))
+            text = await complete(reason_prompts.sorting(question, analysis.reasons, batch))
             step.sorted.update(zip(batch, reason_prompts.read_sorting(text, analysis.reasons, len(batch)), strict=True))
 
         if analysis.reasons:

@@ -88,7 +88,7 @@ def _message(turn: Turn) -> dict[str, object]:
 
 
 def _as_json(text: str) -> object:
-    """JSON goes in as it was written, so that no number in it is rounded."""
+    """JSON goes in as it was written, so that no number in it is rounded. It is then inside a string, on one line."""
     try:
         return orjson.Fragment(text) if isinstance(orjson.loads(text), dict | list) else text
     except ValueError:
