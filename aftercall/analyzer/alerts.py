@@ -62,7 +62,7 @@ def next_event(alert: Alert, last: Event | None, reading: Reading | None, monito
 def _summary(alert: Alert, reading: Reading, monitor: Monitor | None) -> str:
     window, calls = _plural(alert.window_minutes, "minute"), _plural(reading.calls, "call")
     if reading.value is None:
-        return f"{calls} {'has' if reading.calls == 1 else 'have'} waited over {window} for the judge."
+        return f"{calls} {'has' if reading.calls == 1 else 'have'} waited over {window} for the analyzer."
 
     def shown(value: float) -> str:
         return f"{value * 100:.4g}%" if reading.is_rate else f"{value:.4g}"

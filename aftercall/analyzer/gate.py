@@ -26,6 +26,7 @@ log = structlog.get_logger()
 
 NO_KEY = "OPENAI_API_KEY is not set. Goals and model monitors wait for it."
 TURNED_OFF = "GOAL_ANALYZER is off."
+DEPOSED = "This process no longer leads."
 
 
 class Paused(JudgeError):
@@ -52,6 +53,8 @@ class Gate:
 
     @property
     def paused_reason(self) -> str:
+        if not self._db.permitted():
+            return DEPOSED
         if not self._provider:
             return TURNED_OFF if self._settings.openai_api_key else NO_KEY
         budget = self._settings.judge_daily_tokens
@@ -172,6 +175,8 @@ class Gate:
 
     async def _send_probe(self) -> JudgeError | None:
         assert self._provider
+        if not self._db.permitted():
+            return Paused(DEPOSED)
         try:
             await judgement.probe(self._provider, lambda usage: self._count([usage]))
         except JudgeError as error:

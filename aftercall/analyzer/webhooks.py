@@ -55,6 +55,8 @@ class Courier:
         await self._alarm.sleep(min(waits, default=None))
 
     async def _deliver(self, alert: Alert, event: Event) -> None:
+        if not self._ledger.db.permitted():
+            return  # the next leader sends it
         error = await post(alert, event)
         if error and error != event.error:
             log.warning("a webhook was not delivered", alert=alert.id, error=error)
@@ -67,7 +69,7 @@ class Courier:
 
 def next_try(alert: Alert, event: Event) -> datetime:
     """After 1, 2, 4… seconds. A change to the alert may have mended its URL, so it ends the wait."""
-    if alert.changed_at > event.tried_at and alert.changed_at <= now():
+    if event.tried_at < alert.changed_at <= now():
         return alert.changed_at
     return event.tried_at + timedelta(seconds=min(2 ** min(event.attempts - 1, 20), _LONGEST_WAIT_SECONDS))
 

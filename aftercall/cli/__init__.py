@@ -8,7 +8,6 @@ from aftercall.cli.importing import import_reports
 from aftercall.cli.judge_eval import judge_eval
 from aftercall.cli.serve import serve
 from aftercall.cli.worker import worker
-from aftercall.cli.worker import worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve)

@@ -17,6 +17,10 @@ from aftercall.schema.times import now
 _LONGEST_CALL = timedelta(days=1)
 
 QUEUED = f"SELECT count() FROM jobs FINAL WHERE run_id = '{LIVE_RUN}' AND queued_at < {{before:{TIME}}}"
+UNREAD = f"""
+    SELECT uniqExact(if(mark.session_id = '', mark.trace_id, mark.session_id)) FROM commits FINAL
+    ARRAY JOIN marks AS mark WHERE received_at < {{before:{TIME}}}
+"""
 WITHOUT_A_KEY = f"""
     SELECT count() FROM sessions FINAL WHERE status = 'PENDING' AND started_at >= {{started_from:{TIME}}}
         AND updated_at >= {{since:{TIME}}} AND updated_at < {{before:{TIME}}}
@@ -49,6 +53,7 @@ async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds
 async def _waiting_since(db: Database, before: datetime) -> int:
     """Backfills and imports are left out: they are meant to wait."""
     (waiting,) = await db.column("stalled_calls", int, QUEUED, before=before)
+    waiting += (await db.column("unread_calls", int, UNREAD, before=before))[0]
     if since := (await judging.state(db)).keyless_since:
         bounds = {"started_from": since - _LONGEST_CALL, "since": since, "before": before}
         waiting += (await db.column("keyless_calls", int, WITHOUT_A_KEY, **bounds))[0]

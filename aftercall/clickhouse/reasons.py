@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 
 from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.late_rows import drop_erased
 from aftercall.schema.reasons import UNSORTED, Analysis
 
 SELECT = f"SELECT {', '.join(field.name for field in fields(Analysis))} FROM reason_analyses FINAL"
@@ -16,7 +17,7 @@ LINES = """
     WHERE analysis_id = {id:String} ORDER BY place
 """
 
-# Only rows that still exist are rewritten, so a call that was erased meanwhile does not come back.
+# Only rows that still exist are rewritten, so a call that has expired meanwhile does not come back.
 SORT = f"""
     INSERT INTO reason_lines (analysis_id, session_id, started_at, place, group_number, reason, version)
     SELECT analysis_id, session_id, started_at, place, group_number,
@@ -41,6 +42,7 @@ class Line:
 async def start(db: Database, analysis: Analysis, lines: Sequence[Line]) -> None:
     # The lines go first, so that the leader never sees an analysis with only some of them.
     await db.insert("reason_lines", (asdict(line) | {"analysis_id": analysis.id, "version": _ASKED} for line in lines))
+    await drop_erased(db, "reason_lines", [line.session_id for line in lines])
     await save(db, analysis, _ASKED)
 
 
@@ -52,6 +54,7 @@ async def sort(db: Database, id: str, reasons: Mapping[str, int], version: int) 
     """`reasons` is by call."""
     if reasons:
         await db.execute("sort_lines", SORT, id=id, ids=[*reasons], reasons=[*reasons.values()], version=version)
+        await drop_erased(db, "reason_lines", reasons)
 
 
 async def load(db: Database, id: str) -> Analysis | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from aftercall.clickhouse.conditions import CallFilter, Values
 from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.late_rows import drop_erased
 from aftercall.clickhouse.subjects import JudgedCalls
 from aftercall.schema.reviews import Draw, DrawStage
 from aftercall.schema.subjects import Subject, subject_key
@@ -105,8 +106,9 @@ async def draw(db: Database, queue: Queue) -> str | None:
         return None
     stratum = min(left, key=lambda stratum: (not stratum.next_is_open, stratum.reviewed))
     if not stratum.next_is_open:
-        key = subject_key(queue.subject)
+        subject, pool = subject_key(queue.subject), queue.pools[0]
         await db.insert(
-            "review_draws", [Draw(session_id=stratum.next_call, subject=key, judge=queue.judge, pool=queue.pools[0])]
+            "review_draws", [Draw(session_id=stratum.next_call, subject=subject, judge=queue.judge, pool=pool)]
         )
+        await drop_erased(db, "review_draws", [stratum.next_call])
     return stratum.next_call

@@ -8,6 +8,7 @@ from datetime import datetime
 from aftercall.clickhouse import jobs
 from aftercall.clickhouse.conditions import TIME, CallFilter, Measure, State, Values
 from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.late_rows import drop_erased
 from aftercall.schema.conversation import Goal
 from aftercall.schema.jobs import MAX_RUN_CALLS, Job, Run, RunKind
 from aftercall.schema.monitors import Monitor
@@ -111,6 +112,7 @@ async def start(db: Database, kind: RunKind, subject: str, selection: Selection,
     # The run goes first, so that no job is without a way to cancel it.
     await _save(db, run)
     await jobs.save(db, queued, _QUEUED)
+    await drop_erased(db, "jobs", [job.session_id for job in queued])
     return replace(run, remaining=run.total)
 
 

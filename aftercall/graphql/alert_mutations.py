@@ -14,7 +14,7 @@ from aftercall.clickhouse import monitors
 from aftercall.graphql.alerts import Alert
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import DeletePayload, UserError, attempt, checked_text, found
+from aftercall.graphql.mistakes import DeletePayload, UserError, attempt_alone, checked_text, found
 from aftercall.schema import alerts
 from aftercall.schema.alerts import AlertKind, Event, EventKind
 from aftercall.schema.conversation import MAX_ID_BYTES
@@ -36,7 +36,7 @@ class AlertCreateInput:
     monitor_id: strawberry.ID | None = None
     below: float | None = strawberry.field(default=None, description="A rate from 0 to 1, or a score.")
     above: float | None = None
-    window_minutes: int = strawberry.field(description="For STALLED, how long a call may wait for the judge.")
+    window_minutes: int = strawberry.field(description="For STALLED, how long a call may wait to be judged.")
     min_calls: int = strawberry.field(description="Judged calls needed to tell. For STALLED, waiting calls to fire.")
     webhook_url: str
 
@@ -60,7 +60,7 @@ class AlertPayload:
 
 
 async def _payload(info: Info, change: Awaitable[alerts.Alert], *, with_secret: bool = False) -> AlertPayload:
-    alert, errors = await attempt(info, change)
+    alert, errors = await attempt_alone(info, change)
     secret = alert.signing_secret if alert and with_secret else None
     return AlertPayload(alert=Alert.of(alert) if alert else None, signing_secret=secret, user_errors=errors)
 
@@ -89,7 +89,7 @@ class AlertMutations:
             await stored_alerts.delete(info.context.db, (await _load(info, id)).id)
             return id
 
-        deleted_id, errors = await attempt(info, delete())
+        deleted_id, errors = await attempt_alone(info, delete())
         return DeletePayload(deleted_id=deleted_id, user_errors=errors)
 
 
@@ -118,14 +118,16 @@ async def _create(info: Info, input: AlertCreateInput) -> alerts.Alert:
         created_at=created_at,
         changed_at=created_at,
     )
-    return await _save(info, alert)
+    return await _save(info, await _checked(info, alert))
 
 
 async def _update(info: Info, id: str, input: AlertUpdateInput) -> alerts.Alert:
     changes = {name: value for name, value in vars(input).items() if value is not None}
     if changes.keys() & {"below", "above"}:
         changes |= {"below": input.below, "above": input.above}
-    return await _save(info, replace(await _load(info, id), changed_at=to_milliseconds(now()), **changes))
+    alert = replace(await _load(info, id), changed_at=to_milliseconds(now()), **changes)
+    # An alert that its monitor has outgrown can still be turned off.
+    return await _save(info, alert if changes == {"enabled": False} else await _checked(info, alert))
 
 
 async def _test(info: Info, id: str) -> alerts.Alert:
@@ -138,6 +140,12 @@ async def _test(info: Info, id: str) -> alerts.Alert:
 
 
 async def _save(info: Info, alert: alerts.Alert) -> alerts.Alert:
+    await stored_alerts.save(info.context.db, alert)
+    info.context.work_queued()
+    return alert
+
+
+async def _checked(info: Info, alert: alerts.Alert) -> alerts.Alert:
     name = checked_text(alert.name, _LONGEST_NAME, "input", "name")
     alert = replace(alert, name=name, webhook_url=_checked_url(alert.webhook_url))
     if not 1 <= alert.window_minutes <= MAX_WINDOW_MINUTES:
@@ -147,8 +155,6 @@ async def _save(info: Info, alert: alerts.Alert) -> alerts.Alert:
     _check_nothing_is_ignored(alert)
     if alert.kind is not AlertKind.STALLED:
         _check_limit(alert, *await _scale(info, alert))
-    await stored_alerts.save(info.context.db, alert)
-    info.context.work_queued()
     return alert
 
 
@@ -176,7 +182,7 @@ async def _scale(info: Info, alert: alerts.Alert) -> tuple[float, float]:
     if alert.kind is AlertKind.GOAL:
         return 0, 1
     monitor = found((await monitors.current(info.context.db)).get(alert.monitor_id), "monitor", "input", "monitorId")
-    if alert.enabled and alert.agent_id and not monitor.covers(alert.agent_id):
+    if alert.agent_id and not monitor.covers(alert.agent_id):
         raise Invalid("The monitor does not check this agent, so the alert could never fire.", "input", "agentId")
     return monitor.check.scale_min, monitor.check.scale_max
 
@@ -186,7 +192,7 @@ def _check_limit(alert: alerts.Alert, low: float, high: float) -> None:
     if (alert.below is None) == (alert.above is None):
         raise Invalid("Give either `below` or `above`.", "input", "below")
     hint = " A rate of 80% is 0.8." * ((low, high) == (0, 1))
-    if alert.enabled and alert.below is not None and not low < alert.below <= high:
+    if alert.below is not None and not low < alert.below <= high:
         raise Invalid(f"`below` must be over {low:g}, and at most {high:g}.{hint}", "input", "below")
-    if alert.enabled and alert.above is not None and not low <= alert.above < high:
+    if alert.above is not None and not low <= alert.above < high:
         raise Invalid(f"`above` must be at least {low:g}, and under {high:g}.{hint}", "input", "above")

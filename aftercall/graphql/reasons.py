@@ -13,7 +13,7 @@ from aftercall.graphql import runs, scopes
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter
-from aftercall.graphql.mistakes import UserError, attempt
+from aftercall.graphql.mistakes import UserError, attempt_alone
 from aftercall.graphql.reason_results import FailedCall, ReasonAnalysis, counted
 from aftercall.graphql.runs import BYTES_A_TOKEN, CostPreview
 from aftercall.graphql.scopes import Scope, ScopeInput
@@ -173,6 +173,6 @@ class ReasonMutations:
     @described
     async def reasons_find(self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None) -> ReasonsPayload:
         """Has the judge model name the reasons, and sort the failures under them. It runs in the background."""
-        analysis, errors = await attempt(info, _find(info, scope, filter))
+        analysis, errors = await attempt_alone(info, _find(info, scope, filter))
         shown = await ReasonAnalysis.of(info, analysis) if analysis else None
         return ReasonsPayload(analysis=shown, user_errors=errors)

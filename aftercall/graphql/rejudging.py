@@ -10,7 +10,7 @@ from aftercall.graphql import runs, scopes
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter
-from aftercall.graphql.mistakes import attempt, checked_text
+from aftercall.graphql.mistakes import attempt_alone, checked_text
 from aftercall.graphql.runs import JudgeRun, JudgeRunPayload, RunPreview
 from aftercall.graphql.scopes import Scope, ScopeInput
 from aftercall.schema.errors import Invalid
@@ -67,5 +67,5 @@ class RejudgeMutations:
             subject = scopes.digest(chosen.topic, options)
             return await runs.start(info, RunKind.REJUDGE, subject, await _select(info, chosen, options))
 
-        run, errors = await attempt(info, start())
+        run, errors = await attempt_alone(info, start())
         return JudgeRunPayload(run=run, user_errors=errors)

@@ -12,7 +12,7 @@ from aftercall.clickhouse.review_queue import Queue, Stratum
 from aftercall.graphql import scopes
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import UserError, attempt, found
+from aftercall.graphql.mistakes import UserError, attempt_alone, found
 from aftercall.graphql.results import Interval
 from aftercall.graphql.scopes import Scope, ScopeInput, digest
 from aftercall.graphql.sessions import Session
@@ -167,5 +167,5 @@ class ReviewQueueMutations:
             call = (await sessions.load(db, [id])).get(id) if id else None
             return Session.of(call) if call else None
 
-        session, errors = await attempt(info, draw())
+        session, errors = await attempt_alone(info, draw())
         return ReviewDrawPayload(session=session, user_errors=errors)

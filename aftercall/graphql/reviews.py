@@ -8,7 +8,7 @@ from aftercall.clickhouse import monitors, reviews, sessions
 from aftercall.graphql import scopes
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import UserError, attempt, checked_text, found
+from aftercall.graphql.mistakes import UserError, attempt_alone, checked_text, found
 from aftercall.graphql.sessions import Session
 from aftercall.graphql.verdicts import Review, review_of
 from aftercall.schema import reviews as domain
@@ -49,7 +49,7 @@ class ReviewPayload:
 
 
 async def _payload(info: Info, change: Awaitable[Answered]) -> ReviewPayload:
-    answered, errors = await attempt(info, change)
+    answered, errors = await attempt_alone(info, change)
     return ReviewPayload(answered=answered, user_errors=errors)
 
 

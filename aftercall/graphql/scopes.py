@@ -14,7 +14,8 @@ from aftercall.graphql.filters import SessionFilter, call_filter
 from aftercall.graphql.mistakes import found
 from aftercall.schema.errors import Invalid
 from aftercall.schema.experiments import Experiment
-from aftercall.schema.subjects import Subject, subject_key
+from aftercall.schema.monitors import Monitor
+from aftercall.schema.subjects import Subject
 
 
 @strawberry.enum
@@ -49,7 +50,8 @@ class Scope:
         """Leaves out the dates, since "the last week" is other dates each time."""
         calls = replace(self.calls, started_from=None, started_before=None)
         experiment_id = self.experiment.id if self.experiment else ""
-        return digest(subject_key(self.chosen) if self.chosen else "", calls, experiment_id)
+        subject = (self.chosen.id, self.chosen.revision) if isinstance(self.chosen, Monitor) else self.chosen
+        return digest(subject, calls, experiment_id)
 
 
 def digest(*parts: object) -> str:
