@@ -48,6 +48,9 @@ def as_ended(
     goals = _as_last_worded(call, same_agent) + tuple(goal for goal in agent_goals if goal.name not in tagged)
     enabled = earlier.enabled_monitor_ids if earlier else tuple(id for id, m in monitors.items() if m.enabled)
     asked = {id for id in enabled if monitors[id].covers(call.agent_id)}
+    if call.provisional and not goals:
+        # It may be one step of a call that is yet to be named, and nobody has asked for it to be judged.
+        asked = {id for id in asked if not monitors[id].needs_model}
     asked |= {id for id in (same_agent.monitor_ids if same_agent else ()) if id in monitors}
 
     session = _session(

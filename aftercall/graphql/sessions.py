@@ -116,7 +116,8 @@ class Session:
     def prompt_version(self) -> PromptVersion | None:
         """Null when the call names two versions, or has no version and no system prompt."""
         call = self.stored
-        return PromptVersion.of(VersionKey(call.agent_id, call.prompt_version)) if call.prompt_version else None
+        key = VersionKey(call.agent_id, call.prompt_version)
+        return PromptVersion.of(key, fingerprint=call.version_derived) if key.label else None
 
     @strawberry.field
     def transcript(self) -> list[Turn]:
