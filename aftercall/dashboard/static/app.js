@@ -1,0 +1,70 @@
+/** Chooses the page from the address. */
+import { CallDrawer } from "./call/drawer.js";
+import { NotFound } from "./components/page.js";
+import { Notice } from "./components/states.js";
+import { Toast } from "./components/toast.js";
+import { needsToken } from "./lib/api.js";
+import { html, render, useErrorBoundary } from "./lib/preact.js";
+import { useParams, usePath } from "./lib/router.js";
+import { AgentPage } from "./pages/agent/agent.js";
+import { GoalPage } from "./pages/agent/goal.js";
+import { AgentsPage } from "./pages/agents.js";
+import { CallsPage } from "./pages/calls.js";
+import { ConnectPage } from "./pages/connect.js";
+import { ExperimentEditor } from "./pages/experiments/editor.js";
+import { ExperimentPage } from "./pages/experiments/experiment.js";
+import { ExperimentsPage } from "./pages/experiments/list.js";
+import { JudgingPage } from "./pages/judging.js";
+import { MonitorEditor } from "./pages/monitors/editor.js";
+import { MonitorsPage } from "./pages/monitors/list.js";
+import { MonitorPage } from "./pages/monitors/monitor.js";
+import { Shell } from "./shell/shell.js";
+import { SignIn } from "./shell/sign-in.js";
+
+// The first match wins. A new first part also goes in the server's list, in ../__init__.py.
+const ROUTES = [
+  ["", AgentsPage],
+  ["agents", AgentsPage],
+  ["agents/:id", AgentPage],
+  ["agents/:id/:tab", AgentPage],
+  ["agents/:id/goals/:name", GoalPage],
+  ["calls", CallsPage],
+  ["connect", ConnectPage],
+  ["monitors", MonitorsPage],
+  ["monitors/new", MonitorEditor],
+  ["monitors/:id", MonitorPage],
+  ["monitors/:id/edit", MonitorEditor],
+  ["experiments", ExperimentsPage],
+  ["experiments/new", ExperimentEditor],
+  ["experiments/:id", ExperimentPage],
+  ["experiments/:id/edit", ExperimentEditor],
+  ["judging", JudgingPage],
+];
+
+function match(path) {
+  for (const [pattern, page] of ROUTES) {
+    const parts = pattern.split("/").filter(Boolean);
+    if (parts.length !== path.length || !parts.every((part, at) => part[0] === ":" || part === path[at])) continue;
+    return [page, Object.fromEntries(parts.flatMap((part, at) => (part[0] === ":" ? [[part.slice(1), path[at]]] : [])))];
+  }
+  return [NotFound, {}];
+}
+
+function Boundary({ children }) {
+  const [error] = useErrorBoundary(console.error);
+  return error ? html`<div class="page"><${Notice} tone="bad">This page could not be drawn: ${error.message}<//></div>` : children;
+}
+
+function App() {
+  const path = usePath();
+  const { call } = useParams();
+  if (needsToken.use()) return html`<${SignIn} />`;
+  const [page, props] = match(path);
+  return html`<${Shell} section=${path[0] ?? "agents"}>
+      <${Boundary} key=${JSON.stringify([page.name, props.id, props.name])}><${page} ...${props} /><//>
+    <//>
+    ${call && html`<${Boundary}><${CallDrawer} id=${call} /><//>`}
+    <${Toast} />`;
+}
+
+render(html`<${App} />`, document.getElementById("app"));

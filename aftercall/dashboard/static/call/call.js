@@ -1,0 +1,63 @@
+/** A call's verdicts, beside its transcript, spans and details. */
+import { Chip, Moment, StatusChip } from "../components/chips.js";
+import { ActionButton, Tabs } from "../components/controls.js";
+import { Notice } from "../components/states.js";
+import { gql, mutate } from "../lib/api.js";
+import { agentName, duration } from "../lib/format.js";
+import { html } from "../lib/preact.js";
+import { here, href, setParams, useParams } from "../lib/router.js";
+import { Details } from "./details.js";
+import { Transcript } from "./transcript.js";
+import { findings, Verdicts } from "./verdicts.js";
+import { Waterfall } from "./waterfall.js";
+
+gql`fragment WholeCall on Session {
+  id status failure startedAt durationMs simulated provisional contentHint spanCount
+  agent { id name } promptVersion { id label }
+  ...Turns ...Verdicts ...Details
+}`;
+
+const RETRY = gql`mutation RetryCall($id: ID!) { sessionRetry(id: $id) { ...Started } }`;
+
+export const CallFacts = ({ call: { agent, promptVersion, ...call } }) => html`<div class="row call-facts">
+  ${agent && html`<a href=${href(["agents", agent.id])}>${agentName(agent)}</a>`}
+  <span><${Moment} time=${call.startedAt} /></span>
+  <span>${duration(call.durationMs)}</span>
+  ${promptVersion && html`<span>Version ${promptVersion.label}</span>`}
+  <${StatusChip} status=${call.status} />
+  ${call.simulated && html`<${Chip} title="It enters no experiment.">Simulated<//>`}
+  ${call.provisional && html`<${Chip} title="A model trace that names no call.">Provisional<//>`}
+</div>`;
+
+function Trouble({ call: { id, status, failure, judging } }) {
+  const retry = html`<${ActionButton} icon="retry" action=${() => mutate(RETRY, { id })}>Retry<//>`;
+  if (status === "FAILED") return html`<${Notice} tone="warn" action=${retry}>${failure}<//>`;
+  if (status === "PENDING" && judging.lastError) return html`<${Notice}>The judge will try again. ${judging.lastError}<//>`;
+}
+
+export function Call({ call, onErased }) {
+  const { cite, view = "transcript" } = useParams();
+  const all = findings(call);
+  const chosen = all.find(({ id }) => id === cite) ?? all.find(({ look }) => look.tone === "bad");
+  const tabs = [
+    { id: "transcript", text: "Transcript", count: call.transcript.length },
+    { id: "spans", text: "Spans", count: call.spanCount },
+    { id: "details", text: "Details" },
+  ].map((tab) => ({ ...tab, href: here({ view: tab.id }) }));
+  const views = {
+    transcript: html`<${Transcript} call=${call} cited=${chosen?.verdict?.turns} tone=${chosen?.look.tone} />`,
+    spans: html`<${Waterfall} id=${call.id} />`,
+    details: html`<${Details} call=${call} onErased=${onErased} />`,
+  };
+  return html`<${CallFacts} call=${call} />
+    <div class="call">
+      <div class="call-side stack">
+        <${Trouble} call=${call} />
+        <${Verdicts} call=${call} findings=${all} chosen=${chosen} onChoose=${(cite) => setParams({ cite, view: null })} />
+      </div>
+      <div class="call-main">
+        <${Tabs} replace label="Call" tabs=${tabs} current=${view} />
+        <div class="call-view" key=${view} tabindex="0">${views[view]}</div>
+      </div>
+    </div>`;
+}

@@ -1,0 +1,48 @@
+/** One call, over whatever page is open. */
+import { Button } from "../components/controls.js";
+import { Modal } from "../components/dialog.js";
+import { Empty, Loaded } from "../components/states.js";
+import { gql } from "../lib/api.js";
+import { useKeys } from "../lib/keys.js";
+import { html, useRef } from "../lib/preact.js";
+import { useQuery } from "../lib/query.js";
+import { here, navigate } from "../lib/router.js";
+import { Call } from "./call.js";
+
+const CALL = gql`query Call($id: ID!) { session(id: $id) { ...WholeCall } }`;
+
+/** The link of the row `step` away from this call's, in the table behind the drawer. */
+function neighbour(id, step) {
+  const cells = [...document.querySelectorAll("[data-call]")];
+  const at = cells.findIndex((cell) => cell.dataset.call === id);
+  return at < 0 ? null : cells[at + step]?.closest("tr").querySelector(".row-link");
+}
+
+function CallLoader({ id, onGone }) {
+  const query = useQuery(CALL, { id }, { every: ({ session }) => ["OPEN", "PENDING"].includes(session?.status) && 3 });
+  return html`<${Loaded} query=${query}>${({ session }) =>
+    session
+      ? html`<${Call} call=${session} onErased=${onGone} />`
+      : html`<${Empty} title="There is no such call">It may have been erased, or have expired.<//>`}<//>`;
+}
+
+export function CallDrawer({ id }) {
+  const header = useRef(null);
+  const close = () => navigate(here({ call: null, cite: null, view: null }));
+  function move(step) {
+    const link = neighbour(id, step);
+    if (!link) return;
+    link.scrollIntoView({ block: "nearest" });
+    navigate(link.href, { replace: true });
+  }
+  useKeys({ j: () => move(1), k: () => move(-1) }, header);
+  return html`<${Modal} label="Call ${id}" kind="drawer" onClose=${close}>
+    <header class="drawer-header" ref=${header} tabindex="-1" autofocus>
+      <h2 class="grow">Call <code>${id}</code></h2>
+      <${Button} kind="quiet" icon="up" label="Previous call (k)" onClick=${() => move(-1)} />
+      <${Button} kind="quiet" icon="down" label="Next call (j)" onClick=${() => move(1)} />
+      <${Button} kind="quiet" icon="cross" label="Close" onClick=${close} />
+    </header>
+    <${CallLoader} key=${id} id=${id} onGone=${close} />
+  <//>`;
+}

@@ -1,0 +1,85 @@
+/** What the judge, the rules and the agent itself concluded about a call. */
+import { goalCite, monitorCite } from "../components/calls.js";
+import { Ago, Chip, goalLook, LookChip, ScriptedChip } from "../components/chips.js";
+import { gql } from "../lib/api.js";
+import { decimal } from "../lib/format.js";
+import { classes, html } from "../lib/preact.js";
+import { showTurn } from "./transcript.js";
+
+gql`fragment Evidence on Verdict { reasoning turns judgeModel judgedAt shortened }`;
+gql`fragment Verdicts on Session {
+  goals { name description source verdict { ...Evidence met whatWentWrong } }
+  monitorVerdicts { ...Evidence monitorId revision value monitor { name kind revision scaleMax } }
+  evaluations { kind name verdict reasoning }
+}`;
+
+export function monitorLook(monitor, value) {
+  if (value == null) return { text: "Not measured", icon: "minus" };
+  if (!monitor) return { text: decimal(value) };
+  if (monitor.kind === "SCORE") return { text: `${decimal(value)} of ${decimal(monitor.scaleMax)}`, tone: "info" };
+  return value ? { text: "Flagged", icon: "flag", tone: "bad" } : { text: "Clear", icon: "check", tone: "good" };
+}
+
+/** Goals and monitors in one shape. */
+export const findings = (call) => [
+  ...call.goals.map(({ name, description, source, verdict }) => ({
+    id: goalCite(name),
+    group: "Goals",
+    name,
+    description: description !== name && description,
+    note: source === "AGENT" && "Set on the agent",
+    look: goalLook(verdict?.met),
+    verdict,
+  })),
+  ...call.monitorVerdicts.map(({ monitor, ...verdict }) => ({
+    id: monitorCite(verdict.monitorId),
+    group: "Monitors",
+    name: monitor?.name ?? "A monitor from another store",
+    note: monitor && monitor.revision !== verdict.revision && `Revision ${verdict.revision}, no longer counted`,
+    look: monitorLook(monitor, verdict.value),
+    verdict,
+  })),
+];
+
+/** With `onTurn`, each cited turn is a button. */
+export function Evidence({ verdict, note, onTurn }) {
+  const { whatWentWrong, reasoning, turns, judgeModel, judgedAt, shortened } = verdict;
+  const turn = (number) =>
+    onTurn ? html`<button type="button" class="chip" onClick=${() => onTurn(number)}>Turn ${number}</button>` : html`<${Chip}>Turn ${number}<//>`;
+  return html`${whatWentWrong && html`<p class="went-wrong" dir="auto"><strong>What went wrong</strong>${whatWentWrong}</p>`}
+    <p dir="auto">${reasoning}</p>
+    ${turns.length > 0 && html`<div class="chips">${turns.map(turn)}</div>`}
+    <footer class="chips">
+      <${ScriptedChip} model=${judgeModel} />
+      ${shortened && html`<${Chip} tone="warn" title="Tool payloads were cut to fit the model.">Shortened<//>`}
+      <small>${judgeModel ? `Judge ${judgeModel}` : "Rule"} · <${Ago} time=${judgedAt} />${note && ` · ${note}`}</small>
+    </footer>`;
+}
+
+function Finding({ finding: { id, name, description, note, look, verdict }, isChosen, onChoose, children }) {
+  function goTo(number) {
+    onChoose(id);
+    showTurn(number);
+  }
+  const choose = (event) => !event.target.closest(".chip[type], .review, dialog") && verdict && goTo(verdict.turns[0]);
+  return html`<article class=${classes("finding", look.tone, isChosen && "chosen")} aria-label=${name} onClick=${choose}>
+    <button type="button" class="finding-title" aria-pressed=${isChosen} disabled=${!verdict}><strong>${name}</strong><${LookChip} look=${look} /></button>
+    ${description && html`<p class="muted" dir="auto">${description}</p>`}
+    ${verdict && html`<${Evidence} verdict=${verdict} note=${note} onTurn=${goTo} />`}${children}
+  </article>`;
+}
+
+const Evaluation = ({ kind, name, verdict, reasoning }) => html`<article class="finding" aria-label=${name}>
+  <div class="finding-title"><strong>${name}</strong><${Chip}>${verdict}<//></div>
+  ${reasoning && html`<p dir="auto">${reasoning}</p>`}
+  <footer><small>${kind === "OUTCOME" ? "Outcome" : "Evaluation"} reported by the agent</small></footer>
+</article>`;
+
+export function Verdicts({ call, findings, chosen, onChoose }) {
+  const groups = [...Map.groupBy(findings, ({ group }) => group)];
+  return html`${groups.map(([group, members]) => html`<h3 class="eyebrow">${group}</h3>
+      ${members.map((finding) => html`<${Finding} key=${finding.id} finding=${finding} isChosen=${finding === chosen} onChoose=${onChoose} />`)}`)}
+    ${call.evaluations.length > 0 && html`<h3 class="eyebrow">The agent's own evaluations</h3>`}
+    ${call.evaluations.map((evaluation) => html`<${Evaluation} ...${evaluation} />`)}
+    ${!findings.length && !call.evaluations.length && html`<p class="muted">This call has no goals and no monitor verdicts.</p>`}`;
+}

@@ -1,0 +1,42 @@
+/** Small labels. A verdict always has an icon and a word, so colour is never the only sign. */
+import { ago, isScripted, moment } from "../lib/format.js";
+import { classes, html } from "../lib/preact.js";
+import { Icon } from "./icon.js";
+
+export const Chip = ({ tone, icon, children, ...props }) =>
+  html`<${props.href ? "a" : "span"} class=${classes("chip", tone)} ...${props}>
+    ${icon && html`<${Icon} name=${icon} />`}<span>${children}</span>
+  <//>`;
+
+export const STATUSES = {
+  OPEN: { text: "In progress", icon: "calls", tone: "info" },
+  PENDING: { text: "Pending", icon: "clock" },
+  JUDGED: { text: "Judged", icon: "check" },
+  FAILED: { text: "Failed", icon: "warning", tone: "warn" },
+  NO_TRANSCRIPT: { text: "No transcript", icon: "minus" },
+  NOTHING_TO_JUDGE: { text: "Nothing to judge", icon: "minus" },
+};
+
+export const LookChip = ({ look: { text, ...look } }) => html`<${Chip} ...${look}>${text}<//>`;
+export const StatusChip = ({ status }) => html`<${LookChip} look=${STATUSES[status]} />`;
+
+export function goalLook(met) {
+  if (met == null) return { text: "Not judged", icon: "minus" };
+  return met ? { text: "Met", icon: "check", tone: "good" } : { text: "Unmet", icon: "cross", tone: "bad" };
+}
+
+export function GoalChip({ goal: { name, verdict }, href }) {
+  const { text, ...look } = goalLook(verdict?.met);
+  const label = `${name}: ${text.toLowerCase()}`;
+  const title = [label, verdict?.whatWentWrong].filter(Boolean).join("\n");
+  return html`<${Chip} ...${look} href=${href} tabindex="-1" aria-label=${label} title=${title}>${name}<//>`;
+}
+
+export const ScriptedChip = ({ model }) =>
+  isScripted(model) && html`<${Chip} tone="warn" title="A script gave this answer, not a model.">Scripted<//>`;
+
+const stamped = (format) => ({ time }) =>
+  time ? html`<time datetime=${time} title=${new Date(time).toString()}>${format(time)}</time>` : "–";
+
+export const Ago = stamped(ago);
+export const Moment = stamped(moment);

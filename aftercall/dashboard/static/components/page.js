@@ -1,0 +1,68 @@
+/** The parts that every page is laid out with. */
+import { classes, html, useEffect } from "../lib/preact.js";
+import { useAction } from "../lib/query.js";
+import { href } from "../lib/router.js";
+import { Button } from "./controls.js";
+import { Icon } from "./icon.js";
+import { Empty, Failure } from "./states.js";
+
+/** `trail` is the [text, path] of each page above this one. */
+export function Page({ title, trail = [], badges, about, actions, tabs, narrow, children }) {
+  useEffect(() => void (document.title = `${title} · aftercall`), [title]);
+  return html`<div class=${classes("page", narrow && "narrow")}>
+    <header class="page-header">
+      <div class="page-title">
+        ${trail.map(([text, path]) => html`<a href=${href(path)}>${text}</a><${Icon} name="right" />`)}
+        <h1>${title}</h1>${badges}
+      </div>
+      ${actions && html`<div class="row">${actions}</div>`}
+      ${about && html`<p class="about">${about}</p>`}
+    </header>
+    ${tabs}${children}
+  </div>`;
+}
+
+/** A `flush` card has no padding, for a table. */
+export const Card = ({ title, about, actions, flush, children }) => html`<section class="card" aria-label=${title}>
+  ${title && html`<header>
+    <div class="grow"><h2>${title}</h2>${about && html`<p class="muted">${about}</p>`}</div>
+    ${actions && html`<div class="row">${actions}</div>`}
+  </header>`}
+  <div class=${flush ? "flush" : "card-body stack"}>${children}</div>
+</section>`;
+
+export const Stats = ({ children }) => html`<dl class="stats">${children}</dl>`;
+
+export const Stat = ({ label, value, note, href }) => html`<div class="stat">
+  <dt>${label}</dt>
+  <dd class="figure">${href ? html`<a href=${href}>${value}</a>` : value}</dd>
+  ${note && html`<dd class="muted">${note}</dd>`}
+</div>`;
+
+/** `facts` are [name, value] pairs. One with no value is left out. */
+export const Facts = ({ facts }) => html`<dl class="facts">
+  ${facts.filter(([, value]) => value || value === 0).map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}
+</dl>`;
+
+/** A form that fills a page. `back` is where Cancel leads. */
+export function Form({ submit, back, onSubmit, children }) {
+  const { run, busy, error } = useAction();
+  function send(event) {
+    event.preventDefault();
+    run(onSubmit);
+  }
+  return html`<form class="stack" onSubmit=${send}>
+    ${children}
+    <${Failure} error=${error} />
+    <div class="row end">
+      <${Button} href=${href(back)}>Cancel<//>
+      <${Button} type="submit" kind="primary" busy=${busy}>${submit}<//>
+    </div>
+  </form>`;
+}
+
+export const NotFound = ({ what = "page" }) => html`<${Page} title="Not found"><${Card}>
+  <${Empty} title="There is no such ${what}" action=${html`<${Button} href="/">Go to agents<//>`}>
+    The link may be mistyped, or what it led to may have been removed.
+  <//>
+<//><//>`;

@@ -1,0 +1,29 @@
+/** Loading, empty and failed. */
+import { classes, html } from "../lib/preact.js";
+import { Button } from "./controls.js";
+import { Icon } from "./icon.js";
+
+const ICONS = { bad: "warning", warn: "warning", good: "check" };
+
+export function Notice({ tone = "info", icon = ICONS[tone] ?? "info", action, children }) {
+  return html`<div class="notice ${tone}" role=${tone === "bad" ? "alert" : "note"}>
+    <${Icon} name=${icon} /><div class="grow">${children}</div>${action}
+  </div>`;
+}
+
+export const Failure = ({ error, action }) => error && html`<${Notice} tone="bad" action=${action}>${error.message}<//>`;
+
+export const Empty = ({ icon = "search", title, action, children }) => html`<div class="empty">
+  <span class="empty-icon"><${Icon} name=${icon} /></span>
+  <h3>${title}</h3>
+  ${children && html`<p>${children}</p>`}${action}
+</div>`;
+
+export const Skeleton = () => html`<div class="skeleton" aria-busy="true" role="status" aria-label="Loading"><i /><i /><i /><i /></div>`;
+
+/** Draws `children(data)` once a query has data. A failed poll leaves the last data on show, under its error. */
+export function Loaded({ query: { data, error, stale, retry }, children }) {
+  const failure = html`<${Failure} error=${error} action=${html`<${Button} onClick=${retry}>Try again<//>`} />`;
+  if (data === undefined) return error ? failure : html`<${Skeleton} />`;
+  return html`${failure}<div class=${classes("loaded", stale && "stale")} aria-busy=${stale}>${children(data)}</div>`;
+}

@@ -1,0 +1,72 @@
+/** How the judge is doing, and the calls that it has left behind. */
+import { Ago, Chip, ScriptedChip, STATUSES, StatusChip } from "../components/chips.js";
+import { RangeFilter } from "../components/filters.js";
+import { Meter } from "../components/graphics.js";
+import { Card, Facts, Page, Stat, Stats } from "../components/page.js";
+import { JudgeWaiting, RetryFailed, RunProgress } from "../components/runs.js";
+import { Loaded } from "../components/states.js";
+import { Table } from "../components/table.js";
+import { gql } from "../lib/api.js";
+import { compact, count, ratio } from "../lib/format.js";
+import { html } from "../lib/preact.js";
+import { useQuery } from "../lib/query.js";
+import { useRange } from "../lib/range.js";
+import { href } from "../lib/router.js";
+
+const ANALYZER = gql`query Analyzer {
+  analyzer {
+    pausedReason judgeModel backlog oldestQueuedAt waitingCalls
+    spentToday { requests inputTokens outputTokens } activeRuns { ...Run }
+  }
+}`;
+const COUNTS = gql`query StatusCounts($filter: SessionFilter) { statusCounts(filter: $filter) { ...Statuses } }`;
+
+gql`fragment Statuses on StatusCounts {
+  total OPEN: open PENDING: pending JUDGED: judged FAILED: failed NO_TRANSCRIPT: noTranscript NOTHING_TO_JUDGE: nothingToJudge
+}`;
+
+const RUN_TITLES = {
+  WAITING: "Judging waiting calls",
+  RETRY: "Retrying failed calls",
+  EXPERIMENT: "Evaluating an experiment",
+  MONITOR: "Evaluating a monitor",
+};
+
+/** `path` is the list of calls that a status leads to. */
+export function StatusTable({ counts, path, params }) {
+  const columns = [
+    { title: "Status", cell: ({ id }) => html`<${StatusChip} status=${id} />` },
+    { title: "Share", kind: "fill", cell: ({ id }) => html`<${Meter} share=${ratio(counts[id], counts.total)} />` },
+    { title: "Calls", kind: "number", cell: ({ id }) => count(counts[id]) },
+  ];
+  const rows = Object.keys(STATUSES).map((id) => ({ id }));
+  return html`<${Table} label="Calls by status" rows=${rows} columns=${columns} link=${({ id }) => href(path, { ...params, status: id })} />`;
+}
+
+function Analyzer({ analyzer }) {
+  const { pausedReason, judgeModel, backlog, oldestQueuedAt, waitingCalls, spentToday, activeRuns } = analyzer;
+  const facts = [
+    ["State", pausedReason ? html`<${Chip} tone="warn" icon="pause">Paused<//>` : html`<${Chip} tone="good" icon="check">Running<//>`],
+    ["Model", judgeModel ? html`${judgeModel} <${ScriptedChip} model=${judgeModel} />` : "None"],
+  ];
+  const tokens = `${compact(spentToday.inputTokens)} in · ${compact(spentToday.outputTokens)} out`;
+  return html`${activeRuns.map((run) => html`<${RunProgress} key=${run.id} run=${run} title=${RUN_TITLES[run.kind]} />`)}
+    <${Stats}>
+      <${Stat} label="Backlog" value=${count(backlog)} note=${oldestQueuedAt ? html`Oldest queued <${Ago} time=${oldestQueuedAt} />` : "The queue is empty"} />
+      <${Stat} label="Waiting calls" value=${count(waitingCalls)} note="Pending, and in no queue" />
+      <${Stat} label="Requests today" value=${count(spentToday.requests)} note="Since midnight UTC" />
+      <${Stat} label="Tokens today" value=${compact(spentToday.inputTokens + spentToday.outputTokens)} note=${tokens} />
+    <//>
+    <${Card} title="Judge"><${Facts} facts=${facts} /><//>`;
+}
+
+export function JudgingPage() {
+  const status = useQuery(ANALYZER, {}, { every: ({ analyzer }) => (analyzer.backlog ? 2 : 15) });
+  const counts = useQuery(COUNTS, { filter: useRange().filter }, { every: status.data?.analyzer.backlog ? 5 : 30 });
+  return html`<${Page} title="Judging" actions=${html`<${RetryFailed} /><${JudgeWaiting} />`}>
+    <${Loaded} query=${status}>${({ analyzer }) => html`<${Analyzer} analyzer=${analyzer} />`}<//>
+    <${Card} flush title="Every call received" actions=${html`<${RangeFilter} />`}>
+      <${Loaded} query=${counts}>${(data) => html`<${StatusTable} counts=${data.statusCounts} path=${["calls"]} />`}<//>
+    <//>
+  <//>`;
+}

@@ -1,0 +1,33 @@
+import { monitorLook } from "../../call/verdicts.js";
+import { CallTable, monitorCite, remarkColumn } from "../../components/calls.js";
+import { LookChip } from "../../components/chips.js";
+import { Loaded } from "../../components/states.js";
+import { gql } from "../../lib/api.js";
+import { html } from "../../lib/preact.js";
+import { useQuery } from "../../lib/query.js";
+import { useParams } from "../../lib/router.js";
+
+const CALLS = gql`query MonitorCalls($id: ID!, $outcome: CallOutcome!, $filter: SessionFilter, $after: String, $first: Int!) {
+  monitor(id: $id) { sessions(outcome: $outcome, filter: $filter, first: $first, after: $after) { ...CallPage } }
+}`;
+
+/** Words for each `CallOutcome` but BAD, which is `bad`. */
+export function outcomes(kind) {
+  const [bad, good] = { GOAL: ["Unmet", "Met"], SCORE: ["Low scores", "High scores"] }[kind] ?? ["Affected", "Clear"];
+  return { bad, others: [["GOOD", good], ["JUDGED", "All judged"], ["UNJUDGED", "Not judged"]] };
+}
+
+export function verdictColumn(monitor) {
+  return remarkColumn("Verdict", (call) => {
+    const verdict = call.monitorVerdicts.find(({ monitorId }) => monitorId === monitor.id);
+    if (!verdict) return { text: "Not judged" };
+    return { chip: html`<${LookChip} look=${monitorLook(monitor, verdict.value)} />`, text: verdict.reasoning, model: verdict.judgeModel };
+  });
+}
+
+export function MonitorCalls({ monitor, filter, first = 25, empty }) {
+  const { outcome = "BAD", after } = useParams();
+  return html`<${Loaded} query=${useQuery(CALLS, { id: monitor.id, outcome, filter, after, first })}>
+    ${(data) => html`<${CallTable} page=${data.monitor.sessions} withAgent cite=${monitorCite(monitor.id)} main=${verdictColumn(monitor)} empty=${empty} />`}
+  <//>`;
+}

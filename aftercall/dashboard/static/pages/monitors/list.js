@@ -1,0 +1,54 @@
+import { Chip } from "../../components/chips.js";
+import { Button } from "../../components/controls.js";
+import { Filter, RangeFilter } from "../../components/filters.js";
+import { Sparkline } from "../../components/graphics.js";
+import { Card, Page } from "../../components/page.js";
+import { Empty, Loaded } from "../../components/states.js";
+import { Pager, Table, Titled } from "../../components/table.js";
+import { gql } from "../../lib/api.js";
+import { count, decimal, plural } from "../../lib/format.js";
+import { html } from "../../lib/preact.js";
+import { useQuery } from "../../lib/query.js";
+import { useRange } from "../../lib/range.js";
+import { href, useParams } from "../../lib/router.js";
+import { describe, KINDS, measure, MonitorState } from "./check.js";
+
+const MONITORS = gql`query Monitors($archived: Boolean!, $filter: SessionFilter, $after: String) {
+  monitors(archived: $archived, first: 20, after: $after) {
+    nodes { ...MonitorSetup summary(filter: $filter) { ...Counts days { day ...Counts } } }
+    pageInfo { ...More }
+  }
+}`;
+
+function Result({ monitor }) {
+  const { valueOf, format, scale } = measure(monitor);
+  return html`<${Titled} title=${format(valueOf(monitor.summary))} note=${scale ? `of ${decimal(scale[1])}` : "affected"} />`;
+}
+
+const agents = ({ agentIds }) => (!agentIds ? "All" : agentIds.length === 1 ? agentIds[0] : plural(agentIds.length, "agent"));
+
+const COLUMNS = [
+  { title: "Monitor", kind: "fill", cell: (monitor) => html`<${Titled} title=${html`${monitor.name} <${MonitorState} monitor=${monitor} />`} note=${describe(monitor)} />` },
+  { title: "Kind", kind: "optional", cell: (monitor) => html`<${Chip}>${KINDS[monitor.kind]}<//>` },
+  { title: "Agents", kind: "optional muted", cell: (monitor) => html`<span class="clip">${agents(monitor)}</span>` },
+  { title: "Result", kind: "number", cell: (monitor) => html`<${Result} monitor=${monitor} />` },
+  { title: "Trend", kind: "optional", cell: (monitor) => html`<${Sparkline} days=${monitor.summary.days} ...${measure(monitor)} />` },
+  { title: "Judged", kind: "number optional muted", cell: ({ summary }) => `${count(summary.judgedCount)} of ${count(summary.sessionCount)}` },
+];
+
+export function MonitorsPage() {
+  const { show, after } = useParams();
+  const archived = show === "archived";
+  const query = useQuery(MONITORS, { archived, filter: useRange().filter, after }, { every: 60 });
+  const actions = html`<${Filter} name="show" label="Show" blank="In use" options=${[["archived", "Archived"]]} /><${RangeFilter} />
+    <${Button} kind="primary" icon="plus" href=${href(["monitors", "new"])}>New monitor<//>`;
+  const empty = html`<${Empty} icon="monitors" title=${archived ? "No archived monitors" : "No monitors yet"}>
+    A monitor checks every call for one thing, with no change to your agent: a problem to flag, a score, or a rule that costs nothing.
+  <//>`;
+  return html`<${Page} title="Monitors" actions=${actions}>
+    <${Loaded} query=${query}>${({ monitors }) => html`<${Card} flush>
+      <${Table} label="Monitors" rows=${monitors.nodes} columns=${COLUMNS} empty=${empty} link=${({ id }) => href(["monitors", id])} />
+      <${Pager} pageInfo=${monitors.pageInfo} />
+    <//>`}<//>
+  <//>`;
+}

@@ -1,0 +1,8 @@
+/** The sidebar's entries. `key` follows "g" to go there. */
+export const SECTIONS = [
+  { id: "agents", text: "Agents", key: "a" },
+  { id: "calls", text: "Calls", key: "c" },
+  { id: "monitors", text: "Monitors", key: "m" },
+  { id: "experiments", text: "Experiments", key: "e" },
+  { id: "judging", text: "Judging", key: "j" },
+];
