@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import os
+import re
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -35,10 +36,15 @@ class Recordings:
 
     async def save(self, session_id: str, start_ms: int, audio: IO[bytes]) -> None:
         """On disk when this returns. A retry overwrites its own file."""
-        path = f"{_folder(session_id)}/{start_ms:016d}.ogg"
+        await self.put(f"{_folder(session_id)}/{start_ms:016d}.ogg", audio)
+
+    async def put(self, path: str, audio: IO[bytes], saved_at: float | None = None) -> None:
+        """Retention counts from `saved_at`, which an object store cannot be told."""
         with _translated():
             await self._store.put_async(path, audio)
             if not self._url:
+                if saved_at is not None:
+                    os.utime(self.folder / path, (saved_at, saved_at))
                 await asyncio.to_thread(_flush, self.folder, path)
 
     async def read(self, session_id: str) -> tuple[int, AsyncIterator[bytes]] | None:
@@ -58,7 +64,7 @@ class Recordings:
         with _translated():
             async for files in self._store.list_async():
                 # A bucket may hold other things too.
-                old = [file["path"] for file in files if file["last_modified"] < cutoff and _is_ours(file["path"])]
+                old = [file["path"] for file in files if file["last_modified"] < cutoff and is_recording(file["path"])]
                 await self._store.delete_async(old)
 
     async def _paths(self, session_id: str) -> list[str]:
@@ -70,8 +76,8 @@ def _folder(session_id: str) -> str:
     return f"{digest[:2]}/{digest}"
 
 
-def _is_ours(path: str) -> bool:
-    return [*map(len, path.split("/"))] == [2, 64, 20] and path.endswith(".ogg")
+def is_recording(path: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{2}/[0-9a-f]{64}/[0-9-]{16,20}\.ogg", path) is not None
 
 
 def _flush(root: Path, path: str) -> None:

@@ -1,5 +1,6 @@
 """`aftercall export`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,7 +72,7 @@ async def _download(client: "Client", query: dict[str, str | list[str]], format:
     shares_the_screen = file == Path("-") and sys.stdout.isatty()
     hidden = shares_the_screen or not console.is_terminal
     calls = -1 if format is Format.CSV else 0
-    with _writing(file) as output, Progress(*columns, console=console, transient=True, disable=hidden) as bar:
+    with writing(file) as output, Progress(*columns, console=console, transient=True, disable=hidden) as bar:
         task = bar.add_task("")
         async with client.request("GET", "api/export", query=query | {"format": format.value}) as response:
             if "attachment" not in response.headers.get("Content-Disposition", ""):
@@ -84,7 +85,7 @@ async def _download(client: "Client", query: dict[str, str | list[str]], format:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[IO[bytes]]:
+def writing(path: Path) -> Iterator[IO[bytes]]:
     """A file appears only once it is whole, so a failed export leaves an earlier one as it was."""
     try:
         if path == Path("-"):
@@ -99,6 +100,7 @@ def _writing(path: Path) -> Iterator[IO[bytes]]:
                 try:
                     yield draft
                     draft.flush()
+                    os.fsync(draft.fileno())
                     Path(draft.name).replace(target)
                 finally:
                     Path(draft.name).unlink(missing_ok=True)

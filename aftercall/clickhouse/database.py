@@ -120,6 +120,9 @@ class Database:
         if len(rows):
             await self._insert(table, "ArrowStream", lambda: _arrow_stream(rows))
 
+    async def insert_native(self, table: str, blocks: bytes) -> None:
+        await self._insert(table, "Native", lambda: blocks)
+
     async def ping(self) -> None:
         await self.column("ping", int, "SELECT 1")
 

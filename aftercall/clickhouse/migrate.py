@@ -1,6 +1,7 @@
 """Applies the numbered files in migrations/, forwards only. Every statement can be run twice, even at once."""
 
 import re
+from collections.abc import Collection
 from importlib.resources import files
 from string import Template
 
@@ -11,6 +12,9 @@ from aftercall.schema.errors import CannotStart
 DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
 # A queue forgets its finished rows, so reading it costs the same however much has passed through.
 QUEUE = f"{DURABLE}, allow_experimental_replacing_merge_with_cleanup = 1"
+
+UNFINISHED_RESTORE = "unfinished_restore"
+"""A view that exists while a restore runs."""
 
 LEDGER = f"""
     CREATE TABLE IF NOT EXISTS migrations (name String, applied_at DateTime('UTC') DEFAULT now())
@@ -37,6 +41,14 @@ def replicated(statement: str, cluster: str) -> str:
 
 
 async def migrate(db: Database) -> None:
+    if await db.column("restoring", bool, f"EXISTS VIEW {UNFINISHED_RESTORE}") == [True]:
+        raise CannotStart(
+            "A restore into this store has not finished. If it was stopped, delete the store and restore again."
+        )
+    await apply(db, migrations().keys())
+
+
+async def apply(db: Database, wanted: Collection[str]) -> None:
     await db.execute("migrations", replicated(LEDGER, db.cluster))
     await db.sync("migrations")
     applied = set(await db.column("migrations", str, "SELECT name FROM migrations"))
@@ -44,7 +56,7 @@ async def migrate(db: Database) -> None:
     if unknown := applied - known.keys():
         raise CannotStart(f"The store was written by a newer aftercall (migration {max(unknown)}). Upgrade this one.")
     for name, statements in known.items():
-        if name not in applied:
+        if name in wanted and name not in applied:
             for statement in statements:
                 await db.execute(f"migration {name}", replicated(statement, db.cluster))
             await db.insert("migrations", [{"name": name}])

@@ -10,6 +10,7 @@ from functools import partial
 from aiohttp import web
 from yarl import URL
 
+from aftercall import dashboard
 from aftercall.analyzer.election import Election, announce_receiver
 from aftercall.analyzer.gate import NO_KEY
 from aftercall.analyzer.leader import Analyzer
@@ -68,6 +69,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
         grpc_address = await listeners.serve_grpc(stack, grpc, settings.host, settings.grpc_port)
         routes = [
             *receiver.routes(ingest),
+            *dashboard.routes(),
             *api.routes(api_db, settings, analyzer.work_queued),
             *export.routes(api_db),
             *import_preview.routes(api_db, ingest),
