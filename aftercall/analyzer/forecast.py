@@ -57,7 +57,7 @@ async def _effects(db: Database, calls: list[Evidence], reports: Mapping[str, li
     resent, grown = [], []
     for call in calls:
         if added := [report for report in dict.fromkeys(reports[call.session_id]) if report not in call.reports]:
-            grown.append(replace(call, reports=call.reports + added, last_received_at=now()))
+            grown.append(replace(call, reports=call.reports + added, provisional=False, last_received_at=now()))
         else:
             resent.append(Effect(id=call.session_id, stored=True))
     if not grown:
@@ -91,4 +91,6 @@ def _verdicts(call: Conversation | None) -> set[object]:
 
 
 def _nothing_yet(id: str) -> Evidence:
-    return evidence.blank(evidence.Location(id, first_received_at=now(), last_received_at=now(), size=0))
+    return Evidence(
+        session_id=id, provisional=False, first_received_at=now(), last_received_at=now(), spans=[], logs=[], reports=[]
+    )
