@@ -2,13 +2,17 @@
 
 import fcntl
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 
 import chdb
 import clickhouse_connect
 
 from aftercall.clickhouse.database import DATABASE
+from aftercall.clickhouse.disk import room_for
+from aftercall.clickhouse.snapshot import DISCARD
+from aftercall.clickhouse.write_gate import WriteGate
 from aftercall.schema.errors import CannotStart
 
 _CONFIG = Path(__file__).with_name("embedded.xml")
@@ -19,16 +23,19 @@ class EmbeddedBackend:
 
     database, cluster = DATABASE, ""
 
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, *, must_be_empty: bool = False) -> None:
         self.path = data_dir.resolve() / "clickhouse"
         if "?" in str(self.path):
             raise CannotStart(f"AFTERCALL_DATA_DIR: the embedded store cannot open a path with a '?': {data_dir}")
-        self._lock = _lock(data_dir)
+        self._lock = _lock(data_dir, must_be_empty)
+        self.writes = WriteGate()
         self._engine = chdb.connect(f"{self.path}?config-file={_CONFIG}")
         self._engine.query(f"CREATE DATABASE IF NOT EXISTS {DATABASE}")
+        # A crash during a backup leaves its snapshot, which would keep erased calls on disk.
+        self._engine.query(DISCARD)
 
     def connect(self, settings: Mapping[str, str | int]) -> "EmbeddedConnection":
-        return EmbeddedConnection(self.path, settings)
+        return EmbeddedConnection(self.path, settings, self.writes)
 
     def close(self) -> None:
         self._engine.close()
@@ -36,38 +43,55 @@ class EmbeddedBackend:
 
 
 class EmbeddedConnection:
-    def __init__(self, path: Path, settings: Mapping[str, str | int]) -> None:
+    def __init__(self, path: Path, settings: Mapping[str, str | int], writes: WriteGate) -> None:
+        self._path = path
+        self._writes = writes
         self._client = clickhouse_connect.get_client(
             interface="chdb", path=str(path), database=DATABASE, settings=dict(settings)
         )
         # clickhouse-connect inserts through a temporary file, which a crash would leave behind with callers' words.
-        self._inserts = chdb.connect(str(path))
-        self._inserts.query(f"USE {DATABASE}")
-        self._inserts.query("SET " + ", ".join(f"{name} = {value!r}" for name, value in settings.items()))
+        self._direct = chdb.connect(str(path))
+        self._direct.query(f"USE {DATABASE}")
+        self._direct.query("SET " + ", ".join(f"{name} = {value!r}" for name, value in settings.items()))
 
     def query(self, sql: str) -> bytes:
         return self._client.raw_query(sql, fmt="JSONEachRow")
 
+    def blocks(self, sql: str) -> Iterator[bytes]:
+        """The answer in ClickHouse's Native format, without holding all of it."""
+        with self._direct.send_query(sql, "Native") as stream:
+            for chunk in stream:
+                yield chunk.bytes()
+
     def execute(self, sql: str) -> None:
-        self._client.command(sql)
+        grows = sql.lstrip().startswith(("INSERT", "CREATE"))
+        with self._writes.entered(), room_for(self._path, "", len(sql), self.query) if grows else nullcontext():
+            self._client.command(sql)
 
     def insert(self, table: str, format: str, data: bytes) -> None:
-        with self._inserts.send_insert(f"INSERT INTO {table}", format) as insert:
+        with (
+            self._writes.entered(),
+            room_for(self._path, table, len(data), self.query),
+            self._direct.send_insert(f"INSERT INTO {table}", format) as insert,
+        ):
             insert.append(data)
             insert.finish()
 
     def close(self) -> None:
         self._client.close()
-        self._inserts.close()
+        self._direct.close()
 
 
-def _lock(data_dir: Path) -> int:
+def _lock(data_dir: Path, must_be_empty: bool) -> int:
     """The engine locks its folder too, but says so in a page of its own log."""
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (data_dir / "clickhouse").mkdir(mode=0o700, exist_ok=True)
         folder = os.open(data_dir, os.O_RDONLY)
         fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # The root of a fresh disk holds this one folder.
+        if must_be_empty and any(entry.name != "lost+found" for entry in data_dir.iterdir()):
+            raise CannotStart(f"The data folder {data_dir} is not empty. Move it away, or set AFTERCALL_DATA_DIR.")
+        (data_dir / "clickhouse").mkdir(mode=0o700, exist_ok=True)
     except BlockingIOError:
         raise CannotStart(
             f"The data folder {data_dir} is locked by another aftercall. Stop it, or set AFTERCALL_DATA_DIR."

@@ -1,0 +1,109 @@
+"""`POST /api/backup`: the embedded store and its recordings, streamed as one file. It takes no parameters."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import structlog
+from aiohttp import web
+
+from aftercall.clickhouse import backup_file
+from aftercall.clickhouse.backup_file import Entry, Manifest
+from aftercall.clickhouse.database import Backend
+from aftercall.clickhouse.snapshot import Snapshot, snapshot
+from aftercall.graphql.routes import error_response
+from aftercall.recordings import Recordings, is_recording
+from aftercall.schema.errors import Unavailable
+from aftercall.schema.settings import Settings
+from aftercall.schema.times import now
+
+if TYPE_CHECKING:
+    from aftercall.clickhouse.embedded import EmbeddedBackend
+
+log = structlog.get_logger()
+
+# A snapshot keeps erased calls on disk, so a reader that has stalled must not hold it for ever.
+_STALL_SECONDS = 120
+
+
+def routes(backend: Backend, settings: Settings) -> list[web.RouteDef]:
+    running = asyncio.Lock()
+    folder = Recordings(settings).folder
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        if settings.clickhouse_url:
+            return error_response(409, "This server keeps its data in ClickHouse. Use ClickHouse's own BACKUP.")
+        if running.locked():
+            return error_response(409, "Another backup is running.")
+        async with running:
+            # Listed before the snapshot, so that a call which came too late for it leaves no audio behind.
+            recordings = [] if settings.recordings_url else await asyncio.to_thread(_recordings_in, folder)
+            headers = {
+                "Content-Type": backup_file.CONTENT_TYPE,
+                "Content-Disposition": 'attachment; filename="aftercall.tar.zst"',
+                "Cache-Control": "no-store",
+                backup_file.RECORDINGS_HEADER: "elsewhere" if settings.recordings_url else str(len(recordings)),
+            }
+            async with _on_a_thread(_backup(cast("EmbeddedBackend", backend), folder, recordings)) as read:
+                return await _send(request, web.StreamResponse(headers=headers), read)
+
+    # Any page can make a browser GET from loopback. A POST carries its Origin, which the guard checks.
+    return [web.post("/api/backup", handle)]
+
+
+async def _send(
+    request: web.Request, response: web.StreamResponse, read: Callable[[], Awaitable[bytes]]
+) -> web.StreamResponse:
+    # Until the snapshot is taken, a failure can still have a status of its own.
+    chunk = await read()
+    try:
+        await response.prepare(request)
+        while chunk:
+            await asyncio.wait_for(response.write(chunk), _STALL_SECONDS)
+            chunk = await read()
+    except (Unavailable, ConnectionError, TimeoutError) as error:
+        log.warning("a backup broke off", error=str(error) or "the reader stalled")
+        if request.transport:
+            request.transport.abort()
+    return response
+
+
+@asynccontextmanager
+async def _on_a_thread(chunks: Generator[bytes]) -> AsyncIterator[Callable[[], Awaitable[bytes]]]:
+    """Yields a function that gives the next chunk, or nothing at the end."""
+    with ThreadPoolExecutor(1, thread_name_prefix="backup") as thread:
+        try:
+            yield lambda: asyncio.wrap_future(thread.submit(next, chunks, b""))
+        finally:
+            await asyncio.shield(asyncio.wrap_future(thread.submit(chunks.close)))
+
+
+def _recordings_in(folder: Path) -> list[str]:
+    return sorted(filter(is_recording, (str(file.relative_to(folder)) for file in folder.glob("*/*/*"))))
+
+
+def _backup(backend: "EmbeddedBackend", folder: Path, recordings: list[str]) -> Generator[bytes]:
+    with snapshot(backend) as taken:
+        manifest = Manifest(release=version("aftercall"), taken_at=now(), migrations=taken.migrations)
+        with closing(_entries(taken, manifest, folder, recordings)) as entries:
+            yield from backup_file.pack(manifest, entries)
+
+
+def _entries(taken: Snapshot, manifest: Manifest, folder: Path, recordings: list[str]) -> Generator[Entry]:
+    for table in taken.tables:
+        for number, batch in enumerate(taken.batches(table)):
+            yield Entry.of(f"{backup_file.TABLES}/{table}/{number:06d}.native", batch, manifest.taken_at)
+    for path in recordings:
+        yield from _recording(folder, path)
+
+
+def _recording(folder: Path, path: str) -> Iterator[Entry]:
+    """Nothing, if it has been erased or has expired since it was listed."""
+    with suppress(FileNotFoundError), (folder / path).open("rb") as audio:
+        stat = os.fstat(audio.fileno())
+        yield Entry(f"{backup_file.RECORDINGS}/{path}", stat.st_size, stat.st_mtime, audio)
