@@ -9,6 +9,9 @@ import { useParams, usePath } from "./lib/router.js";
 import { AgentPage } from "./pages/agent/agent.js";
 import { GoalPage } from "./pages/agent/goal.js";
 import { AgentsPage } from "./pages/agents.js";
+import { AlertPage } from "./pages/alerts/alert.js";
+import { AlertEditor } from "./pages/alerts/editor.js";
+import { AlertsPage } from "./pages/alerts/list.js";
 import { CallsPage } from "./pages/calls.js";
 import { ConnectPage } from "./pages/connect.js";
 import { ExperimentEditor } from "./pages/experiments/editor.js";
@@ -18,6 +21,8 @@ import { JudgingPage } from "./pages/judging.js";
 import { MonitorEditor } from "./pages/monitors/editor.js";
 import { MonitorsPage } from "./pages/monitors/list.js";
 import { MonitorPage } from "./pages/monitors/monitor.js";
+import { ReviewPage } from "./pages/review/list.js";
+import { QueuePage } from "./pages/review/queue.js";
 import { Shell } from "./shell/shell.js";
 import { SignIn } from "./shell/sign-in.js";
 
@@ -38,6 +43,13 @@ const ROUTES = [
   ["experiments/new", ExperimentEditor],
   ["experiments/:id", ExperimentPage],
   ["experiments/:id/edit", ExperimentEditor],
+  ["review", ReviewPage],
+  ["review/agents/:id/:name", QueuePage],
+  ["review/monitors/:id", QueuePage],
+  ["alerts", AlertsPage],
+  ["alerts/new", AlertEditor],
+  ["alerts/:id", AlertPage],
+  ["alerts/:id/edit", AlertEditor],
   ["judging", JudgingPage],
 ];
 

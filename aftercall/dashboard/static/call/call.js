@@ -7,26 +7,30 @@ import { agentName, duration } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { here, href, setParams, useParams } from "../lib/router.js";
 import { Details } from "./details.js";
+import { Recording } from "./recording.js";
 import { Transcript } from "./transcript.js";
 import { findings, Verdicts } from "./verdicts.js";
 import { Waterfall } from "./waterfall.js";
 
 gql`fragment WholeCall on Session {
-  id status failure startedAt durationMs simulated provisional contentHint spanCount
+  id status failure startedAt durationMs simulated provisional contentHint spanCount recordingUrl masked
   agent { id name } promptVersion { id label }
   ...Turns ...Verdicts ...Details
 }`;
 
 const RETRY = gql`mutation RetryCall($id: ID!) { sessionRetry(id: $id) { ...Started } }`;
 
-export const CallFacts = ({ call: { agent, promptVersion, ...call } }) => html`<div class="row call-facts">
+/** A `blind` reader is not told the version, as the judge is not. */
+export const CallFacts = ({ call: { agent, promptVersion, ...call }, blind }) => html`<div class="row call-facts">
   ${agent && html`<a href=${href(["agents", agent.id])}>${agentName(agent)}</a>`}
   <span><${Moment} time=${call.startedAt} /></span>
   <span>${duration(call.durationMs)}</span>
-  ${promptVersion && html`<span>Version ${promptVersion.label}</span>`}
+  ${promptVersion && !blind && html`<span>Version ${promptVersion.label}</span>`}
   <${StatusChip} status=${call.status} />
   ${call.simulated && html`<${Chip} title="It enters no experiment.">Simulated<//>`}
   ${call.provisional && html`<${Chip} title="A model trace that names no call.">Provisional<//>`}
+  ${call.masked && html`<${Chip} tone="info" title="Personal details were replaced before the call was stored.">Masked<//>`}
+  ${call.recordingUrl && html`<span class="recording"><${Recording} path=${call.recordingUrl} /></span>`}
 </div>`;
 
 function Trouble({ call: { id, status, failure, judging } }) {

@@ -1,6 +1,8 @@
 import { Chip, Moment } from "../components/chips.js";
+import { ConfirmButton } from "../components/dialog.js";
 import { Facts } from "../components/page.js";
-import { gql } from "../lib/api.js";
+import { toast } from "../components/toast.js";
+import { gql, mutate, refresh } from "../lib/api.js";
 import { count } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { href } from "../lib/router.js";
@@ -10,10 +12,18 @@ gql`fragment Details on Session {
   judging { attempts lastError usage { inputTokens outputTokens } }
 }`;
 
+const ERASE = gql`mutation Erase($id: ID!) { sessionErase(id: $id) { userErrors { message } } }`;
+
 const tokens = ({ inputTokens, outputTokens }) =>
   (inputTokens || outputTokens) ? `${count(inputTokens)} in · ${count(outputTokens)} out` : null;
 
-export function Details({ call }) {
+export function Details({ call, onErased }) {
+  async function erase() {
+    await mutate(ERASE, { id: call.id }, { quiet: true });
+    onErased();
+    refresh();
+    toast("The call is erased");
+  }
   const facts = [
     ["Id", html`<code>${call.id}</code>`],
     ["Started", html`<${Moment} time=${call.startedAt} />`],
@@ -27,5 +37,14 @@ export function Details({ call }) {
     ["Last error", call.judging.lastError],
     ["Tags", call.tags.length > 0 && html`<span class="chips">${call.tags.map((tag) => html`<${Chip} title=${tag}>${tag}<//>`)}</span>`],
   ];
-  return html`<div class="stack"><${Facts} facts=${facts} /></div>`;
+  return html`<div class="stack">
+    <${Facts} facts=${facts} />
+    <div class="well row">
+      <p class="grow muted">Erasing removes this call from every list and count.</p>
+      <${ConfirmButton} danger icon="trash" question="Erase this call?" submit="Erase for good" action=${erase}
+        consequence="Its transcript, verdicts, spans, logs and recording are removed, and anything sent later under its id is dropped. This cannot be undone.">
+        Erase call
+      <//>
+    </div>
+  </div>`;
 }

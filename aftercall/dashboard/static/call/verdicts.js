@@ -4,12 +4,14 @@ import { Ago, Chip, goalLook, LookChip, ScriptedChip } from "../components/chips
 import { gql } from "../lib/api.js";
 import { decimal } from "../lib/format.js";
 import { classes, html } from "../lib/preact.js";
+import { Review } from "./review.js";
 import { showTurn } from "./transcript.js";
 
 gql`fragment Evidence on Verdict { reasoning turns judgeModel judgedAt shortened }`;
+gql`fragment Reviewed on Review { value agrees note outdated }`;
 gql`fragment Verdicts on Session {
-  goals { name description source verdict { ...Evidence met whatWentWrong } }
-  monitorVerdicts { ...Evidence monitorId revision value monitor { name kind revision scaleMax } }
+  goals { name description source verdict { ...Evidence met whatWentWrong review { ...Reviewed } } }
+  monitorVerdicts { ...Evidence monitorId revision value review { ...Reviewed } monitor { name kind revision scaleMin scaleMax } }
   evaluations { kind name verdict reasoning }
 }`;
 
@@ -29,6 +31,9 @@ export const findings = (call) => [
     description: description !== name && description,
     note: source === "AGENT" && "Set on the agent",
     look: goalLook(verdict?.met),
+    lookOf: goalLook,
+    subject: { goalName: name },
+    value: verdict && +verdict.met,
     verdict,
   })),
   ...call.monitorVerdicts.map(({ monitor, ...verdict }) => ({
@@ -37,6 +42,10 @@ export const findings = (call) => [
     name: monitor?.name ?? "A monitor from another store",
     note: monitor && monitor.revision !== verdict.revision && `Revision ${verdict.revision}, no longer counted`,
     look: monitorLook(monitor, verdict.value),
+    lookOf: (value) => monitorLook(monitor, value),
+    subject: monitor && { monitorId: verdict.monitorId },
+    value: verdict.value,
+    scale: monitor?.kind === "SCORE" && [monitor.scaleMin, monitor.scaleMax],
     verdict,
   })),
 ];
@@ -78,7 +87,9 @@ const Evaluation = ({ kind, name, verdict, reasoning }) => html`<article class="
 export function Verdicts({ call, findings, chosen, onChoose }) {
   const groups = [...Map.groupBy(findings, ({ group }) => group)];
   return html`${groups.map(([group, members]) => html`<h3 class="eyebrow">${group}</h3>
-      ${members.map((finding) => html`<${Finding} key=${finding.id} finding=${finding} isChosen=${finding === chosen} onChoose=${onChoose} />`)}`)}
+      ${members.map((finding) => html`<${Finding} key=${finding.id} finding=${finding} isChosen=${finding === chosen} onChoose=${onChoose}>
+        ${finding.subject && finding.value != null && html`<${Review} sessionId=${call.id} finding=${finding} />`}
+      <//>`)}`)}
     ${call.evaluations.length > 0 && html`<h3 class="eyebrow">The agent's own evaluations</h3>`}
     ${call.evaluations.map((evaluation) => html`<${Evaluation} ...${evaluation} />`)}
     ${!findings.length && !call.evaluations.length && html`<p class="muted">This call has no goals and no monitor verdicts.</p>`}`;

@@ -10,7 +10,7 @@ import { Pager, Table } from "./table.js";
 gql`fragment CallPage on SessionConnection {
   nodes {
     id status startedAt durationMs simulated agent { id name } promptVersion { label }
-    goals { name verdict { met whatWentWrong judgeModel } }
+    goals { name verdict { met whatWentWrong judgeModel review { agrees } } }
     monitorVerdicts { monitorId value reasoning judgeModel }
   }
   pageInfo { ...More }
@@ -18,6 +18,7 @@ gql`fragment CallPage on SessionConnection {
 
 export const goalCite = (name) => `goal:${name}`;
 export const monitorCite = (id) => `monitor:${id}`;
+export const citeOf = ({ goalName, monitorId }) => (monitorId ? monitorCite(monitorId) : goalCite(goalName));
 
 const Goals = ({ call }) => html`<span class="chips">
   ${call.status !== "JUDGED" && html`<${StatusChip} status=${call.status} />`}

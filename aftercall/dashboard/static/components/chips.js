@@ -3,9 +3,9 @@ import { ago, isScripted, moment } from "../lib/format.js";
 import { classes, html } from "../lib/preact.js";
 import { Icon } from "./icon.js";
 
-export const Chip = ({ tone, icon, children, ...props }) =>
+export const Chip = ({ tone, icon, after, children, ...props }) =>
   html`<${props.href ? "a" : "span"} class=${classes("chip", tone)} ...${props}>
-    ${icon && html`<${Icon} name=${icon} />`}<span>${children}</span>
+    ${icon && html`<${Icon} name=${icon} />`}<span>${children}</span>${after && html`<${Icon} name=${after} />`}
   <//>`;
 
 export const STATUSES = {
@@ -27,9 +27,10 @@ export function goalLook(met) {
 
 export function GoalChip({ goal: { name, verdict }, href }) {
   const { text, ...look } = goalLook(verdict?.met);
-  const label = `${name}: ${text.toLowerCase()}`;
+  const isCorrected = verdict?.review?.agrees === false;
+  const label = `${name}: ${text.toLowerCase()}${isCorrected ? ", but a person disagrees" : ""}`;
   const title = [label, verdict?.whatWentWrong].filter(Boolean).join("\n");
-  return html`<${Chip} ...${look} href=${href} tabindex="-1" aria-label=${label} title=${title}>${name}<//>`;
+  return html`<${Chip} ...${look} href=${href} tabindex="-1" aria-label=${label} title=${title} after=${isCorrected && "person"}>${name}<//>`;
 }
 
 export const ScriptedChip = ({ model }) =>

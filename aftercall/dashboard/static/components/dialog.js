@@ -1,7 +1,10 @@
+import { mutate } from "../lib/api.js";
 import { html, useLayoutEffect, useRef, useState } from "../lib/preact.js";
 import { useAction } from "../lib/query.js";
+import { href, navigate } from "../lib/router.js";
 import { Button } from "./controls.js";
 import { Failure } from "./states.js";
+import { toast } from "./toast.js";
 
 /** Open for as long as it is drawn. Escape asks to close it, as does a click outside unless it `holdsInput`. */
 export function Modal({ label, kind, holdsInput, onClose, children }) {
@@ -53,4 +56,15 @@ export function ConfirmButton({ question, consequence, submit, danger, action, .
   const dialog = (close) =>
     html`<${Dialog} title=${question} submit=${submit} danger=${danger} onSubmit=${action} onClose=${close}><p>${consequence}</p><//>`;
   return html`<${DialogButton} dialog=${dialog} ...${button} />`;
+}
+
+/** Deletes what its page shows, and goes `back`. */
+export function DeleteButton({ what, consequence, mutation, id, back }) {
+  async function remove() {
+    await mutate(mutation, { id }, { quiet: true });
+    navigate(href(back));
+    toast(`The ${what} is deleted`);
+  }
+  return html`<${ConfirmButton} danger icon="trash" question="Delete this ${what}?" submit="Delete ${what}" action=${remove}
+    consequence="This cannot be undone. ${consequence}">Delete<//>`;
 }

@@ -1,7 +1,7 @@
 /** Judging stored calls: first what it would cost, then how far it has come. */
-import { gql, mutate } from "../lib/api.js";
+import { gql, mutate, refresh } from "../lib/api.js";
 import { compact, count, dollars, isScripted, plural, ratio } from "../lib/format.js";
-import { html } from "../lib/preact.js";
+import { html, useEffect, useRef } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { ScriptedChip } from "./chips.js";
 import { ActionButton } from "./controls.js";
@@ -10,11 +10,22 @@ import { Meter } from "./graphics.js";
 import { Facts } from "./page.js";
 import { Loaded, Notice } from "./states.js";
 
-gql`fragment Preview on RunPreview { calls judgeRuns modelRequests inputTokens outputTokens judgeModel costUsd }`;
-gql`fragment Run on JudgeRun { id kind status createdAt totalCalls finishedCalls }`;
+gql`fragment Cost on CostPreview { modelRequests inputTokens outputTokens judgeModel costUsd }`;
+gql`fragment Preview on RunPreview { ...Cost calls judgeRuns }`;
+gql`fragment Run on JudgeRun { id kind status totalCalls finishedCalls }`;
 gql`fragment Started on JudgeRunPayload { run { id } userErrors { message } }`;
 
 const CANCEL = gql`mutation CancelRun($id: ID!) { judgeRunCancel(id: $id) { ...Started } }`;
+
+const ACTIVE = gql`query ActiveRuns { analyzer { activeRuns { ...Run } } }`;
+
+const RUN_TITLES = {
+  WAITING: "Judging waiting calls",
+  RETRY: "Retrying failed calls",
+  EXPERIMENT: "Evaluating for an experiment",
+  MONITOR: "Evaluating for a monitor",
+  REJUDGE: "Judging again",
+};
 
 export const isRunning = (run) => run?.status === "RUNNING";
 
@@ -35,12 +46,15 @@ export function Cost({ preview, facts }) {
     ${modelRequests > 0 && !judgeModel && html`<${Notice} tone="warn">No judge is set. Start the server with OPENAI_API_KEY.<//>`}`;
 }
 
-function RunDialog({ title, about, query, variables, previewOf, start, onClose }) {
+/** `children` are fields that change the variables. Only a run whose preview is on show can be started. */
+export function RunDialog({ title, about, query, variables, previewOf, start, unsettled, onClose, children }) {
   const result = useQuery(query, variables);
   const preview = result.data && previewOf(result.data);
   const submit = preview?.calls ? `Judge ${plural(preview.calls, "call")}` : "Judge";
-  return html`<${Dialog} title=${title} submit=${submit} disabled=${!preview?.calls} onSubmit=${() => mutate(start, variables)} onClose=${onClose}>
+  const disabled = !preview?.calls || result.stale || unsettled;
+  return html`<${Dialog} title=${title} submit=${submit} disabled=${disabled} onSubmit=${() => mutate(start, variables)} onClose=${onClose}>
     <p>${about} A run takes the newest 5,000 calls at most, and yields to live calls.</p>
+    ${children}
     <${Loaded} query=${result}>${() =>
       preview.calls
         ? html`<${Cost} preview=${preview} facts=${[["Calls", count(preview.calls)], ["Judge runs", count(preview.judgeRuns)]]} />`
@@ -54,16 +68,30 @@ export function RunButton({ title, kind, icon, ...run }) {
   return html`<${DialogButton} kind=${kind} icon=${icon} dialog=${dialog}>${title}<//>`;
 }
 
-export function RunProgress({ run, title = "Judging" }) {
-  const { id, finishedCalls, totalCalls } = run;
-  return html`<div class="notice info progress">
-    <span class="spinner" />
-    <span>${title}: ${count(finishedCalls)} of ${plural(totalCalls, "call")}</span>
-    <span class="grow" role="progressbar" aria-label=${title} aria-valuenow=${finishedCalls} aria-valuemax=${totalCalls}>
-      <${Meter} share=${ratio(finishedCalls, totalCalls)} />
-    </span>
-    <${ActionButton} action=${() => mutate(CANCEL, { id })}>Stop<//>
-  </div>`;
+export const Progress = ({ title, done, total, noun, action }) => html`<div class="notice info progress">
+  <span class="spinner" />
+  <span>${title}: ${count(done)} of ${plural(total, noun)}</span>
+  <span class="grow" role="progressbar" aria-label=${title} aria-valuenow=${done} aria-valuemax=${total}>
+    <${Meter} share=${ratio(done, total)} />
+  </span>
+  ${action}
+</div>`;
+
+export function RunProgress({ run: { id, kind, finishedCalls, totalCalls } }) {
+  const stop = html`<${ActionButton} action=${() => mutate(CANCEL, { id })}>Stop<//>`;
+  return html`<${Progress} title=${RUN_TITLES[kind]} done=${finishedCalls} total=${totalCalls} noun="call" action=${stop} />`;
+}
+
+/** The runs under way, of some `kinds` or of all. When the last one ends, the page is read again. */
+export function ActiveRuns({ kinds = Object.keys(RUN_TITLES) }) {
+  const shown = (data) => data?.analyzer.activeRuns.filter((run) => kinds.includes(run.kind)) ?? [];
+  const runs = shown(useQuery(ACTIVE, {}, { every: (data) => (shown(data).length ? 1 : 30) }).data);
+  const wasActive = useRef(false);
+  useEffect(() => {
+    if (wasActive.current && !runs.length) refresh();
+    wasActive.current = runs.length > 0;
+  });
+  return runs.map((run) => html`<${RunProgress} key=${run.id} run=${run} />`);
 }
 
 const RETRY_PREVIEW = gql`query RetryPreview($agentId: ID) { analyzer { retryPreview(agentId: $agentId) { ...Preview } } }`;

@@ -9,9 +9,9 @@ const MOST_PAGES = 20;
 
 /**
  * `every` is the seconds between polls, or a function of the data that gives them. A hidden tab does not poll.
- * While new variables load, the last data stays and `stale` is set.
+ * While new variables load, the last data stays and `stale` is set. A change of `round` reads the same data again.
  */
-export function useLoad(load, key, { every, skip = false } = {}) {
+export function useLoad(load, key, { every, round, skip = false } = {}) {
   const [state, setState] = useState({});
   const [attempt, setAttempt] = useState(0);
   const seen = revision.use();
@@ -47,7 +47,7 @@ export function useLoad(load, key, { every, skip = false } = {}) {
       abort.abort();
       clearTimeout(timer);
     };
-  }, [key, skip, seen, attempt]);
+  }, [key, round, skip, seen, attempt]);
 
   const stale = state.key !== key;
   return { data: state.data, error: stale ? undefined : state.error, stale, retry: () => setAttempt(attempt + 1) };
@@ -87,6 +87,16 @@ export function useAction() {
     }
   }
   return { ...state, run };
+}
+
+/** The value, once it has stopped changing for a moment. */
+export function useSettled(value) {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), 400);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
 }
 
 /** A form's values, and a function that changes some of them. */

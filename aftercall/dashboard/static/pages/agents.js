@@ -1,16 +1,18 @@
+import { DayChart } from "../components/chart.js";
 import { Ago } from "../components/chips.js";
 import { Button } from "../components/controls.js";
 import { RangeFilter } from "../components/filters.js";
 import { Rate, Sparkline } from "../components/graphics.js";
-import { Card, Page } from "../components/page.js";
+import { Card, Page, Stat, Stats } from "../components/page.js";
 import { Empty, Loaded, Notice } from "../components/states.js";
 import { Pager, Table, Titled } from "../components/table.js";
 import { gql } from "../lib/api.js";
-import { agentName, count, percent, plural } from "../lib/format.js";
+import { agentName, count, percent, plural, ratio, sum } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { useRange } from "../lib/range.js";
 import { href, useParams } from "../lib/router.js";
+import { completionSeries, CompletionStat } from "./agent/completion.js";
 import { Recipes } from "./connect.js";
 
 const AGENTS = gql`query Agents($filter: SessionFilter, $after: String) {
@@ -18,7 +20,7 @@ const AGENTS = gql`query Agents($filter: SessionFilter, $after: String) {
     nodes {
       id name lastCallAt sessionCount(filter: $filter)
       goalSummary(filter: $filter) {
-        completionRate days { day completionRate } goals { name completionRate unmetTotal }
+        ...Totals days { day ...Totals } goals { name completionRate unmetTotal }
       }
     }
     pageInfo { ...More }
@@ -43,6 +45,26 @@ const COLUMNS = [
   { title: "Last call", kind: "number optional muted", cell: (agent) => html`<${Ago} time=${agent.lastCallAt} />` },
 ];
 
+const TONES = ["accent", "arm-a", "warn", "pink", "muted"];
+
+function Totals({ agents }) {
+  const [metTotal, unmetTotal] = ["metTotal", "unmetTotal"].map((name) => sum(agents, (agent) => agent.goalSummary[name]));
+  const active = agents.filter((agent) => agent.sessionCount).sort((a, b) => b.sessionCount - a.sessionCount);
+  const series = active
+    .slice(0, TONES.length)
+    .sort((a, b) => agents.indexOf(a) - agents.indexOf(b))
+    .map((agent, at) => ({ ...completionSeries(agent.goalSummary.days), label: agentName(agent), tone: TONES[at] }));
+  return html`<div class="columns lead">
+    <${Stats}>
+      <${CompletionStat} totals=${{ metTotal, unmetTotal, completionRate: ratio(metTotal, metTotal + unmetTotal) }} />
+      <${Stat} label="Calls" value=${count(sum(agents, (agent) => agent.sessionCount))} note="From ${plural(active.length, "agent")}" />
+    <//>
+    <${Card} title="Completion rate by day" about=${active.length > series.length && `The ${series.length} busiest agents`}>
+      <${DayChart} label="Completion rate by day" series=${series} />
+    <//>
+  </div>`;
+}
+
 function Welcome() {
   const open = useQuery(OPEN_CALLS, {}, { every: 2 }).data?.statusCounts.open;
   return html`<${Page} narrow title="Send your first call" about="Point an agent at this server and give its calls a goal. Each call is judged when it ends.">
@@ -62,7 +84,8 @@ export function AgentsPage() {
   if (isNew(query.data) && !query.error && !query.stale) return html`<${Welcome} />`;
   const actions = html`<${RangeFilter} /><${Button} icon="plus" href=${href(["connect"])}>Connect an agent<//>`;
   return html`<${Page} title="Agents" actions=${actions}>
-    <${Loaded} query=${query}>${({ agents }) => html`<${Card} flush>
+    <${Loaded} query=${query}>${({ agents }) => html`${!after && !agents.pageInfo.hasNextPage && html`<${Totals} agents=${agents.nodes} />`}
+    <${Card} flush>
       <${Table} label="Agents" rows=${agents.nodes} columns=${COLUMNS} link=${(agent) => href(["agents", agent.id])} empty=${html`<${Empty} title="No more agents" />`} />
       <${Pager} pageInfo=${agents.pageInfo} />
     <//>`}<//>

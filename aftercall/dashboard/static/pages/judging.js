@@ -3,7 +3,8 @@ import { Ago, Chip, ScriptedChip, STATUSES, StatusChip } from "../components/chi
 import { RangeFilter } from "../components/filters.js";
 import { Meter } from "../components/graphics.js";
 import { Card, Facts, Page, Stat, Stats } from "../components/page.js";
-import { JudgeWaiting, RetryFailed, RunProgress } from "../components/runs.js";
+import { Rejudge } from "../components/rejudge.js";
+import { ActiveRuns, JudgeWaiting, RetryFailed } from "../components/runs.js";
 import { Loaded } from "../components/states.js";
 import { Table } from "../components/table.js";
 import { gql } from "../lib/api.js";
@@ -15,8 +16,8 @@ import { href } from "../lib/router.js";
 
 const ANALYZER = gql`query Analyzer {
   analyzer {
-    pausedReason judgeModel backlog oldestQueuedAt waitingCalls
-    spentToday { requests inputTokens outputTokens } activeRuns { ...Run }
+    pausedReason judgeModel leader backlog oldestQueuedAt waitingCalls
+    spentToday { requests inputTokens outputTokens }
   }
 }`;
 const COUNTS = gql`query StatusCounts($filter: SessionFilter) { statusCounts(filter: $filter) { ...Statuses } }`;
@@ -24,13 +25,6 @@ const COUNTS = gql`query StatusCounts($filter: SessionFilter) { statusCounts(fil
 gql`fragment Statuses on StatusCounts {
   total OPEN: open PENDING: pending JUDGED: judged FAILED: failed NO_TRANSCRIPT: noTranscript NOTHING_TO_JUDGE: nothingToJudge
 }`;
-
-const RUN_TITLES = {
-  WAITING: "Judging waiting calls",
-  RETRY: "Retrying failed calls",
-  EXPERIMENT: "Evaluating an experiment",
-  MONITOR: "Evaluating a monitor",
-};
 
 /** `path` is the list of calls that a status leads to. */
 export function StatusTable({ counts, path, params }) {
@@ -44,14 +38,14 @@ export function StatusTable({ counts, path, params }) {
 }
 
 function Analyzer({ analyzer }) {
-  const { pausedReason, judgeModel, backlog, oldestQueuedAt, waitingCalls, spentToday, activeRuns } = analyzer;
+  const { pausedReason, judgeModel, leader, backlog, oldestQueuedAt, waitingCalls, spentToday } = analyzer;
   const facts = [
     ["State", pausedReason ? html`<${Chip} tone="warn" icon="pause">Paused<//>` : html`<${Chip} tone="good" icon="check">Running<//>`],
     ["Model", judgeModel ? html`${judgeModel} <${ScriptedChip} model=${judgeModel} />` : "None"],
+    ["Leader", leader ? html`<code>${leader}</code>` : "None. No process is assembling or judging calls."],
   ];
   const tokens = `${compact(spentToday.inputTokens)} in · ${compact(spentToday.outputTokens)} out`;
-  return html`${activeRuns.map((run) => html`<${RunProgress} key=${run.id} run=${run} title=${RUN_TITLES[run.kind]} />`)}
-    <${Stats}>
+  return html`<${Stats}>
       <${Stat} label="Backlog" value=${count(backlog)} note=${oldestQueuedAt ? html`Oldest queued <${Ago} time=${oldestQueuedAt} />` : "The queue is empty"} />
       <${Stat} label="Waiting calls" value=${count(waitingCalls)} note="Pending, and in no queue" />
       <${Stat} label="Requests today" value=${count(spentToday.requests)} note="Since midnight UTC" />
@@ -62,10 +56,12 @@ function Analyzer({ analyzer }) {
 
 export function JudgingPage() {
   const status = useQuery(ANALYZER, {}, { every: ({ analyzer }) => (analyzer.backlog ? 2 : 15) });
-  const counts = useQuery(COUNTS, { filter: useRange().filter }, { every: status.data?.analyzer.backlog ? 5 : 30 });
+  const { filter } = useRange();
+  const counts = useQuery(COUNTS, { filter }, { every: status.data?.analyzer.backlog ? 5 : 30 });
   return html`<${Page} title="Judging" actions=${html`<${RetryFailed} /><${JudgeWaiting} />`}>
+    <${ActiveRuns} />
     <${Loaded} query=${status}>${({ analyzer }) => html`<${Analyzer} analyzer=${analyzer} />`}<//>
-    <${Card} flush title="Every call received" actions=${html`<${RangeFilter} />`}>
+    <${Card} flush title="Every call received" actions=${html`<${RangeFilter} /><${Rejudge} scope=${{}} filter=${filter} />`}>
       <${Loaded} query=${counts}>${(data) => html`<${StatusTable} counts=${data.statusCounts} path=${["calls"]} />`}<//>
     <//>
   <//>`;

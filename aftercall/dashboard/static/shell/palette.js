@@ -20,6 +20,7 @@ function usePlaces() {
     ...places("experiments", "Experiment", useExperiments()),
     { icon: "plus", text: "New monitor", url: href(["monitors", "new"]) },
     { icon: "plus", text: "New experiment", url: href(["experiments", "new"]) },
+    { icon: "plus", text: "New alert", url: href(["alerts", "new"]) },
   ];
 }
 

@@ -4,5 +4,7 @@ export const SECTIONS = [
   { id: "calls", text: "Calls", key: "c" },
   { id: "monitors", text: "Monitors", key: "m" },
   { id: "experiments", text: "Experiments", key: "e" },
+  { id: "review", text: "Review", key: "r" },
+  { id: "alerts", text: "Alerts", key: "l" },
   { id: "judging", text: "Judging", key: "j" },
 ];

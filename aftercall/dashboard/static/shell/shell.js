@@ -11,7 +11,7 @@ import { Palette } from "./palette.js";
 import { SECTIONS } from "./sections.js";
 import { Shortcuts, useShortcuts } from "./shortcuts.js";
 
-const STATUS = gql`query JudgeStatus { analyzer { pausedReason judgeModel backlog } }`;
+const STATUS = gql`query JudgeStatus { analyzer { pausedReason judgeModel backlog } alerts { firing } }`;
 
 export const Brand = () => html`<span class="brand"><img src="/static/icon.svg" alt="" />aftercall</span>`;
 
@@ -26,7 +26,8 @@ function Banners({ analyzer: { pausedReason, judgeModel } }) {
 
 export function Shell({ section, children }) {
   useParams(); // the links carry the time range
-  const analyzer = useQuery(STATUS, {}, { every: 10 }).data?.analyzer;
+  const { analyzer, alerts = [] } = useQuery(STATUS, {}, { every: 10 }).data ?? {};
+  const firing = alerts.filter((alert) => alert.firing).length;
   const [overlay, setOverlay] = useState(null);
   const close = () => setOverlay(null);
   useShortcuts(setOverlay);
@@ -40,6 +41,7 @@ export function Shell({ section, children }) {
       <nav aria-label="Sections">
         ${SECTIONS.map(({ id, text }) => html`<a href=${href([id])} aria-current=${id === section ? "page" : null}>
           <${Icon} name=${id} />${text}
+          ${id === "alerts" && firing > 0 && html`<span class="count bad" title="Firing">${firing}</span>`}
           ${id === "judging" && analyzer?.backlog > 0 && html`<span class="count" title="Calls in the queue">${count(analyzer.backlog)}</span>`}
         </a>`)}
       </nav>

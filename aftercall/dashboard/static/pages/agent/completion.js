@@ -26,8 +26,10 @@ const rateOf = (totals) => totals.completionRate;
 export const CompletionStat = ({ totals }) =>
   html`<${Stat} label="Completion rate" value=${percent(totals.completionRate)} note=${verdicts(totals)} />`;
 
+export const completionSeries = (days) => ({ label: "Completion rate", days, valueOf: rateOf, note: verdicts });
+
 export const CompletionChart = ({ days }) =>
-  html`<${DayChart} label="Completion rate by day" series=${[{ label: "Completion rate", days, valueOf: rateOf, note: verdicts }]} />`;
+  html`<${DayChart} label="Completion rate by day" series=${[completionSeries(days)]} />`;
 
 export const ofJudged = (summary) => `In ${plural(summary.sessionsTotal, "judged call")}`;
 

@@ -1,21 +1,26 @@
 /** One goal of one agent. */
 import { CallTable, goalCite, wentWrongColumn } from "../../components/calls.js";
+import { Button } from "../../components/controls.js";
 import { NoCalls, ScopeFilters } from "../../components/filters.js";
 import { Card, NotFound, Page, Stats } from "../../components/page.js";
+import { Reasons } from "../../components/reasons.js";
+import { Rejudge } from "../../components/rejudge.js";
+import { ActiveRuns } from "../../components/runs.js";
 import { Loaded } from "../../components/states.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { useScope } from "../../lib/range.js";
-import { useParams } from "../../lib/router.js";
+import { href, useParams } from "../../lib/router.js";
 import { AGENT_CALLS } from "../calls.js";
+import { CorrectedStat } from "../review/summary.js";
 import { useAgent } from "./agent.js";
 import { CompletionChart, CompletionStat, GOAL_SUMMARY } from "./completion.js";
 
 const NO_VERDICTS = { metTotal: 0, unmetTotal: 0, completionRate: null, days: [] };
 
 function Failures({ id, name, filter }) {
-  const query = useQuery(AGENT_CALLS, { id, filter: { ...filter, goalMet: false }, after: useParams().after, first: 25 });
+  const query = useQuery(AGENT_CALLS, { id, filter: { ...filter, goalName: name, goalMet: false }, after: useParams().after, first: 25 });
   const empty = html`<${NoCalls} title="No call failed this goal" />`;
   return html`<${Card} flush title="Latest failures"><${Loaded} query=${query}>
     ${({ agent }) => agent && html`<${CallTable} page=${agent.sessions} cite=${goalCite(name)} main=${wentWrongColumn(name)} empty=${empty} />`}
@@ -24,17 +29,21 @@ function Failures({ id, name, filter }) {
 
 export function GoalPage({ id, name }) {
   const agent = useAgent(id).data?.agent;
-  const filter = { ...useScope(), goalName: name };
-  const query = useQuery(GOAL_SUMMARY, { id, filter }, { every: 60 });
+  const filter = useScope();
+  const scope = { agentId: id, goalName: name };
+  const query = useQuery(GOAL_SUMMARY, { id, filter: { ...filter, goalName: name } }, { every: 60 });
   if (agent === null) return html`<${NotFound} what="agent" />`;
   const goal = query.data?.agent?.goalSummary.goals.find((goal) => goal.name === name) ?? NO_VERDICTS;
   const trail = [["Agents", ["agents"]], [agentName(agent ?? { id }), ["agents", id, "goals"]]];
-  return html`<${Page} title=${name} trail=${trail} about=${goal.description}>
-    <${ScopeFilters} agentId=${id} />
+  return html`<${Page} title=${name} trail=${trail} about=${goal.description}
+    actions=${html`<${Button} icon="alerts" href=${href(["alerts", "new"], { agent: id, goal: name })}>Alert me<//>`}>
+    <${ScopeFilters} agentId=${id}><span class="grow" /><${Rejudge} scope=${scope} filter=${filter} /><//>
+    <${ActiveRuns} kinds=${["REJUDGE"]} />
     <${Loaded} query=${query}>${() => html`<div class="columns lead">
-      <${Stats}><${CompletionStat} totals=${goal} /><//>
+      <${Stats}><${CompletionStat} totals=${goal} /><${CorrectedStat} scope=${scope} /><//>
       <${Card} title="Completion rate by day"><${CompletionChart} days=${goal.days} /><//>
     </div>`}<//>
+    <${Reasons} scope=${scope} filter=${filter} />
     <${Failures} id=${id} name=${name} filter=${filter} />
   <//>`;
 }

@@ -3,7 +3,8 @@ import { CallTable, goalCite } from "../../components/calls.js";
 import { DialogButton } from "../../components/dialog.js";
 import { Filter, ScopeFilters } from "../../components/filters.js";
 import { Card, Stat, Stats } from "../../components/page.js";
-import { RetryFailed } from "../../components/runs.js";
+import { Rejudge } from "../../components/rejudge.js";
+import { ActiveRuns, RetryFailed } from "../../components/runs.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
@@ -48,13 +49,16 @@ function Calls({ agent }) {
 
 export function GoalsTab({ agent }) {
   const every = (data) => (data.agent.goalSummary.sessionsPending ? 10 : 60);
-  const query = useQuery(GOAL_SUMMARY, { id: agent.id, filter: useScope() }, { every });
+  const filter = useScope();
+  const query = useQuery(GOAL_SUMMARY, { id: agent.id, filter }, { every });
   return html`<${ScopeFilters} agentId=${agent.id}>
       <span class="grow" />
+      <${Rejudge} scope=${{ agentId: agent.id }} filter=${filter} />
       <${DialogButton} icon="edit" dialog=${(close) => html`<${GoalsEditor} agent=${agent} onClose=${close} />`}>
         Edit agent's goals${agent.goals.length > 0 && html`<span class="count">${agent.goals.length}</span>`}
       <//>
     <//>
+    <${ActiveRuns} kinds=${["RETRY", "REJUDGE"]} />
     <${Loaded} query=${query}>${(data) => html`<${Summary} agentId=${agent.id} summary=${data.agent.goalSummary} />`}<//>
     <${Calls} agent=${agent} />`;
 }

@@ -1,10 +1,10 @@
 import { Checklist, Choice, Field, Input, TextArea } from "../../components/controls.js";
-import { Card, Form, NotFound, Page } from "../../components/page.js";
+import { Card, EditorPage, Form } from "../../components/page.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
 import { html } from "../../lib/preact.js";
-import { useDraft, useQuery } from "../../lib/query.js";
+import { useDraft } from "../../lib/query.js";
 import { DAY_MS } from "../../lib/range.js";
 import { href, navigate, useParams } from "../../lib/router.js";
 import { KINDS } from "../monitors/check.js";
@@ -106,13 +106,7 @@ function Editor({ experiment, agents }) {
   <//>`;
 }
 
-export function ExperimentEditor({ id }) {
-  const query = useQuery(EXPERIMENT, { id }, { skip: !id });
-  const agents = useAgentsWithGoals();
-  const experiment = query.data?.experiment;
-  if (experiment === null) return html`<${NotFound} what="experiment" />`;
-  const trail = [["Experiments", ["experiments"]], ...(experiment ? [[experiment.name, ["experiments", id]]] : [])];
-  return html`<${Page} narrow title=${id ? "Edit" : "New experiment"} trail=${trail}>
-    <${Loaded} query=${id && !experiment ? query : agents}>${() => html`<${Editor} experiment=${experiment} agents=${agents.data} />`}<//>
-  <//>`;
-}
+const WithAgents = ({ item }) =>
+  html`<${Loaded} query=${useAgentsWithGoals()}>${(agents) => html`<${Editor} experiment=${item} agents=${agents} />`}<//>`;
+
+export const ExperimentEditor = ({ id }) => html`<${EditorPage} narrow what="experiment" id=${id} query=${EXPERIMENT} editor=${WithAgents} />`;

@@ -1,15 +1,14 @@
 import { Chip, Moment } from "../../components/chips.js";
 import { Button } from "../../components/controls.js";
-import { ConfirmButton } from "../../components/dialog.js";
+import { ConfirmButton, DeleteButton } from "../../components/dialog.js";
 import { Card, Facts, NotFound, Page } from "../../components/page.js";
-import { isRunning, RunButton, RunProgress } from "../../components/runs.js";
+import { ActiveRuns, isRunning, RunButton, RunProgress } from "../../components/runs.js";
 import { Loaded, Notice } from "../../components/states.js";
-import { toast } from "../../components/toast.js";
 import { gql, mutate } from "../../lib/api.js";
 import { agentName, count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { href, navigate } from "../../lib/router.js";
+import { href } from "../../lib/router.js";
 import { ArmName } from "./arm.js";
 import { Results } from "./results.js";
 
@@ -34,13 +33,7 @@ export const ExperimentState = ({ experiment }) =>
   experiment.status === "RUNNING" ? html`<${Chip} tone="info" icon="play">Running<//>` : html`<${Chip} icon="check">Concluded<//>`;
 
 function Actions({ experiment: { id, status } }) {
-  async function remove() {
-    await mutate(DELETE, { id }, { quiet: true });
-    navigate(href(["experiments"]));
-    toast("Experiment deleted");
-  }
-  return html`<${ConfirmButton} danger icon="trash" question="Delete this experiment?" submit="Delete experiment" action=${remove}
-      consequence="This cannot be undone. Its calls, monitors and verdicts stay.">Delete<//>
+  return html`<${DeleteButton} what="experiment" consequence="Its calls, monitors and verdicts stay." mutation=${DELETE} id=${id} back=${["experiments"]} />
     <${Button} icon="edit" href=${href(["experiments", id, "edit"])}>Edit<//>
     ${status === "RUNNING"
       ? html`<${ConfirmButton} key="conclude" kind="primary" question="Conclude this experiment?" submit="Conclude now" action=${() => mutate(CONCLUDE, { id })}
@@ -51,7 +44,7 @@ function Actions({ experiment: { id, status } }) {
 
 function Coverage({ experiment: { id, coverage, latestRun } }) {
   const { weakest, unjudgedCalls, unjudgeableCalls } = coverage;
-  if (isRunning(latestRun)) return html`<${RunProgress} run=${latestRun} title="Evaluating" />`;
+  if (isRunning(latestRun)) return html`<${RunProgress} run=${latestRun} />`;
   if (!unjudgedCalls) return weakest != null && html`<${Notice} tone="good">Coverage is 100%. Every eligible call has been judged.<//>`;
   const canHelp = unjudgedCalls > unjudgeableCalls;
   const evaluate = html`<${RunButton} title="Evaluate missing calls" about="It judges only what is missing: one judge run for each call and missing monitor or goal."
@@ -93,6 +86,7 @@ export function ExperimentPage({ id }) {
     badges=${experiment && html`<${ExperimentState} experiment=${experiment} />`}
     actions=${experiment && html`<${Actions} experiment=${experiment} />`}
   >
+    <${ActiveRuns} kinds=${["REJUDGE"]} />
     <${Loaded} query=${query}>${() => [Setup, Coverage, Results, History].map((part) => html`<${part} experiment=${experiment} />`)}<//>
   <//>`;
 }

@@ -4,6 +4,8 @@ import { DayChart } from "../../components/chart.js";
 import { Button, Field, Input } from "../../components/controls.js";
 import { Filter } from "../../components/filters.js";
 import { Card } from "../../components/page.js";
+import { Reasons } from "../../components/reasons.js";
+import { Rejudge } from "../../components/rejudge.js";
 import { Empty, Failure, Loaded, Notice } from "../../components/states.js";
 import { gql, request } from "../../lib/api.js";
 import { count, percent, score } from "../../lib/format.js";
@@ -16,7 +18,7 @@ import { MonitorCalls, outcomes } from "../monitors/calls.js";
 const PLAN = gql`query Plan($id: ID!, $gap: Float!) { experiment(id: $id) { results { name monitor { id } plan(gap: $gap) { summary } } } }`;
 
 /** The `SessionFilter` of an arm's calls. */
-export const armFilter = (experiment, side) => ({
+const armFilter = (experiment, side) => ({
   startedFrom: experiment.startsAt,
   startedBefore: experiment.endsAt,
   promptVersionIds: experiment[`arm${side}`].promptVersions.map(({ id }) => id),
@@ -69,6 +71,7 @@ function Calls({ experiment, row }) {
 
 export function RowDetails({ experiment, row }) {
   const scale = row.kind === "SCORE" ? [row.monitor.scaleMin, row.monitor.scaleMax] : undefined;
+  const scope = { experimentId: experiment.id, ...(row.monitor ? { monitorId: row.monitor.id } : { goalName: row.name }) };
   const series = ["A", "B"].map((side) => ({
     label: experiment[`arm${side}`].label,
     tone: `arm-${side.toLowerCase()}`,
@@ -82,8 +85,10 @@ export function RowDetails({ experiment, row }) {
         <p class="muted">${row.explanation}</p>
         ${row.caveats.map((caveat) => html`<${Notice} tone="warn">${caveat}<//>`)}
         ${["NEEDS_CALLS", "NO_CLEAR_DIFFERENCE"].includes(row.verdict) && html`<${Planner} experiment=${experiment} row=${row} />`}
+        ${row.verdict === "WINNER_WITHHELD" && row.kind !== "RULE" && html`<div><${Rejudge} scope=${scope} /></div>`}
       <//>
       <${Card} title="By day"><${DayChart} label="${row.name} by day" series=${series} scale=${scale} format=${scale ? score : percent} /><//>
     </div>
+    ${["GOAL", "FLAG"].includes(row.kind) && html`<${Reasons} scope=${scope} />`}
     <${Calls} key=${experiment.latestRun?.status} experiment=${experiment} row=${row} />`;
 }

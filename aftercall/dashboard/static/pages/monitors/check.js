@@ -1,12 +1,14 @@
 /** What a monitor asks, and how its results read. */
 import { Chip } from "../../components/chips.js";
 import { gql } from "../../lib/api.js";
-import { decimal, percent, score } from "../../lib/format.js";
+import { decimal, percent, plural, score } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 
 gql`fragment Asks on Check { revision kind instructions scaleMin scaleMax rule { kind phrases speaker toolName limit } }`;
 gql`fragment MonitorSetup on Monitor { id name agentIds enabled archived ...Asks }`;
 gql`fragment Counts on MonitorCounts { sessionCount judgedCount affectedCount affectedRate meanScore }`;
+
+export const MONITOR_SETUP = gql`query MonitorById($id: ID!) { monitor(id: $id) { ...MonitorSetup } }`;
 
 export const KINDS = { FLAG: "Flag", SCORE: "Score", RULE: "Rule", GOAL: "Goal" };
 
@@ -21,6 +23,8 @@ const RULES = {
 };
 
 export const describe = (check) => (check.rule ? RULES[check.rule.kind](check.rule) : check.instructions);
+
+export const monitorAgents = ({ agentIds }) => (!agentIds ? "All" : agentIds.length === 1 ? agentIds[0] : plural(agentIds.length, "agent"));
 
 /** How to read a monitor's counts: a mean on its scale, or a rate. */
 export function measure({ kind, scaleMin, scaleMax }) {

@@ -1,17 +1,17 @@
 import { Checklist, Choice, Field, Input, TextArea } from "../../components/controls.js";
-import { Card, Form, NotFound, Page } from "../../components/page.js";
-import { Loaded, Notice } from "../../components/states.js";
+import { Card, EditorPage, Form } from "../../components/page.js";
+import { Notice } from "../../components/states.js";
 import { toast } from "../../components/toast.js";
 import { gql, mutate } from "../../lib/api.js";
 import { useAgents } from "../../lib/choices.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
-import { useDraft, useQuery } from "../../lib/query.js";
+import { useDraft } from "../../lib/query.js";
 import { href, navigate } from "../../lib/router.js";
+import { MONITOR_SETUP } from "./check.js";
 import { RuleFields, ruleDraft, ruleInput } from "./rule-fields.js";
 import { Trial } from "./trial.js";
 
-const MONITOR = gql`query MonitorToEdit($id: ID!) { monitor(id: $id) { ...MonitorSetup } }`;
 const CREATE = gql`mutation CreateMonitor($input: MonitorCreateInput!) { monitorCreate(input: $input) { monitor { id } userErrors { message } } }`;
 const UPDATE = gql`mutation UpdateMonitor($id: ID!, $input: MonitorUpdateInput!) {
   monitorUpdate(id: $id, input: $input) { monitor { id } userErrors { message } }
@@ -62,7 +62,7 @@ function AgentsField({ agentIds, onChange }) {
   <//>`;
 }
 
-function Editor({ monitor }) {
+function Editor({ item: monitor }) {
   const [draft, change] = useDraft(draftOf(monitor));
   const { name, kind, agentIds } = draft;
   const isReworded = monitor && JSON.stringify(asked(draft)) !== JSON.stringify(asked(draftOf(monitor)));
@@ -91,12 +91,4 @@ function Editor({ monitor }) {
   </div>`;
 }
 
-export function MonitorEditor({ id }) {
-  const query = useQuery(MONITOR, { id }, { skip: !id });
-  const monitor = query.data?.monitor;
-  if (monitor === null) return html`<${NotFound} what="monitor" />`;
-  const trail = [["Monitors", ["monitors"]], ...(monitor ? [[monitor.name, ["monitors", id]]] : [])];
-  return html`<${Page} title=${id ? "Edit" : "New monitor"} trail=${trail}>
-    ${id ? html`<${Loaded} query=${query}>${() => html`<${Editor} monitor=${monitor} />`}<//>` : html`<${Editor} />`}
-  <//>`;
-}
+export const MonitorEditor = ({ id }) => html`<${EditorPage} what="monitor" id=${id} query=${MONITOR_SETUP} editor=${Editor} />`;

@@ -6,12 +6,12 @@ import { Card, Page } from "../../components/page.js";
 import { Empty, Loaded } from "../../components/states.js";
 import { Pager, Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
-import { count, decimal, plural } from "../../lib/format.js";
+import { count, decimal } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { useRange } from "../../lib/range.js";
 import { href, useParams } from "../../lib/router.js";
-import { describe, KINDS, measure, MonitorState } from "./check.js";
+import { describe, KINDS, measure, monitorAgents, MonitorState } from "./check.js";
 
 const MONITORS = gql`query Monitors($archived: Boolean!, $filter: SessionFilter, $after: String) {
   monitors(archived: $archived, first: 20, after: $after) {
@@ -25,12 +25,10 @@ function Result({ monitor }) {
   return html`<${Titled} title=${format(valueOf(monitor.summary))} note=${scale ? `of ${decimal(scale[1])}` : "affected"} />`;
 }
 
-const agents = ({ agentIds }) => (!agentIds ? "All" : agentIds.length === 1 ? agentIds[0] : plural(agentIds.length, "agent"));
-
 const COLUMNS = [
   { title: "Monitor", kind: "fill", cell: (monitor) => html`<${Titled} title=${html`${monitor.name} <${MonitorState} monitor=${monitor} />`} note=${describe(monitor)} />` },
   { title: "Kind", kind: "optional", cell: (monitor) => html`<${Chip}>${KINDS[monitor.kind]}<//>` },
-  { title: "Agents", kind: "optional muted", cell: (monitor) => html`<span class="clip">${agents(monitor)}</span>` },
+  { title: "Agents", kind: "optional muted", cell: (monitor) => html`<span class="clip">${monitorAgents(monitor)}</span>` },
   { title: "Result", kind: "number", cell: (monitor) => html`<${Result} monitor=${monitor} />` },
   { title: "Trend", kind: "optional", cell: (monitor) => html`<${Sparkline} days=${monitor.summary.days} ...${measure(monitor)} />` },
   { title: "Judged", kind: "number optional muted", cell: ({ summary }) => `${count(summary.judgedCount)} of ${count(summary.sessionCount)}` },

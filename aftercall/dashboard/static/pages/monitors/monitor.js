@@ -4,7 +4,9 @@ import { ActionButton, Button } from "../../components/controls.js";
 import { ConfirmButton } from "../../components/dialog.js";
 import { Filter, ScopeFilters } from "../../components/filters.js";
 import { Card, Facts, NotFound, Page, Stat, Stats } from "../../components/page.js";
-import { isRunning, RunButton, RunProgress } from "../../components/runs.js";
+import { Reasons } from "../../components/reasons.js";
+import { Rejudge } from "../../components/rejudge.js";
+import { ActiveRuns, isRunning, RunButton, RunProgress } from "../../components/runs.js";
 import { Loaded } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
 import { count, decimal, percent, plural, ratio } from "../../lib/format.js";
@@ -12,6 +14,7 @@ import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { useRange } from "../../lib/range.js";
 import { href } from "../../lib/router.js";
+import { CorrectedStat } from "../review/summary.js";
 import { MonitorCalls, outcomes } from "./calls.js";
 import { describe, KINDS, measure, MonitorState } from "./check.js";
 
@@ -31,6 +34,7 @@ const Actions = ({ monitor: { id, enabled, archived } }) => html`
   <${ActionButton} icon=${enabled ? "pause" : "play"} action=${() => mutate(enabled ? DISABLE : ENABLE, { id })}>${enabled ? "Disable" : "Enable"}<//>
   ${!archived && html`<${ConfirmButton} question="Archive this monitor?" submit="Archive" action=${() => mutate(ARCHIVE, { id })}
     consequence="It stops checking calls and leaves the list. Its verdicts and experiments stay, and you can enable it again.">Archive<//>`}
+  <${Button} icon="alerts" href=${href(["alerts", "new"], { monitor: id })}>Alert me<//>
   <${Button} icon="edit" href=${href(["monitors", id, "edit"])}>Edit<//>`;
 
 function Results({ monitor }) {
@@ -44,6 +48,7 @@ function Results({ monitor }) {
     <${Stats}>
       <${Stat} label=${label} value=${format(valueOf(summary))} note=${note} />
       <${Stat} label="Judged" value=${percent(ratio(summary.judgedCount, summary.sessionCount))} note=${judged(summary)} />
+      ${monitor.kind === "FLAG" && html`<${CorrectedStat} scope=${{ monitorId: monitor.id }} />`}
     <//>
     <${Card} title="${label} by day">
       <${DayChart} label="${label} by day" format=${format} scale=${scale} series=${[{ label, days: summary.days, valueOf, note: judged }]} />
@@ -61,7 +66,9 @@ function Body({ monitor, filter }) {
   const { kind, latestRun } = monitor;
   const { bad, others } = outcomes(kind);
   return html`${isRunning(latestRun) && html`<${RunProgress} run=${latestRun} />`}
+    <${ActiveRuns} kinds=${["REJUDGE"]} />
     <${Results} monitor=${monitor} />
+    ${kind === "FLAG" && html`<${Reasons} key=${isRunning(latestRun)} scope=${{ monitorId: monitor.id }} filter=${filter} />`}
     <${Card} flush title="Calls" actions=${html`<${Filter} name="outcome" label="Outcome" blank=${bad} options=${others} />`}>
       <${MonitorCalls} key=${isRunning(latestRun)} monitor=${monitor} filter=${filter} />
     <//>
@@ -83,6 +90,7 @@ export function MonitorPage({ id }) {
   >
     <${ScopeFilters}>
       <span class="grow" />
+      ${monitor && monitor.kind !== "RULE" && html`<${Rejudge} scope=${{ monitorId: id }} filter=${filter} />`}
       ${canEvaluate && html`<${RunButton} title="Evaluate missing calls" about="It checks the calls in this time range that lack this monitor's verdict."
         query=${MISSING} start=${EVALUATE} variables=${{ id, filter }} previewOf=${(data) => data.monitor.missingPreview} />`}
     <//>

@@ -1,0 +1,59 @@
+import { Ago } from "../../components/chips.js";
+import { Code } from "../../components/code.js";
+import { ActionButton, Button } from "../../components/controls.js";
+import { DeleteButton } from "../../components/dialog.js";
+import { Card, Facts, NotFound, Page } from "../../components/page.js";
+import { Loaded } from "../../components/states.js";
+import { gql, mutate } from "../../lib/api.js";
+import { html, useEffect } from "../../lib/preact.js";
+import { useQuery } from "../../lib/query.js";
+import { href } from "../../lib/router.js";
+import { store } from "../../lib/store.js";
+import { Incidents } from "./incidents.js";
+import { AlertState, describe, reading } from "./rule.js";
+
+const ALERT = gql`query Alert($id: ID!) { alert(id: $id) { ...AlertState lastTest { ...Event } } }`;
+const TEST = gql`mutation TestAlert($id: ID!) { alertTest(id: $id) { userErrors { message } } }`;
+const DELETE = gql`mutation DeleteAlert($id: ID!) { alertDelete(id: $id) { userErrors { message } } }`;
+export const UPDATE = gql`mutation UpdateAlert($id: ID!, $input: AlertUpdateInput!) {
+  alertUpdate(id: $id, input: $input) { alert { id } userErrors { message } }
+}`;
+
+/** The API gives a signing secret once. It is kept from the form until its alert's page is left. */
+export const newSecret = store(null);
+
+const isSending = (test) => !!test && !test.deliveredAt && !test.error;
+
+const Actions = ({ alert: { id, enabled } }) => html`
+  <${DeleteButton} what="alert" consequence="Its incidents go with it, and nothing more is sent." mutation=${DELETE} id=${id} back=${["alerts"]} />
+  <${ActionButton} icon=${enabled ? "pause" : "play"} action=${() => mutate(UPDATE, { id, input: { enabled: !enabled } })}>${enabled ? "Turn off" : "Turn on"}<//>
+  <${Button} icon="edit" href=${href(["alerts", id, "edit"])}>Edit<//>`;
+
+function LastTest({ test }) {
+  if (isSending(test)) return "Sending…";
+  return html`${test.deliveredAt ? "Delivered" : "Failed"} <${Ago} time=${test.at} />${test.error && `. ${test.error}`}`;
+}
+
+function Status({ alert }) {
+  const { id, webhookHost, lastTest } = alert;
+  const facts = [["Now", reading(alert).join(" ")], ["Sends to", webhookHost], ["Last test", lastTest && html`<${LastTest} test=${lastTest} />`]];
+  return html`<${Card} title="Status" actions=${html`<${ActionButton} action=${() => mutate(TEST, { id })}>Send a test<//>`}><${Facts} facts=${facts} /><//>`;
+}
+
+export function AlertPage({ id }) {
+  const query = useQuery(ALERT, { id }, { every: (data) => (isSending(data.alert?.lastTest) ? 1 : 15) });
+  const secret = newSecret.use();
+  useEffect(() => () => newSecret.set(null), []);
+  const alert = query.data?.alert;
+  if (alert === null) return html`<${NotFound} what="alert" />`;
+  return html`<${Page}
+    title=${alert?.name ?? "Alert"}
+    trail=${[["Alerts", ["alerts"]]]}
+    about=${alert && `${describe(alert)}.`}
+    badges=${alert && html`<${AlertState} alert=${alert} />`}
+    actions=${alert && html`<${Actions} alert=${alert} />`}
+  >
+    ${secret && html`<${Code} title="Signing secret. It verifies this alert's webhooks, and is shown only now." text=${secret} />`}
+    <${Loaded} query=${query}>${() => html`<${Status} alert=${alert} /><${Incidents} alertId=${id} />`}<//>
+  <//>`;
+}

@@ -1,0 +1,47 @@
+/** An alert's rule and state, in words. */
+import { Chip } from "../../components/chips.js";
+import { gql } from "../../lib/api.js";
+import { percent, plural, score } from "../../lib/format.js";
+import { html } from "../../lib/preact.js";
+
+gql`fragment AlertSetup on Alert {
+  id name kind agentId goalName below above windowMinutes minCalls webhookHost enabled monitor { id name kind }
+}`;
+gql`fragment AlertState on Alert { ...AlertSetup firing reading { value calls breached } }`;
+
+export const UNITS = [[1440, "day"], [60, "hour"], [1, "minute"]];
+
+/** In the largest unit that divides it: [amount, the unit's minutes, its name]. */
+export function inUnits(minutes) {
+  const [size, name] = UNITS.find(([size]) => minutes % size === 0);
+  return [minutes / size, size, name];
+}
+
+export const isScored = (monitor) => monitor?.kind === "SCORE";
+const figure = (alert, value) => (isScored(alert.monitor) ? score : percent)(value);
+
+function watched({ kind, goalName, monitor }) {
+  if (kind === "GOAL") return `The completion rate of ${goalName ?? "all goals"}`;
+  return `The ${isScored(monitor) ? "mean score" : "affected rate"} of ${monitor?.name ?? "a missing monitor"}`;
+}
+
+export function describe(alert) {
+  const { kind, agentId, below, above, minCalls } = alert;
+  const [amount, , unit] = inUnits(alert.windowMinutes);
+  const window = plural(amount, unit);
+  if (kind === "STALLED") return `At least ${plural(minCalls, "call has", "calls have")} waited over ${window} to be judged`;
+  const limit = below == null ? `over ${figure(alert, above)}` : `under ${figure(alert, below)}`;
+  return `${watched(alert)}${agentId ? ` for ${agentId}` : ""} is ${limit} in the last ${window}, with at least ${plural(minCalls, "judged call")}`;
+}
+
+export function reading(alert) {
+  const { value, calls } = alert.reading;
+  return alert.kind === "STALLED" ? [plural(calls, "call"), "waiting too long"] : [figure(alert, value), `in ${plural(calls, "judged call")}`];
+}
+
+export function AlertState({ alert }) {
+  if (!alert.enabled) return html`<${Chip} icon="pause">Off<//>`;
+  if (alert.firing) return html`<${Chip} tone="bad" icon="alerts">Firing<//>`;
+  if (alert.reading.breached) return html`<${Chip} tone="warn" icon="clock">About to fire<//>`;
+  return alert.reading.breached == null ? html`<${Chip} icon="minus">Too few calls<//>` : html`<${Chip} tone="good" icon="check">Quiet<//>`;
+}

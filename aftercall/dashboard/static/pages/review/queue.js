@@ -1,0 +1,110 @@
+/** The review queue: one drawn call at a time, answered from the keyboard. */
+import { CallFacts } from "../../call/call.js";
+import { DELETE_REVIEW, SUBMIT_REVIEW } from "../../call/review.js";
+import { showTurn, Transcript } from "../../call/transcript.js";
+import { Evidence, findings } from "../../call/verdicts.js";
+import { citeOf } from "../../components/calls.js";
+import { LookChip } from "../../components/chips.js";
+import { Button } from "../../components/controls.js";
+import { Filter } from "../../components/filters.js";
+import { Card, Page } from "../../components/page.js";
+import { Empty, Failure, Loaded, Notice } from "../../components/states.js";
+import { gql, mutate } from "../../lib/api.js";
+import { plural } from "../../lib/format.js";
+import { useKeys } from "../../lib/keys.js";
+import { html, useState } from "../../lib/preact.js";
+import { useAction, useLoad, useQuery } from "../../lib/query.js";
+import { useParams } from "../../lib/router.js";
+import { describe, MONITOR_SETUP } from "../monitors/check.js";
+import { ACCURACY, Accuracy, answerWords } from "./accuracy.js";
+
+const DRAW = gql`mutation Draw($scope: ScopeInput!, $judgeId: ID) {
+  reviewDraw(scope: $scope, judgeId: $judgeId) { session { ...WholeCall } userErrors { message } }
+}`;
+const SKIP = gql`mutation Skip($input: VerdictInput!) { reviewSkip(input: $input) { userErrors { message } } }`;
+const QUIET = { quiet: true };
+
+/** The judge's answer stays hidden until asked for, since people lean towards an answer that they have seen. */
+function Question({ call, scope, wording, onAnswer, onSkip }) {
+  const [isShown, setShown] = useState(false);
+  const finding = findings(call).find(({ id }) => id === citeOf(scope));
+  const [yes, no] = answerWords(scope);
+  const actions = [
+    ["y", yes, () => onAnswer(1)],
+    ["n", no, () => onAnswer(0)],
+    ["s", "Skip", onSkip, "quiet"],
+    ["v", isShown ? "Hide the judge" : "Show the judge", () => setShown(!isShown), "quiet"],
+  ];
+  // A key that is held down must not label calls that nobody has read.
+  const keys = actions.map(([key, , act]) => [key, (event) => event.repeat || act()]);
+  useKeys(Object.fromEntries(keys));
+  return html`<section class="card queue" aria-label="Call ${call.id}">
+    <div class="question stack">
+      <p dir="auto">${wording ?? (finding.description || finding.name)}</p>
+      <div class="row">${actions.map(([key, text, act, kind]) => html`<${Button} kind=${kind} aria-keyshortcuts=${key} onClick=${act}>${text}<kbd aria-hidden="true">${key}</kbd><//>`)}</div>
+    </div>
+    <${CallFacts} call=${call} blind />
+    <div class="card-body stack">
+      ${isShown && html`<article class="finding chosen ${finding.look.tone}">
+        <div class="finding-title"><strong>The judge's answer</strong><${LookChip} look=${finding.look} /></div>
+        <${Evidence} verdict=${finding.verdict} onTurn=${showTurn} />
+      </article>`}
+      <${Transcript} call=${{ ...call, systemPrompt: null }} cited=${isShown ? finding.verdict.turns : []} tone=${finding.look.tone} />
+    </div>
+  </section>`;
+}
+
+function Last({ last, words, onUndo }) {
+  const answer = words[1 - last.value].toLowerCase();
+  return html`<${Notice} tone=${last.agrees ? "good" : "warn"} action=${html`<${Button} onClick=${onUndo}>Undo<kbd aria-hidden="true">u</kbd><//>`}>
+    <span role="status">You said ${answer}. The judge ${last.agrees ? "agreed" : "disagreed"}.</span>
+  <//>`;
+}
+
+function JudgeFilter({ judges }) {
+  const text = ({ model, description, judgedCount }) => [model || "Rule", plural(judgedCount, "call"), description].filter(Boolean).join(" · ");
+  return judges?.length > 1 && html`<${Filter} name="judge" label="Judge" blank="The latest judge" options=${judges.map((judge) => [judge.id, text(judge)])} />`;
+}
+
+/** For an agent's goal, or else for the monitor `id`. */
+export function QueuePage({ id, name }) {
+  const subject = name ? { goalName: name } : { monitorId: id };
+  const scope = name ? { ...subject, agentId: id } : subject;
+  const variables = { scope, judgeId: useParams().judge };
+  const [{ round, last }, setProgress] = useState({ round: 0, last: null });
+  const { run, error } = useAction();
+  const monitor = useQuery(MONITOR_SETUP, { id }, { skip: !!name }).data?.monitor;
+  // Drawing again gives the same call until it is answered, so it is as safe to repeat as a query.
+  const drawn = useLoad(() => mutate(DRAW, variables, QUIET), JSON.stringify([variables, round]));
+  const accuracy = useQuery(ACCURACY, variables, { round });
+
+  const input = { sessionId: drawn.data?.session?.id, ...subject };
+  /** `change` gives what to say of it. Nothing is taken while the next call is on its way. */
+  const step = (change) =>
+    drawn.stale ||
+    run(async () => {
+      setProgress({ round: round + 1, last: await change() });
+      scrollTo(0, 0);
+    });
+  const answer = (value) =>
+    step(async () => ({ input, value, ...(await mutate(SUBMIT_REVIEW, { input: { ...input, value } }, QUIET)).review }));
+  const skip = () => step(async () => void (await mutate(SKIP, { input }, QUIET)));
+  const undo = () => last && step(async () => void (await mutate(DELETE_REVIEW, { input: last.input }, QUIET)));
+  useKeys({ u: undo });
+
+  return html`<${Page} title=${name ?? monitor?.name ?? "Monitor"} trail=${[["Review", ["review"]]]} badges=${name && html`<code class="muted">${id}</code>`}
+    actions=${html`<${JudgeFilter} judges=${accuracy.data?.judgeAccuracy.judges} />`}>
+    <${Failure} error=${error} />
+    <div class="columns aside">
+      <div class="stack"><${Loaded} query=${drawn}>${({ session }) =>
+        session
+          ? html`<${Question} key=${session.id} call=${session} scope=${scope} wording=${monitor && describe(monitor)} onAnswer=${answer} onSkip=${skip} />`
+          : html`<${Card}><${Empty} icon="check" title="No call is left to draw">New calls join the queue as they are judged.<//><//>`}<//>
+      </div>
+      <div class="stack">
+        <${Card} title="The judge's accuracy"><${Loaded} query=${accuracy}>${(data) => html`<${Accuracy} scope=${scope} accuracy=${data.judgeAccuracy} />`}<//><//>
+        ${last && html`<${Last} last=${last} words=${answerWords(scope)} onUndo=${undo} />`}
+      </div>
+    </div>
+  <//>`;
+}
