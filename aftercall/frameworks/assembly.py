@@ -18,7 +18,8 @@ from aftercall.schema.times import plausible, to_milliseconds
 
 def rebuild(evidence: Evidence) -> Conversation:
     """The same pieces always give the same conversation. Values that cannot be read are skipped."""
-    in_order_of_trust = (*read_reports(evidence), read_upload(evidence), read_telemetry(evidence))
+    reports = read_reports(evidence)
+    in_order_of_trust = (*reports, read_upload(evidence), read_telemetry(evidence))
     readings = [reading for reading in in_order_of_trust if reading]
 
     def best(field: str, default: Any = "") -> Any:
@@ -32,7 +33,7 @@ def rebuild(evidence: Evidence) -> Conversation:
     goals = _goals(tags, readings)
     turns = to_turns(best("messages", ()))
     system_prompt = best("system_prompt") or best("fallback_system_prompt")
-    version, derived = _version(tags, readings, system_prompt)
+    version, derived = _version(tags, reports, readings, system_prompt)
     started_at, ended_at = _times(evidence, readings)
     usage = next((r for r in readings if r.input_tokens is not None or r.output_tokens is not None), None)
     agent_id = best("agent_id") or tags.agent_id or best("fallback_agent_id") or best("service_name")
@@ -77,9 +78,12 @@ def _goal_fault(goals: Sequence[Goal]) -> str:
     return f"The call declares {len(goals)} goals, and the limit is {MAX_GOALS}." if len(goals) > MAX_GOALS else ""
 
 
-def _version(tags: Tags, readings: Sequence[Reading], system_prompt: str) -> tuple[str, bool]:
-    """The version, and whether it is a fingerprint."""
-    named = tags.prompt_versions or {v for r in readings if not r.version_derived for v in r.prompt_versions}
+def _version(
+    tags: Tags, reports: Sequence[Reading], readings: Sequence[Reading], system_prompt: str
+) -> tuple[str, bool]:
+    """The version, and whether it is a fingerprint. A tag outranks a framework's field, but not a report's."""
+    sources = reports if tags.prompt_versions else readings
+    named = tags.prompt_versions | {v for r in sources if not r.version_derived for v in r.prompt_versions}
     if len(named) > 1 or any(reading.versions_mixed for reading in readings):
         return "", False
     if named:

@@ -121,7 +121,8 @@ def to_report(conversation: Conversation) -> SessionReport:
         simulated=conversation.simulated,
         framework=conversation.framework,
         version_derived=conversation.version_derived,
-        versions_mixed=bool(prompt.strip()) and not conversation.prompt_version,
+        versions_mixed=not conversation.prompt_version
+        and bool(prompt.strip() or parse_tags(conversation.tags).prompt_versions),
         fault=conversation.fault,
         goals=tuple(goal for goal in conversation.goals if goal not in tagged),
         goal_verdicts=list(conversation.goal_verdicts),

@@ -12,6 +12,7 @@ from aftercall.schema.errors import Rejected, Unavailable
 
 Hold = Callable[[int], None]
 _ENCODINGS = ("", "identity", "gzip", "deflate", "zstd")
+_LONGEST_EMPTY_STREAM = 32
 
 
 async def read_body(request: web.Request, hold: Hold) -> bytes:
@@ -22,6 +23,9 @@ async def read_body(request: web.Request, hold: Hold) -> bytes:
         refuse_past(MAX_REQUEST_BYTES, size, "Once decompressed, the request")
         hold(len(chunk))
         parts.append(chunk)
+    # aiohttp lets a gzip or zstd stream end early. Half a message does not parse, but none of one would succeed.
+    if not size and (request.content_length or 0) > _LONGEST_EMPTY_STREAM:
+        raise Rejected("The compressed body is cut short.")
     return b"".join(parts)
 
 

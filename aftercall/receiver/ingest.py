@@ -64,11 +64,15 @@ class Ingest:
         return signal.answer(malformed + refused)
 
     async def report(self, reports: list[Report], *, mask: bool = False) -> None:
-        if mask or self.masks_everything:
-            masker = await self._load_masker()
-            reports = await asyncio.to_thread(lambda: [replace(r, body=masker.report(r.body)) for r in reports])
-        if reports:
+        if reports := await self.as_stored(reports, mask=mask):
             await self._store(_Request(decode_reports, reports, sum(len(report.body) for report in reports)))
+
+    async def as_stored(self, reports: list[Report], *, mask: bool = False) -> list[Report]:
+        """Masked if they are to be. This alone stores nothing."""
+        if not (mask or self.masks_everything):
+            return reports
+        masker = await self._load_masker()
+        return await asyncio.to_thread(lambda: [replace(r, body=masker.report(r.body)) for r in reports])
 
     async def drain(self) -> None:
         await self._commits.drain()

@@ -20,7 +20,7 @@ def routes(db: Database, ingest: Ingest) -> list[web.RouteDef]:
         try:
             with ingest.budget.holding() as hold:
                 reports, bad = await asyncio.to_thread(parse_session_reports, await read_body(request, hold))
-                answer = {"calls": await forecast(db, reports), "rejected": bad}
+                answer = {"calls": await forecast(db, await ingest.as_stored(reports)), "rejected": bad}
         except (Rejected, Unavailable) as error:
             return error_response(refuse(error).http_status, str(error))
         return web.Response(body=orjson.dumps(answer), content_type="application/json")

@@ -5,6 +5,7 @@ import os
 import socket
 from contextlib import AsyncExitStack
 
+import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.aiohttp import make_aiohttp_handler
@@ -15,6 +16,8 @@ from aftercall.receiver.grpc import GrpcReceiver
 from aftercall.schema.access import Access
 from aftercall.schema.errors import CannotStart, Rejected, Unavailable
 from aftercall.wiring.guard import PUBLIC, guard
+
+log = structlog.get_logger()
 
 _DRAIN_SECONDS = 10
 _HEALTH_SECONDS = 3
@@ -61,7 +64,7 @@ async def serve_grpc(stack: AsyncExitStack, grpc: GrpcReceiver, host: str, port:
 async def serve_http(
     stack: AsyncExitStack, routes: list[web.RouteDef], access: Access, listener: socket.socket
 ) -> None:
-    app = web.Application(middlewares=[guard(access), _expected_errors], client_max_size=MAX_BODY_BYTES)
+    app = web.Application(middlewares=[guard(access), _errors], client_max_size=MAX_BODY_BYTES)
     app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_DRAIN_SECONDS)
     await runner.setup()
@@ -70,10 +73,15 @@ async def serve_http(
 
 
 @web.middleware
-async def _expected_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except (Rejected, Unavailable) as error:
         if request.writer.output_size:  # a streamed answer can only be cut short
             raise
         return error_response(400 if isinstance(error, Rejected) else 503, str(error))
+    except (web.HTTPException, ConnectionError):
+        raise
+    except Exception as error:
+        log.error("a request failed", route=str(request.match_info.route.resource), error=type(error).__name__)
+        raise

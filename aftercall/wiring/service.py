@@ -17,6 +17,7 @@ from aftercall.analyzer.leader import Analyzer
 from aftercall.clickhouse import jobs, judging, lease, runs
 from aftercall.clickhouse.database import Backend, Database
 from aftercall.clickhouse.migrate import migrate
+from aftercall.graphql import backup as backup_api
 from aftercall.graphql import export, label_export
 from aftercall.graphql import recordings as recordings_api
 from aftercall.graphql import routes as api
@@ -75,6 +76,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
             *import_preview.routes(api_db, ingest),
             web.get("/api/reviews/labels.jsonl", partial(label_export.respond, api_db)),
             *recordings_api.routes(api_db, ingest.recordings),
+            *backup_api.routes(backend, settings),
             *listeners.operations(health_db),
         ]
         await listeners.serve_http(stack, routes, access, listener)

@@ -158,7 +158,9 @@ def test_a_version_tag_outranks_the_field_and_two_versions_make_none():
     prompted = {"prompt_version": "1", "messages": [{"role": "system", "content": "Be brief."}]}
     mixed = from_reports(prompted, {"prompt_version": "2"})
 
-    assert from_reports(prompted | {"tags": ["prompt_version:2"]}).prompt_version == "2"
+    assert from_reports(prompted | {"tags": ["prompt_version:1"]}).prompt_version == "1"
+    torn = from_reports({"prompt_version": "1", "tags": ["prompt_version:2"]})
+    assert torn.prompt_version == from_reports(to_report(torn)).prompt_version == ""
     assert mixed.prompt_version == from_reports(to_report(mixed)).prompt_version == ""
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.support.clickhouse import Front, accepts, new_database
+from tests.support.clickhouse import Front, accepts
 from tests.support.judge import completion
 from tests.support.samples import report
 from tests.support.server import free_port

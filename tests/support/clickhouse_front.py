@@ -6,6 +6,7 @@ python clickhouse_front.py FOLDER PORT [CONFIG_FILE]
 import asyncio
 import re
 import sys
+from base64 import b64decode
 
 import chdb
 from aiohttp import web
@@ -32,8 +33,10 @@ def run(folder, options, body):
 
 def main(folder, port, config_file=None):
     async def handle(request):
+        user, _, password = b64decode(request.headers.get("Authorization", "")[len("Basic ") :]).decode().partition(":")
+        store = folder if user in ("", "default") else f"{folder}?user={user}&password={password}"
         try:
-            return web.Response(body=await asyncio.to_thread(run, folder, dict(request.query), await request.read()))
+            return web.Response(body=await asyncio.to_thread(run, store, dict(request.query), await request.read()))
         except Exception as error:
             code = re.search(r"Code: (\d+)", str(error))
             return web.Response(

@@ -1,0 +1,66 @@
+import json
+from pathlib import Path
+
+from aftercall.schema.conversation import PLACEHOLDER
+from tests.privacy.support import everything_on_disk, recordings, upload
+from tests.support.samples import PROTOBUF, key_values, report, span, traces
+
+CARD = "4242 4242 4242 4242"
+WIRE = Path(__file__).parent.parent / "fixtures/wire"
+
+
+def chat(session_id, says, **attributes):
+    messages = json.dumps([{"role": "user", "parts": [{"type": "text", "content": says}]}])
+    own = {"session.id": session_id, "gen_ai.request.model": "m", "gen_ai.input.messages": messages, **attributes}
+    event = {"name": "heard", "attributes": key_values({"text": says})}
+    return span("chat", own, trace=session_id, events=[event], status={"code": 2, "message": says})
+
+
+def test_with_masking_on_nothing_reaches_the_disk_the_judge_or_the_log(serve, judge):
+    server = serve(judge=judge, AFTERCALL_MASK="true", AFTERCALL_IDLE_SECONDS=1)
+    read_back = report("+14155550132", account_id="billing@example.com", goals=())
+    read_back["tags"] = ["goal:callback:Offers 415-555-0199"]
+    read_back["messages"] = [{"role": "user", "content": CARD}, {"role": "assistant", "content": CARD.replace(" ", "")}]
+    server.send(read_back)
+    server.http("/v1/traces", traces(chat("spans", f"It is {CARD}")), PROTOBUF)
+    upload(server, "RM_masked", f"It is {CARD}", audio=b"sound")
+    for folder in WIRE.iterdir():
+        server.replay(folder)
+
+    call = server.await_session("+14155550132", accountId="billing@example.com")
+    (placeholder,) = {turn["text"] for turn in call["transcript"]}
+    assert PLACEHOLDER.fullmatch(placeholder)
+    assert call["goals"][0]["description"] == "Offers 415-555-0199"
+    assert server.await_session("spans", "NOTHING_TO_JUDGE")["transcript"][0]["text"] == f"It is {placeholder}"
+    server.await_session("RM_masked")
+    assert server.gql('{ session(id: "RM_masked") { masked recordingUrl } }') == {"masked": True, "recordingUrl": None}
+    for folder in WIRE.iterdir():
+        wanted = json.loads((folder / "expected.json").read_text())
+        turns = server.await_session(wanted["session_id"], agent={"id": wanted["agent_id"]})["transcript"]
+        assert len(turns) == len(wanted["messages"]) + len(wanted["tool_calls"])
+    seen = everything_on_disk(server) + server.log() + "".join(request.text for request in judge.requests)
+    assert placeholder in seen
+    assert CARD not in seen
+    assert CARD.replace(" ", "") not in seen
+    assert not recordings(server)
+
+
+def test_livekits_flag_masks_that_call_alone(serve):
+    server = serve(AFTERCALL_IDLE_SECONDS=1)
+    upload(server, "RM_flagged", CARD, audio=b"sound", redaction_enabled=True)
+    upload(server, "RM_plain", CARD)
+    flagged = chat("flagged", CARD, **{"lk.redaction.enabled": True})
+    server.http("/v1/traces", traces(flagged, chat("plain", CARD)), PROTOBUF)
+
+    statuses = {
+        "RM_flagged": "PENDING",
+        "RM_plain": "PENDING",
+        "flagged": "NOTHING_TO_JUDGE",
+        "plain": "NOTHING_TO_JUDGE",
+    }
+    said = {id: server.await_session(id, status)["transcript"][0]["text"] for id, status in statuses.items()}
+
+    assert said["RM_plain"] == said["plain"] == CARD
+    assert said["RM_flagged"] == said["flagged"]
+    assert PLACEHOLDER.fullmatch(said["flagged"])
+    assert not recordings(server)

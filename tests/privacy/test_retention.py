@@ -1,0 +1,48 @@
+import os
+
+from tests.privacy.support import recordings, upload
+from tests.support.clickhouse import query
+from tests.support.samples import report
+from tests.support.waiting import until
+
+DAY = 86_400
+
+
+def age_what_was_sent(server, url, days):
+    """Arrival cannot be back-dated from outside."""
+    then = f"now64(3) - {days * DAY}"
+    query(url, f"INSERT INTO reports SELECT * REPLACE (received_on - {days} AS received_on) FROM reports")
+    query(url, "ALTER TABLE reports DELETE WHERE received_on >= yesterday() SETTINGS mutations_sync = 1")
+    query(
+        url,
+        f"INSERT INTO session_traces SELECT * REPLACE ({then} AS first_received_at) FROM session_traces",
+    )
+    for file in recordings(server):
+        os.utime(file, (0, file.stat().st_mtime - days * DAY))
+
+
+def test_nothing_expires_by_default_and_telemetry_expires_apart_from_calls(serve, judge, clickhouse_url):
+    server = serve(judge=judge, AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
+    server.send(report("old", "YES", started_ago=40 * DAY), report("recent", "YES", started_ago=10 * DAY))
+    upload(server, "RM_voice", "Hello", b"sound")
+    server.await_summary(sessionsTotal=3)
+    age_what_was_sent(server, clickhouse_url, days=10)
+
+    def restart(**settings):
+        server.stop()
+        server.env.update(settings)
+        server.start()
+
+    restart()
+    assert query(clickhouse_url, "SELECT count() FROM reports") == "3"
+
+    restart(AFTERCALL_TELEMETRY_RETENTION_DAYS="7")
+    until(lambda: query(clickhouse_url, "SELECT count() FROM reports") == "0" and not recordings(server))
+    server.send({"id": "recent", "agent_id": "support"}, report("new"))
+    server.await_summary(sessionsTotal=4, metTotal=2)
+    assert len(server.session("recent")["transcript"]) == 2
+
+    restart(AFTERCALL_CALL_RETENTION_DAYS="30")
+    server.await_summary(sessionsTotal=3, metTotal=1)
+    assert server.session("old") == {}
+    until(lambda: query(clickhouse_url, "SELECT count() FROM session_keys WHERE id = 'old'") == "0")
