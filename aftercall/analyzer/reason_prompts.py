@@ -7,8 +7,7 @@ from pydantic import BaseModel, StringConstraints, ValidationError
 
 from aftercall.analyzer.judge.answers import read_object
 from aftercall.analyzer.judge.errors import BadAnswer
-from aftercall.analyzer.judge.prompt import _json as as_data
-from aftercall.analyzer.judge.prompt import _object as strict_object
+from aftercall.analyzer.judge.prompt import as_data, strict_object
 from aftercall.analyzer.judge.provider import Prompt
 from aftercall.schema.reasons import MAX_REASONS, OTHER, Reason
 

@@ -13,6 +13,8 @@ from aftercall.analyzer.judge.prompt import Question
 from aftercall.schema.conversation import Goal
 from aftercall.schema.monitors import MonitorKind
 
+# Some chat templates write the opening tag themselves. Then the closing one ends a line, as it cannot inside JSON.
+_THINKING = re.compile(r"\A(<think>.*?</think>|.*?</think>\n)", re.DOTALL)
 _FENCE = re.compile(r"```[a-zA-Z]*+(.*)```", re.DOTALL)
 # Azure's schemas cannot limit a length.
 _LONGEST_REASONING = 2_000
@@ -49,9 +51,7 @@ class _Score(_Evidence):
 
 
 def read_object(text: str) -> dict[str, Any]:
-    text = text.strip()
-    if not text.startswith(("{", "```")):
-        text = text.split("</think>", 1)[-1].strip()  # some chat templates write the opening tag themselves
+    text = _THINKING.sub("", text.strip()).strip()
     if text.startswith("<think>"):
         raise BadAnswer("The model's answer is only its thinking.")
     if not text:

@@ -28,11 +28,22 @@ A flag describes a problem. Raise it only if the transcript shows that problem.
 A score is a number within its scale.
 
 Reply with one JSON object and nothing else. It has one key for each question, and each value is an object with:
-- "reasoning": one or two sentences on the evidence
-- "turns": the numbers of the turns that you relied on
+- "reasoning": one or two sentences on what the deciding turns say. Do not restate the question.
+- "turns": the numbers of the deciding turns, three at most
 - for a goal, "met" (true or false) and "what_went_wrong" (one short sentence if unmet, otherwise null)
 - for a flag, "flagged" (true or false)
-- for a score, "score" (a number)"""
+- for a score, "score" (a number)
+
+An example of each verdict on a goal, from other conversations:
+{"reasoning": "The agent offered to send the form, but the user declined.", "turns": [5, 6], "met": false, \
+"what_went_wrong": "The user declined the form."}
+{"reasoning": "The first try failed, and then the agent confirmed the new password.", "turns": [9], "met": true, \
+"what_went_wrong": null}"""
+
+_CLOSING = (
+    "Answer each question from the transcript alone. A goal is what should have happened, and it may not have: "
+    "check how the conversation ended."
+)
 
 _SHORTENED = "Long tool arguments and results are shortened where marked. Do not guess at what was left out.\n"
 
@@ -40,16 +51,16 @@ _SHORTENED = "Long tool arguments and results are shortened where marked. Do not
 _UNSAFE = re.compile(r"[<\x85\u2028\u2029]|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_[A-Z]+|AVAILABLE_TOOLS)\])")
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+def strict_object(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 # Keys are generated in order, so the reasoning comes before the verdict.
 _EVIDENCE = {"reasoning": {"type": "string"}, "turns": {"type": "array", "items": {"type": "integer"}}}
 _ANSWERS = {
-    "goal": _object(**_EVIDENCE, met={"type": "boolean"}, what_went_wrong={"type": ["string", "null"]}),
-    "flag": _object(**_EVIDENCE, flagged={"type": "boolean"}),
-    "score": _object(**_EVIDENCE, score={"type": "number"}),
+    "goal": strict_object(**_EVIDENCE, met={"type": "boolean"}, what_went_wrong={"type": ["string", "null"]}),
+    "flag": strict_object(**_EVIDENCE, flagged={"type": "boolean"}),
+    "score": strict_object(**_EVIDENCE, score={"type": "number"}),
 }
 
 
@@ -62,12 +73,13 @@ def build(
     turns: Sequence[Turn], questions: Mapping[str, Question], payload_limit: int | None = None, policy: str = POLICY
 ) -> Prompt:
     """With a `payload_limit`, longer tool arguments and results are shortened to that many characters."""
-    asked = "\n".join(f"{key}: {_json(_describe(question))}" for key, question in questions.items())
-    transcript = "\n".join(_json(_line(number, turn, payload_limit)) for number, turn in enumerate(turns, 1))
+    asked = "\n".join(f"{key}: {as_data(_describe(question))}" for key, question in questions.items())
+    transcript = "\n".join(as_data(_line(number, turn, payload_limit)) for number, turn in enumerate(turns, 1))
     note = _SHORTENED if payload_limit else ""
-    user = f"Questions:\n{asked}\n\n{note}Transcript:\n{transcript}\n\nThe transcript has ended. Answer each question."
+    # The questions come last, so that the transcript never has the last word.
+    user = f"{note}Transcript:\n{transcript}\n\nThe transcript has ended. Questions:\n{asked}\n\n{_CLOSING}"
     # Shared definitions keep up to 90 questions inside Azure's limit of 100 properties.
-    schema = _object(**{key: {"$ref": f"#/$defs/{_kind(question)}"} for key, question in questions.items()})
+    schema = strict_object(**{key: {"$ref": f"#/$defs/{_kind(question)}"} for key, question in questions.items()})
     return Prompt(policy, user, schema | {"$defs": {kind: _ANSWERS[kind] for kind in map(_kind, questions.values())}})
 
 
@@ -103,5 +115,5 @@ def _shorten(payload: str, limit: int | None) -> str:
     return f"{payload[: limit // 2]} [{len(payload) - limit} characters left out] {payload[-limit // 2 :]}"
 
 
-def _json(value: object) -> str:
+def as_data(value: object) -> str:
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", orjson.dumps(value).decode())
