@@ -156,9 +156,9 @@ class Provider:
             # The library's own timeout restarts with every byte, so a trickle would outlast it.
             async with asyncio.timeout(self._timeout):
                 content = await client.post("/chat/completions", body=request, cast_to=bytes)
-        except (TimeoutError, openai.APITimeoutError):
+        except TimeoutError:
             raise Suspect(f"The provider did not answer within {self._timeout:g} s.") from None
-        except openai.APIConnectionError:
+        except openai.APIConnectionError:  # includes APITimeoutError, which is how aiohttp's refused connection arrives
             raise Suspect(f"The provider at {client.base_url.host} cannot be reached.") from None
         except openai.APIStatusError as error:
             return Failure.read(error.status_code, self._decode(error.response.content), error.response.headers)
