@@ -1,6 +1,6 @@
 """`aftercall demo`."""
 
-import asyncio
+import signal
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,10 +26,14 @@ def demo(
 
 
 async def _demo(configured: "Settings", real_model: bool) -> None:
+    import asyncio
+
     from aftercall.demo.stage import staged
     from aftercall.wiring.service import running, stop_signal
 
     stop = stop_signal()
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # closing the terminal must remove the store too
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, stop.set)
     async with staged(configured, real_model=real_model) as stage, running(stage.settings) as service:
         announce(service)
         filling = asyncio.create_task(_fill(stage, service))

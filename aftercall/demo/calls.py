@@ -48,8 +48,8 @@ def _calls_of(agent: Agent, until: datetime) -> Iterator[Call]:
     for days_ago in range(DAYS):
         for _ in range(round(agent.calls_a_day * random.uniform(0.8, 1.2))):
             # The last ten minutes stay clear, so that no call ends in the future.
-            started_at = until - timedelta(days=days_ago, minutes=random.uniform(10, 24 * 60))
-            story = Story(Random(random.random()), to_milliseconds(started_at))
+            age = timedelta(days=days_ago, minutes=random.uniform(10, 24 * 60))
+            story = Story(Random(random.random()), to_milliseconds(until - age), age)
             version = random.choice(list(agent.prompts))
             agent.write(story, version)
             yield Call(agent, _conversation(agent, version, story), story.findings | monitors.findings(story))

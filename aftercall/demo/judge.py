@@ -1,13 +1,14 @@
 """A scripted stand-in for the judge model. It says nothing about how well a real model judges."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import orjson
 
 from aftercall.demo import word_match
 from aftercall.demo.calls import Call
+from aftercall.demo.reasons import ScriptedReasons
 from aftercall.demo.story import Finding
 
 MODEL = "scripted-demo-judge"
@@ -19,10 +20,14 @@ _TURN = re.compile(r'^\{"turn":.*\}$', re.MULTILINE)
 class ScriptedJudge:
     """Gives the findings that were written with each story. For any other call or question, it matches words."""
 
-    def __init__(self, calls: Iterable[Call]) -> None:
+    def __init__(self, calls: Sequence[Call]) -> None:
         self._findings = {tuple(turn.text for turn in call.conversation.turns): call.findings for call in calls}
+        self._reasons = ScriptedReasons(calls)
 
     def answer(self, prompt: str) -> dict[str, Any]:
+        return self._reasons.answer(prompt) or self._verdicts(prompt)
+
+    def _verdicts(self, prompt: str) -> dict[str, Any]:
         turns = [orjson.loads(line) for line in _TURN.findall(prompt)]
         texts = tuple(turn.get("text", turn.get("result", "")) for turn in turns)
         written = self._findings.get(texts, {})

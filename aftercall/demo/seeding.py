@@ -1,14 +1,15 @@
 """Fills a running server as its users would: through the ingest routes and the API."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Protocol
 
 import orjson
+from yarl import URL
 
 from aftercall.demo import monitors, traces
-from aftercall.demo.agents import AGENTS, BILLING, BOOKING, RETURNS, booking, returns
+from aftercall.demo.agents import AGENTS, BILLING, BOOKING, RETURNS, billing, booking, returns
 from aftercall.demo.calls import DAYS, Call
 from aftercall.demo.stage import Stage
 from aftercall.demo.story import Agent
@@ -25,10 +26,15 @@ _SET_GOALS = f"mutation($input: AgentGoalsSetInput!) {{ agentGoalsSet(input: $in
 _CREATE_MONITOR = (
     f"mutation($input: MonitorCreateInput!) {{ monitorCreate(input: $input) {{ monitor {{ id }} {_ERRORS} }} }}"
 )
-_CREATE_EXPERIMENT = f"mutation($input: ExperimentCreateInput!) {{ experimentCreate(input: $input) {{ {_ERRORS} }} }}"
+_CREATE_EXPERIMENT = f"""
+    mutation($input: ExperimentCreateInput!) {{ experimentCreate(input: $input) {{ experiment {{ id }} {_ERRORS} }} }}
+"""
 _EVALUATE = (
     f"mutation($id: ID!, $filter: SessionFilter) {{ monitorEvaluateMissing(id: $id, filter: $filter) {{ {_ERRORS} }} }}"
 )
+_CREATE_ALERT = f"mutation($input: AlertCreateInput!) {{ alertCreate(input: $input) {{ {_ERRORS} }} }}"
+_FIND_REASONS = f"mutation($scope: ScopeInput!) {{ reasonsFind(scope: $scope) {{ analysis {{ id }} {_ERRORS} }} }}"
+_ANALYSIS = "query($id: ID!) { reasonAnalysis(id: $id) { status } }"
 _VERSIONS = "query($id: ID!) { agent(id: $id) { promptVersions { nodes { id label } } } }"
 _COUNTS = "{ statusCounts { total open } }"
 _BACKLOG = "{ analyzer { backlog } }"
@@ -41,18 +47,45 @@ class Server(Protocol):
 
 
 async def seed(server: Server, stage: Stage) -> None:
-    for agent in AGENTS:
-        if not agent.tags_its_goals:
-            goals = [{"name": goal.name, "description": goal.description} for goal in agent.goals]
-            await server.graphql(_SET_GOALS, input={"agentId": agent.id, "goals": goals})
+    """A real model judges the calls and nothing more: what else costs money is left for the visitor to ask for."""
+    await _set_goals(server)
     frustration = await _create_monitor(server, monitors.FRUSTRATION)
     helpfulness = await _create_monitor(server, monitors.HELPFULNESS)
     await _create_monitor(server, monitors.TOOL_FAILED)
     await _create_monitor(server, monitors.SLOW_REPLY, [agent for agent in AGENTS if agent.voice])
     await _send(server, stage.calls)
-
     # A monitor that is younger than the calls leaves its experiment with calls to evaluate.
     asked_twice = await _create_monitor(server, monitors.ASKED_TWICE, [BILLING])
+    winner = await _create_experiments(server, frustration, helpfulness, asked_twice)
+    if stage.real_model:
+        await _create_alerts(server, frustration, stage.webhook_url)
+        return
+    await _until_judged(server)
+    await _create_alerts(server, frustration, stage.webhook_url)
+    await server.graphql(_EVALUATE, id=asked_twice, filter={"startedFrom": now() - _LATE_MONITOR_AGE})
+    scopes = [{"agentId": agent.id, "goalName": goal.name} for agent in AGENTS for goal in agent.goals]
+    scopes += [{"experimentId": winner, "goalName": returns.REFUND.name}, {"monitorId": frustration}]
+    await _find_reasons(server, scopes)
+    await _until_judged(server)
+
+
+async def _set_goals(server: Server) -> None:
+    for agent in AGENTS:
+        if not agent.tags_its_goals:
+            goals = [{"name": goal.name, "description": goal.description} for goal in agent.goals]
+            await server.graphql(_SET_GOALS, input={"agentId": agent.id, "goals": goals})
+
+
+async def _send(server: Server, calls: list[Call]) -> None:
+    """Returns once every call has ended. Spans go first, since a report ends its call."""
+    await server.post("v1/traces", orjson.dumps(traces.export_request(calls[-_TRACED_CALLS:])))
+    reports = [to_report(call.conversation).model_dump(exclude_defaults=True) for call in calls]
+    await server.post("v1/sessions", orjson.dumps(reports))
+    await _until(server, _COUNTS, lambda counts: counts["total"] - counts["open"] >= len(calls))
+
+
+async def _create_experiments(server: Server, frustration: str, helpfulness: str, asked_twice: str) -> str:
+    """Gives the id of the one with a winner. It is made last, so that it is listed first."""
     await _create_experiment(
         server,
         BILLING,
@@ -68,7 +101,7 @@ async def seed(server: Server, stage: Stage) -> None:
         goals=[booking.BOOKED],
         monitor_ids=[frustration],
     )
-    await _create_experiment(
+    return await _create_experiment(
         server,
         RETURNS,
         "Refund during the call",
@@ -76,23 +109,30 @@ async def seed(server: Server, stage: Stage) -> None:
         goals=[returns.REFUND, returns.IDENTITY],
         monitor_ids=[helpfulness],
     )
-    if not stage.real_model:
-        await _until_judged(server)
-        await server.graphql(_EVALUATE, id=asked_twice, filter={"startedFrom": now() - _LATE_MONITOR_AGE})
-        await _until_judged(server)
 
 
-async def _send(server: Server, calls: list[Call]) -> None:
-    """Returns once every call has ended. Spans go first, since a report ends its call."""
-    await server.post("v1/traces", orjson.dumps(traces.export_request(calls[-_TRACED_CALLS:])))
-    reports = [to_report(call.conversation).model_dump(exclude_defaults=True) for call in calls]
-    await server.post("v1/sessions", orjson.dumps(reports))
-    while (counts := await server.graphql(_COUNTS))["total"] - counts["open"] < len(calls):  # noqa: ASYNC110
-        await asyncio.sleep(_POLL_SECONDS)
+async def _create_alerts(server: Server, frustration: str, webhook_url: URL) -> None:
+    """One that stays quiet, and one that the billing outage sets off."""
+    common = {"windowMinutes": billing.OUTAGE // timedelta(minutes=1), "minCalls": 5, "webhookUrl": str(webhook_url)}
+    for alert in (
+        {"name": "Callers are frustrated", "monitorId": frustration, "above": 0.5},
+        {"name": "Charges go unexplained", "agentId": BILLING.id, "goalName": billing.EXPLAINED.name, "below": 0.6},
+    ):
+        await server.graphql(_CREATE_ALERT, input=common | alert)
+
+
+async def _find_reasons(server: Server, scopes: list[dict[str, str]]) -> None:
+    started = await asyncio.gather(*(server.graphql(_FIND_REASONS, scope=scope) for scope in scopes))
+    for analysis in filter(None, (answer["analysis"] for answer in started)):
+        await _until(server, _ANALYSIS, lambda found: found["status"] != "RUNNING", id=analysis["id"])
 
 
 async def _until_judged(server: Server) -> None:
-    while (await server.graphql(_BACKLOG))["backlog"]:  # noqa: ASYNC110
+    await _until(server, _BACKLOG, lambda analyzer: not analyzer["backlog"])
+
+
+async def _until(server: Server, query: str, is_done: Callable[[Any], bool], **variables: object) -> None:
+    while not is_done(await server.graphql(query, **variables)):  # noqa: ASYNC110 (the API can only be polled)
         await asyncio.sleep(_POLL_SECONDS)
 
 
@@ -103,7 +143,7 @@ async def _create_monitor(server: Server, monitor: Mapping[str, object], agents:
 
 async def _create_experiment(
     server: Server, agent: Agent, name: str, description: str, *, monitor_ids: list[str], goals: Sequence[Goal] = ()
-) -> None:
+) -> str:
     versions = (await server.graphql(_VERSIONS, id=agent.id))["promptVersions"]["nodes"]
     ids = {version["label"]: version["id"] for version in versions}
     arm_a, arm_b = ({"label": label, "promptVersionIds": [ids[label]]} for label in agent.prompts)
@@ -116,4 +156,4 @@ async def _create_experiment(
         "monitorIds": monitor_ids,
         "goalNames": [goal.name for goal in goals],
     }
-    await server.graphql(_CREATE_EXPERIMENT, input=experiment)
+    return str((await server.graphql(_CREATE_EXPERIMENT, input=experiment))["experiment"]["id"])

@@ -1,5 +1,7 @@
-"""What the demo puts around the real server: a temporary store, and a loopback server that plays the model."""
+"""What the demo puts around the real server: a temporary store, and a loopback stand-in for the outside world."""
 
+import html
+import os
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -22,6 +24,7 @@ from aftercall.schema.times import now
 # Every other setting takes its default, so that none, now or later, can point the demo at real data or a real bill.
 _KEPT = ("host", "http_port", "grpc_port", "log_level", "api_token", "ingest_token")
 _JUDGE_PREFIXES = ("openai_", "judge_")
+_SWEEP_SECONDS = 1  # alerts are checked this often, and a visitor will not wait long
 _MAX_PROMPT_BYTES = 64 << 20
 
 
@@ -30,6 +33,7 @@ class Stage:
     settings: Settings
     calls: list[Call]
     real_model: bool
+    webhook_url: URL
 
 
 @asynccontextmanager
@@ -38,12 +42,15 @@ async def staged(configured: Settings, *, real_model: bool) -> AsyncIterator[Sta
     if real_model and not configured.openai_api_key:
         raise CannotStart("--real-model needs OPENAI_API_KEY. Without the flag, the demo needs no key.")
     calls = sample(fortnight(now())) if real_model else fortnight(now())
+    if not real_model:
+        os.environ["no_proxy"] = "*"  # the judge's client obeys http_proxy, and no proxy can reach our loopback
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="aftercall-demo-")))
         url = await _serve(stack, ScriptedJudge(calls))
         judge = _configured_judge(configured) if real_model else _scripted_judge(url)
         kept = {name: getattr(configured, name) for name in _KEPT}
-        yield Stage(Settings.model_construct(data_dir=folder, **kept, **judge), calls, real_model)
+        settings = Settings.model_construct(data_dir=folder, sweep_seconds=_SWEEP_SECONDS, **kept, **judge)
+        yield Stage(settings, calls, real_model, url / "webhook")
 
 
 def _configured_judge(configured: Settings) -> dict[str, Any]:
@@ -65,8 +72,12 @@ async def _serve(stack: AsyncExitStack, judge: ScriptedJudge) -> URL:
         message = {"role": "assistant", "content": orjson.dumps(judge.answer(prompt)).decode()}
         return web.json_response({"model": MODEL, "choices": [{"finish_reason": "stop", "message": message}]})
 
+    async def webhook(request: web.Request) -> web.Response:
+        print(f"The demo's webhook received: {html.unescape((await request.json())['text'])}", flush=True)
+        return web.Response(status=204)
+
     app = web.Application(client_max_size=_MAX_PROMPT_BYTES)
-    app.add_routes([web.post("/v1/chat/completions", complete)])
+    app.add_routes([web.post("/v1/chat/completions", complete), web.post("/webhook", webhook)])
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     stack.push_async_callback(runner.cleanup)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from random import Random
 
 import orjson
@@ -34,6 +34,7 @@ class Story:
 
     random: Random
     started_at: datetime
+    age: timedelta
     turns: list[Turn] = field(default_factory=list)
     findings: dict[str, Finding] = field(default_factory=dict)
     """By the wording of the goal."""

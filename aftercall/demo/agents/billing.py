@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from aftercall.demo.story import Agent, Cause, Story
 from aftercall.schema.conversation import Goal, GoalSource
-from aftercall.schema.times import now
 
 EXPLAINED = Goal("charge_explained", "The agent explains the disputed charge from the invoice", GoalSource.AGENT)
 SETTLED = Goal("dispute_settled", "The customer accepts the charge, or it is credited", GoalSource.AGENT)
@@ -51,7 +50,7 @@ def _write(story: Story, version: str) -> None:
             story.complain(_ACCOUNT_AGAIN, f"it's literally in my first message. {account}")
         else:
             story.caller(account, f"It's {account}.")
-    if story.chance(0.8 if now() - story.started_at < OUTAGE else 0.03):
+    if story.chance(0.8 if story.age < OUTAGE else 0.03):
         _fail_to_open(story, account)
     elif story.chance(0.08):
         _guess(story)
