@@ -11,6 +11,7 @@ from aftercall.analyzer.judge.prompt import as_data, strict_object
 from aftercall.analyzer.judge.provider import Prompt
 from aftercall.schema.reasons import MAX_REASONS, OTHER, Reason
 
+_WORDS_IN_A_NAME = 6
 _LONGEST_NAME = 80
 _LONGEST_DESCRIPTION = 300
 
@@ -30,7 +31,12 @@ Name the reasons for these failures: as few as cover most of the notes, {MAX_REA
 
 Reply with one JSON object and nothing else. Its one key, "reasons", is a list of objects with:
 - "name": two to six words
-- "description": one sentence that says which notes belong under it"""
+- "description": one sentence in your own words that says which notes belong under it
+
+For example, notes on missed parcel deliveries might give:
+{{"reasons": [{{"name": "Wrong address", "description": "The address on file was incorrect or incomplete."}}, \
+{{"name": "Nobody home", "description": "No one was there to take the parcel."}}, \
+{{"name": "Vehicle trouble", "description": "The van broke down or was held up."}}]}}"""
 
 SORTING = f"""\
 {_SETTING}
@@ -56,18 +62,21 @@ def naming(question: str, lines: Sequence[str]) -> Prompt:
     return Prompt(NAMING, user, strict_object(reasons={"type": "array", "items": reason}))
 
 
-def read_names(text: str) -> tuple[Reason, ...]:
+def read_names(text: str, lines: Sequence[str]) -> tuple[Reason, ...]:
+    """Reasons outlast the erasure of a call, so one that repeats a line is not kept as it is."""
     try:
         named = _Reasons.model_validate(read_object(text)).reasons
     except ValidationError:
         raise BadAnswer("The model's answer is not a list of reasons with names and descriptions.") from None
     reasons: dict[str, Reason] = {}
     for reason in named:
-        name = _tidy(reason.name, _LONGEST_NAME)
-        reasons.setdefault(name.casefold(), Reason(name, _tidy(reason.description, _LONGEST_DESCRIPTION)))
+        if not _repeats(reason.name, lines):
+            name = _tidy(reason.name, _LONGEST_NAME)
+            description = "" if _repeats(reason.description, lines) else _tidy(reason.description, _LONGEST_DESCRIPTION)
+            reasons.setdefault(name.casefold(), Reason(name, description))
     reasons.pop("other", None)  # there always is one
     if not reasons:
-        raise BadAnswer("The model named no reason.")
+        raise BadAnswer("The model named no reason in its own words.")
     return tuple(reasons.values())[:MAX_REASONS]
 
 
@@ -99,6 +108,12 @@ def _note_keys(count: int) -> list[str]:
 
 def _numbers(reasons: Sequence[Reason]) -> dict[str, int]:
     return {f"reason_{number}": number for number in range(1, len(reasons) + 1)} | {"other": OTHER}
+
+
+def _repeats(text: str, lines: Sequence[str]) -> bool:
+    """A line as short as a name may well be the right name."""
+    said = " ".join(text.split()).casefold()
+    return any(len(line.split()) > _WORDS_IN_A_NAME and line.casefold().rstrip(".") in said for line in lines)
 
 
 def _tidy(text: str, longest: int) -> str:

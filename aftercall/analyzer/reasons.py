@@ -106,7 +106,8 @@ class ReasonFinder:
                 step.spent += spent
 
         async def name(sample: list[str]) -> None:
-            step.named = reason_prompts.read_names(await complete(reason_prompts.naming(question, sample)))
+            text = await complete(reason_prompts.naming(question, sample))
+            step.named = reason_prompts.read_names(text, sample)
 
         async def sort(batch: list[str]) -> None:
             text = await complete(reason_prompts.sorting(question, analysis.reasons, batch))
