@@ -91,7 +91,8 @@ async def catch_up(db: Database, keyless_since: datetime) -> None:
     bind = Values()
     waited = f"updated_at >= {bind(keyless_since, TIME)}"
     if found := await _candidates(db, CallFilter(statuses=(SessionStatus.PENDING,)), waited, bind):
-        await start(db, RunKind.WAITING, "", Selection(found), id=f"key-{keyless_since:%Y%m%d%H%M%S%f}")
+        # A subject of its own, so that confirming the rest is not taken for a second click on this run.
+        await start(db, RunKind.WAITING, "first key", Selection(found), id=f"key-{keyless_since:%Y%m%d%H%M%S%f}")
 
 
 async def start(db: Database, kind: RunKind, subject: str, selection: Selection, id: str = "") -> Run:

@@ -6,6 +6,7 @@ import strawberry
 import structlog
 from graphql import GraphQLError
 from strawberry.extensions import (
+    AddValidationRules,
     MaskErrors,
     MaxAliasesLimiter,
     MaxTokensLimiter,
@@ -67,6 +68,8 @@ MUTATIONS = (
 )
 
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC)
+# Made once: the rules are part of the validation cache's key, and each limiter defines a new one.
+_LIMITS = [*MaxAliasesLimiter(max_alias_count=30).validation_rules, *QueryDepthLimiter(max_depth=12).validation_rules]
 
 
 def _parse_time(text: str) -> datetime:
@@ -101,8 +104,7 @@ schema = _Schema(
     config=StrawberryConfig(scalar_map={datetime: DateTime}),
     extensions=[
         lambda: MaxTokensLimiter(max_token_count=3_000),
-        lambda: MaxAliasesLimiter(max_alias_count=30),
-        lambda: QueryDepthLimiter(max_depth=12),
+        lambda: AddValidationRules(_LIMITS),
         lambda: ParserCache(maxsize=256),
         lambda: ValidationCache(maxsize=256),
         lambda: MaskErrors(_is_bug),
