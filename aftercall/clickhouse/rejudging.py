@@ -6,12 +6,13 @@ from datetime import datetime
 from aftercall.clickhouse import judge_models, judging, monitors
 from aftercall.clickhouse.conditions import TIME, CallFilter, Values
 from aftercall.clickhouse.database import Database
-from aftercall.clickhouse.runs import NOT_QUEUED, Candidate, Selection
+from aftercall.clickhouse.runs import Candidate, Selection
 from aftercall.schema.jobs import MAX_RUN_CALLS
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.subjects import Subject
 from aftercall.schema.times import EPOCH
 
+NOT_QUEUED = "id NOT IN (SELECT session_id FROM jobs FINAL WHERE replaces IS NOT NULL)"
 GOAL = "Tuple(name String, description String, source String)"
 AGENT_WORDINGS = """
     SELECT concat(goal.name, ':', agent_id) AS key, goal.description AS description
@@ -37,7 +38,7 @@ class _Wording:
 
 
 async def select(db: Database, request: Request) -> Selection:
-    """Calls that are in a queue are left out, so that no verdict is asked for twice."""
+    """Calls that another re-judge has queued are left out, so that no verdict is asked for twice."""
     bind = Values()
     current = await judge_models.names(db, (await judging.state(db)).judge_model)
     stale = f"NOT has({bind(current, 'Array(String)')}, toString(model))"
