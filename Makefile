@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run demo test lint schema
+.PHONY: install run demo test lint schema benchmark
 
 install: .venv/installed
 
@@ -24,6 +24,10 @@ lint: install
 
 test: lint
 	$(BIN)/pytest
+
+# Takes about an hour. `make benchmark ONLY="peers pages"` runs some.
+benchmark: install
+	$(BIN)/python -m benchmarks $(ONLY)
 
 # Rewrites the committed schema after a change to the API.
 schema: install

@@ -110,8 +110,8 @@ async def purge(db: Database, requests: Collection[Erasure], *, ban: bool = True
     for table in ("otel_traces", "otel_logs"):
         await delete(db, table, TELEMETRY, shared=shared_traces, spans=spans, **values)
     # The row that says "gone" stays until the scrub, so that a write which was in flight loses to it.
-    rows, keys = await sessions.rows_of(db, ids)
-    await delete(db, "sessions", f"{rows} AND NOT gone", **keys)
+    keys = sessions.values_of(await sessions.keys_of(db, ids))
+    await delete(db, "sessions", f"{sessions.ROWS_OF} AND NOT gone", **keys)
     for table in await db.column("tables", str, TABLES_BY_SESSION_ID):
         await delete(db, table, f"session_id IN {IDS} OR ({_OF_TRACES.get(table, '0')})", **values)
 
@@ -126,8 +126,8 @@ async def scrub(db: Database, requests: Collection[Erasure]) -> None:
 
 
 async def forget_keys(db: Database, ids: list[str]) -> None:
-    rows, keys = await sessions.rows_of(db, ids)
-    await delete(db, "sessions", rows, **keys)
+    keys = sessions.values_of(await sessions.keys_of(db, ids))
+    await delete(db, "sessions", sessions.ROWS_OF, **keys)
     await delete(db, "session_keys", f"id IN {IDS}", ids=ids)
 
 

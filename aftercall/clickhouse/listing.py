@@ -1,39 +1,69 @@
 """Pages of calls, newest first."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import pairwise
 
+from aftercall.clickhouse import sessions
 from aftercall.clickhouse.conditions import TIME, CallFilter, Values
 from aftercall.clickhouse.database import Database
-from aftercall.clickhouse.sessions import newest_rows
+from aftercall.clickhouse.sessions import Key
 from aftercall.schema.session import Session
+from aftercall.schema.times import now
 
 Position = tuple[datetime, str]
-NEWEST_FIRST = "ORDER BY started_at DESC, id DESC"
+
+# FINAL cannot read backwards and stop. Looking at the last hours first keeps a page's cost apart from the store's size.
+_WINDOWS = (timedelta(hours=2), timedelta(days=3))
 
 
 async def page(db: Database, calls: CallFilter, limit: int, after: Position | None, offset: int = 0) -> list[Session]:
-    return await _select(db, calls, after, f"LIMIT {limit:d} OFFSET {offset:d}")
+    keys: list[Key] = []
+    for window in [calls] if offset else windows(calls, after):
+        keys += await _keys(db, window, after, f"LIMIT {limit - len(keys):d} OFFSET {offset:d}")
+        if len(keys) == limit:
+            break
+    return await sessions.load_by_key(db, keys)
 
 
 async def page_by_agent(
     db: Database, agent_ids: Sequence[str], calls: CallFilter, limit: int, after: Position | None
 ) -> dict[str, list[Session]]:
-    cut = f"LIMIT {limit:d}" if len(agent_ids) == 1 else f"LIMIT {limit:d} BY agent_id"
-    pages: dict[str, list[Session]] = {id: [] for id in agent_ids}
-    for session in await _select(db, replace(calls, agent_ids=tuple(agent_ids)), after, cut):
+    pages = defaultdict(list)
+    for session in await sessions.load_by_key(db, await keys_by_agent(db, agent_ids, calls, limit, after)):
         pages[session.agent_id].append(session)
     return pages
 
 
-async def _select(db: Database, calls: CallFilter, after: Position | None, cut: str) -> list[Session]:
-    """Finds the page's keys from narrow columns, and only then reads its transcripts."""
+async def keys_by_agent(
+    db: Database, agent_ids: Sequence[str], calls: CallFilter, limit: int, after: Position | None = None
+) -> list[Key]:
+    """The newest calls of each agent."""
+    found: dict[str, list[Key]] = {id: [] for id in agent_ids}
+    for window in windows(calls, after):
+        if short := tuple(id for id, keys in found.items() if len(keys) < limit):
+            cut = f"LIMIT {limit:d}" if len(short) == 1 else f"LIMIT {limit:d} BY agent_id"
+            for key in await _keys(db, replace(window, agent_ids=short), after, cut):
+                found[key.agent_id].append(key)
+    return [key for keys in found.values() for key in keys[:limit]]
+
+
+def windows(calls: CallFilter, after: Position | None) -> Iterator[CallFilter]:
+    """The filter's range of time in parts, newest first."""
+    newest = min(time for time in (now(), calls.started_before, after[0] if after else None) if time)
+    cuts = [newest - width for width in _WINDOWS if not calls.started_from or newest - width > calls.started_from]
+    for before, start in pairwise([calls.started_before, *cuts, calls.started_from]):
+        yield replace(calls, started_from=start, started_before=before)
+
+
+async def _keys(db: Database, calls: CallFilter, after: Position | None, cut: str) -> list[Key]:
+    """From narrow columns alone. Only the page's own transcripts are read afterwards."""
     bind = Values()
     where = calls.sql(bind)
     if after:
         time = bind(after[0], TIME)
         where += f" AND started_at <= {time} AND (started_at < {time} OR id < {bind(after[1])})"
-    keys = f"SELECT agent_id, started_at, id FROM sessions FINAL WHERE {where} {NEWEST_FIRST} {cut}"
-    sql = newest_rows(f"(agent_id, started_at, id) IN ({keys})") + NEWEST_FIRST
-    return await db.select("calls_page", Session, sql, **bind.bound)
+    sql = f"SELECT agent_id, started_at, id FROM sessions FINAL WHERE {where} ORDER BY started_at DESC, id DESC {cut}"
+    return await db.select("page_keys", Key, sql, **bind.bound)

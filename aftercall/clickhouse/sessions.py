@@ -1,6 +1,6 @@
 """Reads and writes whole calls, by id."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from operator import attrgetter
@@ -16,7 +16,7 @@ _key = attrgetter("agent_id", "started_at", "id")
 HAS_ID = """
     (agent_id, started_at, id) IN (SELECT agent_id, started_at, id FROM session_keys WHERE id IN {ids:Array(String)})
 """
-KEYS = "SELECT agent_id, started_at FROM session_keys WHERE id IN {ids:Array(String)}"
+KEYS = "SELECT agent_id, started_at, id FROM session_keys WHERE id IN {ids:Array(String)}"
 ROWS_OF = """
     agent_id IN {agents:Array(String)} AND started_at IN {starts:Array(DateTime64(3, 'UTC'))}
     AND id IN {ids:Array(String)}
@@ -24,9 +24,10 @@ ROWS_OF = """
 
 
 @dataclass(frozen=True, slots=True)
-class _Key:
+class Key:
     agent_id: str
     started_at: datetime
+    id: str
 
 
 def newest_rows(where: str) -> str:
@@ -49,11 +50,20 @@ async def load(db: Database, ids: Collection[str]) -> dict[str, Session]:
     return {session.id: session for session in await load_all(db, ids)}
 
 
-async def rows_of(db: Database, ids: Collection[str]) -> tuple[str, dict[str, object]]:
-    """A condition for every row of these calls, with no subquery, which a delete may not have. And its values."""
-    keys = await db.select("session_keys", _Key, KEYS, ids=list(ids))
-    agents, starts = {key.agent_id for key in keys}, {key.started_at for key in keys}
-    return ROWS_OF, {"ids": list(ids), "agents": agents, "starts": starts}
+async def load_by_key(db: Database, keys: Sequence[Key]) -> list[Session]:
+    """In the order of the keys."""
+    rows = await db.select("sessions", Session, newest_rows(ROWS_OF), **values_of(keys)) if keys else []
+    found = {_key(session): session for session in rows}
+    return [found[key] for key in map(_key, keys) if key in found]
+
+
+async def keys_of(db: Database, ids: Collection[str]) -> list[Key]:
+    return await db.select("session_keys", Key, KEYS, ids=list(ids))
+
+
+def values_of(keys: Collection[Key]) -> dict[str, object]:
+    """For `ROWS_OF`."""
+    return {"agents": {k.agent_id for k in keys}, "starts": {k.started_at for k in keys}, "ids": {k.id for k in keys}}
 
 
 async def save(db: Database, sessions: list[Session], replaced: Iterable[Session], version: int) -> None:

@@ -80,6 +80,8 @@ def _transcribe(
     tools = {span.span_id for span, _ in runs}
     # A model that a tool consults speaks to the tool, not to the caller.
     heard = [(s, e) for s, e in calls if (e.inputs or e.outputs) and tools.isdisjoint(around[s.span_id])]
+    # JavaScript starts spans on whole milliseconds. Of two that tie, the later has the longer history.
+    heard.sort(key=lambda call: (call[0].start_ns, len(call[1].inputs)))
     prompt, messages = client.transcribe(written[client], _innermost(heard, around))
     if all(message.role is Role.TOOL for message in messages):
         return Transcript(prompt, ())  # with content off, some clients still name their tools

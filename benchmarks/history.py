@@ -1,0 +1,67 @@
+"""Fills a store with judged calls, straight into its tables: ingesting ten million would take hours."""
+
+import asyncio
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from aftercall.clickhouse import monitors
+from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.embedded import EmbeddedBackend
+from aftercall.clickhouse.migrate import migrate
+from aftercall.schema.monitors import Check, Monitor, MonitorKind
+from aftercall.schema.times import now, to_milliseconds
+from aftercall.wiring import logs
+from benchmarks.loads import corpus
+
+DAYS, VERSIONS = 90, 40
+MONITOR_IDS = [f"monitor-{number}" for number in range(5)]
+_CHUNK = 250_000
+
+# A call has 12 turns, 3 goals and 5 monitors. Versions run side by side, and calls arrive in the order of time.
+CALLS = f"""
+    INSERT INTO sessions (
+        agent_id, started_at, id, ended_at, status, account_id, framework, prompt_version, system_prompt, tags, goals,
+        turns, goal_verdicts, monitor_verdicts, monitor_ids, ended, input_tokens, output_tokens, attempts, version
+    )
+    WITH {{text:String}} AS text, ['refund', 'booking', 'greeting'] AS names, {MONITOR_IDS} AS monitors,
+        (salt, size) -> substring(text, 1 + cityHash64(number, salt) % (length(text) - 1000), size) AS prose,
+        toInt64((1 - number / {{calls:Int64}}) * {DAYS} * 864e5) AS age,
+        {{end:DateTime64(3, 'UTC')}} - toIntervalMillisecond(age) AS at
+    SELECT concat('agent-', toString(number % {{agents:UInt32}})), at, concat('RM_', lower(hex(cityHash64(number)))),
+        at + 180, 'JUDGED', concat('account-', toString(cityHash64(number, 1) % 200)), 'livekit',
+        concat('v', toString(cityHash64(number, 2) % {VERSIONS})), substring(text, 1, 1500),
+        arrayMap(name -> concat('goal:', name, ':The agent completes the ', name), names),
+        arrayMap(name -> (name, concat('The agent completes the ', name), 'TAG'), names),
+        arrayMap(n -> (if(n % 2, 'ASSISTANT', 'USER'), prose(n, 60 + n % 2 * 60), '', '', false, false, 900.),
+            range(12)),
+        arrayMap(name -> (name, concat('The agent completes the ', name), cityHash64(number, name) % 10 < 7,
+            prose(name, 40), prose(name, 100), [1, 2], 'scripted', at + 183, false), names),
+        arrayMap(id -> (id, 1, toFloat64(cityHash64(number, id) % 5 = 0), prose(id, 60), [1],
+            'scripted', at + 183, false), monitors),
+        monitors, true, 4000, 400, 1, {{version:UInt32}}
+    FROM numbers({{first:UInt64}}, {{count:UInt64}}) WHERE cityHash64(number, 3) % {{one_in:UInt32}} = 0
+"""
+
+
+async def fill(folder, calls, agents):
+    logs.configure("error")
+    with closing(EmbeddedBackend(folder)) as backend, closing(Database(backend, threads=1)) as db:
+        await migrate(db)
+        check, end = Check(kind=MonitorKind.FLAG, instructions="The caller is upset."), to_milliseconds(now())
+        for id in MONITOR_IDS:
+            fields = {"agent_ids": (), "enabled": True, "archived": False, "created_at": end}
+            await monitors.save(db, Monitor(id=id, revision=1, name=id, check=check, **fields))
+        shared = {"text": corpus(), "end": end, "calls": calls, "agents": agents}
+        for first in range(0, calls, _CHUNK):
+            await db.execute(
+                "fill", CALLS, first=first, count=min(_CHUNK, calls - first), one_in=1, version=1, **shared
+            )
+        await db.execute("keys", "INSERT INTO session_keys SELECT id, agent_id, started_at FROM sessions")
+        # As in a live store, the newest calls have been rewritten with their verdicts, and are not merged yet.
+        recent = calls // DAYS
+        await db.execute("rewrite", CALLS, first=calls - recent, count=recent, one_in=2, version=2, **shared)
+
+
+if __name__ == "__main__":
+    asyncio.run(fill(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])))

@@ -1,0 +1,122 @@
+"""How long the dashboard's pages wait for the API, on a large store."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.harness import CACHE, cpu_seconds, percentile, show, timed
+from benchmarks.history import DAYS, MONITOR_IDS
+from tests.support.samples import ago
+from tests.support.server import Server
+
+REPEATS = 20
+BROWSER_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+GOAL_RESULTS = """{ agent(id: "agent-0") { goalSummary { sessionsTotal metTotal unmetTotal }
+  goalResults { nodes { id endedAt goals { name description verdict { met reasoning whatWentWrong } } } } } }"""
+RESULTS = """query($id: ID!) { experiment(id: $id) { results { name verdict summary gap pValue
+  armA { eligible judged value coverage } armB { eligible judged value coverage } } } }"""
+
+
+def run(scale):
+    with filled(round(100_000 * scale), agents=1) as server:
+        measure("goal results, 100,000 calls on one agent, GraphQL", lambda: server.gql(GOAL_RESULTS), server)
+        measure("the same, REST", lambda: server.http("/api/agents/agent-0/goal-results"), server)
+    for calls, agents in ((round(1_000_000 * scale), 5), (round(10_000_000 * scale), 50)):
+        with filled(calls, agents) as server:
+            experiment = _create_experiment(server)
+            what = f"{calls:,} calls: results of 2 × 20 versions, 5 monitors"
+            measure(what, lambda id=experiment: server.gql(RESULTS, id=id), server)
+            if agents == 50:
+                _measure_pages(server, experiment)
+
+
+def measure(what, work, server):
+    work()
+    before = cpu_seconds(server)
+    waits = [timed(work) for _ in range(REPEATS)]
+    cpu = (cpu_seconds(server) - before) / REPEATS
+    show(what, f"{percentile(waits, 50)} at p50, {percentile(waits, 95)} at p95, {cpu * 1000:,.0f} ms of CPU")
+
+
+@contextmanager
+def filled(calls, agents):
+    """Kept for the day, since filling takes far longer than measuring."""
+    folder = CACHE / f"store-{calls}-{agents}"
+    stamp = folder / f"filled-{datetime.now(UTC):%Y-%m-%d}"
+    if not stamp.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        subprocess.run(
+            [sys.executable, "-m", "benchmarks.history", folder / "data", str(calls), str(agents)], check=True
+        )
+        stamp.touch()
+    server = Server(folder)
+    try:
+        server.start()
+        while True:  # until the merges that the filling left are done
+            before = cpu_seconds(server)
+            time.sleep(6)
+            if cpu_seconds(server) - before < 1:
+                break
+        yield server
+    finally:
+        server.kill()
+
+
+def _create_experiment(server):
+    versions = server.gql('{ agent(id: "agent-0") { promptVersions { nodes { id } } } }')["promptVersions"]["nodes"]
+    ids = [version["id"] for version in versions]
+    arms = {"armA": {"promptVersionIds": ids[:20]}, "armB": {"promptVersionIds": ids[20:]}}
+    setup = {"name": "Benchmark", "startsAt": ago((DAYS + 1) * 86_400), "monitorIds": MONITOR_IDS, **arms}
+    create = "mutation($i: ExperimentCreateInput!) { experimentCreate(input: $i) { experiment { id } } }"
+    return server.gql(create, i=setup)["experiment"]["id"]
+
+
+def _measure_pages(server, experiment):
+    """Opens each page in a browser to learn its queries, then times those, sent together as the page sends them."""
+    call = server.gql('{ agent(id: "agent-1") { sessions(first: 1) { nodes { id } } } }')["sessions"]["nodes"][0]["id"]
+    pages = {
+        "all agents": "/",
+        "an agent's overview": "/agents/agent-1",
+        "its goals": "/agents/agent-1/goals",
+        "one goal": "/agents/agent-1/goals/refund",
+        "its calls": "/agents/agent-1/calls",
+        "its calls, with one open in the drawer": f"/agents/agent-1/calls?call={call}",
+        "its calls, searched for words that nobody said": "/agents/agent-1/calls?q=never+said+this",
+        "its prompt versions": "/agents/agent-1/versions",
+        "all calls": "/calls",
+        "all calls, searched": "/calls?q=never+said+this",
+        "all monitors": "/monitors",
+        "one monitor, on every agent": f"/monitors/{MONITOR_IDS[0]}",
+        "one experiment": f"/experiments/{experiment}",
+        "review": "/review",
+        "alerts": "/alerts",
+        "judging": "/judging",
+    }
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS) as browser,
+    ):
+        queries = {what: _queries_of(browser, server.url + path) for what, path in pages.items()}
+
+    def ask(body):
+        answer = server.http("/graphql", body).json()
+        assert "errors" not in answer, answer["errors"]
+
+    with ThreadPoolExecutor(6) as pool:
+        for what, bodies in queries.items():
+            measure(f"page: {what}", lambda bodies=bodies: list(pool.map(ask, bodies)), server)
+
+
+def _queries_of(browser, url):
+    sent = {}
+    with browser.new_page() as page:
+        page.on("request", lambda request: request.method == "POST" and sent.setdefault(request.post_data))
+        page.goto(url, wait_until="networkidle", timeout=120_000)
+    return [*map(json.loads, sent)]

@@ -1,0 +1,117 @@
+"""The same spans into MLflow, Phoenix, aftercall, and ClickHouse with the rows ready-made."""
+
+import asyncio
+import sqlite3
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import closing, contextmanager, suppress
+from os import killpg
+from signal import SIGKILL
+
+from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.embedded import EmbeddedBackend
+from aftercall.clickhouse.migrate import migrate
+from aftercall.receiver.spans import decode_spans
+from aftercall.wiring import logs
+from benchmarks import loads
+from benchmarks.harness import CACHE, scratch, send_http, show
+from benchmarks.ingest import WARM_UP, grpc_rate, http_rate
+from tests.support.samples import PROTOBUF
+from tests.support.server import clean_environment, free_port
+from tests.support.waiting import until
+
+PACKAGES = {"mlflow": ["mlflow==3.19.*"], "phoenix": ["arize-phoenix==20.26.*", "opentelemetry-sdk<1.46"]}
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "true",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "PHOENIX_TELEMETRY_ENABLED": "false",
+    "PHOENIX_ALLOW_EXTERNAL_RESOURCES": "false",
+}
+
+
+def run(scale):
+    payloads = loads.span_requests(WARM_UP + round(400 * scale))
+    peers = {"MLflow": mlflow(payloads[: 1 + round(24 * scale)]), "Phoenix": phoenix(payloads[: 1 + round(8 * scale)])}
+    ours, over_http, most = grpc_rate(payloads), http_rate(payloads), asyncio.run(floor(payloads))
+    for name, rate in peers.items():
+        show(name, f"{rate:,.0f} spans a second")
+    ratios = ", ".join(f"{ours / rate:.0f} times {name}" for name, rate in peers.items())
+    show("aftercall, gRPC", f"{ours:,.0f} spans a second: {ratios}")
+    show("aftercall, HTTP protobuf", f"{over_http:,.0f} spans a second: {over_http / ours:.0%} of gRPC")
+    show("the floor", f"{most:,.0f} spans a second: aftercall reaches {ours / most:.0%} of it")
+
+
+def mlflow(payloads):
+    with scratch() as folder:
+        port = free_port()
+        arguments = ["server", "--host", "127.0.0.1", "--port", str(port), "--workers", "2"]
+        with _peer(
+            "mlflow", [*arguments, "--backend-store-uri", f"sqlite:///{folder}/peer.db"], folder, port, "/health"
+        ):
+            return _durable_rate(port, payloads, {"x-mlflow-experiment-id": "0"}, folder / "peer.db")
+
+
+def phoenix(payloads):
+    with scratch() as folder:
+        port = free_port()
+        settings = {
+            "PHOENIX_HOST": "127.0.0.1",
+            "PHOENIX_PORT": str(port),
+            "PHOENIX_GRPC_PORT": str(free_port()),
+            "PHOENIX_WORKING_DIR": str(folder),
+        }
+        with _peer("phoenix", ["serve"], folder, port, "/healthz", settings):
+            return _durable_rate(port, payloads, {}, folder / "phoenix.db")
+
+
+async def floor(payloads):
+    """Two writers, as the receiver has, with fsync and merges."""
+    logs.configure("error")
+    batches = [decode_spans(payloads[start : start + 8]).rows.rows for start in range(0, len(payloads), 8)]
+    with scratch() as folder, closing(EmbeddedBackend(folder)) as backend, closing(Database(backend, threads=2)) as db:
+        await migrate(db)
+        started = time.perf_counter()
+        await asyncio.gather(*(db.insert_arrow("otel_traces", batch) for batch in batches))
+        return sum(map(len, batches)) / (time.perf_counter() - started)
+
+
+def _durable_rate(port, payloads, headers, database):
+    """Timed until the spans are in the peer's database, since Phoenix answers before that."""
+
+    def send(some, total):
+        send_http(f"http://127.0.0.1:{port}", [("/v1/traces", p, PROTOBUF | headers) for p in some], in_flight=2)
+        with closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True, timeout=60)) as store:
+            until(lambda: store.execute("SELECT count(*) FROM spans").fetchone()[0] >= 512 * total, 900)
+
+    send(payloads[:1], 1)
+    started = time.perf_counter()
+    send(payloads[1:], len(payloads))
+    return 512 * len(payloads[1:]) / (time.perf_counter() - started)
+
+
+@contextmanager
+def _peer(name, arguments, folder, port, health, settings=None):
+    command = CACHE / name / "bin" / name
+    if not command.exists():
+        subprocess.run([sys.executable, "-m", "venv", CACHE / name], check=True)
+        subprocess.run([command.with_name("pip"), "install", "--quiet", *PACKAGES[name]], check=True)
+
+    def ready():
+        assert process.poll() is None, (folder / "log").read_text()
+        with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}{health}", timeout=5):
+            return True
+
+    environment = clean_environment() | NO_TELEMETRY | (settings or {})
+    environment["PATH"] = f"{command.parent}:{environment['PATH']}"
+    with (folder / "log").open("wb") as log:
+        process = subprocess.Popen(
+            [command, *arguments], cwd=folder, env=environment, stdout=log, stderr=log, start_new_session=True
+        )
+    try:
+        until(ready, 300)
+        yield
+    finally:
+        killpg(process.pid, SIGKILL)
+        process.wait()
