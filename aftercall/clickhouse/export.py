@@ -39,9 +39,11 @@ async def _keys(db: Database, calls: CallFilter, after: _Key | None) -> list[_Ke
     """They only mark out the pages, so replaced rows may stay, and only the key's own conditions apply."""
     bind = Values()
     span = CallFilter(agent_ids=calls.agent_ids, started_from=calls.started_from, started_before=calls.started_before)
+    # The merge takes a block from every part. With small blocks, it reads little past the limit.
     sql = f"""
         SELECT agent_id, started_at, id, transcript_bytes FROM sessions
         WHERE {span.sql(bind)} AND {_compare(after, ">", ">", bind)} {_IN_KEY_ORDER} LIMIT {KEYS_A_READ}
+        SETTINGS max_block_size = 1024, read_in_order_use_buffering = 0
     """
     return await db.select("export_keys", _Key, sql, **bind.bound)
 

@@ -1,0 +1,25 @@
+"""Runs `aftercall import` and `aftercall export` as a user would."""
+
+import json
+import subprocess
+
+from tests.support.server import COMMAND, clean_environment
+
+
+def run(server, *arguments, stdin=b"", env=None):
+    """The server is found through its own settings, unless `env` is given."""
+    env = server.env if env is None else clean_environment() | env
+    done = subprocess.run([COMMAND, *map(str, arguments)], env=env, input=stdin, capture_output=True, timeout=120)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    return done
+
+
+def write_lines(path, *reports):
+    path.write_text("".join(f"{line if isinstance(line, str) else json.dumps(line)}\n" for line in reports))
+    return path
+
+
+def exported(server, query=""):
+    response = server.http(f"/api/export?{query}")
+    assert response.status == 200, response.body
+    return [json.loads(line) for line in response.body.splitlines()]
