@@ -2,6 +2,7 @@
 
 import typer
 
+from aftercall.cli.backup import backup, restore
 from aftercall.cli.demo import demo
 from aftercall.cli.export import export
 from aftercall.cli.importing import import_reports
@@ -12,10 +13,11 @@ from aftercall.cli.worker import worker
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve)
 app.command()(worker)
-app.command()(worker)
 app.command()(demo)
 app.command("import")(import_reports)
 app.command()(export)
+app.command()(backup)
+app.command()(restore)
 app.command()(judge_eval)
 
 
