@@ -158,6 +158,15 @@ def test_a_body_that_does_not_match_its_encoding_is_refused(server, encoding):
     assert server.http("/v1/traces", b"not compressed", PROTOBUF | {"Content-Encoding": encoding}).status == 400
 
 
+@pytest.mark.parametrize("encoding", ["gzip", "zstd"])
+def test_a_compressed_body_that_is_cut_short_is_not_taken_for_an_empty_one(server, encoding):
+    compress, headers = COMPRESSORS[encoding], PROTOBUF | {"Content-Encoding": encoding}
+    whole = compress(traces(*(span(str(number)) for number in range(100))))
+
+    assert [server.http("/v1/traces", whole[:size], headers).status for size in (40, 500, -20)] == [400] * 3
+    assert server.http("/v1/traces", compress(b""), headers).status == 200
+
+
 @pytest.mark.parametrize("headers", [{"Content-Type": "text/plain"}, PROTOBUF | {"Content-Encoding": "snappy"}])
 def test_an_unknown_format_is_named(server, headers):
     status, message = refusal(server.http("/v1/traces", traces(), headers))
