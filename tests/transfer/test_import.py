@@ -183,3 +183,11 @@ def test_an_erased_call_is_left_out(server, tmp_path):
     server.gql('mutation { sessionErase(id: "erased") { deletedId } }')
     done = run(server, "import", write_lines(tmp_path / "calls.jsonl", call))
     assert "1 erased here and left out.\n0 calls will be judged.\nNothing was imported." in done.stdout
+
+
+def test_a_second_run_adds_nothing_when_the_server_masks_what_it_stores(serve, tmp_path):
+    server = serve(AFTERCALL_MASK="true")
+    file = write_lines(tmp_path / "calls.jsonl", report("masked", "Write to someone@example.com"))
+    assert "1 call will be judged once the server has a judge" in run(server, "import", file, "--yes").stdout
+    assert "example.com" not in server.await_session("masked", "PENDING")["transcript"][0]["text"]
+    assert "1 already stored" in run(server, "import", file).stdout
