@@ -33,7 +33,7 @@ _NEW_CALLS_A_STEP = 5_000
 # Showing an open call is a courtesy, so it gets a small share of the work.
 _PREVIEWS_A_STEP = 10
 # Each step has a fixed cost in queries. Under load, a pause between steps makes for fewer and larger ones.
-_STEP_SECONDS = 0.25
+_SHORTEST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.2, 0.6
 _POSTPONE_SECONDS = 2
 # A call that ended longer ago than this came by an import, and must not hold up calls that just hung up.
 _LIVE_FOR = timedelta(hours=1)
@@ -70,7 +70,8 @@ class Assembler:
             self._schedule.restart_quiet_time(time.monotonic())
             raise
         if not busy:
-            await asyncio.sleep(started + _STEP_SECONDS - time.monotonic())
+            worked = time.monotonic() - started
+            await asyncio.sleep(min(max(5 * worked, _SHORTEST_STEP_SECONDS), _LONGEST_STEP_SECONDS) - worked)
             waits = [self._schedule.seconds_until_work(time.monotonic())]
             waits += [CHECKPOINT_SECONDS] * self._intake.needs_checkpoint
             await self._alarm.sleep(min((wait for wait in waits if wait is not None), default=None))

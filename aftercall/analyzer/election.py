@@ -12,7 +12,7 @@ import structlog
 from aftercall.analyzer.leader import Analyzer
 from aftercall.analyzer.loops import forever, persist
 from aftercall.clickhouse import judging, lease
-from aftercall.clickhouse.database import Backend, Database
+from aftercall.clickhouse.database import ONE_THREAD, Backend, Database
 from aftercall.clickhouse.lease import Term
 from aftercall.schema.errors import Unavailable
 
@@ -83,7 +83,7 @@ class Election:
 
     async def _serve(self, term: Term) -> None:
         """Returns when the lease is lost. On a clean stop, the lease is kept until the work has drained."""
-        db = Database(self._backend, threads=Analyzer.THREADS, permitted=self._leads)
+        db = Database(self._backend, threads=Analyzer.THREADS, settings=ONE_THREAD, permitted=self._leads)
         renewing = asyncio.create_task(self._keep(term))
         leading = asyncio.create_task(self._lead(db, term))
         try:

@@ -39,6 +39,8 @@ SETTINGS: dict[str, str | int] = {
     "compile_aggregate_expressions": 0,
     "compile_sort_description": 0,
 }
+# For small statements, starting threads costs more than they save.
+ONE_THREAD: dict[str, str | int] = {"max_threads": 1, "max_insert_threads": 1}
 _REPLICATED_TABLES = "SELECT table FROM system.replicas WHERE database = currentDatabase()"
 _PLACEHOLDER = re.compile(r"\{(\w+):([^{}]+)\}")
 _ERROR_NAME = re.compile(r"\(([A-Z][A-Z_]+)\)")

@@ -11,7 +11,7 @@ from aftercall.clickhouse.conditions import TIME, CallFilter, Values
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.sessions import Key
 from aftercall.schema.session import Session
-from aftercall.schema.times import now
+from aftercall.schema.times import EPOCH, now
 
 Position = tuple[datetime, str]
 
@@ -52,8 +52,8 @@ async def keys_by_agent(
 
 def windows(calls: CallFilter, after: Position | None) -> Iterator[CallFilter]:
     """The filter's range of time in parts, newest first."""
-    newest = min(time for time in (now(), calls.started_before, after[0] if after else None) if time)
-    cuts = [newest - width for width in _WINDOWS if not calls.started_from or newest - width > calls.started_from]
+    newest = max(EPOCH, min(filter(None, (now(), calls.started_before, after[0] if after else None))))
+    cuts = [newest - width for width in _WINDOWS if newest - width > (calls.started_from or EPOCH)]
     for before, start in pairwise([calls.started_before, *cuts, calls.started_from]):
         yield replace(calls, started_from=start, started_before=before)
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from google.protobuf.descriptor import Descriptor, FileDescriptor
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
-from google.protobuf.descriptor_pool import DescriptorPool
+from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 from ptars import HandlerPool
+
+from aftercall.receiver.descriptors import with_opaque_fields
 
 # In the year 2116. DateTime64(9) ends in 2262, and a start plus a duration must stay inside it.
 _LATEST_NS = pa.scalar(1 << 62, pa.uint64())
@@ -25,23 +25,9 @@ def decode(message: type[Message], payloads: Sequence[bytes]) -> pa.ListArray:
 
 @cache
 def _handler(message: Descriptor) -> Any:
-    pool = DescriptorPool()
-    _add_without_recursion(pool, message.file)
-    descriptor = pool.FindMessageTypeByName(message.full_name)
+    # Arrow has no recursive types.
+    descriptor = with_opaque_fields(message, ("array_value", "kvlist_value"))
     return HandlerPool([descriptor.file]).get_for_message(descriptor)
-
-
-def _add_without_recursion(pool: DescriptorPool, file: FileDescriptor) -> None:
-    """Arrow has no recursive types. Nested values are declared as bytes, which is the same on the wire."""
-    for dependency in file.dependencies:
-        _add_without_recursion(pool, dependency)
-    copy = FileDescriptorProto.FromString(file.serialized_pb)
-    for message in copy.message_type:
-        for field in message.field:
-            if field.name in ("array_value", "kvlist_value"):
-                field.type = field.TYPE_BYTES
-                field.ClearField("type_name")
-    pool.Add(copy)
 
 
 def field(structs: pa.Array, *path: str) -> pa.Array:

@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 from aftercall.clickhouse import masking, writer
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.group_commit import GroupCommit
-from aftercall.receiver.limits import MAX_STORED_BYTES, MIB, Budget, refuse_past
+from aftercall.receiver.limits import MIB, Budget
 from aftercall.receiver.masking.rows import mask_rows
 from aftercall.receiver.masking.text import Masker
 from aftercall.receiver.records import Decoded
@@ -56,10 +56,9 @@ class Ingest:
 
     async def export(self, signal: Signal, payload: bytes, malformed: int = 0) -> Message:
         """`malformed` counts records that the transport had to leave out."""
+        size = signal.stored_size(payload)
         if signal.decode is None:
             return signal.answer(count_data_points(signal.parse(payload)))
-        size = signal.stored_size(payload)
-        refuse_past(MAX_STORED_BYTES, size, "With its resource and scope copied to each record, the request")
         refused = await self._store(_Request(signal.decode, payload, size)) if payload else 0
         return signal.answer(malformed + refused)
 

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.message import DecodeError, Message
+from google.protobuf.message_factory import GetMessageClass
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as trace
 
+from aftercall.receiver.descriptors import with_opaque_fields
+from aftercall.receiver.limits import MAX_STORED_BYTES, MIB, refuse_past
 from aftercall.receiver.logs import decode_logs
 from aftercall.receiver.records import Decoded
 from aftercall.receiver.spans import decode_spans
@@ -16,6 +19,9 @@ from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Rejected
 
 _BYTES_A_ROW = 200
+_BYTES_A_GROUP = 1_000
+_DECODED_AT_ONCE = 2 * MIB
+_EXPANDED = "With its resource and scope copied to each record, the request"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,20 +37,29 @@ class Signal:
     decode: Callable[[Sequence[bytes]], Decoded] | None
     """None for a signal that is not stored."""
 
-    def parse(self, payload: bytes) -> Message:
+    def parse(self, payload: bytes, *, without: tuple[str, ...] = ()) -> Message:
+        request = GetMessageClass(with_opaque_fields(self.request.DESCRIPTOR, without)) if without else self.request
         try:
-            return self.request.FromString(payload)
+            return request.FromString(payload)
         except DecodeError as error:
             raise Rejected(f"The body is not an OTLP {self.name} request, or is nested too deeply: {error}") from None
 
     def stored_size(self, payload: bytes) -> int:
         """About the bytes of its rows, each of which repeats its resource and scope. Also validates the payload."""
+        # An empty record is 2 bytes on the wire and 200 in memory, so a large request is counted before it is decoded.
+        if len(payload) > _DECODED_AT_ONCE:
+            self._weigh(self.parse(payload, without=self.fields[2:]), len(payload))
+        return self._weigh(self.parse(payload), len(payload))
+
+    def _weigh(self, request: Message, size: int) -> int:
         resources, scopes, records = self.fields
-        size = len(payload)
-        for resource in getattr(self.parse(payload), resources):
+        for resource in getattr(request, resources):
             shared = _BYTES_A_ROW + resource.resource.ByteSize() + len(resource.schema_url)
+            size += _BYTES_A_GROUP * (1 + len(getattr(resource, scopes)))
+            refuse_past(MAX_STORED_BYTES, size, _EXPANDED)
             for scope in getattr(resource, scopes):
                 size += len(getattr(scope, records)) * (shared + scope.scope.ByteSize() + len(scope.schema_url))
+        refuse_past(MAX_STORED_BYTES, size, _EXPANDED)
         return size
 
     def answer(self, rejected: int) -> Message:

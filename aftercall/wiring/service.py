@@ -1,6 +1,7 @@
 """One running aftercall: the store, the receiver, the API and the analyzer."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, closing
@@ -15,7 +16,7 @@ from aftercall.analyzer.election import Election, announce_receiver
 from aftercall.analyzer.gate import NO_KEY
 from aftercall.analyzer.leader import Analyzer
 from aftercall.clickhouse import jobs, judging, lease, runs
-from aftercall.clickhouse.database import Backend, Database
+from aftercall.clickhouse.database import ONE_THREAD, Backend, Database
 from aftercall.clickhouse.migrate import migrate
 from aftercall.graphql import backup as backup_api
 from aftercall.graphql import export, label_export
@@ -52,7 +53,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
         if not settings.clickhouse_url:
             # Whoever holds the data folder leads.
             term = (await judging.state(control_db)).term + 1
-            office = await analyzer.take_office(_pool(stack, backend, Analyzer.THREADS), term)
+            office = await analyzer.take_office(_pool(stack, backend, Analyzer.THREADS, **ONE_THREAD), term)
             _run_until_exit(stack, analyzer.lead(office))
             paused_reason = office.gate.paused_reason
         else:
@@ -61,7 +62,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
             if settings.analyzer == "inline":
                 _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
 
-        ingest = Ingest(_pool(stack, backend, WRITERS), settings, analyzer.pieces_stored)
+        ingest = Ingest(_pool(stack, backend, WRITERS, **ONE_THREAD), settings, analyzer.pieces_stored)
         stack.push_async_callback(ingest.drain)
         api_db, health_db = _pool(stack, backend, 6, **api.QUERY_LIMITS), _pool(stack, backend, 1)
         backlog, waiting = await asyncio.gather(jobs.backlog(api_db), runs.count_waiting(api_db))
@@ -80,6 +81,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
             *listeners.operations(health_db),
         ]
         await listeners.serve_http(stack, routes, access, listener)
+        _calm_the_collector()
         url = URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
         yield Service(settings, url, grpc_address, paused_reason, backlog.calls, waiting)
 
@@ -123,6 +125,12 @@ async def _open_store(stack: AsyncExitStack, settings: Settings) -> tuple[Backen
     await migrate(db)
     await lease.terms(db).prepare()
     return backend, db
+
+
+def _calm_the_collector() -> None:
+    """A batch makes many thousands of short-lived objects, and none of them in a cycle."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _pool(stack: AsyncExitStack, backend: Backend, threads: int, **settings: str | int) -> Database:

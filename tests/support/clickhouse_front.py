@@ -19,7 +19,8 @@ FORMAT = re.compile(r"\sFORMAT (\w+)\s*$")
 def run(folder, options, body):
     text = options["query"].encode() + b"\n" + body if "query" in options else body
     with chdb.connect(folder) as connection:
-        connection.query("USE {name:Identifier}", params={"name": options.get("database", "default")})
+        if "database" in options:
+            connection.query("USE {name:Identifier}", params={"name": options["database"]})
         if settings := [f"{name} = {value!r}" for name, value in options.items() if name not in TRANSPORT]:
             connection.query("SET " + ", ".join(settings))
         if insert := INSERT.match(text):
