@@ -2,25 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date
 from typing import TypeVar
 
 from aftercall.clickhouse.conditions import CallFilter, Values
 from aftercall.clickhouse.database import Database
-
-AGENT_IDS = """
-    SELECT DISTINCT agent_id FROM (
-        SELECT DISTINCT toString(agent_id) AS agent_id FROM sessions FINAL WHERE agent_id > {after:String}
-        UNION ALL SELECT agent_id FROM prompt_versions
-        UNION ALL SELECT agent_id FROM agent_goals FINAL WHERE notEmpty(goals)
-    ) WHERE agent_id > {after:String} ORDER BY agent_id LIMIT {limit:UInt32}
-"""
-
-SET_UP = """
-    SELECT agent_id FROM prompt_versions WHERE agent_id IN {agent_ids:Array(String)}
-    UNION DISTINCT
-    SELECT agent_id FROM agent_goals FINAL WHERE agent_id IN {agent_ids:Array(String)} AND notEmpty(goals)
-"""
 
 UNJUDGED = "notEmpty(goals.name) AND empty(goal_verdicts.met)"
 VERDICTS = "sum(countEqual(goal_verdicts.met, true)) AS met, sum(length(goal_verdicts.met)) - met AS unmet"
@@ -31,8 +17,7 @@ TOTALS = f"""
     countIf(notEmpty(goal_verdicts.met)) AS with_verdicts, {VERDICTS},
     countIf(status = 'PENDING' AND {UNJUDGED}) AS goals_pending,
     countIf(status = 'FAILED' AND {UNJUDGED}) AS goals_failed,
-    countIf(status = 'NO_TRANSCRIPT' AND {UNJUDGED}) AS goals_without_transcript,
-    maxOrNull(started_at) AS last_call_at
+    countIf(status = 'NO_TRANSCRIPT' AND {UNJUDGED}) AS goals_without_transcript
 """
 
 EACH_VERDICT = "sessions FINAL ARRAY JOIN goal_verdicts.name AS goal, goal_verdicts.met AS goal_met"
@@ -63,7 +48,6 @@ class Totals(Completion):
     goals_pending: int = 0
     goals_failed: int = 0
     goals_without_transcript: int = 0
-    last_call_at: datetime | None = None
 
     @property
     def ended(self) -> int:
@@ -89,25 +73,13 @@ class GoalWording(Completion):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Profile(Completion):
-    name: str
-    framework: str
+class Activity(Completion):
     mean_duration_ms: float | None
     input_tokens: int | None
     output_tokens: int | None
 
 
 Row = TypeVar("Row", bound=Completion)
-
-
-async def agent_ids(db: Database, limit: int, after: str) -> list[str]:
-    return await db.column("agent_ids", str, AGENT_IDS, after=after, limit=limit)
-
-
-async def set_up(db: Database, agent_ids: Sequence[str]) -> dict[str, bool]:
-    """Whether each agent has a registered version or goals, which make it exist before its first call."""
-    found = set(await db.column("agents_set_up", str, SET_UP, agent_ids=agent_ids))
-    return {id: id in found for id in agent_ids}
 
 
 async def overall(db: Database, calls: CallFilter) -> Totals:
@@ -123,13 +95,12 @@ async def by_agent(db: Database, agent_ids: Sequence[str], calls: CallFilter) ->
     return {id: rows[0] if rows else Totals() for id, rows in found.items()}
 
 
-async def profiles(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, Profile | None]:
+async def activity(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, Activity | None]:
     columns = """
-        argMaxIf(agent_name, started_at, agent_name != '') AS name, argMax(framework, started_at) AS framework,
         avgOrNullIf(dateDiff('millisecond', started_at, ended_at), ended AND ended_at > started_at) AS mean_duration_ms,
         sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens
     """
-    found = await _grouped(db, Profile, agent_ids, calls, columns)
+    found = await _grouped(db, Activity, agent_ids, calls, columns)
     return {id: rows[0] if rows else None for id, rows in found.items()}
 
 
@@ -147,6 +118,13 @@ async def by_goal(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> 
 async def by_goal_and_day(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[DayTotals]]:
     columns = f"goal, toDate(started_at) AS day, count() AS calls, {GOAL_COUNTS}"
     return await _grouped(db, DayTotals, agent_ids, calls, columns, EACH_VERDICT, ", goal, day", "day")
+
+
+async def goal_names(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[str]]:
+    """Each declared goal, judged or not."""
+    source = "sessions FINAL ARRAY JOIN goals.name AS goal"
+    found = await _grouped(db, GoalTotals, agent_ids, calls, "goal", source, ", goal", "goal LIMIT 1000 BY agent_id")
+    return {id: [row.goal for row in rows] for id, rows in found.items()}
 
 
 async def wordings(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[GoalWording]]:

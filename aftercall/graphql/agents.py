@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Self
 
 import strawberry
 
 from aftercall.clickhouse import agent_goals, totals
+from aftercall.clickhouse import agents as stored_agents
 from aftercall.clickhouse import versions as stored_versions
 from aftercall.clickhouse.conditions import CallFilter
 from aftercall.clickhouse.totals import Totals
@@ -41,18 +42,22 @@ class AgentActivity:
 @strawberry.type
 class Agent:
     id: strawberry.ID = strawberry.field(description="The id that the agent sent.")
+    loaded: strawberry.Private[stored_agents.Agent | None] = None
+
+    @classmethod
+    def of(cls, agent: stored_agents.Agent) -> Self:
+        return cls(id=strawberry.ID(agent.agent_id), loaded=agent)
 
     async def _totals(self, info: Info, calls: CallFilter) -> Totals:
         return await info.context.load(totals.by_agent, str(self.id), calls) or Totals()
 
-    async def _profile(self, info: Info, calls: CallFilter) -> totals.Profile | None:
-        return await info.context.load(totals.profiles, str(self.id), calls)
+    async def _facts(self, info: Info) -> stored_agents.Agent:
+        return self.loaded or await info.context.load(stored_agents.load, str(self.id)) or stored_agents.Agent(self.id)
 
     @described
     async def name(self, info: Info) -> str | None:
         """The latest name that it sent."""
-        profile = await self._profile(info, CallFilter())
-        return profile.name or None if profile else None
+        return (await self._facts(info)).name or None
 
     @described
     async def session_count(self, info: Info, filter: SessionFilter | None = None) -> int:
@@ -61,7 +66,7 @@ class Agent:
 
     @strawberry.field
     async def last_call_at(self, info: Info) -> datetime | None:
-        return (await self._totals(info, CallFilter())).last_call_at
+        return (await self._facts(info)).last_call_at
 
     @strawberry.field
     async def status_counts(self, info: Info, filter: SessionFilter | None = None) -> StatusCounts:
@@ -70,9 +75,9 @@ class Agent:
     @described
     async def activity(self, info: Info, filter: SessionFilter | None = None) -> AgentActivity:
         """How long its calls take, and what its own model uses."""
-        profile = await self._profile(info, call_filter(filter))
+        activity = await info.context.load(totals.activity, str(self.id), call_filter(filter))
         names = ("mean_duration_ms", "input_tokens", "output_tokens")
-        return AgentActivity(**{name: getattr(profile, name, None) for name in names})
+        return AgentActivity(**{name: getattr(activity, name, None) for name in names})
 
     @strawberry.field
     async def goal_summary(self, info: Info, filter: SessionFilter | None = None) -> GoalSummary:
@@ -82,7 +87,7 @@ class Agent:
     @described
     async def goal_names(self, info: Info) -> list[str]:
         """Every goal that its calls declare, judged or not."""
-        return [goal.goal for goal in await info.context.load(totals.wordings, str(self.id), CallFilter()) or []]
+        return await info.context.load(totals.goal_names, str(self.id), CallFilter()) or []
 
     @described
     async def goals(self, info: Info) -> list[Annotated["Goal", strawberry.lazy(".verdicts")]]:
@@ -128,14 +133,13 @@ class AgentQueries:
     async def agents(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Agent]:
         """By id."""
         page = Page(info, first, after, str)
-        ids = await info.context.once(totals.agent_ids, page.limit, page.after or "")
-        return page.of(ids, lambda id: Agent(id=strawberry.ID(id)), str)
+        rows = await info.context.once(stored_agents.page, page.limit, page.after or "")
+        return page.of(rows, Agent.of, lambda agent: agent.agent_id)
 
     @strawberry.field
     async def agent(self, info: Info, id: strawberry.ID) -> Agent | None:
-        counts = await info.context.load(totals.by_agent, str(id), CallFilter())
-        exists = bool(counts and counts.last_call_at) or await info.context.load(totals.set_up, str(id))
-        return Agent(id=id) if id and exists else None
+        agent = await info.context.load(stored_agents.load, str(id)) if id else None
+        return Agent.of(agent) if agent else None
 
 
 @strawberry.input

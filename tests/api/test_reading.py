@@ -26,9 +26,9 @@ def on(day, hour):
 CALLS = [
     report("a", "YES, I am Zoë", goals=("refund", "greet"), account_id="acme", input_tokens=10, **on(1, 9)),
     report("b", "100% no", account_id="acme", agent_name="Old name", input_tokens=5, **on(1, 23)),
-    report("c", "YES", version="v2", agent_name="Support desk", **on(2, 0)),
+    report("c", "YES", version="v2", **on(2, 0)),
     report("d", version="v2", messages=[], **on(2, 9)),
-    report("e", goals=(), simulated=True, messages=LOOKED_UP, **on(3, 9)),
+    report("e", goals=(), simulated=True, agent_name="Support desk", messages=LOOKED_UP, **on(3, 9)),
     *(report(f"tie-{n}", agent=SLASHED, **on(4, 9)) for n in range(7)),
     *(report(f"other-{n}", agent=f"other-{n}", **on(5, n)) for n in range(8)),
 ]
@@ -93,7 +93,7 @@ def test_calls_can_be_chosen_by_version(server):
 
 def test_completion_is_given_overall_by_goal_and_by_day(server):
     counts = "metTotal unmetTotal"
-    fields = f"""name activity {{ meanDurationMs inputTokens outputTokens }} goalSummary {{
+    fields = f"""name lastCallAt goalNames activity {{ meanDurationMs inputTokens outputTokens }} goalSummary {{
       days {{ day sessionCount {counts} }} goals {{ name description {counts} days {{ day completionRate }} }} }}"""
 
     agent = look_up(server, "agent", "support", fields)
@@ -108,7 +108,10 @@ def test_completion_is_given_overall_by_goal_and_by_day(server):
         "sessionsFailed": 0,
         "sessionsWithoutTranscript": 1,
     }
-    assert agent["name"] == "Support desk"
+    assert (agent["name"], agent["lastCallAt"]) == ("Support desk", "2026-03-03T09:00:00Z")
+    assert agent["goalNames"] == ["greet", "refund"]
+    assert look_up(server, "session", "a", "agent { name }")["agent"] == {"name": "Support desk"}
+    assert look_up(server, "agent", "nobody", "id") is None
     assert agent["activity"] == {"meanDurationMs": 190_000, "inputTokens": 15, "outputTokens": None}
     days = [tuple(day.values()) for day in agent["goalSummary"]["days"]]
     assert days == [("2026-03-01", 2, 2, 1), ("2026-03-02", 2, 1, 0), ("2026-03-03", 1, 0, 0)]
