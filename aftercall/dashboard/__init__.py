@@ -37,7 +37,7 @@ def routes() -> list[web.RouteDef]:
 
     return [
         web.get("/", shell, name="public.home"),
-        web.get(f"/{{page:(?:{_SECTIONS})(?:/.*)?}}", shell, name="public.page"),
+        web.get(f"/{{page:(?:{_SECTIONS})(?:/(?s:.*))?}}", shell, name="public.page"),
         web.get("/static/{name:.+}", static, name="public.static"),
     ]
 

@@ -20,15 +20,20 @@ function neighbour(id, step) {
 
 function CallLoader({ id, onGone }) {
   const query = useQuery(CALL, { id }, { every: ({ session }) => ["OPEN", "PENDING"].includes(session?.status) && 3 });
-  return html`<${Loaded} query=${query}>${({ session }) =>
-    session
-      ? html`<${Call} call=${session} onErased=${onGone} />`
-      : html`<${Empty} title="There is no such call">It may have been erased, or have expired.<//>`}<//>`;
+  const missing = html`<${Empty} title="There is no such call">It may have been erased, or have expired.<//>`;
+  return html`<${Loaded} query=${query} missing=${missing}>
+    ${({ session }) => html`<${Call} call=${session} onErased=${onGone} />`}
+  <//>`;
 }
 
 export function CallDrawer({ id }) {
   const header = useRef(null);
-  const close = () => navigate(here({ call: null, cite: null, view: null }));
+  function close() {
+    // The dialog gives the focus back to the row that opened it, which j and k may have left behind.
+    const link = neighbour(id, 0);
+    navigate(here({ call: null, cite: null, view: null }));
+    requestAnimationFrame(() => link?.focus({ preventScroll: true }));
+  }
   function move(step) {
     const link = neighbour(id, step);
     if (!link) return;

@@ -70,7 +70,9 @@ function Finding({ finding: { id, name, description, note, look, verdict }, isCh
     onChoose(id);
     showTurn(number);
   }
-  const choose = (event) => !event.target.closest(".chip[type], .review, dialog") && verdict && goTo(verdict.turns[0]);
+  function choose(event) {
+    if (verdict && !event.target.closest("button.chip, .review")) goTo(verdict.turns[0]);
+  }
   return html`<article class=${classes("finding", look.tone, isChosen && "chosen")} aria-label=${name} onClick=${choose}>
     <button type="button" class="finding-title" aria-pressed=${isChosen} disabled=${!verdict}><strong>${name}</strong><${LookChip} look=${look} /></button>
     ${description && html`<p class="muted" dir="auto">${description}</p>`}

@@ -58,7 +58,7 @@ const Attributes = ({ title, attributes }) => html`<h4 class="eyebrow">${title}<
 
 function SpanDetails({ id, after }) {
   return html`<div class="span-details"><${Loaded} query=${useQuery(SPAN, { id, after })}>${({ session }) =>
-    session?.spans.nodes.map((span) => html`
+    session.spans.nodes.map((span) => html`
       ${span.statusMessage && html`<${Notice} tone="warn">${span.statusMessage}<//>`}
       <${Facts} facts=${[["Trace", span.traceId], ["Span", span.spanId], ["Scope", span.scope]]} />
       ${span.attributes.length > 0 && html`<${Attributes} title="Attributes" attributes=${span.attributes} />`}
@@ -87,7 +87,7 @@ function Rows({ id, edges, after }) {
 export function Waterfall({ id }) {
   const [after, setAfter] = useState(null);
   return html`<${Loaded} query=${useQuery(SPANS, { id, after })}>${({ session }) => {
-    if (!session?.spans.edges.length) return html`<${Empty} icon="monitors" title="No spans">This call sent no traces, or they have expired.<//>`;
+    if (!session.spans.edges.length) return html`<${Empty} icon="monitors" title="No spans">This call sent no traces, or they have expired.<//>`;
     const { edges, pageInfo } = session.spans;
     return html`<${Rows} id=${id} edges=${edges} after=${after} />
       <div class="row">

@@ -33,9 +33,9 @@ export const Card = ({ title, about, actions, flush, children }) => html`<sectio
 
 export const Stats = ({ children }) => html`<dl class="stats">${children}</dl>`;
 
-export const Stat = ({ label, value, note, href }) => html`<div class="stat">
+export const Stat = ({ label, value, note, link }) => html`<div class="stat">
   <dt>${label}</dt>
-  <dd class="figure">${href ? html`<a href=${href}>${value}</a>` : value}</dd>
+  <dd class="figure">${link ? html`<a href=${link}>${value}</a>` : value}</dd>
   ${note && html`<dd class="muted">${note}</dd>`}
 </div>`;
 

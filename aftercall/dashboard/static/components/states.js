@@ -21,9 +21,15 @@ export const Empty = ({ icon = "search", title, action, children }) => html`<div
 
 export const Skeleton = () => html`<div class="skeleton" aria-busy="true" role="status" aria-label="Loading"><i /><i /><i /><i /></div>`;
 
-/** Draws `children(data)` once a query has data. A failed poll leaves the last data on show, under its error. */
-export function Loaded({ query: { data, error, stale, retry }, children }) {
+const GONE = html`<${Empty} title="This no longer exists" />`;
+
+/**
+ * Draws `children(data)` once a query has data, or `missing` when what it looked up is null.
+ * A failed poll leaves the last data on show, under its error.
+ */
+export function Loaded({ query: { data, error, stale, retry }, missing = GONE, children }) {
   const failure = html`<${Failure} error=${error} action=${html`<${Button} onClick=${retry}>Try again<//>`} />`;
   if (data === undefined) return error ? failure : html`<${Skeleton} />`;
-  return html`${failure}<div class=${classes("loaded", stale && "stale")} aria-busy=${stale}>${children(data)}</div>`;
+  const content = Object.values(data).includes(null) ? missing : children(data);
+  return html`${failure}<div class=${classes("loaded", stale && "stale")} aria-busy=${stale}>${content}</div>`;
 }

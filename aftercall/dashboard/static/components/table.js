@@ -11,7 +11,7 @@ export function Table({ label, rows, columns, link, current, empty }) {
   if (!rows.length) return empty;
   const shown = columns.filter(Boolean);
   function follow(event) {
-    if (event.target.closest("a, button, input, label, dialog") || getSelection().toString()) return;
+    if (event.target.closest("a, button") || getSelection().toString()) return;
     const first = event.currentTarget.querySelector(".row-link");
     first.focus({ preventScroll: true });
     first.click();

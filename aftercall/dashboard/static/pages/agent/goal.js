@@ -23,7 +23,7 @@ function Failures({ id, name, filter }) {
   const query = useQuery(AGENT_CALLS, { id, filter: { ...filter, goalName: name, goalMet: false }, after: useParams().after, first: 25 });
   const empty = html`<${NoCalls} title="No call failed this goal" />`;
   return html`<${Card} flush title="Latest failures"><${Loaded} query=${query}>
-    ${({ agent }) => agent && html`<${CallTable} page=${agent.sessions} cite=${goalCite(name)} main=${wentWrongColumn(name)} empty=${empty} />`}
+    ${({ agent }) => html`<${CallTable} page=${agent.sessions} cite=${goalCite(name)} main=${wentWrongColumn(name)} empty=${empty} />`}
   <//><//>`;
 }
 

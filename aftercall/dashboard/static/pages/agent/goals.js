@@ -21,7 +21,7 @@ function Summary({ agentId, summary }) {
   const { version } = useParams();
   const { sessionsPending, sessionsFailed, sessionsWithoutTranscript } = summary;
   const unjudged = (label, calls, status, note) =>
-    html`<${Stat} label=${label} value=${count(calls)} note=${note} href=${calls > 0 && href(["agents", agentId, "calls"], { status, version })} />`;
+    html`<${Stat} label=${label} value=${count(calls)} note=${note} link=${calls > 0 && href(["agents", agentId, "calls"], { status, version })} />`;
   return html`<${Stats}>
       <${Stat} label="Completion rate" value=${percent(summary.completionRate)} note=${ofJudged(summary)} />
       <${Stat} label="Met" value=${count(summary.metTotal)} note="Goals" />

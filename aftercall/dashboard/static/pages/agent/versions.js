@@ -43,7 +43,6 @@ const COLUMNS = [
 const previous = (versions, id) => versions[versions.findIndex((version) => version.id === id) + 1]?.id ?? id;
 
 function Prompts({ a, b }) {
-  if (!a || !b) return html`<${Empty} title="There is no such version" />`;
   const missing = [a, b].find((version) => version.prompt == null);
   if (missing) return html`<${Empty} icon="info" title="The calls of ${missing.label} sent no system prompt" />`;
   return html`<${Diff} before=${a.prompt} after=${b.prompt} />`;

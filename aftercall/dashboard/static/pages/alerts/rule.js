@@ -31,7 +31,7 @@ export function describe(alert) {
   const window = plural(amount, unit);
   if (kind === "STALLED") return `At least ${plural(minCalls, "call has", "calls have")} waited over ${window} to be judged`;
   const limit = below == null ? `over ${figure(alert, above)}` : `under ${figure(alert, below)}`;
-  return `${watched(alert)}${agentId ? ` for ${agentId}` : ""} is ${limit} in the last ${window}, with at least ${plural(minCalls, "judged call")}`;
+  return `${watched(alert)}${agentId ? ` for ${agentId}` : ""} is ${limit} in the last ${amount === 1 ? unit : window}, with at least ${plural(minCalls, "judged call")}`;
 }
 
 export function reading(alert) {

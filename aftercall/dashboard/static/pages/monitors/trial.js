@@ -8,7 +8,7 @@ import { Failure, Loaded } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
 import { agentName, moment } from "../../lib/format.js";
 import { html, useState } from "../../lib/preact.js";
-import { useAction, useQuery } from "../../lib/query.js";
+import { useAction, useQuery, useSettled } from "../../lib/query.js";
 
 gql`fragment Recent on SessionConnection { nodes { id startedAt agent { id name } } }`;
 
@@ -29,7 +29,8 @@ export function Trial({ check, agentId }) {
   const { run, busy, error } = useAction();
   const { data } = useQuery(agentId ? AGENT_RECENT : RECENT, { agentId, filter: WITH_TRANSCRIPT });
   const recent = (data?.agent ?? data)?.sessions?.nodes ?? [];
-  const id = typed.trim() || picked || recent[0]?.id;
+  const chosen = recent.find((call) => call.id === picked)?.id ?? recent[0]?.id;
+  const id = useSettled(typed.trim()) || chosen;
   const turns = useQuery(TURNS, { id }, { skip: !id });
 
   const question = JSON.stringify([id, check]);
@@ -41,7 +42,7 @@ export function Trial({ check, agentId }) {
   return html`<${Card} title="Try on a call" about=${check.kind === "RULE" ? "Nothing is saved." : "It costs one model request. Nothing is saved."}
     actions=${html`<${Button} icon="play" busy=${busy} disabled=${!id} onClick=${attempt}>Try it<//>`}>
     <div class="columns">
-      <${Field} label="A recent call"><${Select} value=${picked || recent[0]?.id} options=${options} disabled=${!!typed || !options.length} onChange=${setPicked} /><//>
+      <${Field} label="A recent call"><${Select} value=${chosen} options=${options} disabled=${!!typed || !options.length} onChange=${setPicked} /><//>
       <${Field} label="Or any call's id"><${Input} value=${typed} onChange=${setTyped} /><//>
     </div>
     <${Failure} error=${error} />
@@ -49,9 +50,10 @@ export function Trial({ check, agentId }) {
       <div class="finding-title"><strong>Result</strong><${LookChip} look=${look} /></div>
       <${Evidence} verdict=${verdict} onTurn=${showTurn} />
     </article>`}
-    ${id && html`<${Loaded} query=${turns}>${({ session }) =>
-      session
-        ? html`<div class="call-view boxed" tabindex="0"><${Transcript} key=${verdict?.judgedAt} call=${session} cited=${verdict?.turns} tone=${look?.tone} /></div>`
-        : html`<p class="muted">There is no call with this id.</p>`}<//>`}
+    ${id && html`<${Loaded} query=${turns} missing="There is no call with this id.">
+      ${({ session }) => html`<div class="call-view boxed" tabindex="0">
+        <${Transcript} key=${verdict?.judgedAt} call=${session} cited=${verdict?.turns} tone=${look?.tone} />
+      </div>`}
+    <//>`}
   <//>`;
 }

@@ -23,6 +23,9 @@ const DRAW = gql`mutation Draw($scope: ScopeInput!, $judgeId: ID) {
 }`;
 const SKIP = gql`mutation Skip($input: VerdictInput!) { reviewSkip(input: $input) { userErrors { message } } }`;
 const QUIET = { quiet: true };
+const NONE_LEFT = html`<${Card}>
+  <${Empty} icon="check" title="No call is left to draw">New calls join the queue as they are judged.<//>
+<//>`;
 
 /** The judge's answer stays hidden until asked for, since people lean towards an answer that they have seen. */
 function Question({ call, scope, wording, onAnswer, onSkip }) {
@@ -96,10 +99,10 @@ export function QueuePage({ id, name }) {
     actions=${html`<${JudgeFilter} judges=${accuracy.data?.judgeAccuracy.judges} />`}>
     <${Failure} error=${error} />
     <div class="columns aside">
-      <div class="stack"><${Loaded} query=${drawn}>${({ session }) =>
-        session
-          ? html`<${Question} key=${session.id} call=${session} scope=${scope} wording=${monitor && describe(monitor)} onAnswer=${answer} onSkip=${skip} />`
-          : html`<${Card}><${Empty} icon="check" title="No call is left to draw">New calls join the queue as they are judged.<//><//>`}<//>
+      <div class="stack">
+        <${Loaded} query=${drawn} missing=${NONE_LEFT}>
+          ${({ session }) => html`<${Question} key=${session.id} call=${session} scope=${scope} wording=${monitor && describe(monitor)} onAnswer=${answer} onSkip=${skip} />`}
+        <//>
       </div>
       <div class="stack">
         <${Card} title="The judge's accuracy"><${Loaded} query=${accuracy}>${(data) => html`<${Accuracy} scope=${scope} accuracy=${data.judgeAccuracy} />`}<//><//>
