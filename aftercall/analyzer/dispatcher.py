@@ -104,6 +104,10 @@ class Dispatcher:
         claimed, moot = [], []
         for job in due:
             session = calls.get(job.session_id)
+            if session and session.judge_error and not session.given_up_at:
+                job = replace(
+                    job, attempts=max(job.attempts, session.attempts)
+                )  # two jobs for a call share its attempts
             if not (session and (questions := settlement.questions(job, session, known))):
                 moot.append(Outcome(job))
             elif job.attempts >= MAX_ATTEMPTS:

@@ -8,6 +8,8 @@ from aftercall.clickhouse import listing, sessions
 from aftercall.clickhouse.conditions import CallFilter
 from aftercall.clickhouse.database import Database
 
+_CALLS_SEARCHED_FOR_A_NAME = 10
+
 SET_UP = (
     "SELECT agent_id FROM prompt_versions UNION DISTINCT SELECT agent_id FROM agent_goals FINAL WHERE notEmpty(goals)"
 )
@@ -21,8 +23,8 @@ CANDIDATES = f"""
 """
 
 LATEST = f"""
-    SELECT agent_id, started_at AS last_call_at, agent_name AS name FROM sessions PREWHERE {sessions.ROWS_OF}
-    ORDER BY started_at DESC, version DESC LIMIT 1 BY agent_id
+    SELECT agent_id, max(started_at) AS last_call_at, argMaxIf(agent_name, started_at, agent_name != '') AS name
+    FROM sessions PREWHERE {sessions.ROWS_OF} GROUP BY agent_id
 """
 
 
@@ -35,7 +37,7 @@ class Agent:
 
 async def load(db: Database, ids: Sequence[str]) -> dict[str, Agent]:
     """An agent exists once it has a call, a registered version or goals."""
-    keys = await listing.keys_by_agent(db, ids, CallFilter(), limit=1)
+    keys = await listing.keys_by_agent(db, ids, CallFilter(), limit=_CALLS_SEARCHED_FOR_A_NAME)
     found = {agent.agent_id: agent for agent in await db.select("agents", Agent, LATEST, **sessions.values_of(keys))}
     if unseen := [id for id in ids if id not in found]:
         sql = f"SELECT agent_id FROM ({SET_UP}) WHERE agent_id IN {{ids:Array(String)}}"

@@ -1,18 +1,33 @@
-"""Reads HTTP bodies within the limits. aiohttp undoes the compression, a chunk at a time."""
+"""Reads HTTP bodies within the limits, and undoes their compression a piece at a time."""
 
 import asyncio
+import sys
+import zlib
 from collections.abc import AsyncIterator, Callable
+from functools import partial
+from typing import Any
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 
-from aftercall.receiver.limits import MAX_REQUEST_BYTES, READ_TIMEOUT_SECONDS, refuse_past
+from aftercall.receiver.limits import MAX_REQUEST_BYTES, MIB, READ_TIMEOUT_SECONDS, refuse_past
 from aftercall.receiver.statuses import UnsupportedFormat
 from aftercall.schema.errors import Rejected, Unavailable
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 Hold = Callable[[int], None]
-_ENCODINGS = ("", "identity", "gzip", "deflate", "zstd")
-_LONGEST_EMPTY_STREAM = 32
+
+# aiohttp could do this, but it takes a stream that is cut short for a whole one, or waits for the rest.
+_DECOMPRESSORS: dict[str, Callable[[], Any]] = {
+    "gzip": partial(zlib.decompressobj, zlib.MAX_WBITS | 16),
+    "deflate": zlib.decompressobj,
+    "zstd": zstd.ZstdDecompressor,
+}
+_MOST_FRAMES = 10_000
 
 
 async def read_body(request: web.Request, hold: Hold) -> bytes:
@@ -23,15 +38,19 @@ async def read_body(request: web.Request, hold: Hold) -> bytes:
         refuse_past(MAX_REQUEST_BYTES, size, "Once decompressed, the request")
         hold(len(chunk))
         parts.append(chunk)
-    # aiohttp lets a gzip or zstd stream end early. Half a message does not parse, but none of one would succeed.
-    if not size and (request.content_length or 0) > _LONGEST_EMPTY_STREAM:
-        raise Rejected("The compressed body is cut short.")
     return b"".join(parts)
 
 
-async def chunks(request: web.Request) -> AsyncIterator[bytes]:
-    if (encoding := request.headers.get("Content-Encoding", "").lower()) not in _ENCODINGS:
+def chunks(request: web.Request) -> AsyncIterator[bytes]:
+    encoding = request.headers.get("Content-Encoding", "").lower()
+    if encoding in ("", "identity"):
+        return _as_sent(request)
+    if encoding not in _DECOMPRESSORS:
         raise UnsupportedFormat(f"Content-Encoding must be gzip, deflate or zstd, not {encoding!r}.")
+    return _decompressed(_as_sent(request), encoding)
+
+
+async def _as_sent(request: web.Request) -> AsyncIterator[bytes]:
     content = request.content
     while not content.at_eof():
         try:
@@ -41,8 +60,26 @@ async def chunks(request: web.Request) -> AsyncIterator[bytes]:
         except (TimeoutError, ConnectionError):
             raise Unavailable("The request stopped arriving. Send it again.") from None
         except (web.RequestPayloadError, HttpProcessingError):
-            raise Rejected("The body does not match its Content-Encoding or its length.") from None
+            raise Rejected("The body is not framed as its headers say.") from None
         if chunk:
             yield chunk
-    if content.exception():
-        raise Rejected("The body does not match its Content-Encoding or its length.")
+
+
+async def _decompressed(source: AsyncIterator[bytes], encoding: str) -> AsyncIterator[bytes]:
+    frame, frames = None, 0
+    async for data in source:
+        piece = b""
+        while data or (frame and len(piece) == MIB):
+            if frame is None:
+                frame, frames = _DECOMPRESSORS[encoding](), frames + 1
+            if frames > _MOST_FRAMES:
+                raise Rejected(f"The body has over {_MOST_FRAMES:,} {encoding} frames.")
+            try:
+                piece = frame.decompress(data, MIB)
+            except (zlib.error, zstd.ZstdError):
+                raise Rejected(f"The body does not match its Content-Encoding, {encoding}.") from None
+            data, frame = (frame.unused_data, None) if frame.eof else (getattr(frame, "unconsumed_tail", b""), frame)
+            if piece:
+                yield piece
+    if frame:
+        raise Rejected("The compressed body is cut short.")

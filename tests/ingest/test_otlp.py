@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
+from google.protobuf.internal.encoder import _VarintBytes
 from google.rpc.status_pb2 import Status
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter as GrpcExporter
@@ -158,13 +159,33 @@ def test_a_body_that_does_not_match_its_encoding_is_refused(server, encoding):
     assert server.http("/v1/traces", b"not compressed", PROTOBUF | {"Content-Encoding": encoding}).status == 400
 
 
-@pytest.mark.parametrize("encoding", ["gzip", "zstd"])
+@pytest.mark.parametrize("encoding", COMPRESSORS)
 def test_a_compressed_body_that_is_cut_short_is_not_taken_for_an_empty_one(server, encoding):
     compress, headers = COMPRESSORS[encoding], PROTOBUF | {"Content-Encoding": encoding}
     whole = compress(traces(*(span(str(number)) for number in range(100))))
 
     assert [server.http("/v1/traces", whole[:size], headers).status for size in (40, 500, -20)] == [400] * 3
     assert server.http("/v1/traces", compress(b""), headers).status == 200
+
+
+@pytest.mark.parametrize("encoding", COMPRESSORS)
+def test_a_large_body_in_several_frames_is_read_whole(server, encoding):
+    id = f"frames-{encoding}"
+    halves = (traces(span(name, {"session.id": id, "text": "x" * (3 << 20)}, trace=id)) for name in "ab")
+    body = b"".join(map(COMPRESSORS[encoding], halves))
+
+    assert server.http("/v1/traces", body, PROTOBUF | {"Content-Encoding": encoding}).status == 200
+    server.send({"id": id, "agent_id": "a"})
+    server.await_session(id, "NO_TRANSCRIPT", spanCount=2)
+
+
+def test_millions_of_empty_records_are_refused(server):
+    scope = b"\x12\x00" * 2_000_000
+    for tag in (b"\x12", b"\x0a"):  # inside a resource, inside the request
+        scope = tag + _VarintBytes(len(scope)) + scope
+
+    assert server.http("/v1/traces", scope, PROTOBUF).status == 413
+    assert server.http("/v1/traces", b"\x0a\x00" * 2_000_000, PROTOBUF).status == 413
 
 
 @pytest.mark.parametrize("headers", [{"Content-Type": "text/plain"}, PROTOBUF | {"Content-Encoding": "snappy"}])
