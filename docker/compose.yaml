@@ -2,7 +2,7 @@
 name: aftercall
 
 x-aftercall: &aftercall
-  build: { context: .., dockerfile: docker/Dockerfile }
+  build: { context: .., dockerfile: docker/Dockerfile, args: { STORE: server } }
   # Every setting in .env reaches aftercall, except the passwords that are blanked below.
   env_file: .env
   # Receivers write recordings, and the leader erases and expires them.
