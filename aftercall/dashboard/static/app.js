@@ -57,14 +57,19 @@ function match(path) {
   for (const [pattern, page] of ROUTES) {
     const parts = pattern.split("/").filter(Boolean);
     if (parts.length !== path.length || !parts.every((part, at) => part[0] === ":" || part === path[at])) continue;
-    return [page, Object.fromEntries(parts.flatMap((part, at) => (part[0] === ":" ? [[part.slice(1), path[at]]] : [])))];
+    return [
+      page,
+      Object.fromEntries(parts.flatMap((part, at) => (part[0] === ":" ? [[part.slice(1), path[at]]] : []))),
+    ];
   }
   return [NotFound, {}];
 }
 
 function Boundary({ children }) {
   const [error] = useErrorBoundary(console.error);
-  return error ? html`<div class="page"><${Notice} tone="bad">This page could not be drawn: ${error.message}<//></div>` : children;
+  return error
+    ? html`<div class="page"><${Notice} tone="bad">This page could not be drawn: ${error.message}<//></div>`
+    : children;
 }
 
 function App() {

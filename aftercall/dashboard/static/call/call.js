@@ -36,7 +36,8 @@ export const CallFacts = ({ call: { agent, promptVersion, ...call }, blind }) =>
 function Trouble({ call: { id, status, failure, judging } }) {
   const retry = html`<${ActionButton} icon="retry" action=${() => mutate(RETRY, { id })}>Retry<//>`;
   if (status === "FAILED") return html`<${Notice} tone="warn" action=${retry}>${failure}<//>`;
-  if (status === "PENDING" && judging.lastError) return html`<${Notice}>The judge will try again. ${judging.lastError}<//>`;
+  if (status === "PENDING" && judging.lastError)
+    return html`<${Notice}>The judge will try again. ${judging.lastError}<//>`;
 }
 
 export function Call({ call, onErased }) {

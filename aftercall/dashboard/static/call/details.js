@@ -15,7 +15,7 @@ gql`fragment Details on Session {
 const ERASE = gql`mutation Erase($id: ID!) { sessionErase(id: $id) { userErrors { message } } }`;
 
 const tokens = ({ inputTokens, outputTokens }) =>
-  (inputTokens || outputTokens) ? `${count(inputTokens)} in · ${count(outputTokens)} out` : null;
+  inputTokens || outputTokens ? `${count(inputTokens)} in · ${count(outputTokens)} out` : null;
 
 export function Details({ call, onErased }) {
   async function erase() {
@@ -35,7 +35,11 @@ export function Details({ call, onErased }) {
     ["Judge's tokens", tokens(call.judging.usage)],
     ["Judge's attempts", call.judging.attempts],
     ["Last error", call.judging.lastError],
-    ["Tags", call.tags.length > 0 && html`<span class="chips">${call.tags.map((tag) => html`<${Chip} title=${tag}>${tag}<//>`)}</span>`],
+    [
+      "Tags",
+      call.tags.length > 0 &&
+        html`<span class="chips">${call.tags.map((tag) => html`<${Chip} title=${tag}>${tag}<//>`)}</span>`,
+    ],
   ];
   return html`<div class="stack">
     <${Facts} facts=${facts} />

@@ -11,6 +11,7 @@ export function Recording({ path }) {
   if (unplayable) {
     return html`<${Notice} tone="warn">This browser cannot play the recording. <a href=${source} download="recording.ogg">Download it</a>.<//>`;
   }
-  if (source) return html`<audio controls autoplay aria-label="Recording" src=${source} onError=${() => setUnplayable(true)} />`;
+  if (source)
+    return html`<audio controls autoplay aria-label="Recording" src=${source} onError=${() => setUnplayable(true)} />`;
   return html`<${ActionButton} icon="play" action=${async () => setSource(URL.createObjectURL(await download(path)))}>Play recording<//>`;
 }

@@ -14,11 +14,13 @@ export const DELETE_REVIEW = gql`mutation DeleteReview($input: VerdictInput!) { 
 function Correction({ finding: { name, value, scale, lookOf }, submit, onClose }) {
   const [draft, change] = useDraft({ value: scale ? value : 1 - value, note: "" });
   return html`<${Dialog} title="Correct the verdict on ${name}" submit="Save correction" onSubmit=${() => submit(+draft.value, draft.note)} onClose=${onClose}>
-    ${scale
-      ? html`<${Field} label="The right score">
+    ${
+      scale
+        ? html`<${Field} label="The right score">
           <${Input} type="number" step="any" required min=${scale[0]} max=${scale[1]} value=${draft.value} onChange=${(value) => change({ value })} />
         <//>`
-      : html`<p class="chips">The right answer is <${LookChip} look=${lookOf(draft.value)} /></p>`}
+        : html`<p class="chips">The right answer is <${LookChip} look=${lookOf(draft.value)} /></p>`
+    }
     <${Field} label="Note" hint="Your answer shows beside the judge's and survives re-judging. It changes no rate.">
       <${TextArea} rows="2" maxlength="2000" placeholder="Optional" value=${draft.note} onChange=${(note) => change({ note })} />
     <//>

@@ -14,7 +14,9 @@ const FIRST_CHARACTERS = 2000;
 
 /** Waits a frame, since the transcript may only now be coming on show. */
 export function showTurn(number) {
-  requestAnimationFrame(() => [...document.querySelectorAll(`[data-turn="${number}"]`)].at(-1)?.scrollIntoView({ block: "center" }));
+  requestAnimationFrame(() =>
+    [...document.querySelectorAll(`[data-turn="${number}"]`)].at(-1)?.scrollIntoView({ block: "center" }),
+  );
 }
 
 /** A tool's result can run to megabytes. */
@@ -61,9 +63,12 @@ export function Transcript({ call, cited = [], tone }) {
       ${open ? "Its transcript appears when it ends." : (call.contentHint ?? "The client sent no messages.")}
     <//>`;
   }
-  return html`${call.systemPrompt && html`<details class="prompt">
+  return html`${
+    call.systemPrompt &&
+    html`<details class="prompt">
       <summary>System prompt <small>The judge does not see it</small></summary><pre><${LongText} text=${call.systemPrompt} /></pre>
-    </details>`}
+    </details>`
+  }
     <ol class=${classes("transcript", tone)} aria-label="Transcript" ref=${list}>
       ${call.transcript.map((turn) => html`<${Turn} key=${turn.number} turn=${turn} isCited=${cited.includes(turn.number)} />`)}
     </ol>`;

@@ -54,7 +54,9 @@ export const findings = (call) => [
 export function Evidence({ verdict, note, onTurn }) {
   const { whatWentWrong, reasoning, turns, judgeModel, judgedAt, shortened } = verdict;
   const turn = (number) =>
-    onTurn ? html`<button type="button" class="chip" onClick=${() => onTurn(number)}>Turn ${number}</button>` : html`<${Chip}>Turn ${number}<//>`;
+    onTurn
+      ? html`<button type="button" class="chip" onClick=${() => onTurn(number)}>Turn ${number}</button>`
+      : html`<${Chip}>Turn ${number}<//>`;
   return html`${whatWentWrong && html`<p class="went-wrong" dir="auto"><strong>What went wrong</strong>${whatWentWrong}</p>`}
     <p dir="auto">${reasoning}</p>
     ${turns.length > 0 && html`<div class="chips">${turns.map(turn)}</div>`}
@@ -88,10 +90,16 @@ const Evaluation = ({ kind, name, verdict, reasoning }) => html`<article class="
 
 export function Verdicts({ call, findings, chosen, onChoose }) {
   const groups = [...Map.groupBy(findings, ({ group }) => group)];
-  return html`${groups.map(([group, members]) => html`<h3 class="eyebrow">${group}</h3>
-      ${members.map((finding) => html`<${Finding} key=${finding.id} finding=${finding} isChosen=${finding === chosen} onChoose=${onChoose}>
+  return html`${groups.map(
+    ([group, members]) => html`<h3 class="eyebrow">${group}</h3>
+      ${members.map(
+        (
+          finding,
+        ) => html`<${Finding} key=${finding.id} finding=${finding} isChosen=${finding === chosen} onChoose=${onChoose}>
         ${finding.subject && finding.value != null && html`<${Review} sessionId=${call.id} finding=${finding} />`}
-      <//>`)}`)}
+      <//>`,
+      )}`,
+  )}
     ${call.evaluations.length > 0 && html`<h3 class="eyebrow">The agent's own evaluations</h3>`}
     ${call.evaluations.map((evaluation) => html`<${Evaluation} ...${evaluation} />`)}
     ${!findings.length && !call.evaluations.length && html`<p class="muted">This call has no goals and no monitor verdicts.</p>`}`;

@@ -50,10 +50,22 @@ export function wentWrongColumn(goalName) {
 export function CallTable({ page, withAgent, cite, main = GOALS, empty = html`<${NoCalls} />` }) {
   const columns = [
     { title: "Started", cell: (call) => html`<${Moment} time=${call.startedAt} />` },
-    { title: "Call", kind: "optional", cell: (call) => html`<code class="clip" data-call=${call.id} title=${call.id}>${call.id}</code>` },
-    withAgent && { title: "Agent", kind: "optional", cell: (call) => html`<span class="clip">${agentName(call.agent)}</span>` },
+    {
+      title: "Call",
+      kind: "optional",
+      cell: (call) => html`<code class="clip" data-call=${call.id} title=${call.id}>${call.id}</code>`,
+    },
+    withAgent && {
+      title: "Agent",
+      kind: "optional",
+      cell: (call) => html`<span class="clip">${agentName(call.agent)}</span>`,
+    },
     main,
-    { title: "Version", kind: "optional muted", cell: (call) => html`<span class="clip">${call.promptVersion?.label ?? "–"}</span>` },
+    {
+      title: "Version",
+      kind: "optional muted",
+      cell: (call) => html`<span class="clip">${call.promptVersion?.label ?? "–"}</span>`,
+    },
     { title: "Length", kind: "number optional muted", cell: (call) => duration(call.durationMs) },
   ];
   return html`<${Table} label="Calls" rows=${page.nodes} columns=${columns} link=${(call) => callHref(call.id, cite)} empty=${empty} />

@@ -19,7 +19,12 @@ function options({ series, bars, scale, format }, numbers, element, onPoint) {
   const label = format === percent ? (rate) => `${+(100 * rate).toFixed(1)}%` : compact;
   const drawn = ({ tone = "accent" }) =>
     bars
-      ? { fill: `${colour(tone)}b0`, width: 0, paths: uPlot.paths.bars({ size: [0.66, 36], radius: 0.12 }), points: { show: false } }
+      ? {
+          fill: `${colour(tone)}b0`,
+          width: 0,
+          paths: uPlot.paths.bars({ size: [0.66, 36], radius: 0.12 }),
+          points: { show: false },
+        }
       : {
           stroke: colour(tone),
           fill: series.length === 1 ? `${colour(tone)}14` : undefined,
@@ -38,11 +43,27 @@ function options({ series, bars, scale, format }, numbers, element, onPoint) {
       y: { range: scale ?? (bars ? countScale : rateScale) },
     },
     axes: [
-      { ...axis, size: 28, space: 64, grid: { show: false }, incrs: DAY_STEPS, values: (_, ticks) => ticks.map((tick) => day(tick * DAY_MS)) },
-      { ...axis, size: 44, space: 30, grid: { stroke: colour("line"), width: 1 }, ...(bars && { incrs: COUNT_STEPS }), values: (_, ticks) => ticks.map(label) },
+      {
+        ...axis,
+        size: 28,
+        space: 64,
+        grid: { show: false },
+        incrs: DAY_STEPS,
+        values: (_, ticks) => ticks.map((tick) => day(tick * DAY_MS)),
+      },
+      {
+        ...axis,
+        size: 44,
+        space: 30,
+        grid: { stroke: colour("line"), width: 1 },
+        ...(bars && { incrs: COUNT_STEPS }),
+        values: (_, ticks) => ticks.map(label),
+      },
     ],
     series: [{}, ...series.map(drawn)],
-    hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx == null ? null : { index: cursor.idx, left: cursor.left })] },
+    hooks: {
+      setCursor: [({ cursor }) => onPoint(cursor.idx == null ? null : { index: cursor.idx, left: cursor.left })],
+    },
   };
 }
 
@@ -52,13 +73,19 @@ export function DayChart({ label, series, bars, scale, format = percent }) {
   const [point, setPoint] = useState(null);
   const byDay = series.map(({ days }) => new Map(days.map((entry) => [Date.parse(entry.day) / DAY_MS, entry])));
   const numbers = [...new Set(byDay.flatMap((days) => [...days.keys()]))].sort((a, b) => a - b);
-  const values = series.map(({ valueOf }, at) => numbers.map((number) => (byDay[at].has(number) ? valueOf(byDay[at].get(number)) : null)));
+  const values = series.map(({ valueOf }, at) =>
+    numbers.map((number) => (byDay[at].has(number) ? valueOf(byDay[at].get(number)) : null)),
+  );
   const isEmpty = values.flat().every((value) => value == null);
 
   useEffect(() => {
     if (isEmpty) return;
     const host = element.current;
-    const plot = new uPlot(options({ series, bars, scale, format }, numbers, host, setPoint), [numbers, ...values], host);
+    const plot = new uPlot(
+      options({ series, bars, scale, format }, numbers, host, setPoint),
+      [numbers, ...values],
+      host,
+    );
     const observer = new ResizeObserver(() => plot.setSize({ width: host.clientWidth, height: HEIGHT }));
     observer.observe(host);
     return () => {
@@ -72,13 +99,18 @@ export function DayChart({ label, series, bars, scale, format = percent }) {
   const key = ({ tone = "accent" }) => html`<i class="key ${tone}" />`;
   return html`<figure class="chart">
     <div ref=${element} role="img" aria-label=${label} />
-    ${number != null && html`<div class="tooltip" style=${{ "--left": `${point.left}px` }}>
+    ${
+      number != null &&
+      html`<div class="tooltip" style=${{ "--left": `${point.left}px` }}>
       <strong>${day(number * DAY_MS)} <span class="muted">UTC</span></strong>
-      ${series.map((line, at) => html`<div>
+      ${series.map(
+        (line, at) => html`<div>
         ${key(line)}<span class="grow">${line.label}</span><strong>${format(values[at][point.index])}</strong>
         ${byDay[at].has(number) && line.note && html`<small>${line.note(byDay[at].get(number))}</small>`}
-      </div>`)}
-    </div>`}
+      </div>`,
+      )}
+    </div>`
+    }
     ${series.length > 1 && html`<figcaption>${series.map((line) => html`<span>${key(line)}${line.label}</span>`)}</figcaption>`}
   </figure>`;
 }

@@ -36,8 +36,10 @@ export function GoalChip({ goal: { name, verdict }, href }) {
 export const ScriptedChip = ({ model }) =>
   isScripted(model) && html`<${Chip} tone="warn" title="A script gave this answer, not a model.">Scripted<//>`;
 
-const stamped = (format) => ({ time }) =>
-  time ? html`<time datetime=${time} title=${new Date(time).toString()}>${format(time)}</time>` : "–";
+const stamped =
+  (format) =>
+  ({ time }) =>
+    time ? html`<time datetime=${time} title=${new Date(time).toString()}>${format(time)}</time>` : "–";
 
 export const Ago = stamped(ago);
 export const Moment = stamped(moment);

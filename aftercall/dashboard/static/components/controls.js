@@ -21,8 +21,10 @@ export function ActionButton({ action, ...props }) {
 
 const reporting = (onChange) => (event) => onChange(event.target.value);
 
-export const Input = ({ onChange, ...props }) => html`<input autocomplete="off" onInput=${reporting(onChange)} ...${props} />`;
-export const TextArea = ({ onChange, ...props }) => html`<textarea rows="3" onInput=${reporting(onChange)} ...${props} />`;
+export const Input = ({ onChange, ...props }) =>
+  html`<input autocomplete="off" onInput=${reporting(onChange)} ...${props} />`;
+export const TextArea = ({ onChange, ...props }) =>
+  html`<textarea rows="3" onInput=${reporting(onChange)} ...${props} />`;
 
 /** `options` are [value, text] pairs. `blank` is the text for choosing none. */
 export function Select({ label, value, options, blank, onChange, ...props }) {
@@ -77,7 +79,9 @@ export function Field({ label, hint, group, children }) {
 /** `tabs` are { id, text, href, count }. */
 export const Tabs = ({ label, tabs, current, replace }) => html`<nav class="tabs" aria-label=${label}>
   ${tabs.map(
-    (tab) => html`<a key=${tab.id} href=${tab.href} data-replace=${replace} aria-current=${tab.id === current ? "page" : null}>
+    (
+      tab,
+    ) => html`<a key=${tab.id} href=${tab.href} data-replace=${replace} aria-current=${tab.id === current ? "page" : null}>
       ${tab.text}${tab.count > 0 && html`<span class="count">${tab.count}</span>`}
     </a>`,
   )}

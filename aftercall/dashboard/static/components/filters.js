@@ -19,9 +19,12 @@ export function RangeFilter() {
     setFilter({ range: range === DEFAULT_RANGE ? null : range, from, to: null });
   }
   return html`<${Select} label="Time range" value=${name} options=${RANGES} onChange=${choose} />
-    ${name === "custom" && html`
+    ${
+      name === "custom" &&
+      html`
       <${Input} type="date" aria-label="First day, UTC" defaultValue=${from} max=${to} onChange=${(from) => setFilter({ from })} />
-      <${Input} type="date" aria-label="Last day, UTC" defaultValue=${to} min=${from} onChange=${(to) => setFilter({ to })} />`}`;
+      <${Input} type="date" aria-label="Last day, UTC" defaultValue=${to} min=${from} onChange=${(to) => setFilter({ to })} />`
+    }`;
 }
 
 export function VersionFilter({ agentId }) {

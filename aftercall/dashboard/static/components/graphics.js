@@ -22,7 +22,8 @@ export function Sparkline({ days, valueOf, format = percent, leastSpan = 0.4 }) 
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const [first, last] = [points[0][0], points.at(-1)[0]];
   const x = (time) => MARGIN + (WIDTH - 2 * MARGIN) * (last > first ? (time - first) / (last - first) : 1);
-  const y = (value) => HEIGHT / 2 - ((HEIGHT - 2 * MARGIN) * (value - (low + high) / 2)) / Math.max(high - low, leastSpan);
+  const y = (value) =>
+    HEIGHT / 2 - ((HEIGHT - 2 * MARGIN) * (value - (low + high) / 2)) / Math.max(high - low, leastSpan);
   const label = `By day, from ${format(values[0])} to ${format(values.at(-1))}`;
   return html`<svg class="sparkline" viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label=${label}>
     <title>${label}</title>

@@ -27,7 +27,8 @@ const PATHS = {
   copy: "M6.5 5.5h6a1 1 0 0 1 1 1v6a1 1 0 0 1-1 1h-6a1 1 0 0 1-1-1v-6a1 1 0 0 1 1-1ZM2.5 10.5v-7a1 1 0 0 1 1-1h7",
   tool: "m5.5 4.5-3.5 3.5 3.5 3.5M10.5 4.5 14 8l-3.5 3.5",
   theme: `${CIRCLE}M8 1.75v12.5M8 6l3.5-3M8 9.5l5.5-4.5M8 13l6-5`,
-  keyboard: "M2.5 4h11a1 1 0 0 1 1 1v6a1 1 0 0 1-1 1h-11a1 1 0 0 1-1-1V5a1 1 0 0 1 1-1ZM5.5 9.5h5M5 6.75v.01M8 6.75v.01M11 6.75v.01",
+  keyboard:
+    "M2.5 4h11a1 1 0 0 1 1 1v6a1 1 0 0 1-1 1h-11a1 1 0 0 1-1-1V5a1 1 0 0 1 1-1ZM5.5 9.5h5M5 6.75v.01M8 6.75v.01M11 6.75v.01",
   leave: "M6 2.5H3.5a1 1 0 0 0-1 1v9a1 1 0 0 0 1 1H6M10.5 5l3 3-3 3M13.5 8h-7",
   trash: "M2.5 4h11M6 4V2.25h4V4M4 4l.5 9.75h7L12 4",
   edit: "m10.5 2.75 2.75 2.75-7.5 7.5-3.5.75.75-3.5Z",
@@ -35,4 +36,5 @@ const PATHS = {
   person: "M8 2.25a2.75 2.75 0 1 0 0 5.5 2.75 2.75 0 0 0 0-5.5ZM3 13.75a5 3.75 0 0 1 10 0",
 };
 
-export const Icon = ({ name }) => html`<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=${PATHS[name]} /></svg>`;
+export const Icon = ({ name }) =>
+  html`<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=${PATHS[name]} /></svg>`;

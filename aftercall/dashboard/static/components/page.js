@@ -24,10 +24,13 @@ export function Page({ title, trail = [], badges, about, actions, tabs, narrow, 
 
 /** A `flush` card has no padding, for a table. */
 export const Card = ({ title, about, actions, flush, children }) => html`<section class="card" aria-label=${title}>
-  ${title && html`<header>
+  ${
+    title &&
+    html`<header>
     <div class="grow"><h2>${title}</h2>${about && html`<p class="muted">${about}</p>`}</div>
     ${actions && html`<div class="row">${actions}</div>`}
-  </header>`}
+  </header>`
+  }
   <div class=${flush ? "flush" : "card-body stack"}>${children}</div>
 </section>`;
 
@@ -67,7 +70,10 @@ export function EditorPage({ what, id, query, editor, narrow }) {
   const item = result.data?.[what];
   if (item === null) return html`<${NotFound} what=${what} />`;
   const section = `${what}s`;
-  const trail = [[section[0].toUpperCase() + section.slice(1), [section]], ...(item ? [[item.name, [section, id]]] : [])];
+  const trail = [
+    [section[0].toUpperCase() + section.slice(1), [section]],
+    ...(item ? [[item.name, [section, id]]] : []),
+  ];
   const form = () => html`<${editor} item=${item} />`;
   return html`<${Page} narrow=${narrow} title=${id ? "Edit" : `New ${what}`} trail=${trail}>
     ${id ? html`<${Loaded} query=${result}>${form}<//>` : form()}

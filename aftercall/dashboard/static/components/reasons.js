@@ -45,7 +45,10 @@ function FindDialog({ variables, onClose }) {
         ? html`<${Notice} tone="good">The reasons on show already cover these failures.<//>`
         : html`<${Cost} preview=${preview} facts=${[
             ["Failures", count(failureCount)],
-            ["To sort", preview.sampleSize < failureCount ? `${count(preview.sampleSize)}, drawn at random` : "All of them"],
+            [
+              "To sort",
+              preview.sampleSize < failureCount ? `${count(preview.sampleSize)}, drawn at random` : "All of them",
+            ],
           ]} />`}<//>
   <//>`;
 }
@@ -81,24 +84,38 @@ function Analysis({ analysis, cite }) {
   if (!chosen) return null;
   const compares = analysis.groups.length > 1;
   const columns = [
-    { title: "Reason", kind: "fill", cell: (reason) => html`<${Titled} title=${reason.name} note=${reason.description} />` },
-    { title: analysis.sampled ? "In the sample" : "Failures", kind: "number optional", cell: (reason) => count(reason.count) },
+    {
+      title: "Reason",
+      kind: "fill",
+      cell: (reason) => html`<${Titled} title=${reason.name} note=${reason.description} />`,
+    },
+    {
+      title: analysis.sampled ? "In the sample" : "Failures",
+      kind: "number optional",
+      cell: (reason) => count(reason.count),
+    },
     { title: "Share", cell: (reason) => html`<${Share} reason=${reason} />` },
     ...(compares ? groupColumns(analysis) : []),
   ];
   return html`<${Table} label="Reasons" rows=${rows} columns=${columns} current=${chosen.id} link=${({ id }) => here({ reason: id })} />
     <div class="examples">
       <h3 class="eyebrow">Examples of “${chosen.name}”</h3>
-      <ul aria-label="Examples">${chosen.examples.map(({ id, startedAt, line }) => html`<li>
+      <ul aria-label="Examples">${chosen.examples.map(
+        ({ id, startedAt, line }) => html`<li>
         <a class="plain" href=${callHref(id, cite)}><span class="muted"><${Moment} time=${startedAt} /></span><span dir="auto">${line}</span></a>
-      </li>`)}</ul>
+      </li>`,
+      )}</ul>
       ${compares && html`<small>The columns for each ${analysis.groups[0].promptVersion ? "version" : "arm"} give the share of its judged calls that fail for that reason. They describe, and test nothing.</small>`}
     </div>`;
 }
 
 /** The stored analysis may be of other dates, or from before the latest failures. */
 function drift({ analysis, failureCount }) {
-  return analysis?.status === "FINISHED" && analysis.failureCount !== failureCount && `These calls now have ${plural(failureCount, "failure")}. The reasons below are for the ${count(analysis.failureCount)} that were asked about.`;
+  return (
+    analysis?.status === "FINISHED" &&
+    analysis.failureCount !== failureCount &&
+    `These calls now have ${plural(failureCount, "failure")}. The reasons below are for the ${count(analysis.failureCount)} that were asked about.`
+  );
 }
 
 function Body({ failures, hasJudge, cite }) {

@@ -26,9 +26,12 @@ function RejudgeDialog({ scope, filter, onClose }) {
   const about = `Among ${filter ? covered(filter) : "this experiment's calls"}, it replaces verdicts that came from another model or an older wording. Reviews stay.`;
   return html`<${RunDialog} title="Judge again" about=${about} query=${PREVIEW} start=${REJUDGE} previewOf=${(data) => data.rejudgePreview}
     variables=${{ scope, filter, options: { description: description || null, judgedBefore } }} unsettled=${description !== typed.trim()} onClose=${onClose}>
-    ${scope.goalName && html`<${Field} label="New wording" hint="Only if you reworded the goal's tag in your code. A goal set on the agent brings its own.">
+    ${
+      scope.goalName &&
+      html`<${Field} label="New wording" hint="Only if you reworded the goal's tag in your code. A goal set on the agent brings its own.">
       <${TextArea} rows="2" value=${typed} onChange=${setTyped} />
-    <//>`}
+    <//>`
+    }
     <${Checkbox} checked=${!!judgedBefore} onChange=${(on) => setJudgedBefore(on ? new Date().toISOString() : null)}>
       Also replace verdicts that are up to date
     <//>

@@ -57,7 +57,10 @@ export function RunDialog({ title, about, query, variables, previewOf, start, un
     ${children}
     <${Loaded} query=${result}>${() =>
       preview.calls
-        ? html`<${Cost} preview=${preview} facts=${[["Calls", count(preview.calls)], ["Judge runs", count(preview.judgeRuns)]]} />`
+        ? html`<${Cost} preview=${preview} facts=${[
+            ["Calls", count(preview.calls)],
+            ["Judge runs", count(preview.judgeRuns)],
+          ]} />`
         : html`<${Notice}>There is nothing to judge.<//>`}<//>
   <//>`;
 }

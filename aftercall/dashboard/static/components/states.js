@@ -11,7 +11,8 @@ export function Notice({ tone = "info", icon = ICONS[tone] ?? "info", action, ch
   </div>`;
 }
 
-export const Failure = ({ error, action }) => error && html`<${Notice} tone="bad" action=${action}>${error.message}<//>`;
+export const Failure = ({ error, action }) =>
+  error && html`<${Notice} tone="bad" action=${action}>${error.message}<//>`;
 
 export const Empty = ({ icon = "search", title, action, children }) => html`<div class="empty">
   <span class="empty-icon"><${Icon} name=${icon} /></span>
@@ -19,7 +20,8 @@ export const Empty = ({ icon = "search", title, action, children }) => html`<div
   ${children && html`<p>${children}</p>`}${action}
 </div>`;
 
-export const Skeleton = () => html`<div class="skeleton" aria-busy="true" role="status" aria-label="Loading"><i /><i /><i /><i /></div>`;
+export const Skeleton = () =>
+  html`<div class="skeleton" aria-busy="true" role="status" aria-label="Loading"><i /><i /><i /><i /></div>`;
 
 const GONE = html`<${Empty} title="This no longer exists" />`;
 

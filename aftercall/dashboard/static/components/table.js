@@ -21,7 +21,9 @@ export function Table({ label, rows, columns, link, current, empty }) {
   return html`<div class="table-scroll"><table aria-label=${label}>
     <thead><tr>${shown.map(({ title, kind }) => html`<th scope="col" class=${kind}>${title}</th>`)}</tr></thead>
     <tbody>${rows.map(
-      (row) => html`<tr key=${row.id ?? row.name} class=${link && "linked"} aria-current=${row.id && row.id === (current ?? call)} onClick=${link && follow}>
+      (
+        row,
+      ) => html`<tr key=${row.id ?? row.name} class=${link && "linked"} aria-current=${row.id && row.id === (current ?? call)} onClick=${link && follow}>
         ${shown.map((column, index) => html`<td class=${column.kind}>${content(row, column, index)}</td>`)}
       </tr>`,
     )}</tbody>

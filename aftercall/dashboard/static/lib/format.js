@@ -1,6 +1,9 @@
 /** Numbers and times as people read them. What is unknown shows as a dash, never as zero. */
 const LOCALE = "en";
-const known = (format) => (value, ...more) => (value == null ? "–" : format(value, ...more));
+const known =
+  (format) =>
+  (value, ...more) =>
+    value == null ? "–" : format(value, ...more);
 const digits = (most, least = 0) => ({ maximumFractionDigits: most, minimumFractionDigits: least });
 
 export const count = known((value) => value.toLocaleString(LOCALE, digits(0)));

@@ -37,10 +37,18 @@ function WeakestGoal({ agent }) {
 }
 
 const COLUMNS = [
-  { title: "Agent", kind: "fill", cell: (agent) => html`<${Titled} title=${agentName(agent)} note=${agent.name && agent.id} />` },
+  {
+    title: "Agent",
+    kind: "fill",
+    cell: (agent) => html`<${Titled} title=${agentName(agent)} note=${agent.name && agent.id} />`,
+  },
   { title: "Calls", kind: "number", cell: (agent) => count(agent.sessionCount) },
   { title: "Completion rate", cell: (agent) => html`<${Rate} rate=${agent.goalSummary.completionRate} />` },
-  { title: "Trend", kind: "optional", cell: (agent) => html`<${Sparkline} days=${agent.goalSummary.days} valueOf=${(day) => day.completionRate} />` },
+  {
+    title: "Trend",
+    kind: "optional",
+    cell: (agent) => html`<${Sparkline} days=${agent.goalSummary.days} valueOf=${(day) => day.completionRate} />`,
+  },
   { title: "Weakest goal", kind: "optional", cell: (agent) => html`<${WeakestGoal} agent=${agent} />` },
   { title: "Last call", kind: "number optional muted", cell: (agent) => html`<${Ago} time=${agent.lastCallAt} />` },
 ];
@@ -48,7 +56,9 @@ const COLUMNS = [
 const TONES = ["accent", "arm-a", "warn", "pink", "muted"];
 
 function Totals({ agents }) {
-  const [metTotal, unmetTotal] = ["metTotal", "unmetTotal"].map((name) => sum(agents, (agent) => agent.goalSummary[name]));
+  const [metTotal, unmetTotal] = ["metTotal", "unmetTotal"].map((name) =>
+    sum(agents, (agent) => agent.goalSummary[name]),
+  );
   const active = agents.filter((agent) => agent.sessionCount).sort((a, b) => b.sessionCount - a.sessionCount);
   const series = active
     .slice(0, TONES.length)
@@ -84,7 +94,9 @@ export function AgentsPage() {
   if (isNew(query.data) && !query.error && !query.stale) return html`<${Welcome} />`;
   const actions = html`<${RangeFilter} /><${Button} icon="plus" href=${href(["connect"])}>Connect an agent<//>`;
   return html`<${Page} title="Agents" actions=${actions}>
-    <${Loaded} query=${query}>${({ agents }) => html`${!after && !agents.pageInfo.hasNextPage && html`<${Totals} agents=${agents.nodes} />`}
+    <${Loaded} query=${query}>${({
+      agents,
+    }) => html`${!after && !agents.pageInfo.hasNextPage && html`<${Totals} agents=${agents.nodes} />`}
     <${Card} flush>
       <${Table} label="Agents" rows=${agents.nodes} columns=${COLUMNS} link=${(agent) => href(["agents", agent.id])} empty=${html`<${Empty} title="No more agents" />`} />
       <${Pager} pageInfo=${agents.pageInfo} />

@@ -22,7 +22,11 @@ const STATUS_OPTIONS = Object.entries(STATUSES).map(([status, { text }]) => [sta
 export function CallBrowser({ agentId }) {
   const { q, status, account, after } = useParams();
   const filter = { ...useScope(), search: q, accountId: account, statuses: status && [status] };
-  const query = useQuery(agentId ? AGENT_CALLS : ALL_CALLS, { id: agentId, filter, after }, { every: !q && !after && 15 });
+  const query = useQuery(
+    agentId ? AGENT_CALLS : ALL_CALLS,
+    { id: agentId, filter, after },
+    { every: !q && !after && 15 },
+  );
   return html`<${ScopeFilters} agentId=${agentId}>
       <${Filter} name="status" label="Status" blank="Any status" options=${STATUS_OPTIONS} />
       ${account && html`<${Filter} name="account" label="Account" blank="Any account" options=${[[account, `Account ${account}`]]} />`}

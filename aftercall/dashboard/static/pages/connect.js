@@ -24,4 +24,5 @@ export function Recipes() {
     <//>`;
 }
 
-export const ConnectPage = () => html`<${Page} narrow title="Connect an agent" trail=${[["Agents", ["agents"]]]}><${Recipes} /><//>`;
+export const ConnectPage = () =>
+  html`<${Page} narrow title="Connect an agent" trail=${[["Agents", ["agents"]]]}><${Recipes} /><//>`;

@@ -40,7 +40,12 @@ export function StatusTable({ counts, path, params }) {
 function Analyzer({ analyzer }) {
   const { pausedReason, judgeModel, leader, backlog, oldestQueuedAt, waitingCalls, spentToday } = analyzer;
   const facts = [
-    ["State", pausedReason ? html`<${Chip} tone="warn" icon="pause">Paused<//>` : html`<${Chip} tone="good" icon="check">Running<//>`],
+    [
+      "State",
+      pausedReason
+        ? html`<${Chip} tone="warn" icon="pause">Paused<//>`
+        : html`<${Chip} tone="good" icon="check">Running<//>`,
+    ],
     ["Model", judgeModel ? html`${judgeModel} <${ScriptedChip} model=${judgeModel} />` : "None"],
     ["Leader", leader ? html`<code>${leader}</code>` : "None. No process is assembling or judging calls."],
   ];

@@ -12,7 +12,13 @@ const MOST_SHOWN = 12;
 
 function usePlaces() {
   const places = (icon, note, { data = [] }) =>
-    data.map((item) => ({ icon, note, text: agentName(item), also: icon === "agents" ? item.id : "", url: href([icon, item.id]) }));
+    data.map((item) => ({
+      icon,
+      note,
+      text: agentName(item),
+      also: icon === "agents" ? item.id : "",
+      url: href([icon, item.id]),
+    }));
   return [
     ...SECTIONS.map(({ id, text }) => ({ icon: id, text, url: href([id]) })),
     ...places("agents", "Agent", useAgents()),
@@ -52,9 +58,14 @@ export function Palette({ onClose }) {
     <${Input} role="combobox" aria-expanded="true" aria-controls="places" aria-activedescendant="place-${chosen}" aria-label="Go to"
       placeholder="Go to an agent, monitor or experiment, or search calls" maxlength="200" value=${typed} onChange=${type} onKeyDown=${onKeyDown} />
     <ul id="places" role="listbox">
-      ${found.map((place, at) => html`<li id="place-${at}" role="option" aria-selected=${at === chosen} onMouseMove=${() => setChosen(at)} onClick=${() => go(place)}>
+      ${found.map(
+        (
+          place,
+          at,
+        ) => html`<li id="place-${at}" role="option" aria-selected=${at === chosen} onMouseMove=${() => setChosen(at)} onClick=${() => go(place)}>
         <${Icon} name=${place.icon} /><span class="grow">${place.text}</span><small>${place.note}</small>
-      </li>`)}
+      </li>`,
+      )}
     </ul>
   <//>`;
 }

@@ -16,12 +16,18 @@ const STATUS = gql`query JudgeStatus { analyzer { pausedReason judgeModel backlo
 export const Brand = () => html`<span class="brand"><img src="/static/icon.svg" alt="" />aftercall</span>`;
 
 function Banners({ analyzer: { pausedReason, judgeModel } }) {
-  return html`${pausedReason && html`<div class="banner warn" role="status">
+  return html`${
+    pausedReason &&
+    html`<div class="banner warn" role="status">
       <${Icon} name="pause" /><span><strong>Judging is paused.</strong> ${pausedReason}</span>
-    </div>`}
-    ${isScripted(judgeModel) && html`<div class="banner" role="status">
+    </div>`
+  }
+    ${
+      isScripted(judgeModel) &&
+      html`<div class="banner" role="status">
       <${Icon} name="info" /><span><strong>Scripted judge.</strong> These verdicts come from a script that stands in for a model.</span>
-    </div>`}`;
+    </div>`
+    }`;
 }
 
 export function Shell({ section, children }) {
@@ -39,11 +45,13 @@ export function Shell({ section, children }) {
         <${Icon} name="search" /><span class="grow">Go to…</span><kbd>${/Mac/.test(navigator.platform) ? "⌘" : "Ctrl"} K</kbd>
       </button>
       <nav aria-label="Sections">
-        ${SECTIONS.map(({ id, text }) => html`<a href=${href([id])} aria-current=${id === section ? "page" : null}>
+        ${SECTIONS.map(
+          ({ id, text }) => html`<a href=${href([id])} aria-current=${id === section ? "page" : null}>
           <${Icon} name=${id} />${text}
           ${id === "alerts" && firing > 0 && html`<span class="count bad" title="Firing">${firing}</span>`}
           ${id === "judging" && analyzer?.backlog > 0 && html`<span class="count" title="Calls in the queue">${count(analyzer.backlog)}</span>`}
-        </a>`)}
+        </a>`,
+        )}
       </nav>
       <footer>
         <${Button} kind="quiet" icon="theme" label="Switch theme" onClick=${toggleTheme} />

@@ -6,7 +6,10 @@ import { diffArrays } from "../../vendor/diff/diff/array.js";
 const MOST_EDITS = 1500;
 
 const compare = (before, after) =>
-  diffArrays(before, after, { maxEditLength: MOST_EDITS }) ?? [{ removed: true, value: before }, { added: true, value: after }];
+  diffArrays(before, after, { maxEditLength: MOST_EDITS }) ?? [
+    { removed: true, value: before },
+    { added: true, value: after },
+  ];
 const lines = (text) => text.split(/\r?\n/);
 const words = (part) => part.value.join("\n").split(/(\s+)/);
 
@@ -16,11 +19,14 @@ function blocks(before, after) {
   return parts.flatMap((part, at) => {
     if (part.added && parts[at - 1]?.removed) return [];
     const text = part.value.join("\n");
-    if (!(part.removed && parts[at + 1]?.added)) return { kind: part.added ? "added" : part.removed ? "removed" : "same", text };
+    if (!(part.removed && parts[at + 1]?.added))
+      return { kind: part.added ? "added" : part.removed ? "removed" : "same", text };
     const changes = compare(words(part), words(parts[at + 1]));
     const side = (kind, other) => ({
       kind,
-      text: changes.filter((run) => !run[other]).map((run) => (run[kind] ? html`<mark>${run.value.join("")}</mark>` : run.value.join(""))),
+      text: changes
+        .filter((run) => !run[other])
+        .map((run) => (run[kind] ? html`<mark>${run.value.join("")}</mark>` : run.value.join(""))),
     });
     return [side("removed", "added"), side("added", "removed")];
   });

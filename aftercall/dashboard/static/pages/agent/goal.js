@@ -20,7 +20,12 @@ import { CompletionChart, CompletionStat, GOAL_SUMMARY } from "./completion.js";
 const NO_VERDICTS = { metTotal: 0, unmetTotal: 0, completionRate: null, days: [] };
 
 function Failures({ id, name, filter }) {
-  const query = useQuery(AGENT_CALLS, { id, filter: { ...filter, goalName: name, goalMet: false }, after: useParams().after, first: 25 });
+  const query = useQuery(AGENT_CALLS, {
+    id,
+    filter: { ...filter, goalName: name, goalMet: false },
+    after: useParams().after,
+    first: 25,
+  });
   const empty = html`<${NoCalls} title="No call failed this goal" />`;
   return html`<${Card} flush title="Latest failures"><${Loaded} query=${query}>
     ${({ agent }) => html`<${CallTable} page=${agent.sessions} cite=${goalCite(name)} main=${wentWrongColumn(name)} empty=${empty} />`}
@@ -34,7 +39,10 @@ export function GoalPage({ id, name }) {
   const query = useQuery(GOAL_SUMMARY, { id, filter: { ...filter, goalName: name } }, { every: 60 });
   if (agent === null) return html`<${NotFound} what="agent" />`;
   const goal = query.data?.agent?.goalSummary.goals.find((goal) => goal.name === name) ?? NO_VERDICTS;
-  const trail = [["Agents", ["agents"]], [agentName(agent ?? { id }), ["agents", id, "goals"]]];
+  const trail = [
+    ["Agents", ["agents"]],
+    [agentName(agent ?? { id }), ["agents", id, "goals"]],
+  ];
   return html`<${Page} title=${name} trail=${trail} about=${goal.description}
     actions=${html`<${Button} icon="alerts" href=${href(["alerts", "new"], { agent: id, goal: name })}>Alert me<//>`}>
     <${ScopeFilters} agentId=${id}><span class="grow" /><${Rejudge} scope=${scope} filter=${filter} /><//>

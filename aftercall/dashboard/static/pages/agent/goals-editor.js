@@ -19,14 +19,16 @@ export function GoalsEditor({ agent, onClose }) {
     <p class="muted">
       Calls that end from now on get these, beside the goals in their tags. Describe what the transcript would show.
     </p>
-    ${goals.map((goal, at) => html`<div class="goal-row">
+    ${goals.map(
+      (goal, at) => html`<div class="goal-row">
       <${Input} aria-label="Name of goal ${at + 1}" placeholder="Name" required=${isFilled(goal)} pattern="[^:]+" title="A name has no colon."
         value=${goal.name} onChange=${(name) => change(at, { name })} />
       <${TextArea} aria-label="Description of goal ${at + 1}" rows="2" required=${isFilled(goal)}
         placeholder="The agent confirms the account number before any change"
         value=${goal.description} onChange=${(description) => change(at, { description })} />
       <${Button} kind="quiet" icon="trash" label="Remove goal ${at + 1}" onClick=${() => setGoals(goals.toSpliced(at, 1))} />
-    </div>`)}
+    </div>`,
+    )}
     <div><${Button} icon="plus" onClick=${() => setGoals([...goals, BLANK])}>Add a goal<//></div>
   <//>`;
 }

@@ -15,7 +15,10 @@ import { AGENT_CALLS } from "../calls.js";
 import { GOAL_SUMMARY, GoalTable, ofJudged } from "./completion.js";
 import { GoalsEditor } from "./goals-editor.js";
 
-const VERDICTS = [["met", "Met"], ["unmet", "Unmet"]];
+const VERDICTS = [
+  ["met", "Met"],
+  ["unmet", "Unmet"],
+];
 
 function Summary({ agentId, summary }) {
   const { version } = useParams();
@@ -30,9 +33,12 @@ function Summary({ agentId, summary }) {
       ${unjudged("Failed", sessionsFailed, "FAILED", "Calls with no verdict")}
       ${unjudged("No transcript", sessionsWithoutTranscript, "NO_TRANSCRIPT", "Calls with no content")}
     <//>
-    ${sessionsFailed > 0 && html`<${Notice} tone="warn" action=${html`<${RetryFailed} agentId=${agentId} />`}>
+    ${
+      sessionsFailed > 0 &&
+      html`<${Notice} tone="warn" action=${html`<${RetryFailed} agentId=${agentId} />`}>
       ${plural(sessionsFailed, "call")} could not be judged. A failed call counts in no rate.
-    <//>`}
+    <//>`
+    }
     <${Card} flush title="Goals" about="Worst first. Open one to see why it fails."><${GoalTable} agentId=${agentId} goals=${summary.goals} /><//>`;
 }
 

@@ -35,7 +35,11 @@ const COLUMNS = [
   { title: "Version", kind: "fill", cell: (version) => html`<${Label} version=${version} />` },
   { title: "Calls", kind: "number", cell: (version) => count(version.sessionCount) },
   { title: "Completion rate", cell: (version) => html`<${Rate} rate=${version.completionRate} />` },
-  { title: "First call", kind: "number optional muted", cell: (version) => html`<${Moment} time=${version.firstCallAt} />` },
+  {
+    title: "First call",
+    kind: "number optional muted",
+    cell: (version) => html`<${Moment} time=${version.firstCallAt} />`,
+  },
   { title: "Last call", kind: "number optional muted", cell: (version) => html`<${Ago} time=${version.lastCallAt} />` },
 ];
 
@@ -66,7 +70,12 @@ function Comparison({ agentId, versions }) {
 export function VersionsTab({ agent: { id } }) {
   const query = useQuery(VERSIONS, { id, after: useParams().after });
   const empty = html`<${Empty} title="No prompt versions">Tag calls with prompt_version:label, or send their system prompt.<//>`;
-  return html`<${Loaded} query=${query}>${({ agent: { promptVersionHint, promptVersions: { nodes, pageInfo } } }) => html`
+  return html`<${Loaded} query=${query}>${({
+    agent: {
+      promptVersionHint,
+      promptVersions: { nodes, pageInfo },
+    },
+  }) => html`
     ${promptVersionHint && html`<${Notice}>${promptVersionHint}<//>`}
     <${Card} flush title="Versions" about="Over all time. Versions may have met different callers, so use an experiment to name a winner.">
       <${Table} label="Prompt versions" rows=${nodes} columns=${COLUMNS} empty=${empty} link=${({ id }) => here({ a: null, b: id })} />

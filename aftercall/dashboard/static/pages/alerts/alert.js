@@ -36,7 +36,11 @@ function LastTest({ test }) {
 
 function Status({ alert }) {
   const { id, webhookHost, lastTest } = alert;
-  const facts = [["Now", reading(alert).join(" ")], ["Sends to", webhookHost], ["Last test", lastTest && html`<${LastTest} test=${lastTest} />`]];
+  const facts = [
+    ["Now", reading(alert).join(" ")],
+    ["Sends to", webhookHost],
+    ["Last test", lastTest && html`<${LastTest} test=${lastTest} />`],
+  ];
   return html`<${Card} title="Status" actions=${html`<${ActionButton} action=${() => mutate(TEST, { id })}>Send a test<//>`}><${Facts} facts=${facts} /><//>`;
 }
 

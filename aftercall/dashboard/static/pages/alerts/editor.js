@@ -19,7 +19,10 @@ const KINDS = [
   ["MONITOR", "A monitor", "Its rate or mean score passes a limit."],
   ["STALLED", "The judge", "Calls wait too long to be judged."],
 ];
-const SIDES = [["below", "Under"], ["above", "Over"]];
+const SIDES = [
+  ["below", "Under"],
+  ["above", "Over"],
+];
 
 /** A link may name an agent, a goal or a monitor. */
 function newDraft({ agent = "", goal = "", monitor = "" }) {
@@ -30,7 +33,15 @@ function newDraft({ agent = "", goal = "", monitor = "" }) {
 function draftOf(alert) {
   const [amount, unit] = inUnits(alert.windowMinutes);
   const limit = +((alert.below ?? alert.above) * (isScored(alert.monitor) ? 1 : 100)).toPrecision(12);
-  return { ...alert, monitorId: alert.monitor?.id, side: alert.below == null ? "above" : "below", limit, amount, unit, webhookUrl: "" };
+  return {
+    ...alert,
+    monitorId: alert.monitor?.id,
+    side: alert.below == null ? "above" : "below",
+    limit,
+    amount,
+    unit,
+    webhookUrl: "",
+  };
 }
 
 function Subject({ draft: { kind, agentId, goalName, monitorId }, change, monitors, disabled }) {
@@ -40,9 +51,20 @@ function Subject({ draft: { kind, agentId, goalName, monitorId }, change, monito
     html`<${Field} label=${label}><${Select} label=${label} disabled=${disabled} onChange=${(value) => change({ [name]: value })} ...${props} /><//>`;
   return html`<div class="columns">
     ${select("Agent", "agentId", { value: agentId, blank: "Every agent", options: agents.map((agent) => [agent.id, agentName(agent)]) })}
-    ${kind === "GOAL"
-      ? select("Goal", "goalName", { value: goalName, blank: "Every goal", options: [...goals].sort().map((name) => [name, name]) })
-      : select("Monitor", "monitorId", { value: monitorId, blank: "Choose a monitor…", required: true, options: monitors.map(({ id, name }) => [id, name]) })}
+    ${
+      kind === "GOAL"
+        ? select("Goal", "goalName", {
+            value: goalName,
+            blank: "Every goal",
+            options: [...goals].sort().map((name) => [name, name]),
+          })
+        : select("Monitor", "monitorId", {
+            value: monitorId,
+            blank: "Choose a monitor…",
+            required: true,
+            options: monitors.map(({ id, name }) => [id, name]),
+          })
+    }
   </div>`;
 }
 
@@ -57,9 +79,17 @@ function Editor({ item: alert }) {
 
   async function save() {
     const threshold = !isStall && { [side]: isScore ? +limit : limit / 100 };
-    const input = { name, windowMinutes: amount * unit, minCalls: +minCalls, webhookUrl: webhookUrl || undefined, ...threshold };
+    const input = {
+      name,
+      windowMinutes: amount * unit,
+      minCalls: +minCalls,
+      webhookUrl: webhookUrl || undefined,
+      ...threshold,
+    };
     const subject = { GOAL: { agentId, goalName }, MONITOR: { agentId, monitorId } }[kind];
-    const saved = await (alert ? mutate(UPDATE, { id: alert.id, input }) : mutate(CREATE, { input: { ...input, kind, ...subject } }));
+    const saved = await (alert
+      ? mutate(UPDATE, { id: alert.id, input })
+      : mutate(CREATE, { input: { ...input, kind, ...subject } }));
     newSecret.set(saved.signingSecret);
     navigate(href(["alerts", saved.alert.id]));
   }
@@ -76,10 +106,13 @@ function Editor({ item: alert }) {
       <//>
       ${!isStall && html`<${Subject} draft=${draft} change=${change} monitors=${monitors} disabled=${!!alert} />`}
       <div class="row wide">
-        ${!isStall && html`<${Field} group label="Fire when the ${isScore ? "mean score" : "rate"} is"><div class="row tight">
+        ${
+          !isStall &&
+          html`<${Field} group label="Fire when the ${isScore ? "mean score" : "rate"} is"><div class="row tight">
           <${Select} label="Direction" value=${side} options=${SIDES} onChange=${(side) => change({ side })} />
           ${number("Limit", "limit", { step: "any", ...(!isScore && rateBounds) })}${!isScore && "%"}
-        </div><//>`}
+        </div><//>`
+        }
         <${Field} group label=${isStall ? "Fire when calls wait over" : "Over the last"}><div class="row tight">
           ${number("Window", "amount", { min: 1, max: (30 * 1440) / unit })}
           <${Select} label="Unit" value=${unit} options=${UNITS.map(([size, name]) => [size, `${name}s`])} onChange=${(unit) => change({ unit: +unit })} />
@@ -96,4 +129,5 @@ function Editor({ item: alert }) {
   <//>`;
 }
 
-export const AlertEditor = ({ id }) => html`<${EditorPage} narrow what="alert" id=${id} query=${ALERT} editor=${Editor} />`;
+export const AlertEditor = ({ id }) =>
+  html`<${EditorPage} narrow what="alert" id=${id} query=${ALERT} editor=${Editor} />`;

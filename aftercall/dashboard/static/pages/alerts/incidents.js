@@ -19,14 +19,30 @@ const INCIDENTS = gql`query Incidents($alertId: ID, $after: String) {
 function Delivery({ incident: { opened, cleared } }) {
   const waiting = [opened, cleared].find((event) => event && !event.deliveredAt);
   if (!waiting) return "Delivered";
-  return waiting.error ? html`<${Titled} title="Failed ${plural(waiting.attempts, "time")}" note=${waiting.error} />` : "Sending…";
+  return waiting.error
+    ? html`<${Titled} title="Failed ${plural(waiting.attempts, "time")}" note=${waiting.error} />`
+    : "Sending…";
 }
 
 const COLUMNS = [
-  { title: "Incident", kind: "fill", cell: ({ alert, number, opened }) => html`<${Titled} title="${alert?.name} #${number}" note=${opened.summary} />` },
-  { title: "State", cell: ({ cleared }) => (cleared ? html`<${Chip} icon="check" title=${cleared.summary}>Cleared<//>` : html`<${Chip} tone="bad" icon="alerts">Open<//>`) },
+  {
+    title: "Incident",
+    kind: "fill",
+    cell: ({ alert, number, opened }) => html`<${Titled} title="${alert?.name} #${number}" note=${opened.summary} />`,
+  },
+  {
+    title: "State",
+    cell: ({ cleared }) =>
+      cleared
+        ? html`<${Chip} icon="check" title=${cleared.summary}>Cleared<//>`
+        : html`<${Chip} tone="bad" icon="alerts">Open<//>`,
+  },
   { title: "Opened", kind: "optional muted", cell: ({ opened }) => html`<${Moment} time=${opened.at} />` },
-  { title: "Lasted", kind: "number optional muted", cell: ({ opened, cleared }) => duration(cleared && Date.parse(cleared.at) - Date.parse(opened.at)) },
+  {
+    title: "Lasted",
+    kind: "number optional muted",
+    cell: ({ opened, cleared }) => duration(cleared && Date.parse(cleared.at) - Date.parse(opened.at)),
+  },
   { title: "Webhook", kind: "muted", cell: (incident) => html`<${Delivery} incident=${incident} />` },
 ];
 

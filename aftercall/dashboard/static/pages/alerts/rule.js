@@ -9,7 +9,11 @@ gql`fragment AlertSetup on Alert {
 }`;
 gql`fragment AlertState on Alert { ...AlertSetup firing reading { value calls breached } }`;
 
-export const UNITS = [[1440, "day"], [60, "hour"], [1, "minute"]];
+export const UNITS = [
+  [1440, "day"],
+  [60, "hour"],
+  [1, "minute"],
+];
 
 /** In the largest unit that divides it: [amount, the unit's minutes, its name]. */
 export function inUnits(minutes) {
@@ -29,19 +33,24 @@ export function describe(alert) {
   const { kind, agentId, below, above, minCalls } = alert;
   const [amount, , unit] = inUnits(alert.windowMinutes);
   const window = plural(amount, unit);
-  if (kind === "STALLED") return `At least ${plural(minCalls, "call has", "calls have")} waited over ${window} to be judged`;
+  if (kind === "STALLED")
+    return `At least ${plural(minCalls, "call has", "calls have")} waited over ${window} to be judged`;
   const limit = below == null ? `over ${figure(alert, above)}` : `under ${figure(alert, below)}`;
   return `${watched(alert)}${agentId ? ` for ${agentId}` : ""} is ${limit} in the last ${amount === 1 ? unit : window}, with at least ${plural(minCalls, "judged call")}`;
 }
 
 export function reading(alert) {
   const { value, calls } = alert.reading;
-  return alert.kind === "STALLED" ? [plural(calls, "call"), "waiting too long"] : [figure(alert, value), `in ${plural(calls, "judged call")}`];
+  return alert.kind === "STALLED"
+    ? [plural(calls, "call"), "waiting too long"]
+    : [figure(alert, value), `in ${plural(calls, "judged call")}`];
 }
 
 export function AlertState({ alert }) {
   if (!alert.enabled) return html`<${Chip} icon="pause">Off<//>`;
   if (alert.firing) return html`<${Chip} tone="bad" icon="alerts">Firing<//>`;
   if (alert.reading.breached) return html`<${Chip} tone="warn" icon="clock">About to fire<//>`;
-  return alert.reading.breached == null ? html`<${Chip} icon="minus">Too few calls<//>` : html`<${Chip} tone="good" icon="check">Quiet<//>`;
+  return alert.reading.breached == null
+    ? html`<${Chip} icon="minus">Too few calls<//>`
+    : html`<${Chip} tone="good" icon="check">Quiet<//>`;
 }

@@ -18,7 +18,10 @@ export const versionIds = (arm) => arm.groups.flatMap((group) => group.versionId
 
 export function armDraft({ label, promptVersions }) {
   const byAgent = Map.groupBy(promptVersions, (version) => version.agent.id);
-  return { label, groups: [...byAgent].map(([agentId, versions]) => ({ agentId, versionIds: versions.map(({ id }) => id) })) };
+  return {
+    label,
+    groups: [...byAgent].map(([agentId, versions]) => ({ agentId, versionIds: versions.map(({ id }) => id) })),
+  };
 }
 
 function Versions({ group, taken, otherSide, onChange }) {
@@ -36,20 +39,29 @@ function Versions({ group, taken, otherSide, onChange }) {
 export function ArmFields({ side, arm, other, agents, onChange }) {
   const { label, groups } = arm;
   const setGroups = (groups) => onChange({ label, groups });
-  const offered = (group) => agents.filter(({ id }) => id === group.agentId || !groups.some(({ agentId }) => agentId === id));
+  const offered = (group) =>
+    agents.filter(({ id }) => id === group.agentId || !groups.some(({ agentId }) => agentId === id));
   return html`<${Card} title="Arm ${side}">
     <${Field} label="Label"><${Input} maxlength="200" placeholder=${side === "A" ? "Current prompt" : "New prompt"} value=${label} onChange=${(label) => onChange({ label, groups })} /><//>
-    ${groups.map((group, at) => html`<${Field} group key=${at} label=${at ? "And agent" : "Agent"}>
+    ${groups.map(
+      (group, at) => html`<${Field} group key=${at} label=${at ? "And agent" : "Agent"}>
       <div class="row tight">
         <${Select} label="Agent ${at + 1}" blank="Choose an agent…" required value=${group.agentId}
           options=${offered(group).map((agent) => [agent.id, agentName(agent)])}
           onChange=${(agentId) => setGroups(groups.with(at, { agentId, versionIds: [] }))} />
         ${groups.length > 1 && html`<${Button} kind="quiet" icon="trash" label="Remove agent ${at + 1}" onClick=${() => setGroups(groups.toSpliced(at, 1))} />`}
       </div>
-      ${group.agentId && html`<${Versions} key=${group.agentId} group=${group} taken=${versionIds(other)} otherSide=${side === "A" ? "B" : "A"}
-        onChange=${(versionIds) => setGroups(groups.with(at, { ...group, versionIds }))} />`}
-    <//>`)}
-    ${groups.length < agents.length && groups.every((group) => group.agentId) &&
-      html`<div><${Button} kind="quiet" icon="plus" onClick=${() => setGroups([...groups, NO_GROUP])}>Add another agent<//></div>`}
+      ${
+        group.agentId &&
+        html`<${Versions} key=${group.agentId} group=${group} taken=${versionIds(other)} otherSide=${side === "A" ? "B" : "A"}
+        onChange=${(versionIds) => setGroups(groups.with(at, { ...group, versionIds }))} />`
+      }
+    <//>`,
+    )}
+    ${
+      groups.length < agents.length &&
+      groups.every((group) => group.agentId) &&
+      html`<div><${Button} kind="quiet" icon="plus" onClick=${() => setGroups([...groups, NO_GROUP])}>Add another agent<//></div>`
+    }
   <//>`;
 }

@@ -49,7 +49,9 @@ function Measures({ draft, change, agents, attached }) {
     return { value: id, text: name, note: applies ? KINDS[kind] : "For other agents" };
   };
   // An attached monitor may have been archived since.
-  const options = (listed) => [...new Map([...listed, ...attached].map((monitor) => [monitor.id, option(monitor)])).values()];
+  const options = (listed) => [
+    ...new Map([...listed, ...attached].map((monitor) => [monitor.id, option(monitor)])).values(),
+  ];
   return html`<${Card} title="What to compare" about="Each extra measure makes a winner a little harder to prove, so choose the few that matter.">
     <div class="columns">
       <${Field} group label="Goals">
@@ -67,9 +69,18 @@ function Window({ start, isNew, onChange }) {
   const backDate = (earlier) => onChange(earlier ? localTime(Date.now() - 7 * DAY_MS) : null);
   return html`<${Card} title="Start of the window" about="Calls that started from then on count, until you conclude the experiment.">
     <div class="row">
-      ${isNew && html`<${Choice} label="Start" value=${start !== null} options=${[[false, "Now"], [true, "Earlier"]]} onChange=${backDate} />`}
-      ${start !== null && html`<${Input} type="datetime-local" aria-label="Start, in your time zone" required max=${localTime(Date.now())} defaultValue=${start} onChange=${onChange} />
-        <small>${Intl.DateTimeFormat().resolvedOptions().timeZone}</small>`}
+      ${
+        isNew &&
+        html`<${Choice} label="Start" value=${start !== null} options=${[
+          [false, "Now"],
+          [true, "Earlier"],
+        ]} onChange=${backDate} />`
+      }
+      ${
+        start !== null &&
+        html`<${Input} type="datetime-local" aria-label="Start, in your time zone" required max=${localTime(Date.now())} defaultValue=${start} onChange=${onChange} />
+        <small>${Intl.DateTimeFormat().resolvedOptions().timeZone}</small>`
+      }
     </div>
   <//>`;
 }
@@ -87,7 +98,15 @@ function Editor({ experiment, agents }) {
     // The input drops seconds, so a start that was not touched is not sent.
     const isMoved = start && start !== (experiment && localTime(experiment.startsAt));
     const startsAt = isMoved ? new Date(start).toISOString() : undefined;
-    const input = { name, description, monitorIds, goalNames, startsAt, armA: armInput("A", armA), armB: armInput("B", armB) };
+    const input = {
+      name,
+      description,
+      monitorIds,
+      goalNames,
+      startsAt,
+      armA: armInput("A", armA),
+      armB: armInput("B", armB),
+    };
     const saved = await mutate(experiment ? UPDATE : CREATE, { id: experiment?.id, input });
     navigate(href(["experiments", saved.experiment.id]));
   }
@@ -109,4 +128,5 @@ function Editor({ experiment, agents }) {
 const WithAgents = ({ item }) =>
   html`<${Loaded} query=${useAgentsWithGoals()}>${(agents) => html`<${Editor} experiment=${item} agents=${agents} />`}<//>`;
 
-export const ExperimentEditor = ({ id }) => html`<${EditorPage} narrow what="experiment" id=${id} query=${EXPERIMENT} editor=${WithAgents} />`;
+export const ExperimentEditor = ({ id }) =>
+  html`<${EditorPage} narrow what="experiment" id=${id} query=${EXPERIMENT} editor=${WithAgents} />`;

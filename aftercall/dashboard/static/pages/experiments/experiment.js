@@ -30,22 +30,27 @@ const REOPEN = gql`mutation Reopen($id: ID!) { experimentReopen(id: $id) { userE
 const DELETE = gql`mutation DeleteExperiment($id: ID!) { experimentDelete(id: $id) { userErrors { message } } }`;
 
 export const ExperimentState = ({ experiment }) =>
-  experiment.status === "RUNNING" ? html`<${Chip} tone="info" icon="play">Running<//>` : html`<${Chip} icon="check">Concluded<//>`;
+  experiment.status === "RUNNING"
+    ? html`<${Chip} tone="info" icon="play">Running<//>`
+    : html`<${Chip} icon="check">Concluded<//>`;
 
 function Actions({ experiment: { id, status } }) {
   return html`<${DeleteButton} what="experiment" consequence="Its calls, monitors and verdicts stay." mutation=${DELETE} id=${id} back=${["experiments"]} />
     <${Button} icon="edit" href=${href(["experiments", id, "edit"])}>Edit<//>
-    ${status === "RUNNING"
-      ? html`<${ConfirmButton} key="conclude" kind="primary" question="Conclude this experiment?" submit="Conclude now" action=${() => mutate(CONCLUDE, { id })}
+    ${
+      status === "RUNNING"
+        ? html`<${ConfirmButton} key="conclude" kind="primary" question="Conclude this experiment?" submit="Conclude now" action=${() => mutate(CONCLUDE, { id })}
           consequence="The window ends now, and the results are recorded as they stand. You can reopen it.">Conclude<//>`
-      : html`<${ConfirmButton} key="reopen" question="Reopen this experiment?" submit="Reopen now" action=${() => mutate(REOPEN, { id })}
-          consequence="The window's end is cleared, so the calls that started since then count too.">Reopen<//>`}`;
+        : html`<${ConfirmButton} key="reopen" question="Reopen this experiment?" submit="Reopen now" action=${() => mutate(REOPEN, { id })}
+          consequence="The window's end is cleared, so the calls that started since then count too.">Reopen<//>`
+    }`;
 }
 
 function Coverage({ experiment: { id, coverage, latestRun } }) {
   const { weakest, unjudgedCalls, unjudgeableCalls } = coverage;
   if (isRunning(latestRun)) return html`<${RunProgress} run=${latestRun} />`;
-  if (!unjudgedCalls) return weakest != null && html`<${Notice} tone="good">Coverage is 100%. Every eligible call has been judged.<//>`;
+  if (!unjudgedCalls)
+    return weakest != null && html`<${Notice} tone="good">Coverage is 100%. Every eligible call has been judged.<//>`;
   const canHelp = unjudgedCalls > unjudgeableCalls;
   const evaluate = html`<${RunButton} title="Evaluate missing calls" about="It judges only what is missing: one judge run for each call and missing monitor or goal."
     query=${MISSING} start=${EVALUATE} variables=${{ id }} previewOf=${(data) => data.experiment.coverage.nextRun} />`;
@@ -57,7 +62,8 @@ function Coverage({ experiment: { id, coverage, latestRun } }) {
 }
 
 function Setup({ experiment: { armA, armB, startsAt, endsAt } }) {
-  const version = ({ id, label, agent }) => html`<${Chip} href=${href(["agents", agent.id, "versions"], { b: id })}>${agentName(agent)} · ${label}<//>`;
+  const version = ({ id, label, agent }) =>
+    html`<${Chip} href=${href(["agents", agent.id, "versions"], { b: id })}>${agentName(agent)} · ${label}<//>`;
   const arm = (side, { label, promptVersions, sessionCount }) => html`<div class="stat">
     <dt><${ArmName} side=${side} label=${label} /></dt>
     <dd class="chips">${promptVersions.map(version)}<span class="muted">${plural(sessionCount, "call")}</span></dd>
@@ -69,10 +75,16 @@ function Setup({ experiment: { armA, armB, startsAt, endsAt } }) {
 }
 
 function History({ experiment: { changes, snapshots } }) {
-  const standing = ({ at, rows }) => ({ at, description: rows.map(({ name, summary }) => `${name}: ${summary}`).join("\n") });
+  const standing = ({ at, rows }) => ({
+    at,
+    description: rows.map(({ name, summary }) => `${name}: ${summary}`).join("\n"),
+  });
   const events = [...changes, ...snapshots.map(standing)].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   const facts = events.map(({ at, description }) => [html`<${Moment} time=${at} />`, description]);
-  return events.length > 0 && html`<${Card} title="History" about="Changes to the setup, and the results at each conclusion."><${Facts} facts=${facts} /><//>`;
+  return (
+    events.length > 0 &&
+    html`<${Card} title="History" about="Changes to the setup, and the results at each conclusion."><${Facts} facts=${facts} /><//>`
+  );
 }
 
 export function ExperimentPage({ id }) {

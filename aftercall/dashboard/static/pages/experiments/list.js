@@ -19,12 +19,19 @@ const EXPERIMENTS = gql`query Experiments($after: String) {
 // Results read every call in the window, so the list is drawn without waiting for them.
 const STANDINGS = gql`query Standings($after: String) { experiments(first: 10, after: $after) { nodes { id results { verdict } } } }`;
 
-const OTHERWISE = [["WINNER_WITHHELD", "Winner withheld", "warn"], ["NO_CLEAR_DIFFERENCE", "No clear difference"], ["NEEDS_CALLS", "Needs more calls"]];
+const OTHERWISE = [
+  ["WINNER_WITHHELD", "Winner withheld", "warn"],
+  ["NO_CLEAR_DIFFERENCE", "No clear difference"],
+  ["NEEDS_CALLS", "Needs more calls"],
+];
 
 function Standing({ experiment, results }) {
   if (!results) return html`<span class="muted">…</span>`;
   const rows = (verdict) => results.filter((row) => row.verdict === verdict).length;
-  const leads = [[experiment.armA, rows("A_WINS")], [experiment.armB, rows("B_WINS")]].filter(([, won]) => won);
+  const leads = [
+    [experiment.armA, rows("A_WINS")],
+    [experiment.armB, rows("B_WINS")],
+  ].filter(([, won]) => won);
   const [, text = "Nothing to compare", tone] = OTHERWISE.find(([verdict]) => rows(verdict)) ?? [];
   if (!leads.length) return html`<${Chip} tone=${tone}>${text}<//>`;
   return html`<span class="chips">
@@ -38,10 +45,22 @@ export function ExperimentsPage() {
   const standings = useQuery(STANDINGS, { after }, { every: 120 });
   const resultsOf = ({ id }) => standings.data?.experiments.nodes.find((node) => node.id === id)?.results;
   const columns = [
-    { title: "Experiment", kind: "fill", cell: ({ name, armA, armB }) => html`<${Titled} title=${name} note="${armA.label} against ${armB.label}" />` },
-    { title: "Result", cell: (experiment) => (standings.error ? "–" : html`<${Standing} experiment=${experiment} results=${resultsOf(experiment)} />`) },
+    {
+      title: "Experiment",
+      kind: "fill",
+      cell: ({ name, armA, armB }) => html`<${Titled} title=${name} note="${armA.label} against ${armB.label}" />`,
+    },
+    {
+      title: "Result",
+      cell: (experiment) =>
+        standings.error ? "–" : html`<${Standing} experiment=${experiment} results=${resultsOf(experiment)} />`,
+    },
     { title: "Status", kind: "optional", cell: (experiment) => html`<${ExperimentState} experiment=${experiment} />` },
-    { title: "Window opened", kind: "number optional muted", cell: ({ startsAt }) => html`<${Moment} time=${startsAt} />` },
+    {
+      title: "Window opened",
+      kind: "number optional muted",
+      cell: ({ startsAt }) => html`<${Moment} time=${startsAt} />`,
+    },
   ];
   const empty = html`<${Empty} icon="experiments" title="No experiments yet">
     An experiment compares prompt versions on the real calls that they handled, and says when a difference is more than chance.

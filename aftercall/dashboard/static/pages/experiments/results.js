@@ -66,7 +66,12 @@ export function Results({ experiment }) {
     cell: (row) => html`<${Cell} row=${row} side=${side} />`,
   });
   const columns = [
-    { title: "Measure", kind: "fill", cell: (row) => html`<${Titled} title=${row.name} note="${KINDS[row.kind]} · ${row.higherIsBetter ? "higher" : "lower"} is better" />` },
+    {
+      title: "Measure",
+      kind: "fill",
+      cell: (row) =>
+        html`<${Titled} title=${row.name} note="${KINDS[row.kind]} · ${row.higherIsBetter ? "higher" : "lower"} is better" />`,
+    },
     arm("A"),
     arm("B"),
     { title: "B minus A, with 95% interval", cell: (row) => html`<${Interval} row=${row} />` },

@@ -71,7 +71,10 @@ function Calls({ experiment, row }) {
 
 export function RowDetails({ experiment, row }) {
   const scale = row.kind === "SCORE" ? [row.monitor.scaleMin, row.monitor.scaleMax] : undefined;
-  const scope = { experimentId: experiment.id, ...(row.monitor ? { monitorId: row.monitor.id } : { goalName: row.name }) };
+  const scope = {
+    experimentId: experiment.id,
+    ...(row.monitor ? { monitorId: row.monitor.id } : { goalName: row.name }),
+  };
   const series = ["A", "B"].map((side) => ({
     label: experiment[`arm${side}`].label,
     tone: `arm-${side.toLowerCase()}`,

@@ -14,14 +14,25 @@ const CALLS = gql`query MonitorCalls($id: ID!, $outcome: CallOutcome!, $filter: 
 /** Words for each `CallOutcome` but BAD, which is `bad`. */
 export function outcomes(kind) {
   const [bad, good] = { GOAL: ["Unmet", "Met"], SCORE: ["Low scores", "High scores"] }[kind] ?? ["Affected", "Clear"];
-  return { bad, others: [["GOOD", good], ["JUDGED", "All judged"], ["UNJUDGED", "Not judged"]] };
+  return {
+    bad,
+    others: [
+      ["GOOD", good],
+      ["JUDGED", "All judged"],
+      ["UNJUDGED", "Not judged"],
+    ],
+  };
 }
 
 export function verdictColumn(monitor) {
   return remarkColumn("Verdict", (call) => {
     const verdict = call.monitorVerdicts.find(({ monitorId }) => monitorId === monitor.id);
     if (!verdict) return { text: "Not judged" };
-    return { chip: html`<${LookChip} look=${monitorLook(monitor, verdict.value)} />`, text: verdict.reasoning, model: verdict.judgeModel };
+    return {
+      chip: html`<${LookChip} look=${monitorLook(monitor, verdict.value)} />`,
+      text: verdict.reasoning,
+      model: verdict.judgeModel,
+    };
   });
 }
 

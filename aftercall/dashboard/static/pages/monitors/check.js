@@ -14,7 +14,8 @@ export const KINDS = { FLAG: "Flag", SCORE: "Score", RULE: "Rule", GOAL: "Goal" 
 
 const SPEAKERS = { USER: "The caller", ASSISTANT: "The agent" };
 const RULES = {
-  PHRASE_SAID: ({ speaker, phrases }) => `${SPEAKERS[speaker] ?? "Someone"} says ${phrases.map((phrase) => `“${phrase}”`).join(" or ")}`,
+  PHRASE_SAID: ({ speaker, phrases }) =>
+    `${SPEAKERS[speaker] ?? "Someone"} says ${phrases.map((phrase) => `“${phrase}”`).join(" or ")}`,
   TOOL_FAILED: ({ toolName }) => (toolName ? `The tool ${toolName} fails` : "A tool fails"),
   TOOL_NOT_CALLED: ({ toolName }) => (toolName ? `The tool ${toolName} is never called` : "No tool is called"),
   DURATION_OVER: ({ limit }) => `The call lasts over ${decimal(limit)} s`,
@@ -24,13 +25,21 @@ const RULES = {
 
 export const describe = (check) => (check.rule ? RULES[check.rule.kind](check.rule) : check.instructions);
 
-export const monitorAgents = ({ agentIds }) => (!agentIds ? "All" : agentIds.length === 1 ? agentIds[0] : plural(agentIds.length, "agent"));
+export const monitorAgents = ({ agentIds }) =>
+  !agentIds ? "All" : agentIds.length === 1 ? agentIds[0] : plural(agentIds.length, "agent");
 
 /** How to read a monitor's counts: a mean on its scale, or a rate. */
 export function measure({ kind, scaleMin, scaleMax }) {
-  if (kind !== "SCORE") return { label: "Affected rate", valueOf: (counts) => counts.affectedRate, format: percent, leastSpan: 0.2 };
+  if (kind !== "SCORE")
+    return { label: "Affected rate", valueOf: (counts) => counts.affectedRate, format: percent, leastSpan: 0.2 };
   const leastSpan = 0.3 * (scaleMax - scaleMin);
-  return { label: "Mean score", valueOf: (counts) => counts.meanScore, format: score, scale: [scaleMin, scaleMax], leastSpan };
+  return {
+    label: "Mean score",
+    valueOf: (counts) => counts.meanScore,
+    format: score,
+    scale: [scaleMin, scaleMax],
+    leastSpan,
+  };
 }
 
 export const MonitorState = ({ monitor }) =>

@@ -47,17 +47,26 @@ function ModelFields({ draft, change }) {
   return html`<${Field} label=${isScore ? "How to score" : "The problem to flag"} hint="The judge sees the messages and tool calls, but not the system prompt.">
       <${TextArea} required rows="4" placeholder=${example} value=${draft.instructions} onChange=${(instructions) => change({ instructions })} />
     <//>
-    ${isScore && html`<div class="columns">
+    ${
+      isScore &&
+      html`<div class="columns">
       <${Field} label="Worst score"><${Input} type="number" step="any" required value=${draft.scaleMin} onChange=${(scaleMin) => change({ scaleMin })} /><//>
       <${Field} label="Best score"><${Input} type="number" step="any" required value=${draft.scaleMax} onChange=${(scaleMax) => change({ scaleMax })} /><//>
-    </div>`}`;
+    </div>`
+    }`;
 }
 
 function AgentsField({ agentIds, onChange }) {
   const known = new Map((useAgents().data ?? []).map((agent) => [agent.id, agentName(agent)]));
-  const options = [...new Set([...known.keys(), ...(agentIds ?? [])])].map((id) => ({ value: id, text: known.get(id) ?? id }));
+  const options = [...new Set([...known.keys(), ...(agentIds ?? [])])].map((id) => ({
+    value: id,
+    text: known.get(id) ?? id,
+  }));
   return html`<${Field} group label="Agents">
-    <${Choice} label="Agents" value=${!!agentIds} options=${[[false, "All agents"], [true, "Chosen agents"]]} onChange=${(some) => onChange(some ? [] : null)} />
+    <${Choice} label="Agents" value=${!!agentIds} options=${[
+      [false, "All agents"],
+      [true, "Chosen agents"],
+    ]} onChange=${(some) => onChange(some ? [] : null)} />
     ${agentIds && html`<${Checklist} label="Chosen agents" options=${options} chosen=${agentIds} onChange=${onChange} empty="No agent has sent a call yet." />`}
   <//>`;
 }
@@ -69,7 +78,9 @@ function Editor({ item: monitor }) {
   async function save() {
     if (agentIds?.length === 0) throw new Error("Choose at least one agent, or all agents.");
     const input = { name, agentIds, ...asked(draft) };
-    const saved = await (monitor ? mutate(UPDATE, { id: monitor.id, input }) : mutate(CREATE, { input: { ...input, kind } }));
+    const saved = await (monitor
+      ? mutate(UPDATE, { id: monitor.id, input })
+      : mutate(CREATE, { input: { ...input, kind } }));
     toast(monitor ? "Monitor saved" : "Monitor created. It checks calls that end from now on.");
     navigate(href(["monitors", saved.monitor.id]));
   }
@@ -80,9 +91,11 @@ function Editor({ item: monitor }) {
         <${Field} group label="Kind" hint=${monitor && "A monitor's kind cannot change."}>
           <${Choice} label="Kind" value=${kind} options=${KINDS} disabled=${!!monitor} onChange=${(kind) => change({ kind })} />
         <//>
-        ${kind === "RULE"
-          ? html`<${RuleFields} rule=${draft.rule} change=${(changes) => change({ rule: { ...draft.rule, ...changes } })} />`
-          : html`<${ModelFields} draft=${draft} change=${change} />`}
+        ${
+          kind === "RULE"
+            ? html`<${RuleFields} rule=${draft.rule} change=${(changes) => change({ rule: { ...draft.rule, ...changes } })} />`
+            : html`<${ModelFields} draft=${draft} change=${change} />`
+        }
         <${AgentsField} agentIds=${agentIds} onChange=${(agentIds) => change({ agentIds })} />
       <//>
       ${isReworded && html`<${Notice} tone="warn">Saving makes revision ${monitor.revision + 1}. The verdicts that it has so far will stop counting.<//>`}
@@ -91,4 +104,5 @@ function Editor({ item: monitor }) {
   </div>`;
 }
 
-export const MonitorEditor = ({ id }) => html`<${EditorPage} what="monitor" id=${id} query=${MONITOR_SETUP} editor=${Editor} />`;
+export const MonitorEditor = ({ id }) =>
+  html`<${EditorPage} what="monitor" id=${id} query=${MONITOR_SETUP} editor=${Editor} />`;

@@ -26,12 +26,29 @@ function Result({ monitor }) {
 }
 
 const COLUMNS = [
-  { title: "Monitor", kind: "fill", cell: (monitor) => html`<${Titled} title=${html`${monitor.name} <${MonitorState} monitor=${monitor} />`} note=${describe(monitor)} />` },
+  {
+    title: "Monitor",
+    kind: "fill",
+    cell: (monitor) =>
+      html`<${Titled} title=${html`${monitor.name} <${MonitorState} monitor=${monitor} />`} note=${describe(monitor)} />`,
+  },
   { title: "Kind", kind: "optional", cell: (monitor) => html`<${Chip}>${KINDS[monitor.kind]}<//>` },
-  { title: "Agents", kind: "optional muted", cell: (monitor) => html`<span class="clip">${monitorAgents(monitor)}</span>` },
+  {
+    title: "Agents",
+    kind: "optional muted",
+    cell: (monitor) => html`<span class="clip">${monitorAgents(monitor)}</span>`,
+  },
   { title: "Result", kind: "number", cell: (monitor) => html`<${Result} monitor=${monitor} />` },
-  { title: "Trend", kind: "optional", cell: (monitor) => html`<${Sparkline} days=${monitor.summary.days} ...${measure(monitor)} />` },
-  { title: "Judged", kind: "number optional muted", cell: ({ summary }) => `${count(summary.judgedCount)} of ${count(summary.sessionCount)}` },
+  {
+    title: "Trend",
+    kind: "optional",
+    cell: (monitor) => html`<${Sparkline} days=${monitor.summary.days} ...${measure(monitor)} />`,
+  },
+  {
+    title: "Judged",
+    kind: "number optional muted",
+    cell: ({ summary }) => `${count(summary.judgedCount)} of ${count(summary.sessionCount)}`,
+  },
 ];
 
 export function MonitorsPage() {

@@ -32,8 +32,11 @@ const ARCHIVE = gql`mutation ArchiveMonitor($id: ID!) { monitorArchive(id: $id) 
 
 const Actions = ({ monitor: { id, enabled, archived } }) => html`
   <${ActionButton} icon=${enabled ? "pause" : "play"} action=${() => mutate(enabled ? DISABLE : ENABLE, { id })}>${enabled ? "Disable" : "Enable"}<//>
-  ${!archived && html`<${ConfirmButton} question="Archive this monitor?" submit="Archive" action=${() => mutate(ARCHIVE, { id })}
-    consequence="It stops checking calls and leaves the list. Its verdicts and experiments stay, and you can enable it again.">Archive<//>`}
+  ${
+    !archived &&
+    html`<${ConfirmButton} question="Archive this monitor?" submit="Archive" action=${() => mutate(ARCHIVE, { id })}
+    consequence="It stops checking calls and leaves the list. Its verdicts and experiments stay, and you can enable it again.">Archive<//>`
+  }
   <${Button} icon="alerts" href=${href(["alerts", "new"], { monitor: id })}>Alert me<//>
   <${Button} icon="edit" href=${href(["monitors", id, "edit"])}>Edit<//>`;
 
@@ -58,7 +61,10 @@ function Results({ monitor }) {
 
 function Setup({ monitor: { agentIds, revisions, revision } }) {
   const agents = agentIds?.map((id) => html`<${Chip} href=${href(["agents", id])}>${id}<//>`);
-  const asked = revisions.map((check) => [`Revision ${check.revision}${check.revision === revision ? " (counted)" : ""}`, describe(check)]);
+  const asked = revisions.map((check) => [
+    `Revision ${check.revision}${check.revision === revision ? " (counted)" : ""}`,
+    describe(check),
+  ]);
   return html`<${Card} title="Setup"><${Facts} facts=${[["Agents", agents ? html`<span class="chips">${agents}</span>` : "All"], ...asked]} /><//>`;
 }
 
@@ -80,7 +86,8 @@ export function MonitorPage({ id }) {
   const query = useQuery(MONITOR, { id, filter }, { every: (data) => (isRunning(data.monitor?.latestRun) ? 1 : 60) });
   const monitor = query.data?.monitor;
   if (monitor === null) return html`<${NotFound} what="monitor" />`;
-  const canEvaluate = monitor && !isRunning(monitor.latestRun) && monitor.summary.judgedCount < monitor.summary.sessionCount;
+  const canEvaluate =
+    monitor && !isRunning(monitor.latestRun) && monitor.summary.judgedCount < monitor.summary.sessionCount;
   return html`<${Page}
     title=${monitor?.name ?? "Monitor"}
     trail=${[["Monitors", ["monitors"]]]}
@@ -91,8 +98,11 @@ export function MonitorPage({ id }) {
     <${ScopeFilters}>
       <span class="grow" />
       ${monitor && monitor.kind !== "RULE" && html`<${Rejudge} scope=${{ monitorId: id }} filter=${filter} />`}
-      ${canEvaluate && html`<${RunButton} title="Evaluate missing calls" about="It checks the calls in this time range that lack this monitor's verdict."
-        query=${MISSING} start=${EVALUATE} variables=${{ id, filter }} previewOf=${(data) => data.monitor.missingPreview} />`}
+      ${
+        canEvaluate &&
+        html`<${RunButton} title="Evaluate missing calls" about="It checks the calls in this time range that lack this monitor's verdict."
+        query=${MISSING} start=${EVALUATE} variables=${{ id, filter }} previewOf=${(data) => data.monitor.missingPreview} />`
+      }
     <//>
     <${Loaded} query=${query}>${() => html`<${Body} monitor=${monitor} filter=${filter} />`}<//>
   <//>`;

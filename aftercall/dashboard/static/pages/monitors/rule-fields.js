@@ -9,7 +9,10 @@ const KINDS = [
   ["INTERRUPTIONS_OVER", "There are too many interruptions"],
   ["LATENCY_OVER", "A reply is too slow"],
 ];
-const SPEAKERS = [["USER", "The caller"], ["ASSISTANT", "The agent"]];
+const SPEAKERS = [
+  ["USER", "The caller"],
+  ["ASSISTANT", "The agent"],
+];
 
 export const ruleDraft = (rule) => ({
   kind: rule?.kind ?? "PHRASE_SAID",
@@ -20,7 +23,8 @@ export const ruleDraft = (rule) => ({
 });
 
 export function ruleInput({ kind, phrases, speaker, toolName, limit }) {
-  if (kind === "PHRASE_SAID") return { kind, phrases: phrases.split("\n").filter((line) => line.trim()), speaker: speaker || null };
+  if (kind === "PHRASE_SAID")
+    return { kind, phrases: phrases.split("\n").filter((line) => line.trim()), speaker: speaker || null };
   return kind.startsWith("TOOL") ? { kind, toolName } : { kind, limit: limit === "" ? null : +limit };
 }
 

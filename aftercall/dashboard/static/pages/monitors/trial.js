@@ -36,7 +36,8 @@ export function Trial({ check, agentId }) {
   const question = JSON.stringify([id, check]);
   const verdict = answer?.question === question ? answer.verdict : null;
   const look = verdict && monitorLook(check, verdict.value);
-  const attempt = () => run(async () => setAnswer({ question, ...(await mutate(TRY, { id, check }, { quiet: true })) }));
+  const attempt = () =>
+    run(async () => setAnswer({ question, ...(await mutate(TRY, { id, check }, { quiet: true })) }));
   const options = recent.map((call) => [call.id, `${moment(call.startedAt)} · ${agentName(call.agent)}`]);
 
   return html`<${Card} title="Try on a call" about=${check.kind === "RULE" ? "Nothing is saved." : "It costs one model request. Nothing is saved."}
@@ -46,14 +47,20 @@ export function Trial({ check, agentId }) {
       <${Field} label="Or any call's id"><${Input} value=${typed} onChange=${setTyped} /><//>
     </div>
     <${Failure} error=${error} />
-    ${verdict && html`<article class="finding chosen ${look.tone}" role="status">
+    ${
+      verdict &&
+      html`<article class="finding chosen ${look.tone}" role="status">
       <div class="finding-title"><strong>Result</strong><${LookChip} look=${look} /></div>
       <${Evidence} verdict=${verdict} onTurn=${showTurn} />
-    </article>`}
-    ${id && html`<${Loaded} query=${turns} missing="There is no call with this id.">
+    </article>`
+    }
+    ${
+      id &&
+      html`<${Loaded} query=${turns} missing="There is no call with this id.">
       ${({ session }) => html`<div class="call-view boxed" tabindex="0">
         <${Transcript} key=${verdict?.judgedAt} call=${session} cited=${verdict?.turns} tone=${look?.tone} />
       </div>`}
-    <//>`}
+    <//>`
+    }
   <//>`;
 }

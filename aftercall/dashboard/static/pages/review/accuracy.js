@@ -47,9 +47,11 @@ export function Accuracy({ scope, accuracy }) {
   const target = estimate ? suggestedLabels : minLabels;
   const skipped = saidYes.skippedCount + saidNo.skippedCount;
   if (!judge) return html`<p class="muted">There are no verdicts to check yet.</p>`;
-  return html`${estimate
+  return html`${
+    estimate
       ? html`<${Estimate} estimate=${estimate} judgeRate=${judgeRate} yes=${yes} no=${no} />`
-      : html`<p class="muted">An estimate needs ${minLabels} labels for each of the judge's answers. Aim for ${suggestedLabels}.</p>`}
+      : html`<p class="muted">An estimate needs ${minLabels} labels for each of the judge's answers. Aim for ${suggestedLabels}.</p>`
+  }
     <${Labels} word=${yes} labels=${saidYes} target=${target} />
     <${Labels} word=${no} labels=${saidNo} target=${target} />
     <small>

@@ -19,7 +19,10 @@ export const queueHref = ({ agentId, goalName, monitorId }) =>
 async function exportLabels() {
   const file = await download("/api/reviews/labels.jsonl");
   if (!file.size) return toast("No goal has been reviewed yet.", "bad");
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: "labels.jsonl" });
+  const link = Object.assign(document.createElement("a"), {
+    href: URL.createObjectURL(file),
+    download: "labels.jsonl",
+  });
   link.click();
   URL.revokeObjectURL(link.href);
 }
@@ -32,10 +35,22 @@ const COLUMNS = [
 
 function questions(agents, monitors) {
   const goals = agents.flatMap((agent) =>
-    agent.goalNames.map((name) => ({ name, kind: "GOAL", owner: agentName(agent), id: queueHref({ agentId: agent.id, goalName: name }) })),
+    agent.goalNames.map((name) => ({
+      name,
+      kind: "GOAL",
+      owner: agentName(agent),
+      id: queueHref({ agentId: agent.id, goalName: name }),
+    })),
   );
   const flags = monitors.filter(({ kind }) => kind !== "SCORE");
-  return [...goals, ...flags.map((monitor) => ({ ...monitor, owner: monitorAgents(monitor), id: queueHref({ monitorId: monitor.id }) }))];
+  return [
+    ...goals,
+    ...flags.map((monitor) => ({
+      ...monitor,
+      owner: monitorAgents(monitor),
+      id: queueHref({ monitorId: monitor.id }),
+    })),
+  ];
 }
 
 export function ReviewPage() {

@@ -48,10 +48,13 @@ function Question({ call, scope, wording, onAnswer, onSkip }) {
     </div>
     <${CallFacts} call=${call} blind />
     <div class="card-body stack">
-      ${isShown && html`<article class="finding chosen ${finding.look.tone}">
+      ${
+        isShown &&
+        html`<article class="finding chosen ${finding.look.tone}">
         <div class="finding-title"><strong>The judge's answer</strong><${LookChip} look=${finding.look} /></div>
         <${Evidence} verdict=${finding.verdict} onTurn=${showTurn} />
-      </article>`}
+      </article>`
+      }
       <${Transcript} call=${{ ...call, systemPrompt: null }} cited=${isShown ? finding.verdict.turns : []} tone=${finding.look.tone} />
     </div>
   </section>`;
@@ -65,8 +68,12 @@ function Last({ last, words, onUndo }) {
 }
 
 function JudgeFilter({ judges }) {
-  const text = ({ model, description, judgedCount }) => [model || "Rule", plural(judgedCount, "call"), description].filter(Boolean).join(" · ");
-  return judges?.length > 1 && html`<${Filter} name="judge" label="Judge" blank="The latest judge" options=${judges.map((judge) => [judge.id, text(judge)])} />`;
+  const text = ({ model, description, judgedCount }) =>
+    [model || "Rule", plural(judgedCount, "call"), description].filter(Boolean).join(" · ");
+  return (
+    judges?.length > 1 &&
+    html`<${Filter} name="judge" label="Judge" blank="The latest judge" options=${judges.map((judge) => [judge.id, text(judge)])} />`
+  );
 }
 
 /** For an agent's goal, or else for the monitor `id`. */
@@ -90,7 +97,11 @@ export function QueuePage({ id, name }) {
       scrollTo(0, 0);
     });
   const answer = (value) =>
-    step(async () => ({ input, value, ...(await mutate(SUBMIT_REVIEW, { input: { ...input, value } }, QUIET)).review }));
+    step(async () => ({
+      input,
+      value,
+      ...(await mutate(SUBMIT_REVIEW, { input: { ...input, value } }, QUIET)).review,
+    }));
   const skip = () => step(async () => void (await mutate(SKIP, { input }, QUIET)));
   const undo = () => last && step(async () => void (await mutate(DELETE_REVIEW, { input: last.input }, QUIET)));
   useKeys({ u: undo });

@@ -8,7 +8,9 @@ import { queueHref } from "./list.js";
 /** The rate that allows for the judge's mistakes, or the way to get one. */
 export function CorrectedStat({ scope }) {
   const estimate = useQuery(ACCURACY, { scope }).data?.judgeAccuracy.estimate;
-  const interval = estimate && `${percent(estimate.interval.low)} to ${percent(estimate.interval.high)} of judged calls, over all time. `;
+  const interval =
+    estimate &&
+    `${percent(estimate.interval.low)} to ${percent(estimate.interval.high)} of judged calls, over all time. `;
   const note = html`${interval}<a href=${queueHref(scope)}>${estimate ? "Review more" : "Review some calls"}</a>${!estimate && " to find out"}`;
   return html`<${Stat} label="Corrected by reviews" value=${percent(estimate?.correctedRate)} note=${note} />`;
 }
