@@ -68,20 +68,37 @@ function match(path) {
 function Boundary({ children }) {
   const [error] = useErrorBoundary(console.error);
   return error
-    ? html`<div class="page"><${Notice} tone="bad">This page could not be drawn: ${error.message}<//></div>`
+    ? html`
+        <div class="page"><${Notice} tone="bad">This page could not be drawn: ${error.message}<//></div>
+      `
     : children;
 }
 
 function App() {
   const path = usePath();
   const { call } = useParams();
-  if (needsToken.use()) return html`<${SignIn} />`;
+  if (needsToken.use())
+    return html`
+      <${SignIn} />
+    `;
   const [page, props] = match(path);
-  return html`<${Shell} section=${path[0] ?? "agents"}>
+  return html`
+    <${Shell} section=${path[0] ?? "agents"}>
       <${Boundary} key=${JSON.stringify([page.name, props.id, props.name])}><${page} ...${props} /><//>
     <//>
-    ${call && html`<${Boundary}><${CallDrawer} id=${call} /><//>`}
-    <${Toast} />`;
+    ${
+      call &&
+      html`
+        <${Boundary}><${CallDrawer} id=${call} /><//>
+      `
+    }
+    <${Toast} />
+  `;
 }
 
-render(html`<${App} />`, document.getElementById("app"));
+render(
+  html`
+    <${App} />
+  `,
+  document.getElementById("app"),
+);

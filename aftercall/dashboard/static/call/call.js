@@ -21,23 +21,63 @@ gql`fragment WholeCall on Session {
 const RETRY = gql`mutation RetryCall($id: ID!) { sessionRetry(id: $id) { ...Started } }`;
 
 /** A `blind` reader is not told the version, as the judge is not. */
-export const CallFacts = ({ call: { agent, promptVersion, ...call }, blind }) => html`<div class="row call-facts">
-  ${agent && html`<a href=${href(["agents", agent.id])}>${agentName(agent)}</a>`}
-  <span><${Moment} time=${call.startedAt} /></span>
-  <span>${duration(call.durationMs)}</span>
-  ${promptVersion && !blind && html`<span>Version ${promptVersion.label}</span>`}
-  <${StatusChip} status=${call.status} />
-  ${call.simulated && html`<${Chip} title="It enters no experiment.">Simulated<//>`}
-  ${call.provisional && html`<${Chip} title="A model trace that names no call.">Provisional<//>`}
-  ${call.masked && html`<${Chip} tone="info" title="Personal details were replaced before the call was stored.">Masked<//>`}
-  ${call.recordingUrl && html`<span class="recording"><${Recording} path=${call.recordingUrl} /></span>`}
-</div>`;
+export const CallFacts = ({ call: { agent, promptVersion, ...call }, blind }) => html`
+  <div class="row call-facts">
+    ${
+      agent &&
+      html`
+        <a href=${href(["agents", agent.id])}>${agentName(agent)}</a>
+      `
+    }
+    <span><${Moment} time=${call.startedAt} /></span>
+    <span>${duration(call.durationMs)}</span>
+    ${
+      promptVersion &&
+      !blind &&
+      html`
+        <span>Version ${promptVersion.label}</span>
+      `
+    }
+    <${StatusChip} status=${call.status} />
+    ${
+      call.simulated &&
+      html`
+        <${Chip} title="It enters no experiment.">Simulated<//>
+      `
+    }
+    ${
+      call.provisional &&
+      html`
+        <${Chip} title="A model trace that names no call.">Provisional<//>
+      `
+    }
+    ${
+      call.masked &&
+      html`
+        <${Chip} tone="info" title="Personal details were replaced before the call was stored.">Masked<//>
+      `
+    }
+    ${
+      call.recordingUrl &&
+      html`
+        <span class="recording"><${Recording} path=${call.recordingUrl} /></span>
+      `
+    }
+  </div>
+`;
 
 function Trouble({ call: { id, status, failure, judging } }) {
-  const retry = html`<${ActionButton} icon="retry" action=${() => mutate(RETRY, { id })}>Retry<//>`;
-  if (status === "FAILED") return html`<${Notice} tone="warn" action=${retry}>${failure}<//>`;
+  const retry = html`
+    <${ActionButton} icon="retry" action=${() => mutate(RETRY, { id })}>Retry<//>
+  `;
+  if (status === "FAILED")
+    return html`
+      <${Notice} tone="warn" action=${retry}>${failure}<//>
+    `;
   if (status === "PENDING" && judging.lastError)
-    return html`<${Notice}>The judge will try again. ${judging.lastError}<//>`;
+    return html`
+      <${Notice}>The judge will try again. ${judging.lastError}<//>
+    `;
 }
 
 export function Call({ call, onErased }) {
@@ -50,19 +90,32 @@ export function Call({ call, onErased }) {
     { id: "details", text: "Details" },
   ].map((tab) => ({ ...tab, href: here({ view: tab.id }) }));
   const views = {
-    transcript: html`<${Transcript} call=${call} cited=${chosen?.verdict?.turns} tone=${chosen?.look.tone} />`,
-    spans: html`<${Waterfall} id=${call.id} />`,
-    details: html`<${Details} call=${call} onErased=${onErased} />`,
+    transcript: html`
+      <${Transcript} call=${call} cited=${chosen?.verdict?.turns} tone=${chosen?.look.tone} />
+    `,
+    spans: html`
+      <${Waterfall} id=${call.id} />
+    `,
+    details: html`
+      <${Details} call=${call} onErased=${onErased} />
+    `,
   };
-  return html`<${CallFacts} call=${call} />
+  return html`
+    <${CallFacts} call=${call} />
     <div class="call">
       <div class="call-side stack">
         <${Trouble} call=${call} />
-        <${Verdicts} call=${call} findings=${all} chosen=${chosen} onChoose=${(cite) => setParams({ cite, view: null })} />
+        <${Verdicts}
+          call=${call}
+          findings=${all}
+          chosen=${chosen}
+          onChoose=${(cite) => setParams({ cite, view: null })}
+        />
       </div>
       <div class="call-main">
         <${Tabs} replace label="Call" tabs=${tabs} current=${view} />
         <div class="call-view" key=${view} tabindex="0">${views[view]}</div>
       </div>
-    </div>`;
+    </div>
+  `;
 }

@@ -25,11 +25,32 @@ export function Details({ call, onErased }) {
     toast("The call is erased");
   }
   const facts = [
-    ["Id", html`<code>${call.id}</code>`],
-    ["Started", html`<${Moment} time=${call.startedAt} />`],
-    ["Ended", html`<${Moment} time=${call.endedAt} />`],
+    [
+      "Id",
+      html`
+        <code>${call.id}</code>
+      `,
+    ],
+    [
+      "Started",
+      html`
+        <${Moment} time=${call.startedAt} />
+      `,
+    ],
+    [
+      "Ended",
+      html`
+        <${Moment} time=${call.endedAt} />
+      `,
+    ],
     ["Why it closed", call.closeReason],
-    ["Account", call.accountId && html`<a href=${href(["calls"], { account: call.accountId })}>${call.accountId}</a>`],
+    [
+      "Account",
+      call.accountId &&
+        html`
+          <a href=${href(["calls"], { account: call.accountId })}>${call.accountId}</a>
+        `,
+    ],
     ["Framework", call.framework],
     ["Agent's tokens", tokens(call.usage)],
     ["Judge's tokens", tokens(call.judging.usage)],
@@ -38,17 +59,33 @@ export function Details({ call, onErased }) {
     [
       "Tags",
       call.tags.length > 0 &&
-        html`<span class="chips">${call.tags.map((tag) => html`<${Chip} title=${tag}>${tag}<//>`)}</span>`,
+        html`
+          <span class="chips">
+            ${call.tags.map(
+              (tag) => html`
+                <${Chip} title=${tag}>${tag}<//>
+              `,
+            )}
+          </span>
+        `,
     ],
   ];
-  return html`<div class="stack">
-    <${Facts} facts=${facts} />
-    <div class="well row">
-      <p class="grow muted">Erasing removes this call from every list and count.</p>
-      <${ConfirmButton} danger icon="trash" question="Erase this call?" submit="Erase for good" action=${erase}
-        consequence="Its transcript, verdicts, spans, logs and recording are removed, and anything sent later under its id is dropped. This cannot be undone.">
-        Erase call
-      <//>
+  return html`
+    <div class="stack">
+      <${Facts} facts=${facts} />
+      <div class="well row">
+        <p class="grow muted">Erasing removes this call from every list and count.</p>
+        <${ConfirmButton}
+          danger
+          icon="trash"
+          question="Erase this call?"
+          submit="Erase for good"
+          action=${erase}
+          consequence="Its transcript, verdicts, spans, logs and recording are removed, and anything sent later under its id is dropped. This cannot be undone."
+        >
+          Erase call
+        <//>
+      </div>
     </div>
-  </div>`;
+  `;
 }

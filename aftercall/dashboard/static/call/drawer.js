@@ -20,10 +20,16 @@ function neighbour(id, step) {
 
 function CallLoader({ id, onGone }) {
   const query = useQuery(CALL, { id }, { every: ({ session }) => ["OPEN", "PENDING"].includes(session?.status) && 3 });
-  const missing = html`<${Empty} title="There is no such call">It may have been erased, or have expired.<//>`;
-  return html`<${Loaded} query=${query} missing=${missing}>
-    ${({ session }) => html`<${Call} call=${session} onErased=${onGone} />`}
-  <//>`;
+  const missing = html`
+    <${Empty} title="There is no such call">It may have been erased, or have expired.<//>
+  `;
+  return html`
+    <${Loaded} query=${query} missing=${missing}>
+      ${({ session }) => html`
+        <${Call} call=${session} onErased=${onGone} />
+      `}
+    <//>
+  `;
 }
 
 export function CallDrawer({ id }) {
@@ -41,13 +47,18 @@ export function CallDrawer({ id }) {
     navigate(link.href, { replace: true });
   }
   useKeys({ j: () => move(1), k: () => move(-1) }, header);
-  return html`<${Modal} label="Call ${id}" kind="drawer" onClose=${close}>
-    <header class="drawer-header" ref=${header} tabindex="-1" autofocus>
-      <h2 class="grow">Call <code>${id}</code></h2>
-      <${Button} kind="quiet" icon="up" label="Previous call (k)" onClick=${() => move(-1)} />
-      <${Button} kind="quiet" icon="down" label="Next call (j)" onClick=${() => move(1)} />
-      <${Button} kind="quiet" icon="cross" label="Close" onClick=${close} />
-    </header>
-    <${CallLoader} key=${id} id=${id} onGone=${close} />
-  <//>`;
+  return html`
+    <${Modal} label="Call ${id}" kind="drawer" onClose=${close}>
+      <header class="drawer-header" ref=${header} tabindex="-1" autofocus>
+        <h2 class="grow">
+          Call${" "}
+          <code>${id}</code>
+        </h2>
+        <${Button} kind="quiet" icon="up" label="Previous call (k)" onClick=${() => move(-1)} />
+        <${Button} kind="quiet" icon="down" label="Next call (j)" onClick=${() => move(1)} />
+        <${Button} kind="quiet" icon="cross" label="Close" onClick=${close} />
+      </header>
+      <${CallLoader} key=${id} id=${id} onGone=${close} />
+    <//>
+  `;
 }

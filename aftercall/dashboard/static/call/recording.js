@@ -9,9 +9,21 @@ export function Recording({ path }) {
   const [unplayable, setUnplayable] = useState(false);
   useEffect(() => () => source && URL.revokeObjectURL(source), [source]);
   if (unplayable) {
-    return html`<${Notice} tone="warn">This browser cannot play the recording. <a href=${source} download="recording.ogg">Download it</a>.<//>`;
+    return html`
+      <${Notice} tone="warn">
+        This browser cannot play the recording.${" "}
+        <a href=${source} download="recording.ogg">Download it</a>
+        .
+      <//>
+    `;
   }
   if (source)
-    return html`<audio controls autoplay aria-label="Recording" src=${source} onError=${() => setUnplayable(true)} />`;
-  return html`<${ActionButton} icon="play" action=${async () => setSource(URL.createObjectURL(await download(path)))}>Play recording<//>`;
+    return html`
+      <audio controls autoplay aria-label="Recording" src=${source} onError=${() => setUnplayable(true)} />
+    `;
+  return html`
+    <${ActionButton} icon="play" action=${async () => setSource(URL.createObjectURL(await download(path)))}>
+      Play recording
+    <//>
+  `;
 }

@@ -9,22 +9,52 @@ import { useDraft } from "../lib/query.js";
 export const SUBMIT_REVIEW = gql`mutation SubmitReview($input: ReviewSubmitInput!) {
   reviewSubmit(input: $input) { review { ...Reviewed } userErrors { message } }
 }`;
-export const DELETE_REVIEW = gql`mutation DeleteReview($input: VerdictInput!) { reviewDelete(input: $input) { userErrors { message } } }`;
+export const DELETE_REVIEW = gql`mutation DeleteReview($input: VerdictInput!) {
+  reviewDelete(input: $input) { userErrors { message } }
+}`;
 
 function Correction({ finding: { name, value, scale, lookOf }, submit, onClose }) {
   const [draft, change] = useDraft({ value: scale ? value : 1 - value, note: "" });
-  return html`<${Dialog} title="Correct the verdict on ${name}" submit="Save correction" onSubmit=${() => submit(+draft.value, draft.note)} onClose=${onClose}>
-    ${
-      scale
-        ? html`<${Field} label="The right score">
-          <${Input} type="number" step="any" required min=${scale[0]} max=${scale[1]} value=${draft.value} onChange=${(value) => change({ value })} />
-        <//>`
-        : html`<p class="chips">The right answer is <${LookChip} look=${lookOf(draft.value)} /></p>`
-    }
-    <${Field} label="Note" hint="Your answer shows beside the judge's and survives re-judging. It changes no rate.">
-      <${TextArea} rows="2" maxlength="2000" placeholder="Optional" value=${draft.note} onChange=${(note) => change({ note })} />
+  return html`
+    <${Dialog}
+      title="Correct the verdict on ${name}"
+      submit="Save correction"
+      onSubmit=${() => submit(+draft.value, draft.note)}
+      onClose=${onClose}
+    >
+      ${
+        scale
+          ? html`
+              <${Field} label="The right score">
+                <${Input}
+                  type="number"
+                  step="any"
+                  required
+                  min=${scale[0]}
+                  max=${scale[1]}
+                  value=${draft.value}
+                  onChange=${(value) => change({ value })}
+                />
+              <//>
+            `
+          : html`
+              <p class="chips">
+                The right answer is${" "}
+                <${LookChip} look=${lookOf(draft.value)} />
+              </p>
+            `
+      }
+      <${Field} label="Note" hint="Your answer shows beside the judge's and survives re-judging. It changes no rate.">
+        <${TextArea}
+          rows="2"
+          maxlength="2000"
+          placeholder="Optional"
+          value=${draft.note}
+          onChange=${(note) => change({ note })}
+        />
+      <//>
     <//>
-  <//>`;
+  `;
 }
 
 export function Review({ sessionId, finding }) {
@@ -42,18 +72,50 @@ export function Review({ sessionId, finding }) {
   }
   const submit = (value, note) => change(SUBMIT_REVIEW, { value, note });
   if (!review) {
-    return html`<div class="review chips">
-      <small class="grow">Is this right?</small>
-      <${ActionButton} kind="small" icon="check" action=${() => submit(value)}>Agree<//>
-      <${DialogButton} kind="small" icon="edit" dialog=${(close) => html`<${Correction} finding=${finding} submit=${submit} onClose=${close} />`}>Disagree<//>
-    </div>`;
+    return html`
+      <div class="review chips">
+        <small class="grow">Is this right?</small>
+        <${ActionButton} kind="small" icon="check" action=${() => submit(value)}>Agree<//>
+        <${DialogButton}
+          kind="small"
+          icon="edit"
+          dialog=${(close) => html`
+            <${Correction} finding=${finding} submit=${submit} onClose=${close} />
+          `}
+        >
+          Disagree
+        <//>
+      </div>
+    `;
   }
-  return html`<div class="review chips">
-    <strong>${review.agrees ? "A person agrees" : "A person corrected this"}</strong>
-    ${!review.agrees && html`<${LookChip} look=${lookOf(review.value)} />`}
-    ${review.outdated && html`<${Chip} tone="warn" title="The question was reworded, or the call grew, after the review.">Outdated<//>`}
-    <span class="grow" />
-    <${ActionButton} kind="small quiet" label="Remove the review" icon="cross" action=${() => change(DELETE_REVIEW)} />
-    ${review.note && html`<p dir="auto">${review.note}</p>`}
-  </div>`;
+  return html`
+    <div class="review chips">
+      <strong>${review.agrees ? "A person agrees" : "A person corrected this"}</strong>
+      ${
+        !review.agrees &&
+        html`
+          <${LookChip} look=${lookOf(review.value)} />
+        `
+      }
+      ${
+        review.outdated &&
+        html`
+          <${Chip} tone="warn" title="The question was reworded, or the call grew, after the review.">Outdated<//>
+        `
+      }
+      <span class="grow" />
+      <${ActionButton}
+        kind="small quiet"
+        label="Remove the review"
+        icon="cross"
+        action=${() => change(DELETE_REVIEW)}
+      />
+      ${
+        review.note &&
+        html`
+          <p dir="auto">${review.note}</p>
+        `
+      }
+    </div>
+  `;
 }

@@ -23,31 +23,77 @@ export function showTurn(number) {
 export function LongText({ text }) {
   const [whole, setWhole] = useState(false);
   if (whole || text.length <= FIRST_CHARACTERS) return text;
-  return html`${text.slice(0, FIRST_CHARACTERS)}… <button type="button" class="link" onClick=${() => setWhole(true)}>
-    Show all ${count(text.length)} characters
-  </button>`;
+  return html`
+    ${text.slice(0, FIRST_CHARACTERS)}…${" "}
+    <button type="button" class="link" onClick=${() => setWhole(true)}>
+      Show all ${count(text.length)} characters
+    </button>
+  `;
 }
 
-const ToolCall = ({ turn }) => html`<dl class="tool">
-  <dt>Input</dt><dd><${LongText} text=${turn.toolArguments ?? "–"} /></dd>
-  <dt>Result</dt><dd><${LongText} text=${turn.text || "–"} /></dd>
-</dl>`;
+const ToolCall = ({ turn }) => html`
+  <dl class="tool">
+    <dt>Input</dt>
+    <dd><${LongText} text=${turn.toolArguments ?? "–"} /></dd>
+    <dt>Result</dt>
+    <dd><${LongText} text=${turn.text || "–"} /></dd>
+  </dl>
+`;
 
 function Turn({ turn, isCited }) {
   const isTool = turn.role === "TOOL";
-  return html`<li class=${classes("turn", turn.role.toLowerCase(), isCited && "cited")} data-turn=${turn.number}>
-    <span class="turn-number">${turn.number}</span>
-    <div class="turn-body">
-      <div class="chips">
-        ${isTool ? html`<${Icon} name="tool" /><code>${turn.toolName}</code>` : html`<strong>${SPEAKERS[turn.role]}</strong>`}
-        ${turn.latencyMs != null && html`<small title="How long the caller waited">${duration(turn.latencyMs)}</small>`}
-        ${turn.toolFailed && html`<${Chip} tone="bad" icon="warning">Failed<//>`}
-        ${turn.interrupted && html`<${Chip} tone="warn">Interrupted<//>`}
-        ${isCited && html`<small class="cited-mark">Cited</small>`}
+  return html`
+    <li class=${classes("turn", turn.role.toLowerCase(), isCited && "cited")} data-turn=${turn.number}>
+      <span class="turn-number">${turn.number}</span>
+      <div class="turn-body">
+        <div class="chips">
+          ${
+            isTool
+              ? html`
+                  <${Icon} name="tool" />
+                  <code>${turn.toolName}</code>
+                `
+              : html`
+                  <strong>${SPEAKERS[turn.role]}</strong>
+                `
+          }
+          ${
+            turn.latencyMs != null &&
+            html`
+              <small title="How long the caller waited">${duration(turn.latencyMs)}</small>
+            `
+          }
+          ${
+            turn.toolFailed &&
+            html`
+              <${Chip} tone="bad" icon="warning">Failed<//>
+            `
+          }
+          ${
+            turn.interrupted &&
+            html`
+              <${Chip} tone="warn">Interrupted<//>
+            `
+          }
+          ${
+            isCited &&
+            html`
+              <small class="cited-mark">Cited</small>
+            `
+          }
+        </div>
+        ${
+          isTool
+            ? html`
+                <${ToolCall} turn=${turn} />
+              `
+            : html`
+                <p dir="auto"><${LongText} text=${turn.text} /></p>
+              `
+        }
       </div>
-      ${isTool ? html`<${ToolCall} turn=${turn} />` : html`<p dir="auto"><${LongText} text=${turn.text} /></p>`}
-    </div>
-  </li>`;
+    </li>
+  `;
 }
 
 export function Transcript({ call, cited = [], tone }) {
@@ -59,17 +105,31 @@ export function Transcript({ call, cited = [], tone }) {
   }, []);
   if (!call.transcript.length) {
     const open = call.status === "OPEN";
-    return html`<${Empty} icon="calls" title=${open ? "This call is in progress" : "No transcript"}>
-      ${open ? "Its transcript appears when it ends." : (call.contentHint ?? "The client sent no messages.")}
-    <//>`;
+    return html`
+      <${Empty} icon="calls" title=${open ? "This call is in progress" : "No transcript"}>
+        ${open ? "Its transcript appears when it ends." : (call.contentHint ?? "The client sent no messages.")}
+      <//>
+    `;
   }
-  return html`${
-    call.systemPrompt &&
-    html`<details class="prompt">
-      <summary>System prompt <small>The judge does not see it</small></summary><pre><${LongText} text=${call.systemPrompt} /></pre>
-    </details>`
-  }
+  return html`
+    ${
+      call.systemPrompt &&
+      html`
+        <details class="prompt">
+          <summary>
+            System prompt${" "}
+            <small>The judge does not see it</small>
+          </summary>
+          <pre><${LongText} text=${call.systemPrompt} /></pre>
+        </details>
+      `
+    }
     <ol class=${classes("transcript", tone)} aria-label="Transcript" ref=${list}>
-      ${call.transcript.map((turn) => html`<${Turn} key=${turn.number} turn=${turn} isCited=${cited.includes(turn.number)} />`)}
-    </ol>`;
+      ${call.transcript.map(
+        (turn) => html`
+          <${Turn} key=${turn.number} turn=${turn} isCited=${cited.includes(turn.number)} />
+        `,
+      )}
+    </ol>
+  `;
 }

@@ -11,7 +11,9 @@ gql`fragment Evidence on Verdict { reasoning turns judgeModel judgedAt shortened
 gql`fragment Reviewed on Review { value agrees note outdated }`;
 gql`fragment Verdicts on Session {
   goals { name description source verdict { ...Evidence met whatWentWrong review { ...Reviewed } } }
-  monitorVerdicts { ...Evidence monitorId revision value review { ...Reviewed } monitor { name kind revision scaleMin scaleMax } }
+  monitorVerdicts {
+    ...Evidence monitorId revision value review { ...Reviewed } monitor { name kind revision scaleMin scaleMax }
+  }
   evaluations { kind name verdict reasoning }
 }`;
 
@@ -55,16 +57,44 @@ export function Evidence({ verdict, note, onTurn }) {
   const { whatWentWrong, reasoning, turns, judgeModel, judgedAt, shortened } = verdict;
   const turn = (number) =>
     onTurn
-      ? html`<button type="button" class="chip" onClick=${() => onTurn(number)}>Turn ${number}</button>`
-      : html`<${Chip}>Turn ${number}<//>`;
-  return html`${whatWentWrong && html`<p class="went-wrong" dir="auto"><strong>What went wrong</strong>${whatWentWrong}</p>`}
+      ? html`
+          <button type="button" class="chip" onClick=${() => onTurn(number)}>Turn ${number}</button>
+        `
+      : html`
+          <${Chip}>Turn ${number}<//>
+        `;
+  return html`
+    ${
+      whatWentWrong &&
+      html`
+        <p class="went-wrong" dir="auto">
+          <strong>What went wrong</strong>
+          ${whatWentWrong}
+        </p>
+      `
+    }
     <p dir="auto">${reasoning}</p>
-    ${turns.length > 0 && html`<div class="chips">${turns.map(turn)}</div>`}
+    ${
+      turns.length > 0 &&
+      html`
+        <div class="chips">${turns.map(turn)}</div>
+      `
+    }
     <footer class="chips">
       <${ScriptedChip} model=${judgeModel} />
-      ${shortened && html`<${Chip} tone="warn" title="Tool payloads were cut to fit the model.">Shortened<//>`}
-      <small>${judgeModel ? `Judge ${judgeModel}` : "Rule"} · <${Ago} time=${judgedAt} />${note && ` · ${note}`}</small>
-    </footer>`;
+      ${
+        shortened &&
+        html`
+          <${Chip} tone="warn" title="Tool payloads were cut to fit the model.">Shortened<//>
+        `
+      }
+      <small>
+        ${judgeModel ? `Judge ${judgeModel}` : "Rule"} ·${" "}
+        <${Ago} time=${judgedAt} />
+        ${note && ` · ${note}`}
+      </small>
+    </footer>
+  `;
 }
 
 function Finding({ finding: { id, name, description, note, look, verdict }, isChosen, onChoose, children }) {
@@ -75,32 +105,82 @@ function Finding({ finding: { id, name, description, note, look, verdict }, isCh
   function choose(event) {
     if (verdict && !event.target.closest("button.chip, .review")) goTo(verdict.turns[0]);
   }
-  return html`<article class=${classes("finding", look.tone, isChosen && "chosen")} aria-label=${name} onClick=${choose}>
-    <button type="button" class="finding-title" aria-pressed=${isChosen} disabled=${!verdict}><strong>${name}</strong><${LookChip} look=${look} /></button>
-    ${description && html`<p class="muted" dir="auto">${description}</p>`}
-    ${verdict && html`<${Evidence} verdict=${verdict} note=${note} onTurn=${goTo} />`}${children}
-  </article>`;
+  return html`
+    <article class=${classes("finding", look.tone, isChosen && "chosen")} aria-label=${name} onClick=${choose}>
+      <button type="button" class="finding-title" aria-pressed=${isChosen} disabled=${!verdict}>
+        <strong>${name}</strong>
+        <${LookChip} look=${look} />
+      </button>
+      ${
+        description &&
+        html`
+          <p class="muted" dir="auto">${description}</p>
+        `
+      }
+      ${
+        verdict &&
+        html`
+          <${Evidence} verdict=${verdict} note=${note} onTurn=${goTo} />
+        `
+      }${children}
+    </article>
+  `;
 }
 
-const Evaluation = ({ kind, name, verdict, reasoning }) => html`<article class="finding" aria-label=${name}>
-  <div class="finding-title"><strong>${name}</strong><${Chip}>${verdict}<//></div>
-  ${reasoning && html`<p dir="auto">${reasoning}</p>`}
-  <footer><small>${kind === "OUTCOME" ? "Outcome" : "Evaluation"} reported by the agent</small></footer>
-</article>`;
+const Evaluation = ({ kind, name, verdict, reasoning }) => html`
+  <article class="finding" aria-label=${name}>
+    <div class="finding-title">
+      <strong>${name}</strong>
+      <${Chip}>${verdict}<//>
+    </div>
+    ${
+      reasoning &&
+      html`
+        <p dir="auto">${reasoning}</p>
+      `
+    }
+    <footer><small>${kind === "OUTCOME" ? "Outcome" : "Evaluation"} reported by the agent</small></footer>
+  </article>
+`;
 
 export function Verdicts({ call, findings, chosen, onChoose }) {
   const groups = [...Map.groupBy(findings, ({ group }) => group)];
-  return html`${groups.map(
-    ([group, members]) => html`<h3 class="eyebrow">${group}</h3>
-      ${members.map(
-        (
-          finding,
-        ) => html`<${Finding} key=${finding.id} finding=${finding} isChosen=${finding === chosen} onChoose=${onChoose}>
-        ${finding.subject && finding.value != null && html`<${Review} sessionId=${call.id} finding=${finding} />`}
-      <//>`,
-      )}`,
-  )}
-    ${call.evaluations.length > 0 && html`<h3 class="eyebrow">The agent's own evaluations</h3>`}
-    ${call.evaluations.map((evaluation) => html`<${Evaluation} ...${evaluation} />`)}
-    ${!findings.length && !call.evaluations.length && html`<p class="muted">This call has no goals and no monitor verdicts.</p>`}`;
+  return html`
+    ${groups.map(
+      ([group, members]) => html`
+        <h3 class="eyebrow">${group}</h3>
+        ${members.map(
+          (finding) => html`
+            <${Finding} key=${finding.id} finding=${finding} isChosen=${finding === chosen} onChoose=${onChoose}>
+              ${
+                finding.subject &&
+                finding.value != null &&
+                html`
+                  <${Review} sessionId=${call.id} finding=${finding} />
+                `
+              }
+            <//>
+          `,
+        )}
+      `,
+    )}
+    ${
+      call.evaluations.length > 0 &&
+      html`
+        <h3 class="eyebrow">The agent's own evaluations</h3>
+      `
+    }
+    ${call.evaluations.map(
+      (evaluation) => html`
+        <${Evaluation} ...${evaluation} />
+      `,
+    )}
+    ${
+      !findings.length &&
+      !call.evaluations.length &&
+      html`
+        <p class="muted">This call has no goals and no monitor verdicts.</p>
+      `
+    }
+  `;
 }

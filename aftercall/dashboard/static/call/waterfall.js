@@ -53,23 +53,55 @@ function nested(edges, after) {
   return [...rows.values()];
 }
 
-const Attributes = ({ title, attributes }) => html`<h4 class="eyebrow">${title}</h4>
-  <${Facts} facts=${attributes.map(({ key, value }) => [key, html`<${LongText} text=${value} />`])} />`;
+const Attributes = ({ title, attributes }) => html`
+  <h4 class="eyebrow">${title}</h4>
+  <${Facts}
+    facts=${attributes.map(({ key, value }) => [
+      key,
+      html`
+        <${LongText} text=${value} />
+      `,
+    ])}
+  />
+`;
 
 function SpanDetails({ id, after }) {
-  return html`<div class="span-details"><${Loaded} query=${useQuery(SPAN, { id, after })}>${({ session }) =>
-    session.spans.nodes.map(
-      (span) => html`
-      ${span.statusMessage && html`<${Notice} tone="warn">${span.statusMessage}<//>`}
-      <${Facts} facts=${[
-        ["Trace", span.traceId],
-        ["Span", span.spanId],
-        ["Scope", span.scope],
-      ]} />
-      ${span.attributes.length > 0 && html`<${Attributes} title="Attributes" attributes=${span.attributes} />`}
-      ${span.events.map((event) => html`<${Attributes} title="Event ${event.name}" attributes=${event.attributes} />`)}
-      <${Attributes} title="Resource" attributes=${span.resourceAttributes} />`,
-    )}<//></div>`;
+  return html`
+    <div class="span-details">
+      <${Loaded} query=${useQuery(SPAN, { id, after })}>
+        ${({ session }) =>
+          session.spans.nodes.map(
+            (span) => html`
+              ${
+                span.statusMessage &&
+                html`
+                  <${Notice} tone="warn">${span.statusMessage}<//>
+                `
+              }
+              <${Facts}
+                facts=${[
+                  ["Trace", span.traceId],
+                  ["Span", span.spanId],
+                  ["Scope", span.scope],
+                ]}
+              />
+              ${
+                span.attributes.length > 0 &&
+                html`
+                  <${Attributes} title="Attributes" attributes=${span.attributes} />
+                `
+              }
+              ${span.events.map(
+                (event) => html`
+                  <${Attributes} title="Event ${event.name}" attributes=${event.attributes} />
+                `,
+              )}
+              <${Attributes} title="Resource" attributes=${span.resourceAttributes} />
+            `,
+          )}
+      <//>
+    </div>
+  `;
 }
 
 function Rows({ id, edges, after }) {
@@ -77,31 +109,73 @@ function Rows({ id, edges, after }) {
   const rows = useMemo(() => nested(edges, after), [edges]);
   const start = Math.min(...rows.map((span) => span.start));
   const length = Math.max(1, ...rows.map((span) => span.start + span.durationMs - start));
-  return html`<div class="waterfall">
-    <div class="span-row axis"><span>Span</span><span class="span-ticks"><span>0</span><span>${duration(length)}</span></span><span /></div>
-    ${rows.map(
-      (span) => html`<div key=${span.id}>
-      <button class=${classes("span-row", span.failed && "failed")} aria-expanded=${open === span.id} onClick=${() => setOpen(open === span.id ? null : span.id)}>
-        <span class="span-name" title=${span.name} style=${{ "--depth": Math.min(span.depth, DEEPEST_INDENT) }}>${span.name}${span.failed && " (failed)"}</span>
-        <span class="span-track"><i style=${{ left: width((span.start - start) / length), width: width(span.durationMs / length) }} /></span>
-        <small>${duration(span.durationMs)}</small>
-      </button>
-      ${open === span.id && html`<${SpanDetails} id=${id} after=${span.after} />`}
-    </div>`,
-    )}
-  </div>`;
+  return html`
+    <div class="waterfall">
+      <div class="span-row axis">
+        <span>Span</span>
+        <span class="span-ticks">
+          <span>0</span>
+          <span>${duration(length)}</span>
+        </span>
+        <span />
+      </div>
+      ${rows.map(
+        (span) => html`
+          <div key=${span.id}>
+            <button
+              class=${classes("span-row", span.failed && "failed")}
+              aria-expanded=${open === span.id}
+              onClick=${() => setOpen(open === span.id ? null : span.id)}
+            >
+              <span class="span-name" title=${span.name} style=${{ "--depth": Math.min(span.depth, DEEPEST_INDENT) }}>
+                ${span.name}${span.failed && " (failed)"}
+              </span>
+              <span class="span-track">
+                <i style=${{ left: width((span.start - start) / length), width: width(span.durationMs / length) }} />
+              </span>
+              <small>${duration(span.durationMs)}</small>
+            </button>
+            ${
+              open === span.id &&
+              html`
+                <${SpanDetails} id=${id} after=${span.after} />
+              `
+            }
+          </div>
+        `,
+      )}
+    </div>
+  `;
 }
 
 export function Waterfall({ id }) {
   const [after, setAfter] = useState(null);
-  return html`<${Loaded} query=${useQuery(SPANS, { id, after })}>${({ session }) => {
-    if (!session.spans.edges.length)
-      return html`<${Empty} icon="monitors" title="No spans">This call sent no traces, or they have expired.<//>`;
-    const { edges, pageInfo } = session.spans;
-    return html`<${Rows} id=${id} edges=${edges} after=${after} />
-      <div class="row">
-        ${after && html`<${Button} onClick=${() => setAfter(null)}>First spans<//>`}
-        ${pageInfo.hasNextPage && html`<${Button} onClick=${() => setAfter(pageInfo.endCursor)}>Later spans<//>`}
-      </div>`;
-  }}<//>`;
+  return html`
+    <${Loaded} query=${useQuery(SPANS, { id, after })}>
+      ${({ session }) => {
+        if (!session.spans.edges.length)
+          return html`
+            <${Empty} icon="monitors" title="No spans">This call sent no traces, or they have expired.<//>
+          `;
+        const { edges, pageInfo } = session.spans;
+        return html`
+          <${Rows} id=${id} edges=${edges} after=${after} />
+          <div class="row">
+            ${
+              after &&
+              html`
+                <${Button} onClick=${() => setAfter(null)}>First spans<//>
+              `
+            }
+            ${
+              pageInfo.hasNextPage &&
+              html`
+                <${Button} onClick=${() => setAfter(pageInfo.endCursor)}>Later spans<//>
+              `
+            }
+          </div>
+        `;
+      }}
+    <//>
+  `;
 }

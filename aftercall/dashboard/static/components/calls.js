@@ -20,14 +20,42 @@ export const goalCite = (name) => `goal:${name}`;
 export const monitorCite = (id) => `monitor:${id}`;
 export const citeOf = ({ goalName, monitorId }) => (monitorId ? monitorCite(monitorId) : goalCite(goalName));
 
-const Goals = ({ call }) => html`<span class="chips">
-  ${call.status !== "JUDGED" && html`<${StatusChip} status=${call.status} />`}
-  ${call.goals.map((goal) => html`<${GoalChip} key=${goal.name} goal=${goal} href=${callHref(call.id, goalCite(goal.name))} />`)}
-  ${call.status === "JUDGED" && !call.goals.length && html`<span class="muted">No goals</span>`}
-  ${call.simulated && html`<${Chip}>Simulated<//>`}
-</span>`;
+const Goals = ({ call }) => html`
+  <span class="chips">
+    ${
+      call.status !== "JUDGED" &&
+      html`
+        <${StatusChip} status=${call.status} />
+      `
+    }
+    ${call.goals.map(
+      (goal) => html`
+        <${GoalChip} key=${goal.name} goal=${goal} href=${callHref(call.id, goalCite(goal.name))} />
+      `,
+    )}
+    ${
+      call.status === "JUDGED" &&
+      !call.goals.length &&
+      html`
+        <span class="muted">No goals</span>
+      `
+    }
+    ${
+      call.simulated &&
+      html`
+        <${Chip}>Simulated<//>
+      `
+    }
+  </span>
+`;
 
-const GOALS = { title: "Goals", kind: "fill", cell: (call) => html`<${Goals} call=${call} />` };
+const GOALS = {
+  title: "Goals",
+  kind: "fill",
+  cell: (call) => html`
+    <${Goals} call=${call} />
+  `,
+};
 
 /** A column of what the judge said about one goal or monitor. */
 export const remarkColumn = (title, remarkOf) => ({
@@ -35,7 +63,13 @@ export const remarkColumn = (title, remarkOf) => ({
   kind: "fill",
   cell(call) {
     const { chip, text, model } = remarkOf(call);
-    return html`<span class="remark">${chip}<span dir="auto" title=${text}>${text}</span><${ScriptedChip} model=${model} /></span>`;
+    return html`
+      <span class="remark">
+        ${chip}
+        <span dir="auto" title=${text}>${text}</span>
+        <${ScriptedChip} model=${model} />
+      </span>
+    `;
   },
 });
 
@@ -47,27 +81,54 @@ export function wentWrongColumn(goalName) {
 }
 
 /** `cite` is the verdict that a call opens at. */
-export function CallTable({ page, withAgent, cite, main = GOALS, empty = html`<${NoCalls} />` }) {
+export function CallTable({
+  page,
+  withAgent,
+  cite,
+  main = GOALS,
+  empty = html`
+    <${NoCalls} />
+  `,
+}) {
   const columns = [
-    { title: "Started", cell: (call) => html`<${Moment} time=${call.startedAt} />` },
+    {
+      title: "Started",
+      cell: (call) => html`
+        <${Moment} time=${call.startedAt} />
+      `,
+    },
     {
       title: "Call",
       kind: "optional",
-      cell: (call) => html`<code class="clip" data-call=${call.id} title=${call.id}>${call.id}</code>`,
+      cell: (call) => html`
+        <code class="clip" data-call=${call.id} title=${call.id}>${call.id}</code>
+      `,
     },
     withAgent && {
       title: "Agent",
       kind: "optional",
-      cell: (call) => html`<span class="clip">${agentName(call.agent)}</span>`,
+      cell: (call) => html`
+        <span class="clip">${agentName(call.agent)}</span>
+      `,
     },
     main,
     {
       title: "Version",
       kind: "optional muted",
-      cell: (call) => html`<span class="clip">${call.promptVersion?.label ?? "–"}</span>`,
+      cell: (call) => html`
+        <span class="clip">${call.promptVersion?.label ?? "–"}</span>
+      `,
     },
     { title: "Length", kind: "number optional muted", cell: (call) => duration(call.durationMs) },
   ];
-  return html`<${Table} label="Calls" rows=${page.nodes} columns=${columns} link=${(call) => callHref(call.id, cite)} empty=${empty} />
-    <${Pager} pageInfo=${page.pageInfo} />`;
+  return html`
+    <${Table}
+      label="Calls"
+      rows=${page.nodes}
+      columns=${columns}
+      link=${(call) => callHref(call.id, cite)}
+      empty=${empty}
+    />
+    <${Pager} pageInfo=${page.pageInfo} />
+  `;
 }

@@ -94,23 +94,56 @@ export function DayChart({ label, series, bars, scale, format = percent }) {
     };
   }, [JSON.stringify([numbers, values, scale]), theme.use()]);
 
-  if (isEmpty) return html`<p class="chart blank">Nothing to draw for this range.</p>`;
+  if (isEmpty)
+    return html`
+      <p class="chart blank">Nothing to draw for this range.</p>
+    `;
   const number = point && numbers[point.index];
-  const key = ({ tone = "accent" }) => html`<i class="key ${tone}" />`;
-  return html`<figure class="chart">
-    <div ref=${element} role="img" aria-label=${label} />
-    ${
-      number != null &&
-      html`<div class="tooltip" style=${{ "--left": `${point.left}px` }}>
-      <strong>${day(number * DAY_MS)} <span class="muted">UTC</span></strong>
-      ${series.map(
-        (line, at) => html`<div>
-        ${key(line)}<span class="grow">${line.label}</span><strong>${format(values[at][point.index])}</strong>
-        ${byDay[at].has(number) && line.note && html`<small>${line.note(byDay[at].get(number))}</small>`}
-      </div>`,
-      )}
-    </div>`
-    }
-    ${series.length > 1 && html`<figcaption>${series.map((line) => html`<span>${key(line)}${line.label}</span>`)}</figcaption>`}
-  </figure>`;
+  const key = ({ tone = "accent" }) => html`
+    <i class="key ${tone}" />
+  `;
+  return html`
+    <figure class="chart">
+      <div ref=${element} role="img" aria-label=${label} />
+      ${
+        number != null &&
+        html`
+          <div class="tooltip" style=${{ "--left": `${point.left}px` }}>
+            <strong>
+              ${day(number * DAY_MS)}${" "}
+              <span class="muted">UTC</span>
+            </strong>
+            ${series.map(
+              (line, at) => html`
+                <div>
+                  ${key(line)}
+                  <span class="grow">${line.label}</span>
+                  <strong>${format(values[at][point.index])}</strong>
+                  ${
+                    byDay[at].has(number) &&
+                    line.note &&
+                    html`
+                      <small>${line.note(byDay[at].get(number))}</small>
+                    `
+                  }
+                </div>
+              `,
+            )}
+          </div>
+        `
+      }
+      ${
+        series.length > 1 &&
+        html`
+          <figcaption>
+            ${series.map(
+              (line) => html`
+                <span>${key(line)}${line.label}</span>
+              `,
+            )}
+          </figcaption>
+        `
+      }
+    </figure>
+  `;
 }

@@ -3,10 +3,23 @@ import { ago, isScripted, moment } from "../lib/format.js";
 import { classes, html } from "../lib/preact.js";
 import { Icon } from "./icon.js";
 
-export const Chip = ({ tone, icon, after, children, ...props }) =>
-  html`<${props.href ? "a" : "span"} class=${classes("chip", tone)} ...${props}>
-    ${icon && html`<${Icon} name=${icon} />`}<span>${children}</span>${after && html`<${Icon} name=${after} />`}
-  <//>`;
+export const Chip = ({ tone, icon, after, children, ...props }) => html`
+  <${props.href ? "a" : "span"} class=${classes("chip", tone)} ...${props}>
+    ${
+      icon &&
+      html`
+        <${Icon} name=${icon} />
+      `
+    }
+    <span>${children}</span>
+    ${
+      after &&
+      html`
+        <${Icon} name=${after} />
+      `
+    }
+  <//>
+`;
 
 export const STATUSES = {
   OPEN: { text: "In progress", icon: "calls", tone: "info" },
@@ -17,8 +30,12 @@ export const STATUSES = {
   NOTHING_TO_JUDGE: { text: "Nothing to judge", icon: "minus" },
 };
 
-export const LookChip = ({ look: { text, ...look } }) => html`<${Chip} ...${look}>${text}<//>`;
-export const StatusChip = ({ status }) => html`<${LookChip} look=${STATUSES[status]} />`;
+export const LookChip = ({ look: { text, ...look } }) => html`
+  <${Chip} ...${look}>${text}<//>
+`;
+export const StatusChip = ({ status }) => html`
+  <${LookChip} look=${STATUSES[status]} />
+`;
 
 export function goalLook(met) {
   if (met == null) return { text: "Not judged", icon: "minus" };
@@ -30,16 +47,27 @@ export function GoalChip({ goal: { name, verdict }, href }) {
   const isCorrected = verdict?.review?.agrees === false;
   const label = `${name}: ${text.toLowerCase()}${isCorrected ? ", but a person disagrees" : ""}`;
   const title = [label, verdict?.whatWentWrong].filter(Boolean).join("\n");
-  return html`<${Chip} ...${look} href=${href} tabindex="-1" aria-label=${label} title=${title} after=${isCorrected && "person"}>${name}<//>`;
+  return html`
+    <${Chip} ...${look} href=${href} tabindex="-1" aria-label=${label} title=${title} after=${isCorrected && "person"}>
+      ${name}
+    <//>
+  `;
 }
 
 export const ScriptedChip = ({ model }) =>
-  isScripted(model) && html`<${Chip} tone="warn" title="A script gave this answer, not a model.">Scripted<//>`;
+  isScripted(model) &&
+  html`
+    <${Chip} tone="warn" title="A script gave this answer, not a model.">Scripted<//>
+  `;
 
 const stamped =
   (format) =>
   ({ time }) =>
-    time ? html`<time datetime=${time} title=${new Date(time).toString()}>${format(time)}</time>` : "–";
+    time
+      ? html`
+          <time datetime=${time} title=${new Date(time).toString()}>${format(time)}</time>
+        `
+      : "–";
 
 export const Ago = stamped(ago);
 export const Moment = stamped(moment);

@@ -15,8 +15,13 @@ export function Code({ title, text }) {
       toast("Selected. Press Ctrl+C or ⌘C to copy.");
     }
   }
-  return html`<div class="code">
-    <header><span class="grow">${title}</span><${Button} kind="quiet" icon="copy" onClick=${copy}>Copy<//></header>
-    <pre ref=${element} tabindex="0">${text}</pre>
-  </div>`;
+  return html`
+    <div class="code">
+      <header>
+        <span class="grow">${title}</span>
+        <${Button} kind="quiet" icon="copy" onClick=${copy}>Copy<//>
+      </header>
+      <pre ref=${element} tabindex="0">${text}</pre>
+    </div>
+  `;
 }

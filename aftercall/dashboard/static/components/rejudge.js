@@ -1,6 +1,6 @@
 /** Asks the judge again, after its model or a question has changed. */
 import { gql } from "../lib/api.js";
-import { moment } from "../lib/format.js";
+import { period } from "../lib/format.js";
 import { html, useState } from "../lib/preact.js";
 import { useSettled } from "../lib/query.js";
 import { Checkbox, Field, TextArea } from "./controls.js";
@@ -14,29 +14,52 @@ const REJUDGE = gql`mutation Rejudge($scope: ScopeInput!, $filter: SessionFilter
   callsRejudge(scope: $scope, filter: $filter, options: $options) { ...Started }
 }`;
 
-function covered({ startedFrom, startedBefore, promptVersionIds }) {
-  const dates = `${startedFrom ? ` from ${moment(startedFrom)}` : ""}${startedBefore ? ` before ${moment(startedBefore)}` : ""}`;
-  return `${promptVersionIds ? "this version's" : "the"} calls${dates || " of all time"}`;
+function covered(filter) {
+  if (!filter) return "this experiment's calls";
+  return `${filter.promptVersionIds ? "this version's" : "the"} calls ${period(filter)}`;
 }
 
 function RejudgeDialog({ scope, filter, onClose }) {
   const [typed, setTyped] = useState("");
   const [judgedBefore, setJudgedBefore] = useState(null);
   const description = useSettled(typed.trim());
-  const about = `Among ${filter ? covered(filter) : "this experiment's calls"}, it replaces verdicts that came from another model or an older wording. Reviews stay.`;
-  return html`<${RunDialog} title="Judge again" about=${about} query=${PREVIEW} start=${REJUDGE} previewOf=${(data) => data.rejudgePreview}
-    variables=${{ scope, filter, options: { description: description || null, judgedBefore } }} unsettled=${description !== typed.trim()} onClose=${onClose}>
-    ${
-      scope.goalName &&
-      html`<${Field} label="New wording" hint="Only if you reworded the goal's tag in your code. A goal set on the agent brings its own.">
-      <${TextArea} rows="2" value=${typed} onChange=${setTyped} />
-    <//>`
-    }
-    <${Checkbox} checked=${!!judgedBefore} onChange=${(on) => setJudgedBefore(on ? new Date().toISOString() : null)}>
-      Also replace verdicts that are up to date
+  const about = `Among ${covered(filter)}, it replaces verdicts of another model or an older wording. Reviews stay.`;
+  return html`
+    <${RunDialog}
+      title="Judge again"
+      about=${about}
+      query=${PREVIEW}
+      start=${REJUDGE}
+      previewOf=${(data) => data.rejudgePreview}
+      variables=${{ scope, filter, options: { description: description || null, judgedBefore } }}
+      unsettled=${description !== typed.trim()}
+      onClose=${onClose}
+    >
+      ${
+        scope.goalName &&
+        html`
+          <${Field}
+            label="New wording"
+            hint="Only if you reworded the goal's tag in your code. A goal set on the agent brings its own."
+          >
+            <${TextArea} rows="2" value=${typed} onChange=${setTyped} />
+          <//>
+        `
+      }
+      <${Checkbox} checked=${!!judgedBefore} onChange=${(on) => setJudgedBefore(on ? new Date().toISOString() : null)}>
+        Also replace verdicts that are up to date
+      <//>
     <//>
-  <//>`;
+  `;
 }
 
-export const Rejudge = (props) =>
-  html`<${DialogButton} icon="retry" dialog=${(close) => html`<${RejudgeDialog} onClose=${close} ...${props} />`}>Judge again<//>`;
+export const Rejudge = (props) => html`
+  <${DialogButton}
+    icon="retry"
+    dialog=${(close) => html`
+      <${RejudgeDialog} onClose=${close} ...${props} />
+    `}
+  >
+    Judge again
+  <//>
+`;

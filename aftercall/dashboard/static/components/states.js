@@ -6,32 +6,69 @@ import { Icon } from "./icon.js";
 const ICONS = { bad: "warning", warn: "warning", good: "check" };
 
 export function Notice({ tone = "info", icon = ICONS[tone] ?? "info", action, children }) {
-  return html`<div class="notice ${tone}" role=${tone === "bad" ? "alert" : "note"}>
-    <${Icon} name=${icon} /><div class="grow">${children}</div>${action}
-  </div>`;
+  return html`
+    <div class="notice ${tone}" role=${tone === "bad" ? "alert" : "note"}>
+      <${Icon} name=${icon} />
+      <div class="grow">${children}</div>
+      ${action}
+    </div>
+  `;
 }
 
 export const Failure = ({ error, action }) =>
-  error && html`<${Notice} tone="bad" action=${action}>${error.message}<//>`;
+  error &&
+  html`
+    <${Notice} tone="bad" action=${action}>${error.message}<//>
+  `;
 
-export const Empty = ({ icon = "search", title, action, children }) => html`<div class="empty">
-  <span class="empty-icon"><${Icon} name=${icon} /></span>
-  <h3>${title}</h3>
-  ${children && html`<p>${children}</p>`}${action}
-</div>`;
+export const Empty = ({ icon = "search", title, action, children }) => html`
+  <div class="empty">
+    <span class="empty-icon"><${Icon} name=${icon} /></span>
+    <h3>${title}</h3>
+    ${
+      children &&
+      html`
+        <p>${children}</p>
+      `
+    }${action}
+  </div>
+`;
 
-export const Skeleton = () =>
-  html`<div class="skeleton" aria-busy="true" role="status" aria-label="Loading"><i /><i /><i /><i /></div>`;
+export const Skeleton = () => html`
+  <div class="skeleton" aria-busy="true" role="status" aria-label="Loading">
+    <i />
+    <i />
+    <i />
+    <i />
+  </div>
+`;
 
-const GONE = html`<${Empty} title="This no longer exists" />`;
+const GONE = html`
+  <${Empty} title="This no longer exists" />
+`;
 
 /**
  * Draws `children(data)` once a query has data, or `missing` when what it looked up is null.
  * A failed poll leaves the last data on show, under its error.
  */
 export function Loaded({ query: { data, error, stale, retry }, missing = GONE, children }) {
-  const failure = html`<${Failure} error=${error} action=${html`<${Button} onClick=${retry}>Try again<//>`} />`;
-  if (data === undefined) return error ? failure : html`<${Skeleton} />`;
+  const failure = html`
+    <${Failure}
+      error=${error}
+      action=${html`
+        <${Button} onClick=${retry}>Try again<//>
+      `}
+    />
+  `;
+  if (data === undefined)
+    return error
+      ? failure
+      : html`
+          <${Skeleton} />
+        `;
   const content = Object.values(data).includes(null) ? missing : children(data);
-  return html`${failure}<div class=${classes("loaded", stale && "stale")} aria-busy=${stale}>${content}</div>`;
+  return html`
+    ${failure}
+    <div class=${classes("loaded", stale && "stale")} aria-busy=${stale}>${content}</div>
+  `;
 }

@@ -17,23 +17,58 @@ export function Table({ label, rows, columns, link, current, empty }) {
     first.click();
   }
   const content = (row, { cell }, index) =>
-    link && !index ? html`<a class="row-link" href=${link(row)}>${cell(row)}</a>` : cell(row);
-  return html`<div class="table-scroll"><table aria-label=${label}>
-    <thead><tr>${shown.map(({ title, kind }) => html`<th scope="col" class=${kind}>${title}</th>`)}</tr></thead>
-    <tbody>${rows.map(
-      (
-        row,
-      ) => html`<tr key=${row.id ?? row.name} class=${link && "linked"} aria-current=${row.id && row.id === (current ?? call)} onClick=${link && follow}>
-        ${shown.map((column, index) => html`<td class=${column.kind}>${content(row, column, index)}</td>`)}
-      </tr>`,
-    )}</tbody>
-  </table></div>`;
+    link && !index
+      ? html`
+          <a class="row-link" href=${link(row)}>${cell(row)}</a>
+        `
+      : cell(row);
+  return html`
+    <div class="table-scroll">
+      <table aria-label=${label}>
+        <thead>
+          <tr>
+            ${shown.map(
+              ({ title, kind }) => html`
+                <th scope="col" class=${kind}>${title}</th>
+              `,
+            )}
+          </tr>
+        </thead>
+        <tbody>
+          ${rows.map(
+            (row) => html`
+              <tr
+                key=${row.id ?? row.name}
+                class=${link && "linked"}
+                aria-current=${row.id && row.id === (current ?? call)}
+                onClick=${link && follow}
+              >
+                ${shown.map(
+                  (column, index) => html`
+                    <td class=${column.kind}>${content(row, column, index)}</td>
+                  `,
+                )}
+              </tr>
+            `,
+          )}
+        </tbody>
+      </table>
+    </div>
+  `;
 }
 
 /** A name, over a quieter line. */
-export const Titled = ({ title, note }) => html`<span class="titled">
-  <strong>${title}</strong>${note && html`<small title=${typeof note === "string" ? note : null}>${note}</small>`}
-</span>`;
+export const Titled = ({ title, note }) => html`
+  <span class="titled">
+    <strong>${title}</strong>
+    ${
+      note &&
+      html`
+        <small title=${typeof note === "string" ? note : null}>${note}</small>
+      `
+    }
+  </span>
+`;
 
 /** Moves through a connection by the `after` parameter. Cursors only go forward, so it remembers the way back. */
 export function Pager({ pageInfo }) {
@@ -48,10 +83,12 @@ export function Pager({ pageInfo }) {
     if (pageInfo.endCursor !== after) cameFrom.set(pageInfo.endCursor, after);
     turnTo(pageInfo.endCursor, event);
   }
-  return html`<nav class="pager" aria-label="Pages">
-    <${Button} icon="left" disabled=${!after} onClick=${(event) => turnTo(cameFrom.get(after), event)}>
-      ${after && !cameFrom.has(after) ? "First" : "Previous"}
-    <//>
-    <${Button} icon="right" disabled=${!pageInfo.hasNextPage} onClick=${next}>Next<//>
-  </nav>`;
+  return html`
+    <nav class="pager" aria-label="Pages">
+      <${Button} icon="left" disabled=${!after} onClick=${(event) => turnTo(cameFrom.get(after), event)}>
+        ${after && !cameFrom.has(after) ? "First" : "Previous"}
+      <//>
+      <${Button} icon="right" disabled=${!pageInfo.hasNextPage} onClick=${next}>Next<//>
+    </nav>
+  `;
 }

@@ -19,7 +19,15 @@ export function Toast() {
       element.current?.hidePopover();
     };
   }, [message]);
-  return html`<div class="toast" popover="manual" role="status" ref=${element}>
-    ${message && html`<span class=${message.tone}><${Icon} name=${message.tone === "bad" ? "warning" : "check"} /></span>${message.text}`}
-  </div>`;
+  return html`
+    <div class="toast" popover="manual" role="status" ref=${element}>
+      ${
+        message &&
+        html`
+          <span class=${message.tone}><${Icon} name=${message.tone === "bad" ? "warning" : "check"} /></span>
+          ${message.text}
+        `
+      }
+    </div>
+  `;
 }

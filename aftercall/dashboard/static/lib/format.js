@@ -57,5 +57,11 @@ export const ago = known((time) => {
   return minutes < 1440 ? `${Math.floor(minutes / 60)} h ago` : `${plural(Math.floor(minutes / 1440), "day")} ago`;
 });
 
+/** The dates of a `SessionFilter`. */
+export function period({ startedFrom, startedBefore }) {
+  const ends = [startedFrom && `from ${moment(startedFrom)}`, startedBefore && `before ${moment(startedBefore)}`];
+  return ends.filter(Boolean).join(" and ") || "of all time";
+}
+
 export const agentName = (agent) => agent?.name || agent?.id || "–";
 export const isScripted = (model) => /^scripted/i.test(model ?? "");

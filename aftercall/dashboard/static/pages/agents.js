@@ -30,27 +30,53 @@ const OPEN_CALLS = gql`query OpenCalls { statusCounts { open } }`;
 
 function WeakestGoal({ agent }) {
   const [goal] = agent.goalSummary.goals;
-  if (!goal?.unmetTotal) return html`<span class="muted">–</span>`;
-  return html`<a class="plain" href=${href(["agents", agent.id, "goals", goal.name])}>
-    <${Titled} title=${goal.name} note="${percent(goal.completionRate)} met · ${count(goal.unmetTotal)} unmet" />
-  </a>`;
+  if (!goal?.unmetTotal)
+    return html`
+      <span class="muted">–</span>
+    `;
+  return html`
+    <a class="plain" href=${href(["agents", agent.id, "goals", goal.name])}>
+      <${Titled} title=${goal.name} note="${percent(goal.completionRate)} met · ${count(goal.unmetTotal)} unmet" />
+    </a>
+  `;
 }
 
 const COLUMNS = [
   {
     title: "Agent",
     kind: "fill",
-    cell: (agent) => html`<${Titled} title=${agentName(agent)} note=${agent.name && agent.id} />`,
+    cell: (agent) => html`
+      <${Titled} title=${agentName(agent)} note=${agent.name && agent.id} />
+    `,
   },
   { title: "Calls", kind: "number", cell: (agent) => count(agent.sessionCount) },
-  { title: "Completion rate", cell: (agent) => html`<${Rate} rate=${agent.goalSummary.completionRate} />` },
+  {
+    title: "Completion rate",
+    cell: (agent) => html`
+      <${Rate} rate=${agent.goalSummary.completionRate} />
+    `,
+  },
   {
     title: "Trend",
     kind: "optional",
-    cell: (agent) => html`<${Sparkline} days=${agent.goalSummary.days} valueOf=${(day) => day.completionRate} />`,
+    cell: (agent) => html`
+      <${Sparkline} days=${agent.goalSummary.days} valueOf=${(day) => day.completionRate} />
+    `,
   },
-  { title: "Weakest goal", kind: "optional", cell: (agent) => html`<${WeakestGoal} agent=${agent} />` },
-  { title: "Last call", kind: "number optional muted", cell: (agent) => html`<${Ago} time=${agent.lastCallAt} />` },
+  {
+    title: "Weakest goal",
+    kind: "optional",
+    cell: (agent) => html`
+      <${WeakestGoal} agent=${agent} />
+    `,
+  },
+  {
+    title: "Last call",
+    kind: "number optional muted",
+    cell: (agent) => html`
+      <${Ago} time=${agent.lastCallAt} />
+    `,
+  },
 ];
 
 const TONES = ["accent", "arm-a", "warn", "pink", "muted"];
@@ -64,25 +90,45 @@ function Totals({ agents }) {
     .slice(0, TONES.length)
     .sort((a, b) => agents.indexOf(a) - agents.indexOf(b))
     .map((agent, at) => ({ ...completionSeries(agent.goalSummary.days), label: agentName(agent), tone: TONES[at] }));
-  return html`<div class="columns lead">
-    <${Stats}>
-      <${CompletionStat} totals=${{ metTotal, unmetTotal, completionRate: ratio(metTotal, metTotal + unmetTotal) }} />
-      <${Stat} label="Calls" value=${count(sum(agents, (agent) => agent.sessionCount))} note="From ${plural(active.length, "agent")}" />
-    <//>
-    <${Card} title="Completion rate by day" about=${active.length > series.length && `The ${series.length} busiest agents`}>
-      <${DayChart} label="Completion rate by day" series=${series} />
-    <//>
-  </div>`;
+  return html`
+    <div class="columns lead">
+      <${Stats}>
+        <${CompletionStat} totals=${{ metTotal, unmetTotal, completionRate: ratio(metTotal, metTotal + unmetTotal) }} />
+        <${Stat}
+          label="Calls"
+          value=${count(sum(agents, (agent) => agent.sessionCount))}
+          note="From ${plural(active.length, "agent")}"
+        />
+      <//>
+      <${Card}
+        title="Completion rate by day"
+        about=${active.length > series.length && `The ${series.length} busiest agents`}
+      >
+        <${DayChart} label="Completion rate by day" series=${series} />
+      <//>
+    </div>
+  `;
 }
 
 function Welcome() {
   const open = useQuery(OPEN_CALLS, {}, { every: 2 }).data?.statusCounts.open;
-  return html`<${Page} narrow title="Send your first call" about="Point an agent at this server and give its calls a goal. Each call is judged when it ends.">
-    <${Notice} icon="calls" action=${html`<span class="spinner" />`}>
-      ${open ? `Telemetry has arrived. Waiting for ${plural(open, "call")} to end.` : "Listening. This page changes when the first call arrives."}
+  return html`
+    <${Page}
+      narrow
+      title="Send your first call"
+      about="Point an agent at this server and give its calls a goal. Each call is judged when it ends."
+    >
+      <${Notice}
+        icon="calls"
+        action=${html`
+          <span class="spinner" />
+        `}
+      >
+        ${open ? `Telemetry has arrived. Waiting for ${plural(open, "call")} to end.` : "Listening. This page changes when the first call arrives."}
+      <//>
+      <${Recipes} />
     <//>
-    <${Recipes} />
-  <//>`;
+  `;
 }
 
 export function AgentsPage() {
@@ -91,15 +137,39 @@ export function AgentsPage() {
   // The first calls are still being judged when they appear, and a small store is cheap to ask.
   const isSmall = (data) => data.agents.nodes.every((agent) => agent.sessionCount < 100);
   const query = useQuery(AGENTS, { filter: useRange().filter, after }, { every: (data) => (isSmall(data) ? 2 : 60) });
-  if (isNew(query.data) && !query.error && !query.stale) return html`<${Welcome} />`;
-  const actions = html`<${RangeFilter} /><${Button} icon="plus" href=${href(["connect"])}>Connect an agent<//>`;
-  return html`<${Page} title="Agents" actions=${actions}>
-    <${Loaded} query=${query}>${({
-      agents,
-    }) => html`${!after && !agents.pageInfo.hasNextPage && html`<${Totals} agents=${agents.nodes} />`}
-    <${Card} flush>
-      <${Table} label="Agents" rows=${agents.nodes} columns=${COLUMNS} link=${(agent) => href(["agents", agent.id])} empty=${html`<${Empty} title="No more agents" />`} />
-      <${Pager} pageInfo=${agents.pageInfo} />
-    <//>`}<//>
-  <//>`;
+  if (isNew(query.data) && !query.error && !query.stale)
+    return html`
+      <${Welcome} />
+    `;
+  const actions = html`
+    <${RangeFilter} />
+    <${Button} icon="plus" href=${href(["connect"])}>Connect an agent<//>
+  `;
+  return html`
+    <${Page} title="Agents" actions=${actions}>
+      <${Loaded} query=${query}>
+        ${({ agents }) => html`
+          ${
+            !after &&
+            !agents.pageInfo.hasNextPage &&
+            html`
+              <${Totals} agents=${agents.nodes} />
+            `
+          }
+          <${Card} flush>
+            <${Table}
+              label="Agents"
+              rows=${agents.nodes}
+              columns=${COLUMNS}
+              link=${(agent) => href(["agents", agent.id])}
+              empty=${html`
+                <${Empty} title="No more agents" />
+              `}
+            />
+            <${Pager} pageInfo=${agents.pageInfo} />
+          <//>
+        `}
+      <//>
+    <//>
+  `;
 }

@@ -27,14 +27,25 @@ export function CallBrowser({ agentId }) {
     { id: agentId, filter, after },
     { every: !q && !after && 15 },
   );
-  return html`<${ScopeFilters} agentId=${agentId}>
+  return html`
+    <${ScopeFilters} agentId=${agentId}>
       <${Filter} name="status" label="Status" blank="Any status" options=${STATUS_OPTIONS} />
-      ${account && html`<${Filter} name="account" label="Account" blank="Any account" options=${[[account, `Account ${account}`]]} />`}
+      ${
+        account &&
+        html`
+          <${Filter} name="account" label="Account" blank="Any account" options=${[[account, `Account ${account}`]]} />
+        `
+      }
       <${SearchFilter} />
     <//>
     <${Loaded} query=${query}>
-      ${(data) => html`<${Card} flush><${CallTable} page=${(data.agent ?? data).sessions} withAgent=${!agentId} /><//>`}
-    <//>`;
+      ${(data) => html`
+        <${Card} flush><${CallTable} page=${(data.agent ?? data).sessions} withAgent=${!agentId} /><//>
+      `}
+    <//>
+  `;
 }
 
-export const CallsPage = () => html`<${Page} title="Calls"><${CallBrowser} /><//>`;
+export const CallsPage = () => html`
+  <${Page} title="Calls"><${CallBrowser} /><//>
+`;

@@ -10,19 +10,32 @@ export function Recipes() {
   const { client } = useParams();
   const all = recipes(location.origin, !!savedToken());
   const recipe = all.find(({ name }) => name === client) ?? all[0];
-  return html`<${Card}>
-      <${Choice} label="Client" value=${recipe.name} options=${all.map(({ name }) => [name, name])} onChange=${(client) => setParams({ client })} />
+  return html`
+    <${Card}>
+      <${Choice}
+        label="Client"
+        value=${recipe.name}
+        options=${all.map(({ name }) => [name, name])}
+        onChange=${(client) => setParams({ client })}
+      />
       <p class="muted">${recipe.note}</p>
-      ${recipe.snippets.map((snippet) => html`<${Code} ...${snippet} />`)}
+      ${recipe.snippets.map(
+        (snippet) => html`
+          <${Code} ...${snippet} />
+        `,
+      )}
     <//>
     <${Card} title="Write goals that a transcript can show">
       <p class="muted">
-        ${"A goal is the tag "}<code>goal:name:description</code>
+        ${"A goal is the tag "}
+        <code>goal:name:description</code>
         ${`. The judge reads the messages and tool results, and nothing else. It can check “the agent confirms the account
         number before any change”. “The CRM is updated” always reads unmet, unless a tool result says so.`}
       </p>
-    <//>`;
+    <//>
+  `;
 }
 
-export const ConnectPage = () =>
-  html`<${Page} narrow title="Connect an agent" trail=${[["Agents", ["agents"]]]}><${Recipes} /><//>`;
+export const ConnectPage = () => html`
+  <${Page} narrow title="Connect an agent" trail=${[["Agents", ["agents"]]]}><${Recipes} /><//>
+`;

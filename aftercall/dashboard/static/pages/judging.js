@@ -23,18 +23,37 @@ const ANALYZER = gql`query Analyzer {
 const COUNTS = gql`query StatusCounts($filter: SessionFilter) { statusCounts(filter: $filter) { ...Statuses } }`;
 
 gql`fragment Statuses on StatusCounts {
-  total OPEN: open PENDING: pending JUDGED: judged FAILED: failed NO_TRANSCRIPT: noTranscript NOTHING_TO_JUDGE: nothingToJudge
+  total OPEN: open PENDING: pending JUDGED: judged FAILED: failed
+  NO_TRANSCRIPT: noTranscript NOTHING_TO_JUDGE: nothingToJudge
 }`;
 
 /** `path` is the list of calls that a status leads to. */
 export function StatusTable({ counts, path, params }) {
   const columns = [
-    { title: "Status", cell: ({ id }) => html`<${StatusChip} status=${id} />` },
-    { title: "Share", kind: "fill", cell: ({ id }) => html`<${Meter} share=${ratio(counts[id], counts.total)} />` },
+    {
+      title: "Status",
+      cell: ({ id }) => html`
+        <${StatusChip} status=${id} />
+      `,
+    },
+    {
+      title: "Share",
+      kind: "fill",
+      cell: ({ id }) => html`
+        <${Meter} share=${ratio(counts[id], counts.total)} />
+      `,
+    },
     { title: "Calls", kind: "number", cell: ({ id }) => count(counts[id]) },
   ];
   const rows = Object.keys(STATUSES).map((id) => ({ id }));
-  return html`<${Table} label="Calls by status" rows=${rows} columns=${columns} link=${({ id }) => href(path, { ...params, status: id })} />`;
+  return html`
+    <${Table}
+      label="Calls by status"
+      rows=${rows}
+      columns=${columns}
+      link=${({ id }) => href(path, { ...params, status: id })}
+    />
+  `;
 }
 
 function Analyzer({ analyzer }) {
@@ -43,31 +62,86 @@ function Analyzer({ analyzer }) {
     [
       "State",
       pausedReason
-        ? html`<${Chip} tone="warn" icon="pause">Paused<//>`
-        : html`<${Chip} tone="good" icon="check">Running<//>`,
+        ? html`
+            <${Chip} tone="warn" icon="pause">Paused<//>
+          `
+        : html`
+            <${Chip} tone="good" icon="check">Running<//>
+          `,
     ],
-    ["Model", judgeModel ? html`${judgeModel} <${ScriptedChip} model=${judgeModel} />` : "None"],
-    ["Leader", leader ? html`<code>${leader}</code>` : "None. No process is assembling or judging calls."],
+    [
+      "Model",
+      judgeModel
+        ? html`
+            ${judgeModel}${" "}
+            <${ScriptedChip} model=${judgeModel} />
+          `
+        : "None",
+    ],
+    [
+      "Leader",
+      leader
+        ? html`
+            <code>${leader}</code>
+          `
+        : "None. No process is assembling or judging calls.",
+    ],
   ];
   const tokens = `${compact(spentToday.inputTokens)} in · ${compact(spentToday.outputTokens)} out`;
-  return html`<${Stats}>
-      <${Stat} label="Backlog" value=${count(backlog)} note=${oldestQueuedAt ? html`Oldest queued <${Ago} time=${oldestQueuedAt} />` : "The queue is empty"} />
+  return html`
+    <${Stats}>
+      <${Stat}
+        label="Backlog"
+        value=${count(backlog)}
+        note=${
+          oldestQueuedAt
+            ? html`
+                Oldest queued${" "}
+                <${Ago} time=${oldestQueuedAt} />
+              `
+            : "The queue is empty"
+        }
+      />
       <${Stat} label="Waiting calls" value=${count(waitingCalls)} note="Pending, and in no queue" />
       <${Stat} label="Requests today" value=${count(spentToday.requests)} note="Since midnight UTC" />
       <${Stat} label="Tokens today" value=${compact(spentToday.inputTokens + spentToday.outputTokens)} note=${tokens} />
     <//>
-    <${Card} title="Judge"><${Facts} facts=${facts} /><//>`;
+    <${Card} title="Judge"><${Facts} facts=${facts} /><//>
+  `;
 }
 
 export function JudgingPage() {
   const status = useQuery(ANALYZER, {}, { every: ({ analyzer }) => (analyzer.backlog ? 2 : 15) });
   const { filter } = useRange();
   const counts = useQuery(COUNTS, { filter }, { every: status.data?.analyzer.backlog ? 5 : 30 });
-  return html`<${Page} title="Judging" actions=${html`<${RetryFailed} /><${JudgeWaiting} />`}>
-    <${ActiveRuns} />
-    <${Loaded} query=${status}>${({ analyzer }) => html`<${Analyzer} analyzer=${analyzer} />`}<//>
-    <${Card} flush title="Every call received" actions=${html`<${RangeFilter} /><${Rejudge} scope=${{}} filter=${filter} />`}>
-      <${Loaded} query=${counts}>${(data) => html`<${StatusTable} counts=${data.statusCounts} path=${["calls"]} />`}<//>
+  return html`
+    <${Page}
+      title="Judging"
+      actions=${html`
+        <${RetryFailed} />
+        <${JudgeWaiting} />
+      `}
+    >
+      <${ActiveRuns} />
+      <${Loaded} query=${status}>
+        ${({ analyzer }) => html`
+          <${Analyzer} analyzer=${analyzer} />
+        `}
+      <//>
+      <${Card}
+        flush
+        title="Every call received"
+        actions=${html`
+          <${RangeFilter} />
+          <${Rejudge} scope=${{}} filter=${filter} />
+        `}
+      >
+        <${Loaded} query=${counts}>
+          ${(data) => html`
+            <${StatusTable} counts=${data.statusCounts} path=${["calls"]} />
+          `}
+        <//>
+      <//>
     <//>
-  <//>`;
+  `;
 }

@@ -54,18 +54,37 @@ export function Palette({ onClose }) {
     setTyped(text);
     setChosen(0);
   }
-  return html`<${Modal} label="Go to" kind="dialog palette" onClose=${onClose}>
-    <${Input} role="combobox" aria-expanded="true" aria-controls="places" aria-activedescendant="place-${chosen}" aria-label="Go to"
-      placeholder="Go to an agent, monitor or experiment, or search calls" maxlength="200" value=${typed} onChange=${type} onKeyDown=${onKeyDown} />
-    <ul id="places" role="listbox">
-      ${found.map(
-        (
-          place,
-          at,
-        ) => html`<li id="place-${at}" role="option" aria-selected=${at === chosen} onMouseMove=${() => setChosen(at)} onClick=${() => go(place)}>
-        <${Icon} name=${place.icon} /><span class="grow">${place.text}</span><small>${place.note}</small>
-      </li>`,
-      )}
-    </ul>
-  <//>`;
+  return html`
+    <${Modal} label="Go to" kind="dialog palette" onClose=${onClose}>
+      <${Input}
+        role="combobox"
+        aria-expanded="true"
+        aria-controls="places"
+        aria-activedescendant="place-${chosen}"
+        aria-label="Go to"
+        placeholder="Go to an agent, monitor or experiment, or search calls"
+        maxlength="200"
+        value=${typed}
+        onChange=${type}
+        onKeyDown=${onKeyDown}
+      />
+      <ul id="places" role="listbox">
+        ${found.map(
+          (place, at) => html`
+            <li
+              id="place-${at}"
+              role="option"
+              aria-selected=${at === chosen}
+              onMouseMove=${() => setChosen(at)}
+              onClick=${() => go(place)}
+            >
+              <${Icon} name=${place.icon} />
+              <span class="grow">${place.text}</span>
+              <small>${place.note}</small>
+            </li>
+          `,
+        )}
+      </ul>
+    <//>
+  `;
 }

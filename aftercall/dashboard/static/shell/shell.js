@@ -13,21 +13,40 @@ import { Shortcuts, useShortcuts } from "./shortcuts.js";
 
 const STATUS = gql`query JudgeStatus { analyzer { pausedReason judgeModel backlog } alerts { firing } }`;
 
-export const Brand = () => html`<span class="brand"><img src="/static/icon.svg" alt="" />aftercall</span>`;
+export const Brand = () => html`
+  <span class="brand">
+    <img src="/static/icon.svg" alt="" />
+    aftercall
+  </span>
+`;
 
 function Banners({ analyzer: { pausedReason, judgeModel } }) {
-  return html`${
-    pausedReason &&
-    html`<div class="banner warn" role="status">
-      <${Icon} name="pause" /><span><strong>Judging is paused.</strong> ${pausedReason}</span>
-    </div>`
-  }
+  return html`
+    ${
+      pausedReason &&
+      html`
+        <div class="banner warn" role="status">
+          <${Icon} name="pause" />
+          <span>
+            <strong>Judging is paused.</strong>
+            ${" "}${pausedReason}
+          </span>
+        </div>
+      `
+    }
     ${
       isScripted(judgeModel) &&
-      html`<div class="banner" role="status">
-      <${Icon} name="info" /><span><strong>Scripted judge.</strong> These verdicts come from a script that stands in for a model.</span>
-    </div>`
-    }`;
+      html`
+        <div class="banner" role="status">
+          <${Icon} name="info" />
+          <span>
+            <strong>Scripted judge.</strong>
+            ${" "}These verdicts come from a script that stands in for a model.
+          </span>
+        </div>
+      `
+    }
+  `;
 }
 
 export function Shell({ section, children }) {
@@ -37,30 +56,76 @@ export function Shell({ section, children }) {
   const [overlay, setOverlay] = useState(null);
   const close = () => setOverlay(null);
   useShortcuts(setOverlay);
-  return html`<div class="shell">
-    <a class="skip button" href="#main">Skip to the page</a>
-    <aside class="sidebar">
-      <a href=${href([])} aria-label="aftercall"><${Brand} /></a>
-      <button class="jump" aria-label="Go to" onClick=${() => setOverlay("palette")}>
-        <${Icon} name="search" /><span class="grow">Go to…</span><kbd>${/Mac/.test(navigator.platform) ? "⌘" : "Ctrl"} K</kbd>
-      </button>
-      <nav aria-label="Sections">
-        ${SECTIONS.map(
-          ({ id, text }) => html`<a href=${href([id])} aria-current=${id === section ? "page" : null}>
-          <${Icon} name=${id} />${text}
-          ${id === "alerts" && firing > 0 && html`<span class="count bad" title="Firing">${firing}</span>`}
-          ${id === "judging" && analyzer?.backlog > 0 && html`<span class="count" title="Calls in the queue">${count(analyzer.backlog)}</span>`}
-        </a>`,
-        )}
-      </nav>
-      <footer>
-        <${Button} kind="quiet" icon="theme" label="Switch theme" onClick=${toggleTheme} />
-        <${Button} kind="quiet optional" icon="keyboard" label="Keyboard shortcuts" onClick=${() => setOverlay("shortcuts")} />
-        ${savedToken() && html`<${Button} kind="quiet" icon="leave" label="Sign out" onClick=${signOut} />`}
-      </footer>
-    </aside>
-    <main id="main" tabindex="-1">${analyzer && html`<${Banners} analyzer=${analyzer} />`}${children}</main>
-    ${overlay === "palette" && html`<${Palette} onClose=${close} />`}
-    ${overlay === "shortcuts" && html`<${Shortcuts} onClose=${close} />`}
-  </div>`;
+  return html`
+    <div class="shell">
+      <a class="skip button" href="#main">Skip to the page</a>
+      <aside class="sidebar">
+        <a href=${href([])} aria-label="aftercall"><${Brand} /></a>
+        <button class="jump" aria-label="Go to" onClick=${() => setOverlay("palette")}>
+          <${Icon} name="search" />
+          <span class="grow">Go to…</span>
+          <kbd>${/Mac/.test(navigator.platform) ? "⌘" : "Ctrl"} K</kbd>
+        </button>
+        <nav aria-label="Sections">
+          ${SECTIONS.map(
+            ({ id, text }) => html`
+              <a href=${href([id])} aria-current=${id === section ? "page" : null}>
+                <${Icon} name=${id} />
+                ${text}
+                ${
+                  id === "alerts" &&
+                  firing > 0 &&
+                  html`
+                    <span class="count bad" title="Firing">${firing}</span>
+                  `
+                }
+                ${
+                  id === "judging" &&
+                  analyzer?.backlog > 0 &&
+                  html`
+                    <span class="count" title="Calls in the queue">${count(analyzer.backlog)}</span>
+                  `
+                }
+              </a>
+            `,
+          )}
+        </nav>
+        <footer>
+          <${Button} kind="quiet" icon="theme" label="Switch theme" onClick=${toggleTheme} />
+          <${Button}
+            kind="quiet optional"
+            icon="keyboard"
+            label="Keyboard shortcuts"
+            onClick=${() => setOverlay("shortcuts")}
+          />
+          ${
+            savedToken() &&
+            html`
+              <${Button} kind="quiet" icon="leave" label="Sign out" onClick=${signOut} />
+            `
+          }
+        </footer>
+      </aside>
+      <main id="main" tabindex="-1">
+        ${
+          analyzer &&
+          html`
+            <${Banners} analyzer=${analyzer} />
+          `
+        }${children}
+      </main>
+      ${
+        overlay === "palette" &&
+        html`
+          <${Palette} onClose=${close} />
+        `
+      }
+      ${
+        overlay === "shortcuts" &&
+        html`
+          <${Shortcuts} onClose=${close} />
+        `
+      }
+    </div>
+  `;
 }

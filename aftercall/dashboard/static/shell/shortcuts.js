@@ -51,8 +51,21 @@ const KEYS = [
   ...SECTIONS.map(({ text, key }) => [`Go to ${text}`, "g", key]),
 ];
 
-export const Shortcuts = ({ onClose }) => html`<${Dialog} title="Keyboard shortcuts" onClose=${onClose}>
-  <ul class="list">
-    ${KEYS.map(([text, ...keys]) => html`<li class="row"><span class="grow">${text}</span>${keys.map((key) => html`<kbd>${key}</kbd>`)}</li>`)}
-  </ul>
-<//>`;
+export const Shortcuts = ({ onClose }) => html`
+  <${Dialog} title="Keyboard shortcuts" onClose=${onClose}>
+    <ul class="list">
+      ${KEYS.map(
+        ([text, ...keys]) => html`
+          <li class="row">
+            <span class="grow">${text}</span>
+            ${keys.map(
+              (key) => html`
+                <kbd>${key}</kbd>
+              `,
+            )}
+          </li>
+        `,
+      )}
+    </ul>
+  <//>
+`;

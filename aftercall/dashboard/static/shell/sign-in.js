@@ -17,15 +17,28 @@ export function SignIn() {
     event.preventDefault();
     run(() => signIn(token.trim(), remember));
   }
-  return html`<main class="sign-in"><form class="card card-body stack" ref=${form} onSubmit=${submit}>
-    <${Brand} />
-    <h1>Sign in</h1>
-    <${Field} label="API token" hint="The value of AFTERCALL_API_TOKEN on the server.">
-      <${Input} type="password" autocomplete="current-password" required pattern="[ -~]+" title="A token has only ASCII characters."
-        value=${token} onChange=${(token) => change({ token })} />
-    <//>
-    <${Checkbox} checked=${remember} onChange=${(remember) => change({ remember })}>Stay signed in on this device<//>
-    <${Failure} error=${error} />
-    <${Button} type="submit" kind="primary" busy=${busy}>Sign in<//>
-  </form></main>`;
+  return html`
+    <main class="sign-in">
+      <form class="card card-body stack" ref=${form} onSubmit=${submit}>
+        <${Brand} />
+        <h1>Sign in</h1>
+        <${Field} label="API token" hint="The value of AFTERCALL_API_TOKEN on the server.">
+          <${Input}
+            type="password"
+            autocomplete="current-password"
+            required
+            pattern="[ -~]+"
+            title="A token has only ASCII characters."
+            value=${token}
+            onChange=${(token) => change({ token })}
+          />
+        <//>
+        <${Checkbox} checked=${remember} onChange=${(remember) => change({ remember })}>
+          Stay signed in on this device
+        <//>
+        <${Failure} error=${error} />
+        <${Button} type="submit" kind="primary" busy=${busy}>Sign in<//>
+      </form>
+    </main>
+  `;
 }

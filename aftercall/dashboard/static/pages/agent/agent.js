@@ -18,7 +18,13 @@ const AGENT = gql`query Agent($id: ID!) {
 
 const TABS = [
   { id: "overview", text: "Overview", content: OverviewTab },
-  { id: "calls", text: "Calls", content: ({ agent }) => html`<${CallBrowser} agentId=${agent.id} />` },
+  {
+    id: "calls",
+    text: "Calls",
+    content: ({ agent }) => html`
+      <${CallBrowser} agentId=${agent.id} />
+    `,
+  },
   { id: "versions", text: "Prompt versions", content: VersionsTab },
   { id: "goals", text: "Conversation Goals", content: GoalsTab },
 ];
@@ -30,15 +36,39 @@ export function AgentPage({ id, tab = "overview" }) {
   const query = useAgent(id);
   const agent = query.data?.agent;
   const current = TABS.find((known) => known.id === tab);
-  if (agent === null || !current) return html`<${NotFound} what=${current && "agent"} />`;
+  if (agent === null || !current)
+    return html`
+      <${NotFound} what=${current && "agent"} />
+    `;
   const tabs = TABS.map((entry) => ({ ...entry, href: href(["agents", id, entry.id], { version }) }));
-  return html`<${Page}
-    title=${agentName(agent ?? { id })}
-    trail=${[["Agents", ["agents"]]]}
-    badges=${agent?.name && html`<code class="muted optional">${id}</code>`}
-    actions=${agent?.lastCallAt && html`<span class="muted optional">Last call <${Ago} time=${agent.lastCallAt} /></span>`}
-    tabs=${html`<${Tabs} label="Agent" tabs=${tabs} current=${tab} />`}
-  >
-    <${Loaded} query=${query}>${() => html`<${current.content} agent=${agent} />`}<//>
-  <//>`;
+  return html`
+    <${Page}
+      title=${agentName(agent ?? { id })}
+      trail=${[["Agents", ["agents"]]]}
+      badges=${
+        agent?.name &&
+        html`
+          <code class="muted optional">${id}</code>
+        `
+      }
+      actions=${
+        agent?.lastCallAt &&
+        html`
+          <span class="muted optional">
+            Last call${" "}
+            <${Ago} time=${agent.lastCallAt} />
+          </span>
+        `
+      }
+      tabs=${html`
+        <${Tabs} label="Agent" tabs=${tabs} current=${tab} />
+      `}
+    >
+      <${Loaded} query=${query}>
+        ${() => html`
+          <${current.content} agent=${agent} />
+        `}
+      <//>
+    <//>
+  `;
 }

@@ -23,27 +23,56 @@ export const GOAL_SUMMARY = gql`query GoalSummary($id: ID!, $filter: SessionFilt
 const verdicts = ({ metTotal, unmetTotal }) => `${count(metTotal)} met · ${count(unmetTotal)} unmet`;
 const rateOf = (totals) => totals.completionRate;
 
-export const CompletionStat = ({ totals }) =>
-  html`<${Stat} label="Completion rate" value=${percent(totals.completionRate)} note=${verdicts(totals)} />`;
+export const CompletionStat = ({ totals }) => html`
+  <${Stat} label="Completion rate" value=${percent(totals.completionRate)} note=${verdicts(totals)} />
+`;
 
 export const completionSeries = (days) => ({ label: "Completion rate", days, valueOf: rateOf, note: verdicts });
 
-export const CompletionChart = ({ days }) =>
-  html`<${DayChart} label="Completion rate by day" series=${[completionSeries(days)]} />`;
+export const CompletionChart = ({ days }) => html`
+  <${DayChart} label="Completion rate by day" series=${[completionSeries(days)]} />
+`;
 
 export const ofJudged = (summary) => `In ${plural(summary.sessionsTotal, "judged call")}`;
 
 export function GoalTable({ agentId, goals }) {
   const { version } = useParams();
   const columns = [
-    { title: "Goal", kind: "fill", cell: (goal) => html`<${Titled} title=${goal.name} note=${goal.description} />` },
-    { title: "Completion rate", cell: (goal) => html`<${Rate} rate=${goal.completionRate} />` },
-    { title: "Trend", kind: "optional", cell: (goal) => html`<${Sparkline} days=${goal.days} valueOf=${rateOf} />` },
+    {
+      title: "Goal",
+      kind: "fill",
+      cell: (goal) => html`
+        <${Titled} title=${goal.name} note=${goal.description} />
+      `,
+    },
+    {
+      title: "Completion rate",
+      cell: (goal) => html`
+        <${Rate} rate=${goal.completionRate} />
+      `,
+    },
+    {
+      title: "Trend",
+      kind: "optional",
+      cell: (goal) => html`
+        <${Sparkline} days=${goal.days} valueOf=${rateOf} />
+      `,
+    },
     { title: "Met", kind: "number optional", cell: (goal) => count(goal.metTotal) },
     { title: "Unmet", kind: "number optional", cell: (goal) => count(goal.unmetTotal) },
   ];
-  const empty = html`<${Empty} icon="flag" title="No goal has a verdict in this range">
-    Tag calls with goal:name:description, or set goals on the agent.
-  <//>`;
-  return html`<${Table} label="Goals" rows=${goals} columns=${columns} empty=${empty} link=${(goal) => href(["agents", agentId, "goals", goal.name], { version })} />`;
+  const empty = html`
+    <${Empty} icon="flag" title="No goal has a verdict in this range">
+      Tag calls with goal:name:description, or set goals on the agent.
+    <//>
+  `;
+  return html`
+    <${Table}
+      label="Goals"
+      rows=${goals}
+      columns=${columns}
+      empty=${empty}
+      link=${(goal) => href(["agents", agentId, "goals", goal.name], { version })}
+    />
+  `;
 }

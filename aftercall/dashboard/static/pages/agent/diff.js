@@ -11,7 +11,7 @@ const compare = (before, after) =>
     { added: true, value: after },
   ];
 const lines = (text) => text.split(/\r?\n/);
-const words = (part) => part.value.join("\n").split(/(\s+)/);
+const words = (part) => part.value.join("\n").split(/(?<=\s)(?=\S)/);
 
 /** What each run of lines shows. Lines that replace others are compared word by word. */
 function blocks(before, after) {
@@ -26,7 +26,13 @@ function blocks(before, after) {
       kind,
       text: changes
         .filter((run) => !run[other])
-        .map((run) => (run[kind] ? html`<mark>${run.value.join("")}</mark>` : run.value.join(""))),
+        .map((run) =>
+          run[kind]
+            ? html`
+                <mark>${run.value.join("")}</mark>
+              `
+            : run.value.join(""),
+        ),
     });
     return [side("removed", "added"), side("added", "removed")];
   });
@@ -36,5 +42,13 @@ const TAGS = { added: "ins", removed: "del", same: "div" };
 
 export function Diff({ before, after }) {
   const shown = useMemo(() => blocks(before, after), [before, after]);
-  return html`<div class="diff">${shown.map(({ kind, text }) => html`<${TAGS[kind]}>${text}${"\n"}<//>`)}</div>`;
+  return html`
+    <div class="diff">
+      ${shown.map(
+        ({ kind, text }) => html`
+          <${TAGS[kind]}>${text}${"\n"}<//>
+        `,
+      )}
+    </div>
+  `;
 }

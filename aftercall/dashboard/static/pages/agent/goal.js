@@ -26,10 +26,18 @@ function Failures({ id, name, filter }) {
     after: useParams().after,
     first: 25,
   });
-  const empty = html`<${NoCalls} title="No call failed this goal" />`;
-  return html`<${Card} flush title="Latest failures"><${Loaded} query=${query}>
-    ${({ agent }) => html`<${CallTable} page=${agent.sessions} cite=${goalCite(name)} main=${wentWrongColumn(name)} empty=${empty} />`}
-  <//><//>`;
+  const empty = html`
+    <${NoCalls} title="No call failed this goal" />
+  `;
+  return html`
+    <${Card} flush title="Latest failures">
+      <${Loaded} query=${query}>
+        ${({ agent }) => html`
+          <${CallTable} page=${agent.sessions} cite=${goalCite(name)} main=${wentWrongColumn(name)} empty=${empty} />
+        `}
+      <//>
+    <//>
+  `;
 }
 
 export function GoalPage({ id, name }) {
@@ -37,21 +45,42 @@ export function GoalPage({ id, name }) {
   const filter = useScope();
   const scope = { agentId: id, goalName: name };
   const query = useQuery(GOAL_SUMMARY, { id, filter: { ...filter, goalName: name } }, { every: 60 });
-  if (agent === null) return html`<${NotFound} what="agent" />`;
+  if (agent === null)
+    return html`
+      <${NotFound} what="agent" />
+    `;
   const goal = query.data?.agent?.goalSummary.goals.find((goal) => goal.name === name) ?? NO_VERDICTS;
   const trail = [
     ["Agents", ["agents"]],
     [agentName(agent ?? { id }), ["agents", id, "goals"]],
   ];
-  return html`<${Page} title=${name} trail=${trail} about=${goal.description}
-    actions=${html`<${Button} icon="alerts" href=${href(["alerts", "new"], { agent: id, goal: name })}>Alert me<//>`}>
-    <${ScopeFilters} agentId=${id}><span class="grow" /><${Rejudge} scope=${scope} filter=${filter} /><//>
-    <${ActiveRuns} kinds=${["REJUDGE"]} />
-    <${Loaded} query=${query}>${() => html`<div class="columns lead">
-      <${Stats}><${CompletionStat} totals=${goal} /><${CorrectedStat} scope=${scope} /><//>
-      <${Card} title="Completion rate by day"><${CompletionChart} days=${goal.days} /><//>
-    </div>`}<//>
-    <${Reasons} scope=${scope} filter=${filter} />
-    <${Failures} id=${id} name=${name} filter=${filter} />
-  <//>`;
+  return html`
+    <${Page}
+      title=${name}
+      trail=${trail}
+      about=${goal.description}
+      actions=${html`
+        <${Button} icon="alerts" href=${href(["alerts", "new"], { agent: id, goal: name })}>Alert me<//>
+      `}
+    >
+      <${ScopeFilters} agentId=${id}>
+        <span class="grow" />
+        <${Rejudge} scope=${scope} filter=${filter} />
+      <//>
+      <${ActiveRuns} kinds=${["REJUDGE"]} />
+      <${Loaded} query=${query}>
+        ${() => html`
+          <div class="columns lead">
+            <${Stats}>
+              <${CompletionStat} totals=${goal} />
+              <${CorrectedStat} scope=${scope} />
+            <//>
+            <${Card} title="Completion rate by day"><${CompletionChart} days=${goal.days} /><//>
+          </div>
+        `}
+      <//>
+      <${Reasons} scope=${scope} filter=${filter} />
+      <${Failures} id=${id} name=${name} filter=${filter} />
+    <//>
+  `;
 }

@@ -23,9 +23,16 @@ const VERDICTS = [
 function Summary({ agentId, summary }) {
   const { version } = useParams();
   const { sessionsPending, sessionsFailed, sessionsWithoutTranscript } = summary;
-  const unjudged = (label, calls, status, note) =>
-    html`<${Stat} label=${label} value=${count(calls)} note=${note} link=${calls > 0 && href(["agents", agentId, "calls"], { status, version })} />`;
-  return html`<${Stats}>
+  const unjudged = (label, calls, status, note) => html`
+    <${Stat}
+      label=${label}
+      value=${count(calls)}
+      note=${note}
+      link=${calls > 0 && href(["agents", agentId, "calls"], { status, version })}
+    />
+  `;
+  return html`
+    <${Stats}>
       <${Stat} label="Completion rate" value=${percent(summary.completionRate)} note=${ofJudged(summary)} />
       <${Stat} label="Met" value=${count(summary.metTotal)} note="Goals" />
       <${Stat} label="Unmet" value=${count(summary.unmetTotal)} note="Goals" />
@@ -35,36 +42,71 @@ function Summary({ agentId, summary }) {
     <//>
     ${
       sessionsFailed > 0 &&
-      html`<${Notice} tone="warn" action=${html`<${RetryFailed} agentId=${agentId} />`}>
-      ${plural(sessionsFailed, "call")} could not be judged. A failed call counts in no rate.
-    <//>`
+      html`
+        <${Notice}
+          tone="warn"
+          action=${html`
+            <${RetryFailed} agentId=${agentId} />
+          `}
+        >
+          ${plural(sessionsFailed, "call")} could not be judged. A failed call counts in no rate.
+        <//>
+      `
     }
-    <${Card} flush title="Goals" about="Worst first. Open one to see why it fails."><${GoalTable} agentId=${agentId} goals=${summary.goals} /><//>`;
+    <${Card} flush title="Goals" about="Worst first. Open one to see why it fails.">
+      <${GoalTable} agentId=${agentId} goals=${summary.goals} />
+    <//>
+  `;
 }
 
 function Calls({ agent }) {
   const { goal, verdict, after } = useParams();
   const filter = { ...useScope(), goalName: goal, goalMet: verdict && verdict === "met" };
   const query = useQuery(AGENT_CALLS, { id: agent.id, filter, after, first: 25 }, { every: !after && 30 });
-  const filters = html`<${Filter} name="goal" label="Goal" blank="Any goal" options=${agent.goalNames.map((name) => [name, name])} />
-    <${Filter} name="verdict" label="Verdict" blank="Any verdict" options=${VERDICTS} />`;
-  return html`<${Card} flush title="Calls" actions=${filters}>
-    <${Loaded} query=${query}>${(data) => html`<${CallTable} page=${data.agent.sessions} cite=${goal && goalCite(goal)} />`}<//>
-  <//>`;
+  const filters = html`
+    <${Filter} name="goal" label="Goal" blank="Any goal" options=${agent.goalNames.map((name) => [name, name])} />
+    <${Filter} name="verdict" label="Verdict" blank="Any verdict" options=${VERDICTS} />
+  `;
+  return html`
+    <${Card} flush title="Calls" actions=${filters}>
+      <${Loaded} query=${query}>
+        ${(data) => html`
+          <${CallTable} page=${data.agent.sessions} cite=${goal && goalCite(goal)} />
+        `}
+      <//>
+    <//>
+  `;
 }
 
 export function GoalsTab({ agent }) {
   const every = (data) => (data.agent.goalSummary.sessionsPending ? 10 : 60);
   const filter = useScope();
   const query = useQuery(GOAL_SUMMARY, { id: agent.id, filter }, { every });
-  return html`<${ScopeFilters} agentId=${agent.id}>
+  return html`
+    <${ScopeFilters} agentId=${agent.id}>
       <span class="grow" />
       <${Rejudge} scope=${{ agentId: agent.id }} filter=${filter} />
-      <${DialogButton} icon="edit" dialog=${(close) => html`<${GoalsEditor} agent=${agent} onClose=${close} />`}>
-        Edit agent's goals${agent.goals.length > 0 && html`<span class="count">${agent.goals.length}</span>`}
+      <${DialogButton}
+        icon="edit"
+        dialog=${(close) => html`
+          <${GoalsEditor} agent=${agent} onClose=${close} />
+        `}
+      >
+        Edit agent's
+        goals${
+          agent.goals.length > 0 &&
+          html`
+            <span class="count">${agent.goals.length}</span>
+          `
+        }
       <//>
     <//>
     <${ActiveRuns} kinds=${["RETRY", "REJUDGE"]} />
-    <${Loaded} query=${query}>${(data) => html`<${Summary} agentId=${agent.id} summary=${data.agent.goalSummary} />`}<//>
-    <${Calls} agent=${agent} />`;
+    <${Loaded} query=${query}>
+      ${(data) => html`
+        <${Summary} agentId=${agent.id} summary=${data.agent.goalSummary} />
+      `}
+    <//>
+    <${Calls} agent=${agent} />
+  `;
 }

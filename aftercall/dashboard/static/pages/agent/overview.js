@@ -26,21 +26,40 @@ function Overview({ agent: { id, sessionCount, statusCounts, activity, goalSumma
   const { meanDurationMs, inputTokens, outputTokens } = activity;
   const tokens = inputTokens == null && outputTokens == null ? null : inputTokens + outputTokens;
   const calls = { label: "Calls", days: goalSummary.days, valueOf: (day) => day.sessionCount };
-  return html`<${Stats}>
+  return html`
+    <${Stats}>
       <${CompletionStat} totals=${goalSummary} />
-      <${Stat} label="Calls" value=${count(sessionCount)} note=${statusCounts.OPEN ? `And ${count(statusCounts.OPEN)} in progress` : "None in progress"} />
+      <${Stat}
+        label="Calls"
+        value=${count(sessionCount)}
+        note=${statusCounts.OPEN ? `And ${count(statusCounts.OPEN)} in progress` : "None in progress"}
+      />
       <${Stat} label="Mean length" value=${duration(meanDurationMs)} note="Of a call" />
-      <${Stat} label="Agent's tokens" value=${compact(tokens)} note=${tokens == null ? "Not reported" : `${compact(inputTokens)} in · ${compact(outputTokens)} out`} />
+      <${Stat}
+        label="Agent's tokens"
+        value=${compact(tokens)}
+        note=${tokens == null ? "Not reported" : `${compact(inputTokens)} in · ${compact(outputTokens)} out`}
+      />
     <//>
     <div class="columns">
       <${Card} title="Completion rate by day"><${CompletionChart} days=${goalSummary.days} /><//>
       <${Card} title="Calls by day"><${DayChart} bars label="Calls by day" format=${count} series=${[calls]} /><//>
     </div>
     <${Card} flush title="Weakest goals"><${GoalTable} agentId=${id} goals=${goalSummary.goals.slice(0, WEAKEST)} /><//>
-    <${Card} flush title="Calls by status"><${StatusTable} counts=${statusCounts} path=${["agents", id, "calls"]} params=${{ version }} /><//>`;
+    <${Card} flush title="Calls by status">
+      <${StatusTable} counts=${statusCounts} path=${["agents", id, "calls"]} params=${{ version }} />
+    <//>
+  `;
 }
 
 export function OverviewTab({ agent: { id } }) {
   const query = useQuery(OVERVIEW, { id, filter: useScope() }, { every: 60 });
-  return html`<${ScopeFilters} agentId=${id} /><${Loaded} query=${query}>${({ agent }) => html`<${Overview} agent=${agent} />`}<//>`;
+  return html`
+    <${ScopeFilters} agentId=${id} />
+    <${Loaded} query=${query}>
+      ${({ agent }) => html`
+        <${Overview} agent=${agent} />
+      `}
+    <//>
+  `;
 }

@@ -25,22 +25,53 @@ const PROMPTS = gql`query Prompts($a: ID!, $b: ID!) {
   b: promptVersion(id: $b) { id label prompt deployed }
 }`;
 
-const Label = ({ version }) => html`<span class="chips">
-  <strong class="clip">${version.label}</strong>
-  ${!version.deployed && html`<${Chip} title="It has handled no call.">Draft<//>`}
-  ${version.derived && html`<${Chip} title="No call named it, so the label is a fingerprint of the system prompt.">Derived<//>`}
-</span>`;
+const Label = ({ version }) => html`
+  <span class="chips">
+    <strong class="clip">${version.label}</strong>
+    ${
+      !version.deployed &&
+      html`
+        <${Chip} title="It has handled no call.">Draft<//>
+      `
+    }
+    ${
+      version.derived &&
+      html`
+        <${Chip} title="No call named it, so the label is a fingerprint of the system prompt.">Derived<//>
+      `
+    }
+  </span>
+`;
 
 const COLUMNS = [
-  { title: "Version", kind: "fill", cell: (version) => html`<${Label} version=${version} />` },
+  {
+    title: "Version",
+    kind: "fill",
+    cell: (version) => html`
+      <${Label} version=${version} />
+    `,
+  },
   { title: "Calls", kind: "number", cell: (version) => count(version.sessionCount) },
-  { title: "Completion rate", cell: (version) => html`<${Rate} rate=${version.completionRate} />` },
+  {
+    title: "Completion rate",
+    cell: (version) => html`
+      <${Rate} rate=${version.completionRate} />
+    `,
+  },
   {
     title: "First call",
     kind: "number optional muted",
-    cell: (version) => html`<${Moment} time=${version.firstCallAt} />`,
+    cell: (version) => html`
+      <${Moment} time=${version.firstCallAt} />
+    `,
   },
-  { title: "Last call", kind: "number optional muted", cell: (version) => html`<${Ago} time=${version.lastCallAt} />` },
+  {
+    title: "Last call",
+    kind: "number optional muted",
+    cell: (version) => html`
+      <${Ago} time=${version.lastCallAt} />
+    `,
+  },
 ];
 
 /** The version listed after another is the one that came before it. */
@@ -48,8 +79,13 @@ const previous = (versions, id) => versions[versions.findIndex((version) => vers
 
 function Prompts({ a, b }) {
   const missing = [a, b].find((version) => version.prompt == null);
-  if (missing) return html`<${Empty} icon="info" title="The calls of ${missing.label} sent no system prompt" />`;
-  return html`<${Diff} before=${a.prompt} after=${b.prompt} />`;
+  if (missing)
+    return html`
+      <${Empty} icon="info" title="The calls of ${missing.label} sent no system prompt" />
+    `;
+  return html`
+    <${Diff} before=${a.prompt} after=${b.prompt} />
+  `;
 }
 
 function Comparison({ agentId, versions }) {
@@ -58,29 +94,68 @@ function Comparison({ agentId, versions }) {
   const pair = [query.data?.a, query.data?.b].filter(Boolean);
   const options = [...new Map([...versions, ...pair].map(({ id, label }) => [id, label]))];
   const canTest = a !== b && pair.length === 2 && pair.every((version) => version.deployed);
-  const actions = html`<${Select} label="Old version" value=${a} options=${options} onChange=${(a) => setParams({ a, b })} />
+  const actions = html`
+    <${Select} label="Old version" value=${a} options=${options} onChange=${(a) => setParams({ a, b })} />
     <span class="muted">to</span>
     <${Select} label="New version" value=${b} options=${options} onChange=${(b) => setParams({ a, b })} />
-    ${canTest && html`<${Button} icon="experiments" href=${href(["experiments", "new"], { agent: agentId, a, b })}>Compare results<//>`}`;
-  return html`<${Card} flush title=${a === b ? "System prompt" : "What changed"} actions=${actions}>
-    <${Loaded} query=${query}>${(data) => html`<${Prompts} ...${data} />`}<//>
-  <//>`;
+    ${
+      canTest &&
+      html`
+        <${Button} icon="experiments" href=${href(["experiments", "new"], { agent: agentId, a, b })}>Compare results<//>
+      `
+    }
+  `;
+  return html`
+    <${Card} flush title=${a === b ? "System prompt" : "What changed"} actions=${actions}>
+      <${Loaded} query=${query}>
+        ${(data) => html`
+          <${Prompts} ...${data} />
+        `}
+      <//>
+    <//>
+  `;
 }
 
 export function VersionsTab({ agent: { id } }) {
   const query = useQuery(VERSIONS, { id, after: useParams().after });
-  const empty = html`<${Empty} title="No prompt versions">Tag calls with prompt_version:label, or send their system prompt.<//>`;
-  return html`<${Loaded} query=${query}>${({
-    agent: {
-      promptVersionHint,
-      promptVersions: { nodes, pageInfo },
-    },
-  }) => html`
-    ${promptVersionHint && html`<${Notice}>${promptVersionHint}<//>`}
-    <${Card} flush title="Versions" about="Over all time. Versions may have met different callers, so use an experiment to name a winner.">
-      <${Table} label="Prompt versions" rows=${nodes} columns=${COLUMNS} empty=${empty} link=${({ id }) => here({ a: null, b: id })} />
-      <${Pager} pageInfo=${pageInfo} />
+  const empty = html`
+    <${Empty} title="No prompt versions">Tag calls with prompt_version:label, or send their system prompt.<//>
+  `;
+  return html`
+    <${Loaded} query=${query}>
+      ${({
+        agent: {
+          promptVersionHint,
+          promptVersions: { nodes, pageInfo },
+        },
+      }) => html`
+        ${
+          promptVersionHint &&
+          html`
+            <${Notice}>${promptVersionHint}<//>
+          `
+        }
+        <${Card}
+          flush
+          title="Versions"
+          about="Over all time. Versions may have met different callers, so use an experiment to name a winner."
+        >
+          <${Table}
+            label="Prompt versions"
+            rows=${nodes}
+            columns=${COLUMNS}
+            empty=${empty}
+            link=${({ id }) => here({ a: null, b: id })}
+          />
+          <${Pager} pageInfo=${pageInfo} />
+        <//>
+        ${
+          nodes.length > 0 &&
+          html`
+            <${Comparison} agentId=${id} versions=${nodes} />
+          `
+        }
+      `}
     <//>
-    ${nodes.length > 0 && html`<${Comparison} agentId=${id} versions=${nodes} />`}`}
-  <//>`;
+  `;
 }

@@ -25,13 +25,29 @@ export const newSecret = store(null);
 const isSending = (test) => !!test && !test.deliveredAt && !test.error;
 
 const Actions = ({ alert: { id, enabled } }) => html`
-  <${DeleteButton} what="alert" consequence="Its incidents go with it, and nothing more is sent." mutation=${DELETE} id=${id} back=${["alerts"]} />
-  <${ActionButton} icon=${enabled ? "pause" : "play"} action=${() => mutate(UPDATE, { id, input: { enabled: !enabled } })}>${enabled ? "Turn off" : "Turn on"}<//>
-  <${Button} icon="edit" href=${href(["alerts", id, "edit"])}>Edit<//>`;
+  <${DeleteButton}
+    what="alert"
+    consequence="Its incidents go with it, and nothing more is sent."
+    mutation=${DELETE}
+    id=${id}
+    back=${["alerts"]}
+  />
+  <${ActionButton}
+    icon=${enabled ? "pause" : "play"}
+    action=${() => mutate(UPDATE, { id, input: { enabled: !enabled } })}
+  >
+    ${enabled ? "Turn off" : "Turn on"}
+  <//>
+  <${Button} icon="edit" href=${href(["alerts", id, "edit"])}>Edit<//>
+`;
 
 function LastTest({ test }) {
   if (isSending(test)) return "Sending…";
-  return html`${test.deliveredAt ? "Delivered" : "Failed"} <${Ago} time=${test.at} />${test.error && `. ${test.error}`}`;
+  return html`
+    ${test.deliveredAt ? "Delivered" : "Failed"}${" "}
+    <${Ago} time=${test.at} />
+    ${test.error && `. ${test.error}`}
+  `;
 }
 
 function Status({ alert }) {
@@ -39,9 +55,24 @@ function Status({ alert }) {
   const facts = [
     ["Now", reading(alert).join(" ")],
     ["Sends to", webhookHost],
-    ["Last test", lastTest && html`<${LastTest} test=${lastTest} />`],
+    [
+      "Last test",
+      lastTest &&
+        html`
+          <${LastTest} test=${lastTest} />
+        `,
+    ],
   ];
-  return html`<${Card} title="Status" actions=${html`<${ActionButton} action=${() => mutate(TEST, { id })}>Send a test<//>`}><${Facts} facts=${facts} /><//>`;
+  return html`
+    <${Card}
+      title="Status"
+      actions=${html`
+        <${ActionButton} action=${() => mutate(TEST, { id })}>Send a test<//>
+      `}
+    >
+      <${Facts} facts=${facts} />
+    <//>
+  `;
 }
 
 export function AlertPage({ id }) {
@@ -49,15 +80,40 @@ export function AlertPage({ id }) {
   const secret = newSecret.use();
   useEffect(() => () => newSecret.set(null), []);
   const alert = query.data?.alert;
-  if (alert === null) return html`<${NotFound} what="alert" />`;
-  return html`<${Page}
-    title=${alert?.name ?? "Alert"}
-    trail=${[["Alerts", ["alerts"]]]}
-    about=${alert && `${describe(alert)}.`}
-    badges=${alert && html`<${AlertState} alert=${alert} />`}
-    actions=${alert && html`<${Actions} alert=${alert} />`}
-  >
-    ${secret && html`<${Code} title="Signing secret. It verifies this alert's webhooks, and is shown only now." text=${secret} />`}
-    <${Loaded} query=${query}>${() => html`<${Status} alert=${alert} /><${Incidents} alertId=${id} />`}<//>
-  <//>`;
+  if (alert === null)
+    return html`
+      <${NotFound} what="alert" />
+    `;
+  return html`
+    <${Page}
+      title=${alert?.name ?? "Alert"}
+      trail=${[["Alerts", ["alerts"]]]}
+      about=${alert && `${describe(alert)}.`}
+      badges=${
+        alert &&
+        html`
+          <${AlertState} alert=${alert} />
+        `
+      }
+      actions=${
+        alert &&
+        html`
+          <${Actions} alert=${alert} />
+        `
+      }
+    >
+      ${
+        secret &&
+        html`
+          <${Code} title="Signing secret. It verifies this alert's webhooks, and is shown only now." text=${secret} />
+        `
+      }
+      <${Loaded} query=${query}>
+        ${() => html`
+          <${Status} alert=${alert} />
+          <${Incidents} alertId=${id} />
+        `}
+      <//>
+    <//>
+  `;
 }

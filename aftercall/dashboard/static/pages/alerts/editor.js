@@ -47,25 +47,30 @@ function draftOf(alert) {
 function Subject({ draft: { kind, agentId, goalName, monitorId }, change, monitors, disabled }) {
   const agents = useAgentsWithGoals().data ?? [];
   const goals = new Set(agents.filter(({ id }) => !agentId || id === agentId).flatMap((agent) => agent.goalNames));
-  const select = (label, name, props) =>
-    html`<${Field} label=${label}><${Select} label=${label} disabled=${disabled} onChange=${(value) => change({ [name]: value })} ...${props} /><//>`;
-  return html`<div class="columns">
-    ${select("Agent", "agentId", { value: agentId, blank: "Every agent", options: agents.map((agent) => [agent.id, agentName(agent)]) })}
-    ${
-      kind === "GOAL"
-        ? select("Goal", "goalName", {
-            value: goalName,
-            blank: "Every goal",
-            options: [...goals].sort().map((name) => [name, name]),
-          })
-        : select("Monitor", "monitorId", {
-            value: monitorId,
-            blank: "Choose a monitor…",
-            required: true,
-            options: monitors.map(({ id, name }) => [id, name]),
-          })
-    }
-  </div>`;
+  const select = (label, name, props) => html`
+    <${Field} label=${label}>
+      <${Select} label=${label} disabled=${disabled} onChange=${(value) => change({ [name]: value })} ...${props} />
+    <//>
+  `;
+  return html`
+    <div class="columns">
+      ${select("Agent", "agentId", { value: agentId, blank: "Every agent", options: agents.map((agent) => [agent.id, agentName(agent)]) })}
+      ${
+        kind === "GOAL"
+          ? select("Goal", "goalName", {
+              value: goalName,
+              blank: "Every goal",
+              options: [...goals].sort().map((name) => [name, name]),
+            })
+          : select("Monitor", "monitorId", {
+              value: monitorId,
+              blank: "Choose a monitor…",
+              required: true,
+              options: monitors.map(({ id, name }) => [id, name]),
+            })
+      }
+    </div>
+  `;
 }
 
 function Editor({ item: alert }) {
@@ -93,41 +98,97 @@ function Editor({ item: alert }) {
     newSecret.set(saved.signingSecret);
     navigate(href(["alerts", saved.alert.id]));
   }
-  const number = (label, name, props) =>
-    html`<${Input} class="short" type="number" required aria-label=${label} value=${draft[name]} onChange=${(value) => change({ [name]: value })} ...${props} />`;
+  const number = (label, name, props) => html`
+    <${Input}
+      class="short"
+      type="number"
+      required
+      aria-label=${label}
+      value=${draft[name]}
+      onChange=${(value) => change({ [name]: value })}
+      ...${props}
+    />
+  `;
   // The API takes a rate over 0 for "under", and under 1 for "over".
   const rateBounds = side === "below" ? { min: 0.01, max: 100 } : { min: 0, max: 99.99 };
 
-  return html`<${Form} submit=${alert ? "Save alert" : "Create alert"} back=${alert ? ["alerts", alert.id] : ["alerts"]} onSubmit=${save}>
-    <${Card}>
-      <${Field} label="Name"><${Input} required maxlength="200" placeholder="Refunds are failing" value=${name} onChange=${(name) => change({ name })} /><//>
-      <${Field} group label="What to watch" hint=${alert && "What an alert watches cannot change."}>
-        <${Choice} label="What to watch" value=${kind} options=${KINDS} disabled=${!!alert} onChange=${(kind) => change({ kind, side: null })} />
-      <//>
-      ${!isStall && html`<${Subject} draft=${draft} change=${change} monitors=${monitors} disabled=${!!alert} />`}
-      <div class="row wide">
+  return html`
+    <${Form}
+      submit=${alert ? "Save alert" : "Create alert"}
+      back=${alert ? ["alerts", alert.id] : ["alerts"]}
+      onSubmit=${save}
+    >
+      <${Card}>
+        <${Field} label="Name">
+          <${Input}
+            required
+            maxlength="200"
+            placeholder="Refunds are failing"
+            value=${name}
+            onChange=${(name) => change({ name })}
+          />
+        <//>
+        <${Field} group label="What to watch" hint=${alert && "What an alert watches cannot change."}>
+          <${Choice}
+            label="What to watch"
+            value=${kind}
+            options=${KINDS}
+            disabled=${!!alert}
+            onChange=${(kind) => change({ kind, side: null })}
+          />
+        <//>
         ${
           !isStall &&
-          html`<${Field} group label="Fire when the ${isScore ? "mean score" : "rate"} is"><div class="row tight">
-          <${Select} label="Direction" value=${side} options=${SIDES} onChange=${(side) => change({ side })} />
-          ${number("Limit", "limit", { step: "any", ...(!isScore && rateBounds) })}${!isScore && "%"}
-        </div><//>`
+          html`
+            <${Subject} draft=${draft} change=${change} monitors=${monitors} disabled=${!!alert} />
+          `
         }
-        <${Field} group label=${isStall ? "Fire when calls wait over" : "Over the last"}><div class="row tight">
-          ${number("Window", "amount", { min: 1, max: (30 * 1440) / unit })}
-          <${Select} label="Unit" value=${unit} options=${UNITS.map(([size, name]) => [size, `${name}s`])} onChange=${(unit) => change({ unit: +unit })} />
-        </div><//>
-        <${Field} group label="With at least"><div class="row tight">
-          ${number("Least number of calls", "minCalls", { min: 1, max: 1e9 })}${isStall ? "waiting" : "judged"} calls
-        </div><//>
-      </div>
-      <${Field} label="Webhook URL" hint="A Slack incoming webhook works as it is. No transcript text is sent, and the URL is never shown again.">
-        <${Input} type="url" required=${!alert} placeholder=${alert ? `Leave empty to keep sending to ${alert.webhookHost}` : "https://…"}
-          value=${webhookUrl} onChange=${(webhookUrl) => change({ webhookUrl })} />
+        <div class="row wide">
+          ${
+            !isStall &&
+            html`
+              <${Field} group label="Fire when the ${isScore ? "mean score" : "rate"} is">
+                <div class="row tight">
+                  <${Select} label="Direction" value=${side} options=${SIDES} onChange=${(side) => change({ side })} />
+                  ${number("Limit", "limit", { step: "any", ...(!isScore && rateBounds) })}${!isScore && "%"}
+                </div>
+              <//>
+            `
+          }
+          <${Field} group label=${isStall ? "Fire when calls wait over" : "Over the last"}>
+            <div class="row tight">
+              ${number("Window", "amount", { min: 1, max: (30 * 1440) / unit })}
+              <${Select}
+                label="Unit"
+                value=${unit}
+                options=${UNITS.map(([size, name]) => [size, `${name}s`])}
+                onChange=${(unit) => change({ unit: +unit })}
+              />
+            </div>
+          <//>
+          <${Field} group label="With at least">
+            <div class="row tight">
+              ${number("Least number of calls", "minCalls", { min: 1, max: 1e9 })}${isStall ? "waiting" : "judged"} calls
+            </div>
+          <//>
+        </div>
+        <${Field}
+          label="Webhook URL"
+          hint="A Slack incoming webhook works as it is. No transcript text is sent, and the URL is never shown again."
+        >
+          <${Input}
+            type="url"
+            required=${!alert}
+            placeholder=${alert ? `Leave empty to keep sending to ${alert.webhookHost}` : "https://…"}
+            value=${webhookUrl}
+            onChange=${(webhookUrl) => change({ webhookUrl })}
+          />
+        <//>
       <//>
     <//>
-  <//>`;
+  `;
 }
 
-export const AlertEditor = ({ id }) =>
-  html`<${EditorPage} narrow what="alert" id=${id} query=${ALERT} editor=${Editor} />`;
+export const AlertEditor = ({ id }) => html`
+  <${EditorPage} narrow what="alert" id=${id} query=${ALERT} editor=${Editor} />
+`;

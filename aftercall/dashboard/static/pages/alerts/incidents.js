@@ -20,7 +20,9 @@ function Delivery({ incident: { opened, cleared } }) {
   const waiting = [opened, cleared].find((event) => event && !event.deliveredAt);
   if (!waiting) return "Delivered";
   return waiting.error
-    ? html`<${Titled} title="Failed ${plural(waiting.attempts, "time")}" note=${waiting.error} />`
+    ? html`
+        <${Titled} title="Failed ${plural(waiting.attempts, "time")}" note=${waiting.error} />
+      `
     : "Sending…";
 }
 
@@ -28,29 +30,61 @@ const COLUMNS = [
   {
     title: "Incident",
     kind: "fill",
-    cell: ({ alert, number, opened }) => html`<${Titled} title="${alert?.name} #${number}" note=${opened.summary} />`,
+    cell: ({ alert, number, opened }) => html`
+      <${Titled} title="${alert?.name} #${number}" note=${opened.summary} />
+    `,
   },
   {
     title: "State",
     cell: ({ cleared }) =>
       cleared
-        ? html`<${Chip} icon="check" title=${cleared.summary}>Cleared<//>`
-        : html`<${Chip} tone="bad" icon="alerts">Open<//>`,
+        ? html`
+            <${Chip} icon="check" title=${cleared.summary}>Cleared<//>
+          `
+        : html`
+            <${Chip} tone="bad" icon="alerts">Open<//>
+          `,
   },
-  { title: "Opened", kind: "optional muted", cell: ({ opened }) => html`<${Moment} time=${opened.at} />` },
+  {
+    title: "Opened",
+    kind: "optional muted",
+    cell: ({ opened }) => html`
+      <${Moment} time=${opened.at} />
+    `,
+  },
   {
     title: "Lasted",
     kind: "number optional muted",
     cell: ({ opened, cleared }) => duration(cleared && Date.parse(cleared.at) - Date.parse(opened.at)),
   },
-  { title: "Webhook", kind: "muted", cell: (incident) => html`<${Delivery} incident=${incident} />` },
+  {
+    title: "Webhook",
+    kind: "muted",
+    cell: (incident) => html`
+      <${Delivery} incident=${incident} />
+    `,
+  },
 ];
 
 export function Incidents({ alertId }) {
   const query = useQuery(INCIDENTS, { alertId, after: useParams().after }, { every: 5 });
   const link = alertId ? undefined : ({ alert }) => href(alert ? ["alerts", alert.id] : ["alerts"]);
-  return html`<${Card} flush title="Incidents"><${Loaded} query=${query}>${({ incidents }) => html`
-    <${Table} label="Incidents" rows=${incidents.nodes} columns=${COLUMNS} link=${link} empty=${html`<${Empty} icon="check" title="No incidents" />`} />
-    <${Pager} pageInfo=${incidents.pageInfo} />`}<//>
-  <//>`;
+  return html`
+    <${Card} flush title="Incidents">
+      <${Loaded} query=${query}>
+        ${({ incidents }) => html`
+          <${Table}
+            label="Incidents"
+            rows=${incidents.nodes}
+            columns=${COLUMNS}
+            link=${link}
+            empty=${html`
+              <${Empty} icon="check" title="No incidents" />
+            `}
+          />
+          <${Pager} pageInfo=${incidents.pageInfo} />
+        `}
+      <//>
+    <//>
+  `;
 }

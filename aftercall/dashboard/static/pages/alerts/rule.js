@@ -36,7 +36,9 @@ export function describe(alert) {
   if (kind === "STALLED")
     return `At least ${plural(minCalls, "call has", "calls have")} waited over ${window} to be judged`;
   const limit = below == null ? `over ${figure(alert, above)}` : `under ${figure(alert, below)}`;
-  return `${watched(alert)}${agentId ? ` for ${agentId}` : ""} is ${limit} in the last ${amount === 1 ? unit : window}, with at least ${plural(minCalls, "judged call")}`;
+  const subject = agentId ? `${watched(alert)} for ${agentId}` : watched(alert);
+  const period = amount === 1 ? unit : window;
+  return `${subject} is ${limit} in the last ${period}, with at least ${plural(minCalls, "judged call")}`;
 }
 
 export function reading(alert) {
@@ -47,10 +49,23 @@ export function reading(alert) {
 }
 
 export function AlertState({ alert }) {
-  if (!alert.enabled) return html`<${Chip} icon="pause">Off<//>`;
-  if (alert.firing) return html`<${Chip} tone="bad" icon="alerts">Firing<//>`;
-  if (alert.reading.breached) return html`<${Chip} tone="warn" icon="clock">About to fire<//>`;
+  if (!alert.enabled)
+    return html`
+      <${Chip} icon="pause">Off<//>
+    `;
+  if (alert.firing)
+    return html`
+      <${Chip} tone="bad" icon="alerts">Firing<//>
+    `;
+  if (alert.reading.breached)
+    return html`
+      <${Chip} tone="warn" icon="clock">About to fire<//>
+    `;
   return alert.reading.breached == null
-    ? html`<${Chip} icon="minus">Too few calls<//>`
-    : html`<${Chip} tone="good" icon="check">Quiet<//>`;
+    ? html`
+        <${Chip} icon="minus">Too few calls<//>
+      `
+    : html`
+        <${Chip} tone="good" icon="check">Quiet<//>
+      `;
 }

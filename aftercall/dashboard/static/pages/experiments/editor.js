@@ -52,37 +52,78 @@ function Measures({ draft, change, agents, attached }) {
   const options = (listed) => [
     ...new Map([...listed, ...attached].map((monitor) => [monitor.id, option(monitor)])).values(),
   ];
-  return html`<${Card} title="What to compare" about="Each extra measure makes a winner a little harder to prove, so choose the few that matter.">
-    <div class="columns">
-      <${Field} group label="Goals">
-        <${Checklist} label="Goals" options=${goals} chosen=${draft.goalNames} onChange=${(goalNames) => change({ goalNames })}
-          empty=${inArms.length ? "These agents' calls declare no goals." : "Choose an agent to see its goals."} />
-      <//>
-      <${Field} group label="Monitors"><${Loaded} query=${useMonitors()}>${(monitors) =>
-        html`<${Checklist} label="Monitors" options=${options(monitors)} chosen=${draft.monitorIds} onChange=${(monitorIds) => change({ monitorIds })} empty="There are no monitors yet." />`}<//>
-      <//>
-    </div>
-  <//>`;
+  return html`
+    <${Card}
+      title="What to compare"
+      about="Each extra measure makes a winner a little harder to prove, so choose the few that matter."
+    >
+      <div class="columns">
+        <${Field} group label="Goals">
+          <${Checklist}
+            label="Goals"
+            options=${goals}
+            chosen=${draft.goalNames}
+            onChange=${(goalNames) => change({ goalNames })}
+            empty=${inArms.length ? "These agents' calls declare no goals." : "Choose an agent to see its goals."}
+          />
+        <//>
+        <${Field} group label="Monitors">
+          <${Loaded} query=${useMonitors()}>
+            ${(monitors) => html`
+              <${Checklist}
+                label="Monitors"
+                options=${options(monitors)}
+                chosen=${draft.monitorIds}
+                onChange=${(monitorIds) => change({ monitorIds })}
+                empty="There are no monitors yet."
+              />
+            `}
+          <//>
+        <//>
+      </div>
+    <//>
+  `;
 }
 
 function Window({ start, isNew, onChange }) {
   const backDate = (earlier) => onChange(earlier ? localTime(Date.now() - 7 * DAY_MS) : null);
-  return html`<${Card} title="Start of the window" about="Calls that started from then on count, until you conclude the experiment.">
-    <div class="row">
-      ${
-        isNew &&
-        html`<${Choice} label="Start" value=${start !== null} options=${[
-          [false, "Now"],
-          [true, "Earlier"],
-        ]} onChange=${backDate} />`
-      }
-      ${
-        start !== null &&
-        html`<${Input} type="datetime-local" aria-label="Start, in your time zone" required max=${localTime(Date.now())} defaultValue=${start} onChange=${onChange} />
-        <small>${Intl.DateTimeFormat().resolvedOptions().timeZone}</small>`
-      }
-    </div>
-  <//>`;
+  return html`
+    <${Card}
+      title="Start of the window"
+      about="Calls that started from then on count, until you conclude the experiment."
+    >
+      <div class="row">
+        ${
+          isNew &&
+          html`
+            <${Choice}
+              label="Start"
+              value=${start !== null}
+              options=${[
+                [false, "Now"],
+                [true, "Earlier"],
+              ]}
+              onChange=${backDate}
+            />
+          `
+        }
+        ${
+          start !== null &&
+          html`
+            <${Input}
+              type="datetime-local"
+              aria-label="Start, in your time zone"
+              required
+              max=${localTime(Date.now())}
+              defaultValue=${start}
+              onChange=${onChange}
+            />
+            <small>${Intl.DateTimeFormat().resolvedOptions().timeZone}</small>
+          `
+        }
+      </div>
+    <//>
+  `;
 }
 
 function Editor({ experiment, agents }) {
@@ -110,23 +151,58 @@ function Editor({ experiment, agents }) {
     const saved = await mutate(experiment ? UPDATE : CREATE, { id: experiment?.id, input });
     navigate(href(["experiments", saved.experiment.id]));
   }
-  return html`<${Form} submit=${experiment ? "Save experiment" : "Create experiment"} back=${experiment ? ["experiments", experiment.id] : ["experiments"]} onSubmit=${save}>
-    ${experiment && html`<${Notice}>Trying several starts, arms or measures finds false winners, so each such change stays on the experiment's page.<//>`}
-    <${Card}>
-      <${Field} label="Name"><${Input} required maxlength="200" placeholder="Read the amount back before a refund" value=${name} onChange=${(name) => change({ name })} /><//>
-      <${Field} label="Description"><${TextArea} rows="2" placeholder="What changed, and what you expect" value=${description} onChange=${(description) => change({ description })} /><//>
+  return html`
+    <${Form}
+      submit=${experiment ? "Save experiment" : "Create experiment"}
+      back=${experiment ? ["experiments", experiment.id] : ["experiments"]}
+      onSubmit=${save}
+    >
+      ${
+        experiment &&
+        html`
+          <${Notice}>
+            Trying several starts, arms or measures finds false winners, so each such change stays on the experiment's
+            page.
+          <//>
+        `
+      }
+      <${Card}>
+        <${Field} label="Name">
+          <${Input}
+            required
+            maxlength="200"
+            placeholder="Read the amount back before a refund"
+            value=${name}
+            onChange=${(name) => change({ name })}
+          />
+        <//>
+        <${Field} label="Description">
+          <${TextArea}
+            rows="2"
+            placeholder="What changed, and what you expect"
+            value=${description}
+            onChange=${(description) => change({ description })}
+          />
+        <//>
+      <//>
+      <div class="columns">
+        <${ArmFields} side="A" arm=${armA} other=${armB} agents=${agents} onChange=${(armA) => change({ armA })} />
+        <${ArmFields} side="B" arm=${armB} other=${armA} agents=${agents} onChange=${(armB) => change({ armB })} />
+      </div>
+      <${Measures} draft=${draft} change=${change} agents=${agents} attached=${experiment?.monitors ?? []} />
+      <${Window} start=${start} isNew=${!experiment} onChange=${(start) => change({ start })} />
     <//>
-    <div class="columns">
-      <${ArmFields} side="A" arm=${armA} other=${armB} agents=${agents} onChange=${(armA) => change({ armA })} />
-      <${ArmFields} side="B" arm=${armB} other=${armA} agents=${agents} onChange=${(armB) => change({ armB })} />
-    </div>
-    <${Measures} draft=${draft} change=${change} agents=${agents} attached=${experiment?.monitors ?? []} />
-    <${Window} start=${start} isNew=${!experiment} onChange=${(start) => change({ start })} />
-  <//>`;
+  `;
 }
 
-const WithAgents = ({ item }) =>
-  html`<${Loaded} query=${useAgentsWithGoals()}>${(agents) => html`<${Editor} experiment=${item} agents=${agents} />`}<//>`;
+const WithAgents = ({ item }) => html`
+  <${Loaded} query=${useAgentsWithGoals()}>
+    ${(agents) => html`
+      <${Editor} experiment=${item} agents=${agents} />
+    `}
+  <//>
+`;
 
-export const ExperimentEditor = ({ id }) =>
-  html`<${EditorPage} narrow what="experiment" id=${id} query=${EXPERIMENT} editor=${WithAgents} />`;
+export const ExperimentEditor = ({ id }) => html`
+  <${EditorPage} narrow what="experiment" id=${id} query=${EXPERIMENT} editor=${WithAgents} />
+`;

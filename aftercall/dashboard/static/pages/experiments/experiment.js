@@ -13,7 +13,8 @@ import { ArmName } from "./arm.js";
 import { Results } from "./results.js";
 
 gql`fragment ExperimentSetup on Experiment {
-  id name description status startsAt endsAt goalNames monitors { id name kind agentIds } armA { ...ArmSetup } armB { ...ArmSetup }
+  id name description status startsAt endsAt goalNames monitors { id name kind agentIds }
+  armA { ...ArmSetup } armB { ...ArmSetup }
 }`;
 
 const EXPERIMENT = gql`query Experiment($id: ID!) {
@@ -24,54 +25,125 @@ const EXPERIMENT = gql`query Experiment($id: ID!) {
   }
 }`;
 const MISSING = gql`query ExperimentMissing($id: ID!) { experiment(id: $id) { coverage { nextRun { ...Preview } } } }`;
-const EVALUATE = gql`mutation EvaluateExperiment($id: ID!) { experimentEvaluateMissing(id: $id) { userErrors { message } } }`;
+const EVALUATE = gql`mutation EvaluateExperiment($id: ID!) {
+  experimentEvaluateMissing(id: $id) { userErrors { message } }
+}`;
 const CONCLUDE = gql`mutation Conclude($id: ID!) { experimentConclude(id: $id) { userErrors { message } } }`;
 const REOPEN = gql`mutation Reopen($id: ID!) { experimentReopen(id: $id) { userErrors { message } } }`;
 const DELETE = gql`mutation DeleteExperiment($id: ID!) { experimentDelete(id: $id) { userErrors { message } } }`;
 
 export const ExperimentState = ({ experiment }) =>
   experiment.status === "RUNNING"
-    ? html`<${Chip} tone="info" icon="play">Running<//>`
-    : html`<${Chip} icon="check">Concluded<//>`;
+    ? html`
+        <${Chip} tone="info" icon="play">Running<//>
+      `
+    : html`
+        <${Chip} icon="check">Concluded<//>
+      `;
 
 function Actions({ experiment: { id, status } }) {
-  return html`<${DeleteButton} what="experiment" consequence="Its calls, monitors and verdicts stay." mutation=${DELETE} id=${id} back=${["experiments"]} />
+  return html`
+    <${DeleteButton}
+      what="experiment"
+      consequence="Its calls, monitors and verdicts stay."
+      mutation=${DELETE}
+      id=${id}
+      back=${["experiments"]}
+    />
     <${Button} icon="edit" href=${href(["experiments", id, "edit"])}>Edit<//>
     ${
       status === "RUNNING"
-        ? html`<${ConfirmButton} key="conclude" kind="primary" question="Conclude this experiment?" submit="Conclude now" action=${() => mutate(CONCLUDE, { id })}
-          consequence="The window ends now, and the results are recorded as they stand. You can reopen it.">Conclude<//>`
-        : html`<${ConfirmButton} key="reopen" question="Reopen this experiment?" submit="Reopen now" action=${() => mutate(REOPEN, { id })}
-          consequence="The window's end is cleared, so the calls that started since then count too.">Reopen<//>`
-    }`;
+        ? html`
+            <${ConfirmButton}
+              key="conclude"
+              kind="primary"
+              question="Conclude this experiment?"
+              submit="Conclude now"
+              action=${() => mutate(CONCLUDE, { id })}
+              consequence="The window ends now, and the results are recorded as they stand. You can reopen it."
+            >
+              Conclude
+            <//>
+          `
+        : html`
+            <${ConfirmButton}
+              key="reopen"
+              question="Reopen this experiment?"
+              submit="Reopen now"
+              action=${() => mutate(REOPEN, { id })}
+              consequence="The window's end is cleared, so the calls that started since then count too."
+            >
+              Reopen
+            <//>
+          `
+    }
+  `;
 }
 
 function Coverage({ experiment: { id, coverage, latestRun } }) {
   const { weakest, unjudgedCalls, unjudgeableCalls } = coverage;
-  if (isRunning(latestRun)) return html`<${RunProgress} run=${latestRun} />`;
+  if (isRunning(latestRun))
+    return html`
+      <${RunProgress} run=${latestRun} />
+    `;
   if (!unjudgedCalls)
-    return weakest != null && html`<${Notice} tone="good">Coverage is 100%. Every eligible call has been judged.<//>`;
+    return (
+      weakest != null &&
+      html`
+        <${Notice} tone="good">Coverage is 100%. Every eligible call has been judged.<//>
+      `
+    );
   const canHelp = unjudgedCalls > unjudgeableCalls;
-  const evaluate = html`<${RunButton} title="Evaluate missing calls" about="It judges only what is missing: one judge run for each call and missing monitor or goal."
-    query=${MISSING} start=${EVALUATE} variables=${{ id }} previewOf=${(data) => data.experiment.coverage.nextRun} />`;
-  return html`<${Notice} tone=${canHelp ? "warn" : "info"} action=${canHelp && evaluate}>
-    <strong>The weakest arm's coverage is ${percent(weakest)}.</strong>
-    ${` ${plural(unjudgedCalls, "call is", "calls are")} unjudged.`}
-    ${unjudgeableCalls > 0 && ` ${canHelp ? count(unjudgeableCalls) : "Those"} cannot be judged, as when there is no transcript.`}
-  <//>`;
+  const evaluate = html`
+    <${RunButton}
+      title="Evaluate missing calls"
+      about="It judges only what is missing: one judge run for each call and missing monitor or goal."
+      query=${MISSING}
+      start=${EVALUATE}
+      variables=${{ id }}
+      previewOf=${(data) => data.experiment.coverage.nextRun}
+    />
+  `;
+  return html`
+    <${Notice} tone=${canHelp ? "warn" : "info"} action=${canHelp && evaluate}>
+      <strong>The weakest arm's coverage is ${percent(weakest)}.</strong>
+      ${` ${plural(unjudgedCalls, "call is", "calls are")} unjudged.`}
+      ${unjudgeableCalls > 0 && ` ${canHelp ? count(unjudgeableCalls) : "Those"} cannot be judged, as when there is no transcript.`}
+    <//>
+  `;
 }
 
 function Setup({ experiment: { armA, armB, startsAt, endsAt } }) {
-  const version = ({ id, label, agent }) =>
-    html`<${Chip} href=${href(["agents", agent.id, "versions"], { b: id })}>${agentName(agent)} · ${label}<//>`;
-  const arm = (side, { label, promptVersions, sessionCount }) => html`<div class="stat">
-    <dt><${ArmName} side=${side} label=${label} /></dt>
-    <dd class="chips">${promptVersions.map(version)}<span class="muted">${plural(sessionCount, "call")}</span></dd>
-  </div>`;
-  return html`<dl class="stats setup" aria-label="Setup">
-    ${arm("A", armA)}${arm("B", armB)}
-    <div class="stat"><dt>Window</dt><dd><${Moment} time=${startsAt} /> to ${endsAt ? html`<${Moment} time=${endsAt} />` : "now"}</dd></div>
-  </dl>`;
+  const version = ({ id, label, agent }) => html`
+    <${Chip} href=${href(["agents", agent.id, "versions"], { b: id })}>${agentName(agent)} · ${label}<//>
+  `;
+  const arm = (side, { label, promptVersions, sessionCount }) => html`
+    <div class="stat">
+      <dt><${ArmName} side=${side} label=${label} /></dt>
+      <dd class="chips">
+        ${promptVersions.map(version)}
+        <span class="muted">${plural(sessionCount, "call")}</span>
+      </dd>
+    </div>
+  `;
+  return html`
+    <dl class="stats setup" aria-label="Setup">
+      ${arm("A", armA)}${arm("B", armB)}
+      <div class="stat">
+        <dt>Window</dt>
+        <dd>
+          <${Moment} time=${startsAt} />
+          ${" "}to ${
+            endsAt
+              ? html`
+                  <${Moment} time=${endsAt} />
+                `
+              : "now"
+          }
+        </dd>
+      </div>
+    </dl>
+  `;
 }
 
 function History({ experiment: { changes, snapshots } }) {
@@ -80,25 +152,56 @@ function History({ experiment: { changes, snapshots } }) {
     description: rows.map(({ name, summary }) => `${name}: ${summary}`).join("\n"),
   });
   const events = [...changes, ...snapshots.map(standing)].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
-  const facts = events.map(({ at, description }) => [html`<${Moment} time=${at} />`, description]);
+  const facts = events.map(({ at, description }) => [
+    html`
+      <${Moment} time=${at} />
+    `,
+    description,
+  ]);
   return (
     events.length > 0 &&
-    html`<${Card} title="History" about="Changes to the setup, and the results at each conclusion."><${Facts} facts=${facts} /><//>`
+    html`
+      <${Card} title="History" about="Changes to the setup, and the results at each conclusion.">
+        <${Facts} facts=${facts} />
+      <//>
+    `
   );
 }
 
 export function ExperimentPage({ id }) {
   const query = useQuery(EXPERIMENT, { id }, { every: (data) => (isRunning(data.experiment?.latestRun) ? 1 : 60) });
   const experiment = query.data?.experiment;
-  if (experiment === null) return html`<${NotFound} what="experiment" />`;
-  return html`<${Page}
-    title=${experiment?.name ?? "Experiment"}
-    trail=${[["Experiments", ["experiments"]]]}
-    about=${experiment?.description}
-    badges=${experiment && html`<${ExperimentState} experiment=${experiment} />`}
-    actions=${experiment && html`<${Actions} experiment=${experiment} />`}
-  >
-    <${ActiveRuns} kinds=${["REJUDGE"]} />
-    <${Loaded} query=${query}>${() => [Setup, Coverage, Results, History].map((part) => html`<${part} experiment=${experiment} />`)}<//>
-  <//>`;
+  if (experiment === null)
+    return html`
+      <${NotFound} what="experiment" />
+    `;
+  return html`
+    <${Page}
+      title=${experiment?.name ?? "Experiment"}
+      trail=${[["Experiments", ["experiments"]]]}
+      about=${experiment?.description}
+      badges=${
+        experiment &&
+        html`
+          <${ExperimentState} experiment=${experiment} />
+        `
+      }
+      actions=${
+        experiment &&
+        html`
+          <${Actions} experiment=${experiment} />
+        `
+      }
+    >
+      <${ActiveRuns} kinds=${["REJUDGE"]} />
+      <${Loaded} query=${query}>
+        ${() =>
+          [Setup, Coverage, Results, History].map(
+            (part) => html`
+              <${part} experiment=${experiment} />
+            `,
+          )}
+      <//>
+    <//>
+  `;
 }

@@ -17,7 +17,9 @@ const EXPERIMENTS = gql`query Experiments($after: String) {
   }
 }`;
 // Results read every call in the window, so the list is drawn without waiting for them.
-const STANDINGS = gql`query Standings($after: String) { experiments(first: 10, after: $after) { nodes { id results { verdict } } } }`;
+const STANDINGS = gql`query Standings($after: String) {
+  experiments(first: 10, after: $after) { nodes { id results { verdict } } }
+}`;
 
 const OTHERWISE = [
   ["WINNER_WITHHELD", "Winner withheld", "warn"],
@@ -26,17 +28,31 @@ const OTHERWISE = [
 ];
 
 function Standing({ experiment, results }) {
-  if (!results) return html`<span class="muted">…</span>`;
+  if (!results)
+    return html`
+      <span class="muted">…</span>
+    `;
   const rows = (verdict) => results.filter((row) => row.verdict === verdict).length;
   const leads = [
     [experiment.armA, rows("A_WINS")],
     [experiment.armB, rows("B_WINS")],
   ].filter(([, won]) => won);
   const [, text = "Nothing to compare", tone] = OTHERWISE.find(([verdict]) => rows(verdict)) ?? [];
-  if (!leads.length) return html`<${Chip} tone=${tone}>${text}<//>`;
-  return html`<span class="chips">
-    ${leads.map(([arm, won]) => html`<${Chip} tone="good" icon="check" title="On ${won} of ${plural(results.length, "measure")}">${arm.label} leads<//>`)}
-  </span>`;
+  if (!leads.length)
+    return html`
+      <${Chip} tone=${tone}>${text}<//>
+    `;
+  return html`
+    <span class="chips">
+      ${leads.map(
+        ([arm, won]) => html`
+          <${Chip} tone="good" icon="check" title="On ${won} of ${plural(results.length, "measure")}">
+            ${arm.label} leads
+          <//>
+        `,
+      )}
+    </span>
+  `;
 }
 
 export function ExperimentsPage() {
@@ -48,27 +64,61 @@ export function ExperimentsPage() {
     {
       title: "Experiment",
       kind: "fill",
-      cell: ({ name, armA, armB }) => html`<${Titled} title=${name} note="${armA.label} against ${armB.label}" />`,
+      cell: ({ name, armA, armB }) => html`
+        <${Titled} title=${name} note="${armA.label} against ${armB.label}" />
+      `,
     },
     {
       title: "Result",
       cell: (experiment) =>
-        standings.error ? "–" : html`<${Standing} experiment=${experiment} results=${resultsOf(experiment)} />`,
+        standings.error
+          ? "–"
+          : html`
+              <${Standing} experiment=${experiment} results=${resultsOf(experiment)} />
+            `,
     },
-    { title: "Status", kind: "optional", cell: (experiment) => html`<${ExperimentState} experiment=${experiment} />` },
+    {
+      title: "Status",
+      kind: "optional",
+      cell: (experiment) => html`
+        <${ExperimentState} experiment=${experiment} />
+      `,
+    },
     {
       title: "Window opened",
       kind: "number optional muted",
-      cell: ({ startsAt }) => html`<${Moment} time=${startsAt} />`,
+      cell: ({ startsAt }) => html`
+        <${Moment} time=${startsAt} />
+      `,
     },
   ];
-  const empty = html`<${Empty} icon="experiments" title="No experiments yet">
-    An experiment compares prompt versions on the real calls that they handled, and says when a difference is more than chance.
-  <//>`;
-  return html`<${Page} title="Experiments" actions=${html`<${Button} kind="primary" icon="plus" href=${href(["experiments", "new"])}>New experiment<//>`}>
-    <${Loaded} query=${query}>${({ experiments }) => html`<${Card} flush>
-      <${Table} label="Experiments" rows=${experiments.nodes} columns=${columns} empty=${empty} link=${({ id }) => href(["experiments", id])} />
-      <${Pager} pageInfo=${experiments.pageInfo} />
-    <//>`}<//>
-  <//>`;
+  const empty = html`
+    <${Empty} icon="experiments" title="No experiments yet">
+      An experiment compares prompt versions on the real calls that they handled, and says when a difference is more
+      than chance.
+    <//>
+  `;
+  return html`
+    <${Page}
+      title="Experiments"
+      actions=${html`
+        <${Button} kind="primary" icon="plus" href=${href(["experiments", "new"])}>New experiment<//>
+      `}
+    >
+      <${Loaded} query=${query}>
+        ${({ experiments }) => html`
+          <${Card} flush>
+            <${Table}
+              label="Experiments"
+              rows=${experiments.nodes}
+              columns=${columns}
+              empty=${empty}
+              link=${({ id }) => href(["experiments", id])}
+            />
+            <${Pager} pageInfo=${experiments.pageInfo} />
+          <//>
+        `}
+      <//>
+    <//>
+  `;
 }

@@ -15,7 +15,9 @@ import { useParams } from "../../lib/router.js";
 import { ALL_CALLS } from "../calls.js";
 import { MonitorCalls, outcomes } from "../monitors/calls.js";
 
-const PLAN = gql`query Plan($id: ID!, $gap: Float!) { experiment(id: $id) { results { name monitor { id } plan(gap: $gap) { summary } } } }`;
+const PLAN = gql`query Plan($id: ID!, $gap: Float!) {
+  experiment(id: $id) { results { name monitor { id } plan(gap: $gap) { summary } } }
+}`;
 
 /** The `SessionFilter` of an arm's calls. */
 const armFilter = (experiment, side) => ({
@@ -37,36 +39,71 @@ function Planner({ experiment, row }) {
       setPlan(results.find(({ name, monitor }) => name === row.name && monitor?.id === row.monitor?.id).plan);
     });
   }
-  return html`<form class="stack" onSubmit=${ask}>
-    <${Field} group label="How many more calls?">
-      <div class="row">
-        <label class="row muted">To find a gap of <${Input} class="short" type="number" min="0" step="any" required value=${gap} onChange=${setGap} />${!isScore && "points"}</label>
-        <${Button} type="submit" busy=${busy}>Estimate<//>
-      </div>
-    <//>
-    <${Failure} error=${error} />${plan && html`<p role="status">${plan.summary}</p>`}
-  </form>`;
+  return html`
+    <form class="stack" onSubmit=${ask}>
+      <${Field} group label="How many more calls?">
+        <div class="row">
+          <label class="row muted">
+            To find a gap of${" "}
+            <${Input} class="short" type="number" min="0" step="any" required value=${gap} onChange=${setGap} />
+            ${!isScore && "points"}
+          </label>
+          <${Button} type="submit" busy=${busy}>Estimate<//>
+        </div>
+      <//>
+      <${Failure} error=${error} />
+      ${
+        plan &&
+        html`
+          <p role="status">${plan.summary}</p>
+        `
+      }
+    </form>
+  `;
 }
 
-const NO_CALLS = html`<${Empty} title="No such calls in this arm" />`;
+const NO_CALLS = html`
+  <${Empty} title="No such calls in this arm" />
+`;
 
 function GoalCalls({ name, filter }) {
   const { outcome, after } = useParams();
   const goalMet = outcome === "GOOD";
   const query = useQuery(ALL_CALLS, { filter: { ...filter, goalName: name, goalMet }, after, first: 10 });
-  return html`<${Loaded} query=${query}>
-    ${({ sessions }) => html`<${CallTable} page=${sessions} cite=${goalCite(name)} main=${goalMet ? undefined : wentWrongColumn(name)} empty=${NO_CALLS} />`}
-  <//>`;
+  return html`
+    <${Loaded} query=${query}>
+      ${({ sessions }) => html`
+        <${CallTable}
+          page=${sessions}
+          cite=${goalCite(name)}
+          main=${goalMet ? undefined : wentWrongColumn(name)}
+          empty=${NO_CALLS}
+        />
+      `}
+    <//>
+  `;
 }
 
 function Calls({ experiment, row }) {
   const filter = armFilter(experiment, useParams().arm === "A" ? "A" : "B");
   const { bad, others } = outcomes(row.kind);
-  const filters = html`<${Filter} name="arm" label="Arm" blank=${experiment.armB.label} options=${[["A", experiment.armA.label]]} />
-    <${Filter} name="outcome" label="Outcome" blank=${bad} options=${row.monitor ? others : others.slice(0, 1)} />`;
-  return html`<${Card} flush title="Calls behind ${row.name}" actions=${filters}>
-    ${row.monitor ? html`<${MonitorCalls} monitor=${row.monitor} filter=${filter} first=${10} empty=${NO_CALLS} />` : html`<${GoalCalls} name=${row.name} filter=${filter} />`}
-  <//>`;
+  const filters = html`
+    <${Filter} name="arm" label="Arm" blank=${experiment.armB.label} options=${[["A", experiment.armA.label]]} />
+    <${Filter} name="outcome" label="Outcome" blank=${bad} options=${row.monitor ? others : others.slice(0, 1)} />
+  `;
+  return html`
+    <${Card} flush title="Calls behind ${row.name}" actions=${filters}>
+      ${
+        row.monitor
+          ? html`
+              <${MonitorCalls} monitor=${row.monitor} filter=${filter} first=${10} empty=${NO_CALLS} />
+            `
+          : html`
+              <${GoalCalls} name=${row.name} filter=${filter} />
+            `
+      }
+    <//>
+  `;
 }
 
 export function RowDetails({ experiment, row }) {
@@ -82,16 +119,40 @@ export function RowDetails({ experiment, row }) {
     valueOf: (day) => day.value,
     note: (day) => `${count(day.judged)} judged`,
   }));
-  return html`<div class="columns">
+  return html`
+    <div class="columns">
       <${Card} title="What it means for ${row.name}">
         <p><strong>${row.summary}</strong></p>
         <p class="muted">${row.explanation}</p>
-        ${row.caveats.map((caveat) => html`<${Notice} tone="warn">${caveat}<//>`)}
-        ${["NEEDS_CALLS", "NO_CLEAR_DIFFERENCE"].includes(row.verdict) && html`<${Planner} experiment=${experiment} row=${row} />`}
-        ${row.verdict === "WINNER_WITHHELD" && row.kind !== "RULE" && html`<div><${Rejudge} scope=${scope} /></div>`}
+        ${row.caveats.map(
+          (caveat) => html`
+            <${Notice} tone="warn">${caveat}<//>
+          `,
+        )}
+        ${
+          ["NEEDS_CALLS", "NO_CLEAR_DIFFERENCE"].includes(row.verdict) &&
+          html`
+            <${Planner} experiment=${experiment} row=${row} />
+          `
+        }
+        ${
+          row.verdict === "WINNER_WITHHELD" &&
+          row.kind !== "RULE" &&
+          html`
+            <div><${Rejudge} scope=${scope} /></div>
+          `
+        }
       <//>
-      <${Card} title="By day"><${DayChart} label="${row.name} by day" series=${series} scale=${scale} format=${scale ? score : percent} /><//>
+      <${Card} title="By day">
+        <${DayChart} label="${row.name} by day" series=${series} scale=${scale} format=${scale ? score : percent} />
+      <//>
     </div>
-    ${["GOAL", "FLAG"].includes(row.kind) && html`<${Reasons} scope=${scope} />`}
-    <${Calls} key=${experiment.latestRun?.status} experiment=${experiment} row=${row} />`;
+    ${
+      ["GOAL", "FLAG"].includes(row.kind) &&
+      html`
+        <${Reasons} scope=${scope} />
+      `
+    }
+    <${Calls} key=${experiment.latestRun?.status} experiment=${experiment} row=${row} />
+  `;
 }

@@ -7,7 +7,9 @@ import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { useParams } from "../../lib/router.js";
 
-const CALLS = gql`query MonitorCalls($id: ID!, $outcome: CallOutcome!, $filter: SessionFilter, $after: String, $first: Int!) {
+const CALLS = gql`query MonitorCalls(
+  $id: ID!, $outcome: CallOutcome!, $filter: SessionFilter, $after: String, $first: Int!
+) {
   monitor(id: $id) { sessions(outcome: $outcome, filter: $filter, first: $first, after: $after) { ...CallPage } }
 }`;
 
@@ -29,7 +31,9 @@ export function verdictColumn(monitor) {
     const verdict = call.monitorVerdicts.find(({ monitorId }) => monitorId === monitor.id);
     if (!verdict) return { text: "Not judged" };
     return {
-      chip: html`<${LookChip} look=${monitorLook(monitor, verdict.value)} />`,
+      chip: html`
+        <${LookChip} look=${monitorLook(monitor, verdict.value)} />
+      `,
       text: verdict.reasoning,
       model: verdict.judgeModel,
     };
@@ -38,7 +42,17 @@ export function verdictColumn(monitor) {
 
 export function MonitorCalls({ monitor, filter, first = 25, empty }) {
   const { outcome = "BAD", after } = useParams();
-  return html`<${Loaded} query=${useQuery(CALLS, { id: monitor.id, outcome, filter, after, first })}>
-    ${(data) => html`<${CallTable} page=${data.monitor.sessions} withAgent cite=${monitorCite(monitor.id)} main=${verdictColumn(monitor)} empty=${empty} />`}
-  <//>`;
+  return html`
+    <${Loaded} query=${useQuery(CALLS, { id: monitor.id, outcome, filter, after, first })}>
+      ${(data) => html`
+        <${CallTable}
+          page=${data.monitor.sessions}
+          withAgent
+          cite=${monitorCite(monitor.id)}
+          main=${verdictColumn(monitor)}
+          empty=${empty}
+        />
+      `}
+    <//>
+  `;
 }

@@ -4,7 +4,9 @@ import { gql } from "../../lib/api.js";
 import { decimal, percent, plural, score } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 
-gql`fragment Asks on Check { revision kind instructions scaleMin scaleMax rule { kind phrases speaker toolName limit } }`;
+gql`fragment Asks on Check {
+  revision kind instructions scaleMin scaleMax rule { kind phrases speaker toolName limit }
+}`;
 gql`fragment MonitorSetup on Monitor { id name agentIds enabled archived ...Asks }`;
 gql`fragment Counts on MonitorCounts { sessionCount judgedCount affectedCount affectedRate meanScore }`;
 
@@ -43,4 +45,7 @@ export function measure({ kind, scaleMin, scaleMax }) {
 }
 
 export const MonitorState = ({ monitor }) =>
-  !monitor.enabled && html`<${Chip} tone="warn" icon="pause">${monitor.archived ? "Archived" : "Disabled"}<//>`;
+  !monitor.enabled &&
+  html`
+    <${Chip} tone="warn" icon="pause">${monitor.archived ? "Archived" : "Disabled"}<//>
+  `;

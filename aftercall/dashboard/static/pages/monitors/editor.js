@@ -12,7 +12,9 @@ import { MONITOR_SETUP } from "./check.js";
 import { RuleFields, ruleDraft, ruleInput } from "./rule-fields.js";
 import { Trial } from "./trial.js";
 
-const CREATE = gql`mutation CreateMonitor($input: MonitorCreateInput!) { monitorCreate(input: $input) { monitor { id } userErrors { message } } }`;
+const CREATE = gql`mutation CreateMonitor($input: MonitorCreateInput!) {
+  monitorCreate(input: $input) { monitor { id } userErrors { message } }
+}`;
 const UPDATE = gql`mutation UpdateMonitor($id: ID!, $input: MonitorUpdateInput!) {
   monitorUpdate(id: $id, input: $input) { monitor { id } userErrors { message } }
 }`;
@@ -44,16 +46,45 @@ function ModelFields({ draft, change }) {
   const example = isScore
     ? "How clear was the agent? 1 is confusing, and 5 is clear at every step."
     : "The caller had to repeat something that they had already said.";
-  return html`<${Field} label=${isScore ? "How to score" : "The problem to flag"} hint="The judge sees the messages and tool calls, but not the system prompt.">
-      <${TextArea} required rows="4" placeholder=${example} value=${draft.instructions} onChange=${(instructions) => change({ instructions })} />
+  return html`
+    <${Field}
+      label=${isScore ? "How to score" : "The problem to flag"}
+      hint="The judge sees the messages and tool calls, but not the system prompt."
+    >
+      <${TextArea}
+        required
+        rows="4"
+        placeholder=${example}
+        value=${draft.instructions}
+        onChange=${(instructions) => change({ instructions })}
+      />
     <//>
     ${
       isScore &&
-      html`<div class="columns">
-      <${Field} label="Worst score"><${Input} type="number" step="any" required value=${draft.scaleMin} onChange=${(scaleMin) => change({ scaleMin })} /><//>
-      <${Field} label="Best score"><${Input} type="number" step="any" required value=${draft.scaleMax} onChange=${(scaleMax) => change({ scaleMax })} /><//>
-    </div>`
-    }`;
+      html`
+        <div class="columns">
+          <${Field} label="Worst score">
+            <${Input}
+              type="number"
+              step="any"
+              required
+              value=${draft.scaleMin}
+              onChange=${(scaleMin) => change({ scaleMin })}
+            />
+          <//>
+          <${Field} label="Best score">
+            <${Input}
+              type="number"
+              step="any"
+              required
+              value=${draft.scaleMax}
+              onChange=${(scaleMax) => change({ scaleMax })}
+            />
+          <//>
+        </div>
+      `
+    }
+  `;
 }
 
 function AgentsField({ agentIds, onChange }) {
@@ -62,13 +93,31 @@ function AgentsField({ agentIds, onChange }) {
     value: id,
     text: known.get(id) ?? id,
   }));
-  return html`<${Field} group label="Agents">
-    <${Choice} label="Agents" value=${!!agentIds} options=${[
-      [false, "All agents"],
-      [true, "Chosen agents"],
-    ]} onChange=${(some) => onChange(some ? [] : null)} />
-    ${agentIds && html`<${Checklist} label="Chosen agents" options=${options} chosen=${agentIds} onChange=${onChange} empty="No agent has sent a call yet." />`}
-  <//>`;
+  return html`
+    <${Field} group label="Agents">
+      <${Choice}
+        label="Agents"
+        value=${!!agentIds}
+        options=${[
+          [false, "All agents"],
+          [true, "Chosen agents"],
+        ]}
+        onChange=${(some) => onChange(some ? [] : null)}
+      />
+      ${
+        agentIds &&
+        html`
+          <${Checklist}
+            label="Chosen agents"
+            options=${options}
+            chosen=${agentIds}
+            onChange=${onChange}
+            empty="No agent has sent a call yet."
+          />
+        `
+      }
+    <//>
+  `;
 }
 
 function Editor({ item: monitor }) {
@@ -84,25 +133,60 @@ function Editor({ item: monitor }) {
     toast(monitor ? "Monitor saved" : "Monitor created. It checks calls that end from now on.");
     navigate(href(["monitors", saved.monitor.id]));
   }
-  return html`<div class="columns editor">
-    <${Form} submit=${monitor ? "Save monitor" : "Create monitor"} back=${monitor ? ["monitors", monitor.id] : ["monitors"]} onSubmit=${save}>
-      <${Card}>
-        <${Field} label="Name"><${Input} required maxlength="200" placeholder="Caller repeats themselves" value=${name} onChange=${(name) => change({ name })} /><//>
-        <${Field} group label="Kind" hint=${monitor && "A monitor's kind cannot change."}>
-          <${Choice} label="Kind" value=${kind} options=${KINDS} disabled=${!!monitor} onChange=${(kind) => change({ kind })} />
+  return html`
+    <div class="columns editor">
+      <${Form}
+        submit=${monitor ? "Save monitor" : "Create monitor"}
+        back=${monitor ? ["monitors", monitor.id] : ["monitors"]}
+        onSubmit=${save}
+      >
+        <${Card}>
+          <${Field} label="Name">
+            <${Input}
+              required
+              maxlength="200"
+              placeholder="Caller repeats themselves"
+              value=${name}
+              onChange=${(name) => change({ name })}
+            />
+          <//>
+          <${Field} group label="Kind" hint=${monitor && "A monitor's kind cannot change."}>
+            <${Choice}
+              label="Kind"
+              value=${kind}
+              options=${KINDS}
+              disabled=${!!monitor}
+              onChange=${(kind) => change({ kind })}
+            />
+          <//>
+          ${
+            kind === "RULE"
+              ? html`
+                  <${RuleFields}
+                    rule=${draft.rule}
+                    change=${(changes) => change({ rule: { ...draft.rule, ...changes } })}
+                  />
+                `
+              : html`
+                  <${ModelFields} draft=${draft} change=${change} />
+                `
+          }
+          <${AgentsField} agentIds=${agentIds} onChange=${(agentIds) => change({ agentIds })} />
         <//>
         ${
-          kind === "RULE"
-            ? html`<${RuleFields} rule=${draft.rule} change=${(changes) => change({ rule: { ...draft.rule, ...changes } })} />`
-            : html`<${ModelFields} draft=${draft} change=${change} />`
+          isReworded &&
+          html`
+            <${Notice} tone="warn">
+              Saving makes revision ${monitor.revision + 1}. The verdicts that it has so far will stop counting.
+            <//>
+          `
         }
-        <${AgentsField} agentIds=${agentIds} onChange=${(agentIds) => change({ agentIds })} />
       <//>
-      ${isReworded && html`<${Notice} tone="warn">Saving makes revision ${monitor.revision + 1}. The verdicts that it has so far will stop counting.<//>`}
-    <//>
-    <${Trial} check=${{ kind, ...asked(draft) }} agentId=${agentIds?.[0]} />
-  </div>`;
+      <${Trial} check=${{ kind, ...asked(draft) }} agentId=${agentIds?.[0]} />
+    </div>
+  `;
 }
 
-export const MonitorEditor = ({ id }) =>
-  html`<${EditorPage} what="monitor" id=${id} query=${MONITOR_SETUP} editor=${Editor} />`;
+export const MonitorEditor = ({ id }) => html`
+  <${EditorPage} what="monitor" id=${id} query=${MONITOR_SETUP} editor=${Editor} />
+`;

@@ -22,27 +22,52 @@ const MONITORS = gql`query Monitors($archived: Boolean!, $filter: SessionFilter,
 
 function Result({ monitor }) {
   const { valueOf, format, scale } = measure(monitor);
-  return html`<${Titled} title=${format(valueOf(monitor.summary))} note=${scale ? `of ${decimal(scale[1])}` : "affected"} />`;
+  return html`
+    <${Titled} title=${format(valueOf(monitor.summary))} note=${scale ? `of ${decimal(scale[1])}` : "affected"} />
+  `;
 }
 
 const COLUMNS = [
   {
     title: "Monitor",
     kind: "fill",
-    cell: (monitor) =>
-      html`<${Titled} title=${html`${monitor.name} <${MonitorState} monitor=${monitor} />`} note=${describe(monitor)} />`,
+    cell: (monitor) => html`
+      <${Titled}
+        title=${html`
+          ${monitor.name}${" "}
+          <${MonitorState} monitor=${monitor} />
+        `}
+        note=${describe(monitor)}
+      />
+    `,
   },
-  { title: "Kind", kind: "optional", cell: (monitor) => html`<${Chip}>${KINDS[monitor.kind]}<//>` },
+  {
+    title: "Kind",
+    kind: "optional",
+    cell: (monitor) => html`
+      <${Chip}>${KINDS[monitor.kind]}<//>
+    `,
+  },
   {
     title: "Agents",
     kind: "optional muted",
-    cell: (monitor) => html`<span class="clip">${monitorAgents(monitor)}</span>`,
+    cell: (monitor) => html`
+      <span class="clip">${monitorAgents(monitor)}</span>
+    `,
   },
-  { title: "Result", kind: "number", cell: (monitor) => html`<${Result} monitor=${monitor} />` },
+  {
+    title: "Result",
+    kind: "number",
+    cell: (monitor) => html`
+      <${Result} monitor=${monitor} />
+    `,
+  },
   {
     title: "Trend",
     kind: "optional",
-    cell: (monitor) => html`<${Sparkline} days=${monitor.summary.days} ...${measure(monitor)} />`,
+    cell: (monitor) => html`
+      <${Sparkline} days=${monitor.summary.days} ...${measure(monitor)} />
+    `,
   },
   {
     title: "Judged",
@@ -55,15 +80,33 @@ export function MonitorsPage() {
   const { show, after } = useParams();
   const archived = show === "archived";
   const query = useQuery(MONITORS, { archived, filter: useRange().filter, after }, { every: 60 });
-  const actions = html`<${Filter} name="show" label="Show" blank="In use" options=${[["archived", "Archived"]]} /><${RangeFilter} />
-    <${Button} kind="primary" icon="plus" href=${href(["monitors", "new"])}>New monitor<//>`;
-  const empty = html`<${Empty} icon="monitors" title=${archived ? "No archived monitors" : "No monitors yet"}>
-    A monitor checks every call for one thing, with no change to your agent: a problem to flag, a score, or a rule that costs nothing.
-  <//>`;
-  return html`<${Page} title="Monitors" actions=${actions}>
-    <${Loaded} query=${query}>${({ monitors }) => html`<${Card} flush>
-      <${Table} label="Monitors" rows=${monitors.nodes} columns=${COLUMNS} empty=${empty} link=${({ id }) => href(["monitors", id])} />
-      <${Pager} pageInfo=${monitors.pageInfo} />
-    <//>`}<//>
-  <//>`;
+  const actions = html`
+    <${Filter} name="show" label="Show" blank="In use" options=${[["archived", "Archived"]]} />
+    <${RangeFilter} />
+    <${Button} kind="primary" icon="plus" href=${href(["monitors", "new"])}>New monitor<//>
+  `;
+  const empty = html`
+    <${Empty} icon="monitors" title=${archived ? "No archived monitors" : "No monitors yet"}>
+      A monitor checks every call for one thing, with no change to your agent: a problem to flag, a score, or a rule
+      that costs nothing.
+    <//>
+  `;
+  return html`
+    <${Page} title="Monitors" actions=${actions}>
+      <${Loaded} query=${query}>
+        ${({ monitors }) => html`
+          <${Card} flush>
+            <${Table}
+              label="Monitors"
+              rows=${monitors.nodes}
+              columns=${COLUMNS}
+              empty=${empty}
+              link=${({ id }) => href(["monitors", id])}
+            />
+            <${Pager} pageInfo=${monitors.pageInfo} />
+          <//>
+        `}
+      <//>
+    <//>
+  `;
 }

@@ -24,21 +24,36 @@ const MONITOR = gql`query Monitor($id: ID!, $filter: SessionFilter) {
     summary(filter: $filter) { ...Counts days { day ...Counts } }
   }
 }`;
-const MISSING = gql`query MonitorMissing($id: ID!, $filter: SessionFilter) { monitor(id: $id) { missingPreview(filter: $filter) { ...Preview } } }`;
-const EVALUATE = gql`mutation EvaluateMonitor($id: ID!, $filter: SessionFilter) { monitorEvaluateMissing(id: $id, filter: $filter) { ...Started } }`;
+const MISSING = gql`query MonitorMissing($id: ID!, $filter: SessionFilter) {
+  monitor(id: $id) { missingPreview(filter: $filter) { ...Preview } }
+}`;
+const EVALUATE = gql`mutation EvaluateMonitor($id: ID!, $filter: SessionFilter) {
+  monitorEvaluateMissing(id: $id, filter: $filter) { ...Started }
+}`;
 const ENABLE = gql`mutation EnableMonitor($id: ID!) { monitorEnable(id: $id) { userErrors { message } } }`;
 const DISABLE = gql`mutation DisableMonitor($id: ID!) { monitorDisable(id: $id) { userErrors { message } } }`;
 const ARCHIVE = gql`mutation ArchiveMonitor($id: ID!) { monitorArchive(id: $id) { userErrors { message } } }`;
 
 const Actions = ({ monitor: { id, enabled, archived } }) => html`
-  <${ActionButton} icon=${enabled ? "pause" : "play"} action=${() => mutate(enabled ? DISABLE : ENABLE, { id })}>${enabled ? "Disable" : "Enable"}<//>
+  <${ActionButton} icon=${enabled ? "pause" : "play"} action=${() => mutate(enabled ? DISABLE : ENABLE, { id })}>
+    ${enabled ? "Disable" : "Enable"}
+  <//>
   ${
     !archived &&
-    html`<${ConfirmButton} question="Archive this monitor?" submit="Archive" action=${() => mutate(ARCHIVE, { id })}
-    consequence="It stops checking calls and leaves the list. Its verdicts and experiments stay, and you can enable it again.">Archive<//>`
+    html`
+      <${ConfirmButton}
+        question="Archive this monitor?"
+        submit="Archive"
+        action=${() => mutate(ARCHIVE, { id })}
+        consequence="It stops checking calls and leaves the list. Its verdicts and experiments stay, and you can enable it again."
+      >
+        Archive
+      <//>
+    `
   }
   <${Button} icon="alerts" href=${href(["alerts", "new"], { monitor: id })}>Alert me<//>
-  <${Button} icon="edit" href=${href(["monitors", id, "edit"])}>Edit<//>`;
+  <${Button} icon="edit" href=${href(["monitors", id, "edit"])}>Edit<//>
+`;
 
 function Results({ monitor }) {
   const { summary } = monitor;
@@ -47,63 +62,151 @@ function Results({ monitor }) {
     ? `From ${decimal(scale[0])} to ${decimal(scale[1])}. Higher is better`
     : `${count(summary.affectedCount)} of all ${plural(summary.sessionCount, "call")}`;
   const judged = (counts) => `${count(counts.judgedCount)} of ${plural(counts.sessionCount, "call")} judged`;
-  return html`<div class="columns lead">
-    <${Stats}>
-      <${Stat} label=${label} value=${format(valueOf(summary))} note=${note} />
-      <${Stat} label="Judged" value=${percent(ratio(summary.judgedCount, summary.sessionCount))} note=${judged(summary)} />
-      ${monitor.kind === "FLAG" && html`<${CorrectedStat} scope=${{ monitorId: monitor.id }} />`}
-    <//>
-    <${Card} title="${label} by day">
-      <${DayChart} label="${label} by day" format=${format} scale=${scale} series=${[{ label, days: summary.days, valueOf, note: judged }]} />
-    <//>
-  </div>`;
+  return html`
+    <div class="columns lead">
+      <${Stats}>
+        <${Stat} label=${label} value=${format(valueOf(summary))} note=${note} />
+        <${Stat}
+          label="Judged"
+          value=${percent(ratio(summary.judgedCount, summary.sessionCount))}
+          note=${judged(summary)}
+        />
+        ${
+          monitor.kind === "FLAG" &&
+          html`
+            <${CorrectedStat} scope=${{ monitorId: monitor.id }} />
+          `
+        }
+      <//>
+      <${Card} title="${label} by day">
+        <${DayChart}
+          label="${label} by day"
+          format=${format}
+          scale=${scale}
+          series=${[{ label, days: summary.days, valueOf, note: judged }]}
+        />
+      <//>
+    </div>
+  `;
 }
 
 function Setup({ monitor: { agentIds, revisions, revision } }) {
-  const agents = agentIds?.map((id) => html`<${Chip} href=${href(["agents", id])}>${id}<//>`);
+  const agents = agentIds?.map(
+    (id) => html`
+      <${Chip} href=${href(["agents", id])}>${id}<//>
+    `,
+  );
   const asked = revisions.map((check) => [
     `Revision ${check.revision}${check.revision === revision ? " (counted)" : ""}`,
     describe(check),
   ]);
-  return html`<${Card} title="Setup"><${Facts} facts=${[["Agents", agents ? html`<span class="chips">${agents}</span>` : "All"], ...asked]} /><//>`;
+  return html`
+    <${Card} title="Setup">
+      <${Facts}
+        facts=${[
+          [
+            "Agents",
+            agents
+              ? html`
+                  <span class="chips">${agents}</span>
+                `
+              : "All",
+          ],
+          ...asked,
+        ]}
+      />
+    <//>
+  `;
 }
 
 function Body({ monitor, filter }) {
   const { kind, latestRun } = monitor;
   const { bad, others } = outcomes(kind);
-  return html`${isRunning(latestRun) && html`<${RunProgress} run=${latestRun} />`}
+  return html`
+    ${
+      isRunning(latestRun) &&
+      html`
+        <${RunProgress} run=${latestRun} />
+      `
+    }
     <${ActiveRuns} kinds=${["REJUDGE"]} />
     <${Results} monitor=${monitor} />
-    ${kind === "FLAG" && html`<${Reasons} key=${isRunning(latestRun)} scope=${{ monitorId: monitor.id }} filter=${filter} />`}
-    <${Card} flush title="Calls" actions=${html`<${Filter} name="outcome" label="Outcome" blank=${bad} options=${others} />`}>
+    ${
+      kind === "FLAG" &&
+      html`
+        <${Reasons} key=${isRunning(latestRun)} scope=${{ monitorId: monitor.id }} filter=${filter} />
+      `
+    }
+    <${Card}
+      flush
+      title="Calls"
+      actions=${html`
+        <${Filter} name="outcome" label="Outcome" blank=${bad} options=${others} />
+      `}
+    >
       <${MonitorCalls} key=${isRunning(latestRun)} monitor=${monitor} filter=${filter} />
     <//>
-    <${Setup} monitor=${monitor} />`;
+    <${Setup} monitor=${monitor} />
+  `;
 }
 
 export function MonitorPage({ id }) {
   const { filter } = useRange();
   const query = useQuery(MONITOR, { id, filter }, { every: (data) => (isRunning(data.monitor?.latestRun) ? 1 : 60) });
   const monitor = query.data?.monitor;
-  if (monitor === null) return html`<${NotFound} what="monitor" />`;
+  if (monitor === null)
+    return html`
+      <${NotFound} what="monitor" />
+    `;
   const canEvaluate =
     monitor && !isRunning(monitor.latestRun) && monitor.summary.judgedCount < monitor.summary.sessionCount;
-  return html`<${Page}
-    title=${monitor?.name ?? "Monitor"}
-    trail=${[["Monitors", ["monitors"]]]}
-    badges=${monitor && html`<${Chip}>${KINDS[monitor.kind]}<//><${MonitorState} monitor=${monitor} />`}
-    about=${monitor && describe(monitor)}
-    actions=${monitor && html`<${Actions} monitor=${monitor} />`}
-  >
-    <${ScopeFilters}>
-      <span class="grow" />
-      ${monitor && monitor.kind !== "RULE" && html`<${Rejudge} scope=${{ monitorId: id }} filter=${filter} />`}
-      ${
-        canEvaluate &&
-        html`<${RunButton} title="Evaluate missing calls" about="It checks the calls in this time range that lack this monitor's verdict."
-        query=${MISSING} start=${EVALUATE} variables=${{ id, filter }} previewOf=${(data) => data.monitor.missingPreview} />`
+  return html`
+    <${Page}
+      title=${monitor?.name ?? "Monitor"}
+      trail=${[["Monitors", ["monitors"]]]}
+      badges=${
+        monitor &&
+        html`
+          <${Chip}>${KINDS[monitor.kind]}<//>
+          <${MonitorState} monitor=${monitor} />
+        `
       }
+      about=${monitor && describe(monitor)}
+      actions=${
+        monitor &&
+        html`
+          <${Actions} monitor=${monitor} />
+        `
+      }
+    >
+      <${ScopeFilters}>
+        <span class="grow" />
+        ${
+          monitor &&
+          monitor.kind !== "RULE" &&
+          html`
+            <${Rejudge} scope=${{ monitorId: id }} filter=${filter} />
+          `
+        }
+        ${
+          canEvaluate &&
+          html`
+            <${RunButton}
+              title="Evaluate missing calls"
+              about="It checks the calls in this time range that lack this monitor's verdict."
+              query=${MISSING}
+              start=${EVALUATE}
+              variables=${{ id, filter }}
+              previewOf=${(data) => data.monitor.missingPreview}
+            />
+          `
+        }
+      <//>
+      <${Loaded} query=${query}>
+        ${() => html`
+          <${Body} monitor=${monitor} filter=${filter} />
+        `}
+      <//>
     <//>
-    <${Loaded} query=${query}>${() => html`<${Body} monitor=${monitor} filter=${filter} />`}<//>
-  <//>`;
+  `;
 }

@@ -30,19 +30,49 @@ export function ruleInput({ kind, phrases, speaker, toolName, limit }) {
 
 function Terms({ rule, change }) {
   if (rule.kind === "PHRASE_SAID") {
-    return html`<${Field} label="Phrases" hint="One on each line. Any of them counts, in any letter case.">
-        <${TextArea} required placeholder="speak to a manager" value=${rule.phrases} onChange=${(phrases) => change({ phrases })} />
+    return html`
+      <${Field} label="Phrases" hint="One on each line. Any of them counts, in any letter case.">
+        <${TextArea}
+          required
+          placeholder="speak to a manager"
+          value=${rule.phrases}
+          onChange=${(phrases) => change({ phrases })}
+        />
       <//>
-      <${Field} label="Said by"><${Select} value=${rule.speaker} blank="Anyone" options=${SPEAKERS} onChange=${(speaker) => change({ speaker })} /><//>`;
+      <${Field} label="Said by">
+        <${Select}
+          value=${rule.speaker}
+          blank="Anyone"
+          options=${SPEAKERS}
+          onChange=${(speaker) => change({ speaker })}
+        />
+      <//>
+    `;
   }
   if (rule.kind.startsWith("TOOL")) {
-    return html`<${Field} label="Tool name" hint="Leave it empty for any tool."><${Input} value=${rule.toolName} onChange=${(toolName) => change({ toolName })} /><//>`;
+    return html`
+      <${Field} label="Tool name" hint="Leave it empty for any tool.">
+        <${Input} value=${rule.toolName} onChange=${(toolName) => change({ toolName })} />
+      <//>
+    `;
   }
-  return html`<${Field} label=${rule.kind === "INTERRUPTIONS_OVER" ? "Most interruptions allowed" : "Limit in seconds"}>
-    <${Input} type="number" min="0" step="any" required value=${rule.limit} onChange=${(limit) => change({ limit })} />
-  <//>`;
+  return html`
+    <${Field} label=${rule.kind === "INTERRUPTIONS_OVER" ? "Most interruptions allowed" : "Limit in seconds"}>
+      <${Input}
+        type="number"
+        min="0"
+        step="any"
+        required
+        value=${rule.limit}
+        onChange=${(limit) => change({ limit })}
+      />
+    <//>
+  `;
 }
 
 export const RuleFields = ({ rule, change }) => html`
-  <${Field} label="Flag a call when"><${Select} value=${rule.kind} options=${KINDS} onChange=${(kind) => change({ kind })} /><//>
-  <${Terms} rule=${rule} change=${change} />`;
+  <${Field} label="Flag a call when">
+    <${Select} value=${rule.kind} options=${KINDS} onChange=${(kind) => change({ kind })} />
+  <//>
+  <${Terms} rule=${rule} change=${change} />
+`;

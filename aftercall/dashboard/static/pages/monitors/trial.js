@@ -40,27 +40,45 @@ export function Trial({ check, agentId }) {
     run(async () => setAnswer({ question, ...(await mutate(TRY, { id, check }, { quiet: true })) }));
   const options = recent.map((call) => [call.id, `${moment(call.startedAt)} · ${agentName(call.agent)}`]);
 
-  return html`<${Card} title="Try on a call" about=${check.kind === "RULE" ? "Nothing is saved." : "It costs one model request. Nothing is saved."}
-    actions=${html`<${Button} icon="play" busy=${busy} disabled=${!id} onClick=${attempt}>Try it<//>`}>
-    <div class="columns">
-      <${Field} label="A recent call"><${Select} value=${chosen} options=${options} disabled=${!!typed || !options.length} onChange=${setPicked} /><//>
-      <${Field} label="Or any call's id"><${Input} value=${typed} onChange=${setTyped} /><//>
-    </div>
-    <${Failure} error=${error} />
-    ${
-      verdict &&
-      html`<article class="finding chosen ${look.tone}" role="status">
-      <div class="finding-title"><strong>Result</strong><${LookChip} look=${look} /></div>
-      <${Evidence} verdict=${verdict} onTurn=${showTurn} />
-    </article>`
-    }
-    ${
-      id &&
-      html`<${Loaded} query=${turns} missing="There is no call with this id.">
-      ${({ session }) => html`<div class="call-view boxed" tabindex="0">
-        <${Transcript} key=${verdict?.judgedAt} call=${session} cited=${verdict?.turns} tone=${look?.tone} />
-      </div>`}
-    <//>`
-    }
-  <//>`;
+  return html`
+    <${Card}
+      title="Try on a call"
+      about=${check.kind === "RULE" ? "Nothing is saved." : "It costs one model request. Nothing is saved."}
+      actions=${html`
+        <${Button} icon="play" busy=${busy} disabled=${!id} onClick=${attempt}>Try it<//>
+      `}
+    >
+      <div class="columns">
+        <${Field} label="A recent call">
+          <${Select} value=${chosen} options=${options} disabled=${!!typed || !options.length} onChange=${setPicked} />
+        <//>
+        <${Field} label="Or any call's id"><${Input} value=${typed} onChange=${setTyped} /><//>
+      </div>
+      <${Failure} error=${error} />
+      ${
+        verdict &&
+        html`
+          <article class="finding chosen ${look.tone}" role="status">
+            <div class="finding-title">
+              <strong>Result</strong>
+              <${LookChip} look=${look} />
+            </div>
+            <${Evidence} verdict=${verdict} onTurn=${showTurn} />
+          </article>
+        `
+      }
+      ${
+        id &&
+        html`
+          <${Loaded} query=${turns} missing="There is no call with this id.">
+            ${({ session }) => html`
+              <div class="call-view boxed" tabindex="0">
+                <${Transcript} key=${verdict?.judgedAt} call=${session} cited=${verdict?.turns} tone=${look?.tone} />
+              </div>
+            `}
+          <//>
+        `
+      }
+    <//>
+  `;
 }

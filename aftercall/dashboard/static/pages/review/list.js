@@ -28,9 +28,26 @@ async function exportLabels() {
 }
 
 const COLUMNS = [
-  { title: "Question", kind: "fill", cell: ({ name }) => html`<strong>${name}</strong>` },
-  { title: "Kind", cell: ({ kind }) => html`<${Chip}>${KINDS[kind]}<//>` },
-  { title: "Agents", kind: "muted", cell: ({ owner }) => html`<span class="clip">${owner}</span>` },
+  {
+    title: "Question",
+    kind: "fill",
+    cell: ({ name }) => html`
+      <strong>${name}</strong>
+    `,
+  },
+  {
+    title: "Kind",
+    cell: ({ kind }) => html`
+      <${Chip}>${KINDS[kind]}<//>
+    `,
+  },
+  {
+    title: "Agents",
+    kind: "muted",
+    cell: ({ owner }) => html`
+      <span class="clip">${owner}</span>
+    `,
+  },
 ];
 
 function questions(agents, monitors) {
@@ -55,11 +72,30 @@ function questions(agents, monitors) {
 
 export function ReviewPage() {
   const [agents, monitors] = [useAgentsWithGoals(), useMonitors()];
-  const empty = html`<${Empty} icon="review" title="Nothing to review yet">Goals and flag monitors appear here once they exist.<//>`;
-  return html`<${Page} title="Review" actions=${html`<${ActionButton} action=${exportLabels}>Export labels<//>`}
-    about="Is the judge right? Choose a question and answer it yourself on calls drawn at random. Your answers measure the judge, and give a rate that allows for its mistakes.">
-    <${Loaded} query=${agents.data ? monitors : agents}>${() => html`<${Card} flush>
-      <${Table} label="Questions" rows=${questions(agents.data, monitors.data)} columns=${COLUMNS} empty=${empty} link=${({ id }) => id} />
-    <//>`}<//>
-  <//>`;
+  const empty = html`
+    <${Empty} icon="review" title="Nothing to review yet">Goals and flag monitors appear here once they exist.<//>
+  `;
+  return html`
+    <${Page}
+      title="Review"
+      actions=${html`
+        <${ActionButton} action=${exportLabels}>Export labels<//>
+      `}
+      about="Is the judge right? Choose a question and answer it yourself on calls drawn at random. Your answers measure the judge, and give a rate that allows for its mistakes."
+    >
+      <${Loaded} query=${agents.data ? monitors : agents}>
+        ${() => html`
+          <${Card} flush>
+            <${Table}
+              label="Questions"
+              rows=${questions(agents.data, monitors.data)}
+              columns=${COLUMNS}
+              empty=${empty}
+              link=${({ id }) => id}
+            />
+          <//>
+        `}
+      <//>
+    <//>
+  `;
 }

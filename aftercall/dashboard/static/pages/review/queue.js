@@ -23,9 +23,11 @@ const DRAW = gql`mutation Draw($scope: ScopeInput!, $judgeId: ID) {
 }`;
 const SKIP = gql`mutation Skip($input: VerdictInput!) { reviewSkip(input: $input) { userErrors { message } } }`;
 const QUIET = { quiet: true };
-const NONE_LEFT = html`<${Card}>
-  <${Empty} icon="check" title="No call is left to draw">New calls join the queue as they are judged.<//>
-<//>`;
+const NONE_LEFT = html`
+  <${Card}>
+    <${Empty} icon="check" title="No call is left to draw">New calls join the queue as they are judged.<//>
+  <//>
+`;
 
 /** The judge's answer stays hidden until asked for, since people lean towards an answer that they have seen. */
 function Question({ call, scope, wording, onAnswer, onSkip }) {
@@ -41,30 +43,60 @@ function Question({ call, scope, wording, onAnswer, onSkip }) {
   // A key that is held down must not label calls that nobody has read.
   const keys = actions.map(([key, , act]) => [key, (event) => event.repeat || act()]);
   useKeys(Object.fromEntries(keys));
-  return html`<section class="card queue" aria-label="Call ${call.id}">
-    <div class="question stack">
-      <p dir="auto">${wording ?? (finding.description || finding.name)}</p>
-      <div class="row">${actions.map(([key, text, act, kind]) => html`<${Button} kind=${kind} aria-keyshortcuts=${key} onClick=${act}>${text}<kbd aria-hidden="true">${key}</kbd><//>`)}</div>
-    </div>
-    <${CallFacts} call=${call} blind />
-    <div class="card-body stack">
-      ${
-        isShown &&
-        html`<article class="finding chosen ${finding.look.tone}">
-        <div class="finding-title"><strong>The judge's answer</strong><${LookChip} look=${finding.look} /></div>
-        <${Evidence} verdict=${finding.verdict} onTurn=${showTurn} />
-      </article>`
-      }
-      <${Transcript} call=${{ ...call, systemPrompt: null }} cited=${isShown ? finding.verdict.turns : []} tone=${finding.look.tone} />
-    </div>
-  </section>`;
+  return html`
+    <section class="card queue" aria-label="Call ${call.id}">
+      <div class="question stack">
+        <p dir="auto">${wording ?? (finding.description || finding.name)}</p>
+        <div class="row">
+          ${actions.map(
+            ([key, text, act, kind]) => html`
+              <${Button} kind=${kind} aria-keyshortcuts=${key} onClick=${act}>
+                ${text}
+                <kbd aria-hidden="true">${key}</kbd>
+              <//>
+            `,
+          )}
+        </div>
+      </div>
+      <${CallFacts} call=${call} blind />
+      <div class="card-body stack">
+        ${
+          isShown &&
+          html`
+            <article class="finding chosen ${finding.look.tone}">
+              <div class="finding-title">
+                <strong>The judge's answer</strong>
+                <${LookChip} look=${finding.look} />
+              </div>
+              <${Evidence} verdict=${finding.verdict} onTurn=${showTurn} />
+            </article>
+          `
+        }
+        <${Transcript}
+          call=${{ ...call, systemPrompt: null }}
+          cited=${isShown ? finding.verdict.turns : []}
+          tone=${finding.look.tone}
+        />
+      </div>
+    </section>
+  `;
 }
 
 function Last({ last, words, onUndo }) {
   const answer = words[1 - last.value].toLowerCase();
-  return html`<${Notice} tone=${last.agrees ? "good" : "warn"} action=${html`<${Button} onClick=${onUndo}>Undo<kbd aria-hidden="true">u</kbd><//>`}>
-    <span role="status">You said ${answer}. The judge ${last.agrees ? "agreed" : "disagreed"}.</span>
-  <//>`;
+  return html`
+    <${Notice}
+      tone=${last.agrees ? "good" : "warn"}
+      action=${html`
+        <${Button} onClick=${onUndo}>
+          Undo
+          <kbd aria-hidden="true">u</kbd>
+        <//>
+      `}
+    >
+      <span role="status">You said ${answer}. The judge ${last.agrees ? "agreed" : "disagreed"}.</span>
+    <//>
+  `;
 }
 
 function JudgeFilter({ judges }) {
@@ -72,7 +104,14 @@ function JudgeFilter({ judges }) {
     [model || "Rule", plural(judgedCount, "call"), description].filter(Boolean).join(" · ");
   return (
     judges?.length > 1 &&
-    html`<${Filter} name="judge" label="Judge" blank="The latest judge" options=${judges.map((judge) => [judge.id, text(judge)])} />`
+    html`
+      <${Filter}
+        name="judge"
+        label="Judge"
+        blank="The latest judge"
+        options=${judges.map((judge) => [judge.id, text(judge)])}
+      />
+    `
   );
 }
 
@@ -106,19 +145,52 @@ export function QueuePage({ id, name }) {
   const undo = () => last && step(async () => void (await mutate(DELETE_REVIEW, { input: last.input }, QUIET)));
   useKeys({ u: undo });
 
-  return html`<${Page} title=${name ?? monitor?.name ?? "Monitor"} trail=${[["Review", ["review"]]]} badges=${name && html`<code class="muted">${id}</code>`}
-    actions=${html`<${JudgeFilter} judges=${accuracy.data?.judgeAccuracy.judges} />`}>
-    <${Failure} error=${error} />
-    <div class="columns aside">
-      <div class="stack">
-        <${Loaded} query=${drawn} missing=${NONE_LEFT}>
-          ${({ session }) => html`<${Question} key=${session.id} call=${session} scope=${scope} wording=${monitor && describe(monitor)} onAnswer=${answer} onSkip=${skip} />`}
-        <//>
+  return html`
+    <${Page}
+      title=${name ?? monitor?.name ?? "Monitor"}
+      trail=${[["Review", ["review"]]]}
+      badges=${
+        name &&
+        html`
+          <code class="muted">${id}</code>
+        `
+      }
+      actions=${html`
+        <${JudgeFilter} judges=${accuracy.data?.judgeAccuracy.judges} />
+      `}
+    >
+      <${Failure} error=${error} />
+      <div class="columns aside">
+        <div class="stack">
+          <${Loaded} query=${drawn} missing=${NONE_LEFT}>
+            ${({ session }) => html`
+              <${Question}
+                key=${session.id}
+                call=${session}
+                scope=${scope}
+                wording=${monitor && describe(monitor)}
+                onAnswer=${answer}
+                onSkip=${skip}
+              />
+            `}
+          <//>
+        </div>
+        <div class="stack">
+          <${Card} title="The judge's accuracy">
+            <${Loaded} query=${accuracy}>
+              ${(data) => html`
+                <${Accuracy} scope=${scope} accuracy=${data.judgeAccuracy} />
+              `}
+            <//>
+          <//>
+          ${
+            last &&
+            html`
+              <${Last} last=${last} words=${answerWords(scope)} onUndo=${undo} />
+            `
+          }
+        </div>
       </div>
-      <div class="stack">
-        <${Card} title="The judge's accuracy"><${Loaded} query=${accuracy}>${(data) => html`<${Accuracy} scope=${scope} accuracy=${data.judgeAccuracy} />`}<//><//>
-        ${last && html`<${Last} last=${last} words=${answerWords(scope)} onUndo=${undo} />`}
-      </div>
-    </div>
-  <//>`;
+    <//>
+  `;
 }

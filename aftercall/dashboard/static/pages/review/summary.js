@@ -11,6 +11,12 @@ export function CorrectedStat({ scope }) {
   const interval =
     estimate &&
     `${percent(estimate.interval.low)} to ${percent(estimate.interval.high)} of judged calls, over all time. `;
-  const note = html`${interval}<a href=${queueHref(scope)}>${estimate ? "Review more" : "Review some calls"}</a>${!estimate && " to find out"}`;
-  return html`<${Stat} label="Corrected by reviews" value=${percent(estimate?.correctedRate)} note=${note} />`;
+  const note = html`
+    ${interval}
+    <a href=${queueHref(scope)}>${estimate ? "Review more" : "Review some calls"}</a>
+    ${!estimate && " to find out"}
+  `;
+  return html`
+    <${Stat} label="Corrected by reviews" value=${percent(estimate?.correctedRate)} note=${note} />
+  `;
 }
