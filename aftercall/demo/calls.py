@@ -44,15 +44,22 @@ def seconds_to_say(turn: Turn) -> float:
 
 
 def _calls_of(agent: Agent, until: datetime) -> Iterator[Call]:
+    versions = list(agent.prompts)
+    for number, (age, seed, drawn) in enumerate(sorted(_arrivals(agent), reverse=True)):
+        version = drawn if number else versions[0]  # versions are listed by their first call
+        story = Story(Random(seed), to_milliseconds(until - age), age)
+        agent.write(story, version)
+        yield Call(agent, _conversation(agent, version, story), story.findings | monitors.findings(story))
+
+
+def _arrivals(agent: Agent) -> Iterator[tuple[timedelta, float, str]]:
+    """Each call's age, the seed of its story, and its version."""
     random = Random(f"{agent.id} {_SEED}")
     for days_ago in range(DAYS):
         for _ in range(round(agent.calls_a_day * random.uniform(0.8, 1.2))):
             # The last ten minutes stay clear, so that no call ends in the future.
             age = timedelta(days=days_ago, minutes=random.uniform(10, 24 * 60))
-            story = Story(Random(random.random()), to_milliseconds(until - age), age)
-            version = random.choice(list(agent.prompts))
-            agent.write(story, version)
-            yield Call(agent, _conversation(agent, version, story), story.findings | monitors.findings(story))
+            yield age, random.random(), random.choice(list(agent.prompts))
 
 
 def _conversation(agent: Agent, version: str, story: Story) -> Conversation:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Any, Protocol
 
 import orjson
@@ -33,7 +33,9 @@ _EVALUATE = (
     f"mutation($id: ID!, $filter: SessionFilter) {{ monitorEvaluateMissing(id: $id, filter: $filter) {{ {_ERRORS} }} }}"
 )
 _CREATE_ALERT = f"mutation($input: AlertCreateInput!) {{ alertCreate(input: $input) {{ {_ERRORS} }} }}"
-_FIND_REASONS = f"mutation($scope: ScopeInput!) {{ reasonsFind(scope: $scope) {{ analysis {{ id }} {_ERRORS} }} }}"
+_FIND_REASONS = f"""mutation($scope: ScopeInput!, $filter: SessionFilter) {{
+    reasonsFind(scope: $scope, filter: $filter) {{ analysis {{ id }} {_ERRORS} }}
+}}"""
 _ANALYSIS = "query($id: ID!) { reasonAnalysis(id: $id) { status } }"
 _VERSIONS = "query($id: ID!) { agent(id: $id) { promptVersions { nodes { id label } } } }"
 _COUNTS = "{ statusCounts { total open } }"
@@ -63,9 +65,7 @@ async def seed(server: Server, stage: Stage) -> None:
     await _until_judged(server)
     await _create_alerts(server, frustration, stage.webhook_url)
     await server.graphql(_EVALUATE, id=asked_twice, filter={"startedFrom": now() - _LATE_MONITOR_AGE})
-    scopes = [{"agentId": agent.id, "goalName": goal.name} for agent in AGENTS for goal in agent.goals]
-    scopes += [{"experimentId": winner, "goalName": returns.REFUND.name}, {"monitorId": frustration}]
-    await _find_reasons(server, scopes)
+    await _find_reasons(server, frustration, winner)
     await _until_judged(server)
 
 
@@ -121,8 +121,14 @@ async def _create_alerts(server: Server, frustration: str, webhook_url: URL) -> 
         await server.graphql(_CREATE_ALERT, input=common | alert)
 
 
-async def _find_reasons(server: Server, scopes: list[dict[str, str]]) -> None:
-    started = await asyncio.gather(*(server.graphql(_FIND_REASONS, scope=scope) for scope in scopes))
+async def _find_reasons(server: Server, monitor_id: str, experiment_id: str) -> None:
+    """Over the days that the dashboard opens on: today and the 13 before."""
+    first_day = {"startedFrom": datetime.combine(now().date() - timedelta(days=DAYS - 1), time(), UTC)}
+    scopes = [{"agentId": agent.id, "goalName": goal.name} for agent in AGENTS for goal in agent.goals]
+    started = await asyncio.gather(
+        *(server.graphql(_FIND_REASONS, scope=s, filter=first_day) for s in (*scopes, {"monitorId": monitor_id})),
+        server.graphql(_FIND_REASONS, scope={"experimentId": experiment_id, "goalName": returns.REFUND.name}),
+    )
     for analysis in filter(None, (answer["analysis"] for answer in started)):
         await _until(server, _ANALYSIS, lambda found: found["status"] != "RUNNING", id=analysis["id"])
 

@@ -70,10 +70,10 @@ def test_one_experiment_has_a_winner_one_has_none_and_one_waits_to_be_evaluated(
 
 def test_failures_have_reasons(demo):
     scope = '{agentId: "returns-line", goalName: "refund_issued"}'
-    found = demo.gql(f"{{ failures(scope: {scope}) {{ failureCount analysis {{ reasons {{ name count }} }} }} }}")
+    found = demo.gql(f"{{ failures(scope: {scope}) {{ analysis {{ sampleSize reasons {{ name count }} }} }} }}")
     reasons = found["analysis"]["reasons"]
     assert reasons[0]["name"] == "Promised, never issued"
-    assert sum(reason["count"] for reason in reasons) == found["failureCount"]
+    assert sum(reason["count"] for reason in reasons) == found["analysis"]["sampleSize"]
 
 
 def test_one_alert_fires_and_reaches_the_demos_own_webhook(demo):

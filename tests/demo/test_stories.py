@@ -38,3 +38,8 @@ def test_the_outcomes_do_not_depend_on_the_day(calls):
         return [[finding.value for finding in call.findings.values()] for call in calls]
 
     assert outcomes(fortnight(UNTIL + timedelta(days=100, hours=7))) == outcomes(calls)
+
+
+def test_each_agents_first_call_is_its_older_versions(calls):
+    first = {call.agent.id: call.conversation.prompt_version for call in reversed(calls)}
+    assert first == {"returns-line": "v1", "dental-booking": "warm", "billing-chat": "2.3"}
