@@ -1,6 +1,6 @@
 /** The table of calls that most pages end with. */
 import { gql } from "../lib/api.js";
-import { agentName, duration } from "../lib/format.js";
+import { agentName, duration, isScripted } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { callHref } from "../lib/router.js";
 import { Chip, GoalChip, Moment, ScriptedChip, StatusChip } from "./chips.js";
@@ -49,11 +49,16 @@ const Goals = ({ call }) => html`
   </span>
 `;
 
+const scriptOf = (call) => call.goals.map(({ verdict }) => verdict?.judgeModel).find(isScripted);
+
 const GOALS = {
   title: "Goals",
   kind: "fill",
   cell: (call) => html`
-    <${Goals} call=${call} />
+    <span class="remark">
+      <${Goals} call=${call} />
+      <${ScriptedChip} model=${scriptOf(call)} />
+    </span>
   `,
 };
 
