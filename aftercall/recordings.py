@@ -6,11 +6,13 @@ import os
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import IO
+from urllib.parse import unquote
 
+import structlog
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, ObjectStore, from_url
 
@@ -27,7 +29,16 @@ class Recordings:
 
     @cached_property
     def _store(self) -> ObjectStore:
-        return from_url(str(self._url)) if self._url else LocalStore(self.prepare_folder(), automatic_cleanup=True)
+        if self._folder_in_use:
+            return LocalStore(self._folder_in_use, automatic_cleanup=True, mkdir=True)
+        # Senders retry by themselves, and give up long before the library's three minutes.
+        return from_url(str(self._url), retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)})
+
+    @cached_property
+    def _folder_in_use(self) -> Path | None:
+        if self._url is None:
+            return self.prepare_folder()
+        return Path(unquote(self._url.path or "")) if self._url.scheme == "file" else None
 
     def prepare_folder(self) -> Path:
         for folder in (self.folder.parent, self.folder):
@@ -42,10 +53,10 @@ class Recordings:
         """Retention counts from `saved_at`, which an object store cannot be told."""
         with _translated():
             await self._store.put_async(path, audio)
-            if not self._url:
+            if folder := self._folder_in_use:
                 if saved_at is not None:
-                    os.utime(self.folder / path, (saved_at, saved_at))
-                await asyncio.to_thread(_flush, self.folder, path)
+                    os.utime(folder / path, (saved_at, saved_at))
+                await asyncio.to_thread(_flush, folder, path)
 
     async def read(self, session_id: str) -> tuple[int, AsyncIterator[bytes]] | None:
         """The size and content of the call's first recording."""
@@ -94,4 +105,5 @@ def _translated() -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
+        structlog.get_logger().debug("recordings error", detail=str(error))
         raise Unavailable(f"The recordings cannot be reached ({type(error).__name__}).") from None
