@@ -15,7 +15,7 @@ from aftercall.analyzer.ledger import Ledger
 from aftercall.analyzer.loops import Alarm, forever, persist
 from aftercall.analyzer.revision import Rebuilt
 from aftercall.analyzer.schedule import Schedule
-from aftercall.clickhouse import agent_goals, evidence, lease, monitors, retention, sessions
+from aftercall.clickhouse import agent_goals, evidence, lease, monitors, retention
 from aftercall.clickhouse.evidence import Location
 from aftercall.frameworks import rebuild
 from aftercall.schema import metrics
@@ -133,17 +133,10 @@ class Assembler:
         if ids:
             located = await evidence.locate(self._db, ids)
             await self._withdraw(set(ids) - {location.session_id for location in located})
-            for batch in evidence.batches(await self._not_expired(located)):
+            for id in (final := await retention.beyond_change(self._db, located)):
+                self._intake.close(id)
+            for batch in evidence.batches([location for location in located if location.session_id not in final]):
                 await self._assemble_or_isolate(batch)
-
-    async def _not_expired(self, located: list[Location]) -> list[Location]:
-        """Once retention has taken a call's first pieces, a late one must not replace the call with a fragment."""
-        day = await retention.expired_before(self._db)
-        old = [location.session_id for location in located if location.first_received_at.date() < day]
-        final = {id for id, session in (await sessions.load(self._db, old)).items() if session.ended}
-        for id in final:
-            self._intake.close(id)
-        return [location for location in located if location.session_id not in final]
 
     async def _assemble_or_isolate(self, batch: list[Location]) -> None:
         """A call that cannot be read or written is narrowed down, and fails alone."""

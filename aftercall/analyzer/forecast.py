@@ -38,19 +38,12 @@ async def forecast(db: Database, reports: Iterable[Report]) -> list[Effect]:
     effects = [Effect(id=id, stored=False, erased=True) for id in await erasure.banned(db, by_call)]
     ids = by_call.keys() - {effect.id for effect in effects}
     located = await evidence.locate(db, ids) if ids else []
-    final = await _past_retention(db, located)
+    final = await retention.beyond_change(db, located)
     effects += [Effect(id=id, stored=True) for id in final]
     for batch in evidence.batches([location for location in located if location.session_id not in final]):
         effects += await _effects(db, await evidence.gather(db, batch), by_call)
     unknown = ids - {location.session_id for location in located}
     return effects + await _effects(db, [*map(_nothing_yet, unknown)], by_call)
-
-
-async def _past_retention(db: Database, located: list[evidence.Location]) -> set[str]:
-    """Calls whose first pieces are gone, and which no later piece changes."""
-    day = await retention.expired_before(db)
-    old = [location.session_id for location in located if location.first_received_at.date() < day]
-    return {id for id, session in (await sessions.load(db, old)).items() if session.ended}
 
 
 async def _effects(db: Database, calls: list[Evidence], reports: Mapping[str, list[Report]]) -> list[Effect]:

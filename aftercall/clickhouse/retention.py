@@ -2,10 +2,11 @@
 
 from datetime import date, datetime
 
-from aftercall.clickhouse import erasure
+from aftercall.clickhouse import erasure, sessions
 from aftercall.clickhouse.conditions import TIME
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.erasure import Erasure
+from aftercall.clickhouse.evidence import Location
 
 _BATCH_CALLS = 50_000
 
@@ -16,9 +17,11 @@ OLD_PARTITIONS = """
 OLD_CALLS = f"SELECT id FROM sessions FINAL WHERE started_at < {{cutoff:{TIME}}} AND ended LIMIT {_BATCH_CALLS}"
 
 
-async def expired_before(db: Database) -> date:
-    """Pieces that arrived before this day are gone."""
-    return (await db.column("telemetry_expiry", date, "SELECT max(day) FROM telemetry_expiry"))[0]
+async def beyond_change(db: Database, located: list[Location]) -> set[str]:
+    """Ended calls whose first pieces have expired. A late piece must not replace one with a fragment."""
+    (day,) = await db.column("telemetry_expiry", date, "SELECT max(day) FROM telemetry_expiry")
+    old = [location.session_id for location in located if location.first_received_at.date() < day]
+    return {id for id, session in (await sessions.load(db, old)).items() if session.ended}
 
 
 async def expire_telemetry(db: Database, before: date) -> None:
