@@ -4,7 +4,7 @@ import { ActionButton, Tabs } from "../components/controls.js";
 import { Notice } from "../components/states.js";
 import { gql, mutate } from "../lib/api.js";
 import { agentName, duration } from "../lib/format.js";
-import { html } from "../lib/preact.js";
+import { html, useEffect, useRef } from "../lib/preact.js";
 import { here, href, setParams, useParams } from "../lib/router.js";
 import { Details } from "./details.js";
 import { Recording } from "./recording.js";
@@ -84,6 +84,9 @@ export function Call({ call, onErased }) {
   const { cite, view = "transcript" } = useParams();
   const all = findings(call);
   const chosen = all.find(({ id }) => id === cite) ?? all.find(({ look }) => look.tone === "bad");
+  // A link may name a verdict that is far down the list.
+  const side = useRef(null);
+  useEffect(() => void (cite && side.current.querySelector(".chosen")?.scrollIntoView({ block: "nearest" })), []);
   const tabs = [
     { id: "transcript", text: "Transcript", count: call.transcript.length },
     { id: "spans", text: "Spans", count: call.spanCount },
@@ -103,7 +106,7 @@ export function Call({ call, onErased }) {
   return html`
     <${CallFacts} call=${call} />
     <div class="call">
-      <div class="call-side stack">
+      <div class="call-side stack" ref=${side}>
         <${Trouble} call=${call} />
         <${Verdicts}
           call=${call}

@@ -8,7 +8,8 @@ import { recipes } from "./recipes.js";
 
 export function Recipes() {
   const { client } = useParams();
-  const all = recipes(location.origin, !!savedToken());
+  const guarded = !!savedToken();
+  const all = recipes(location.origin, guarded);
   const recipe = all.find(({ name }) => name === client) ?? all[0];
   return html`
     <${Card}>

@@ -62,7 +62,7 @@ export function Palette({ onClose }) {
         aria-controls="places"
         aria-activedescendant="place-${chosen}"
         aria-label="Go to"
-        placeholder="Go to an agent, monitor or experiment, or search calls"
+        placeholder="Go to a page, or search calls"
         maxlength="200"
         value=${typed}
         onChange=${type}
