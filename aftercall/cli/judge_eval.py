@@ -118,7 +118,8 @@ async def _measure(
         raise CannotStart(report.printable(str(error))) from None
     finally:
         if evaluation.outcomes:
-            console = Console(markup=False, emoji=False, highlight=False)
+            stdout = typer.get_text_stream("stdout", errors="replace")
+            console = Console(file=stdout, markup=False, emoji=False, highlight=False)
             if not console.is_terminal:
                 console.width = _WIDTH_OF_A_PIPE
             if not bar.finished:

@@ -146,6 +146,12 @@ def test_ctrl_c_reports_what_was_judged(judge, tmp_path):
     assert verdicts(tmp_path / "verdicts.jsonl").keys() == {"quick"}
 
 
+def test_a_name_that_the_terminal_cannot_show_does_not_cost_the_report(judge_eval):
+    done = judge_eval([labelled("a", "YES", source="Zoë\x1b[2J")], PYTHONIOENCODING="ascii")
+    assert done.returncode == 0
+    assert "\x1b" not in done.stdout
+
+
 def test_a_run_without_one_verdict_exits_with_an_error(judge_eval, judge):
     judge.script = lambda request: (200, completion(""))
     done = judge_eval([labelled("a", expected=False)])
