@@ -1,12 +1,13 @@
-"""Keeps the store small and forgetful: finishes erasures, applies retention, and empties the queues."""
+"""The store's chores: finishes erasures, applies retention, empties the queues, stores past days."""
 
 import asyncio
 import time
-from datetime import timedelta
+from collections.abc import Collection
+from datetime import date, timedelta
 
 from aftercall.analyzer.ledger import Ledger
 from aftercall.analyzer.loops import Alarm, forever
-from aftercall.clickhouse import erasure, marks, retention
+from aftercall.clickhouse import days, erasure, marks, retention
 from aftercall.clickhouse.erasure import Erasure
 from aftercall.recordings import Recordings
 from aftercall.schema.settings import Settings
@@ -27,6 +28,7 @@ class Housekeeper:
         self._recordings = Recordings(settings)
         self._purged: set[Erasure] = set()
         self._next_scrub = 0.0
+        self._counting = asyncio.Lock()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -46,21 +48,31 @@ class Housekeeper:
             await erasure.purge(self._db, fresh)
             self._purged.update(fresh)
         if waiting and time.monotonic() >= self._next_scrub:
+            # The scrub removes the only sign that those days changed.
+            await self._count_days()
             await erasure.scrub(self._db, waiting)
             self._purged.clear()
             self._next_scrub = time.monotonic() + _SCRUB_SECONDS
         await self._alarm.sleep()
 
     async def _tidy(self) -> None:
+        await self._count_days()
         await asyncio.sleep(_TIDY_SECONDS)
         await marks.forget_finished(self._db)
+
+    async def _count_days(self, also: Collection[date] = ()) -> None:
+        async with self._counting:
+            await days.refresh(self._db, self._ledger.next_version, also)
 
     async def _expire(self) -> None:
         for_calls, for_telemetry = self._settings.call_retention_days, self._settings.telemetry_retention_days
         # A call's words must not outlive it in its spans.
-        cutoff = now() - timedelta(days=min(days for days in (for_calls, for_telemetry) if days))
+        cutoff = now() - timedelta(days=min(filter(None, (for_calls, for_telemetry))))
         await retention.expire_telemetry(self._db, cutoff.date())
         await self._recordings.delete_older_than(cutoff)
         if for_calls:
-            await retention.expire_calls(self._db, now() - timedelta(days=for_calls))
+            oldest = now() - timedelta(days=for_calls)
+            async with self._counting:
+                await retention.expire_calls(self._db, oldest)
+            await self._count_days(also=await days.stored_until(self._db, oldest.date()))
         await asyncio.sleep(_EXPIRE_SECONDS)

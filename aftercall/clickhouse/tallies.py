@@ -1,4 +1,4 @@
-"""Counts and sums for monitors and goals. One scan serves them all, so their numbers agree with each other."""
+"""Counts and sums for the rows of an experiment. One scan serves them all, so their numbers agree with each other."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,18 +29,17 @@ class Tally:
 
 
 async def tally(
-    db: Database, subjects: Sequence[Monitor | str], calls: CallFilter, arm_b: Sequence[VersionKey] | None = None
+    db: Database, subjects: Sequence[Monitor | str], calls: CallFilter, arm_b: Sequence[VersionKey]
 ) -> list[Tally]:
-    """Without `arm_b`, agents and judges are not told apart."""
     bind = Values()
     measures = [Measure.of(subject, bind) for subject in subjects]
     states = [measure.state for measure in measures]
-    judges = [measure.judge if arm_b else "0" for measure in measures]
+    judges = [measure.judge for measure in measures]
     sql = f"""
         SELECT subject, state, in_arm_b, agent, judge, day, count() AS calls, sum(value) AS total,
             sum(value * value) AS squares, min(started_at) AS first_call, max(started_at) AS last_call
         FROM (
-            SELECT {has_version(arm_b or (), bind)} AS in_arm_b, {"agent_id" if arm_b else "''"} AS agent, started_at,
+            SELECT {has_version(arm_b, bind)} AS in_arm_b, agent_id AS agent, started_at,
                 toDate(started_at) AS day, [{", ".join([*states, f"greatest({', '.join([*states, '1'])})"])}] AS states,
                 [{", ".join([*(measure.value for measure in measures), "0"])}] AS scores,
                 [{", ".join([*judges, "0"])}] AS judges

@@ -5,23 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import TypeVar
 
+from aftercall.clickhouse import days
 from aftercall.clickhouse.conditions import CallFilter, Values
 from aftercall.clickhouse.database import Database
+from aftercall.schema.monitors import Monitor
 
-UNJUDGED = "notEmpty(goals.name) AND empty(goal_verdicts.met)"
-VERDICTS = "sum(countEqual(goal_verdicts.met, true)) AS met, sum(length(goal_verdicts.met)) - met AS unmet"
-TOTALS = f"""
-    countIf(status = 'OPEN') AS open, countIf(status = 'PENDING') AS pending, countIf(status = 'JUDGED') AS judged,
-    countIf(status = 'FAILED') AS failed, countIf(status = 'NO_TRANSCRIPT') AS no_transcript,
-    countIf(status = 'NOTHING_TO_JUDGE') AS nothing_to_judge,
-    countIf(notEmpty(goal_verdicts.met)) AS with_verdicts, {VERDICTS},
-    countIf(status = 'PENDING' AND {UNJUDGED}) AS goals_pending,
-    countIf(status = 'FAILED' AND {UNJUDGED}) AS goals_failed,
-    countIf(status = 'NO_TRANSCRIPT' AND {UNJUDGED}) AS goals_without_transcript
-"""
-
-EACH_VERDICT = "sessions FINAL ARRAY JOIN goal_verdicts.name AS goal, goal_verdicts.met AS goal_met"
-GOAL_COUNTS = "countIf(goal_met) AS met, count() - met AS unmet"
+TOTALS = ", ".join(f"sum({name}) AS {name}" for name in days.SUMS)
+ENDED = ("pending", "judged", "failed", "no_transcript", "nothing_to_judge")
+EACH_GOAL = "ARRAY JOIN by_goal.1 AS goal, by_goal.2 AS goal_met, by_goal.3 AS goal_unmet"
+GOAL_COUNTS = "sum(goal_met) AS met, sum(goal_unmet) AS unmet"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,19 +71,28 @@ class Activity(Completion):
     output_tokens: int | None
 
 
+@dataclass(frozen=True, slots=True)
+class MonitorDay:
+    place: int
+    day: date
+    calls: int
+    """All ended calls of its agents, judged or not."""
+    judged: int
+    total: float
+
+
 Row = TypeVar("Row", bound=Completion)
 
 
 async def overall(db: Database, calls: CallFilter) -> Totals:
     bind = Values()
-    (row,) = await db.select(
-        "totals", Totals, f"SELECT {TOTALS} FROM sessions FINAL WHERE {calls.sql(bind)}", **bind.bound
-    )
+    source = await days.source(db, calls, bind, *days.SUMS)
+    (row,) = await db.select("totals", Totals, f"SELECT {TOTALS} FROM {source}", **bind.bound)
     return row
 
 
 async def by_agent(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, Totals]:
-    found = await _grouped(db, Totals, agent_ids, calls, TOTALS)
+    found = await _grouped(db, Totals, agent_ids, calls, TOTALS, summing=[*days.SUMS])
     return {id: rows[0] if rows else Totals() for id, rows in found.items()}
 
 
@@ -105,33 +106,50 @@ async def activity(db: Database, agent_ids: Sequence[str], calls: CallFilter) ->
 
 
 async def by_day(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[DayTotals]]:
-    columns = f"toDate(started_at) AS day, countIf(status != 'OPEN') AS calls, {VERDICTS}"
-    return await _grouped(db, DayTotals, agent_ids, calls, columns, by=", day", order="day")
+    columns = f"day, sum({' + '.join(ENDED)}) AS calls, sum(met) AS met, sum(unmet) AS unmet"
+    summing = [*ENDED, "met", "unmet"]
+    return await _grouped(db, DayTotals, agent_ids, calls, columns, summing=summing, by=", day", order="day")
 
 
 async def by_goal(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[GoalTotals]]:
     """Worst first."""
-    order = "met / (met + unmet), goal LIMIT 200 BY agent_id"
-    return await _grouped(db, GoalTotals, agent_ids, calls, f"goal, {GOAL_COUNTS}", EACH_VERDICT, ", goal", order)
+    columns, order = f"goal, {GOAL_COUNTS}", "met / (met + unmet), goal LIMIT 200 BY agent_id"
+    return await _grouped(db, GoalTotals, agent_ids, calls, columns, ["by_goal"], EACH_GOAL, ", goal", order)
 
 
 async def by_goal_and_day(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[DayTotals]]:
-    columns = f"goal, toDate(started_at) AS day, count() AS calls, {GOAL_COUNTS}"
-    return await _grouped(db, DayTotals, agent_ids, calls, columns, EACH_VERDICT, ", goal, day", "day")
+    columns = f"goal, day, {GOAL_COUNTS}, met + unmet AS calls"
+    return await _grouped(db, DayTotals, agent_ids, calls, columns, ["by_goal"], EACH_GOAL, ", goal, day", "day")
 
 
 async def goal_names(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[str]]:
     """Each declared goal, judged or not."""
-    source = "sessions FINAL ARRAY JOIN goals.name AS goal"
-    found = await _grouped(db, GoalTotals, agent_ids, calls, "goal", source, ", goal", "goal LIMIT 1000 BY agent_id")
+    each, order = "ARRAY JOIN goal_names AS goal", "goal LIMIT 1000 BY agent_id"
+    found = await _grouped(db, GoalTotals, agent_ids, calls, "goal", ["goal_names"], each, ", goal", order)
     return {id: [row.goal for row in rows] for id, rows in found.items()}
 
 
 async def wordings(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[GoalWording]]:
     """Each declared goal with its latest description, judged or not."""
-    source = "sessions FINAL ARRAY JOIN goals.name AS goal, goals.description AS wording"
+    each, order = "ARRAY JOIN goals.name AS goal, goals.description AS wording", "goal LIMIT 1000 BY agent_id"
     columns = "goal, argMax(wording, started_at) AS description"
-    return await _grouped(db, GoalWording, agent_ids, calls, columns, source, ", goal", "goal LIMIT 1000 BY agent_id")
+    return await _grouped(db, GoalWording, agent_ids, calls, columns, each=each, by=", goal", order=order)
+
+
+async def by_monitor(db: Database, monitors: Sequence[Monitor], calls: CallFilter) -> dict[Monitor, list[MonitorDay]]:
+    """Day by day, each at its current revision."""
+    bind = Values()
+    keys = ", ".join(days.monitor_key(monitor.id, monitor.revision, bind) for monitor in monitors)
+    agents = bind([monitor.agent_ids for monitor in monitors], "Array(Array(String))")
+    sql = f"""
+        WITH indexOf(by_monitor.1, key) AS found
+        SELECT place, day, sum(counted) AS calls, sum(by_monitor.2[found]) AS judged, sum(by_monitor.3[found]) AS total
+        FROM {await days.source(db, calls, bind, "counted", "by_monitor")}
+        ARRAY JOIN [{keys}] AS key, {agents} AS its_agents, range({len(monitors)}) AS place
+        WHERE empty(its_agents) OR has(its_agents, agent_id) GROUP BY place, day HAVING calls > 0 ORDER BY day
+    """
+    rows = await db.select("monitor_days", MonitorDay, sql, **bind.bound)
+    return {monitor: [row for row in rows if row.place == place] for place, monitor in enumerate(monitors)}
 
 
 async def _grouped(
@@ -140,13 +158,18 @@ async def _grouped(
     agent_ids: Sequence[str],
     calls: CallFilter,
     columns: str,
-    source: str = "sessions FINAL",
+    summing: Sequence[str] = (),
+    each: str = "",
     by: str = "",
     order: str = "agent_id",
 ) -> dict[str, list[Row]]:
-    bind = Values()
-    where = replace(calls, agent_ids=tuple(agent_ids)).sql(bind)
-    sql = f"SELECT agent_id, {columns} FROM {source} WHERE {where} GROUP BY agent_id{by} ORDER BY {order}"
+    """Reads the days' columns that it is `summing`, or else the calls themselves."""
+    bind, calls = Values(), replace(calls, agent_ids=tuple(agent_ids))
+    if summing:
+        source = f"{await days.source(db, calls, bind, *summing)} {each}"
+    else:
+        source = f"sessions FINAL {each} WHERE {calls.sql(bind)}"
+    sql = f"SELECT agent_id, {columns} FROM {source} GROUP BY agent_id{by} ORDER BY {order}"
     found: dict[str, list[Row]] = {id: [] for id in agent_ids}
     for totals in await db.select(row.__name__, row, sql, **bind.bound):
         found[totals.agent_id].append(totals)

@@ -9,7 +9,8 @@ from pydantic import Field
 
 from aftercall.clickhouse.conditions import COUNTS, Values, has_version
 from aftercall.clickhouse.database import Database
-from aftercall.clickhouse.totals import VERDICTS, Completion
+from aftercall.clickhouse.days import SUMS
+from aftercall.clickhouse.totals import Completion
 from aftercall.schema.experiments import VersionKey
 
 DEPLOYS = f"{COUNTS} AND NOT simulated AND prompt_version != ''"
@@ -22,7 +23,8 @@ VERSIONS = f"""
         -toUnixTimestamp64Milli(assumeNotNull(coalesce(first_call_at, max(registered)))) AS age
     FROM (
         SELECT toString(agent_id) AS agent_id, prompt_version, min(version_derived) AS is_derived, count() AS calls,
-            {VERDICTS}, minOrNull(started_at) AS first_call, maxOrNull(started_at) AS last_call, NULL AS registered
+            {SUMS["met"]} AS met, {SUMS["unmet"]} AS unmet,
+            minOrNull(started_at) AS first_call, maxOrNull(started_at) AS last_call, NULL AS registered
         FROM sessions FINAL WHERE {DEPLOYS} AND %(where)s GROUP BY agent_id, prompt_version
         UNION ALL
         SELECT agent_id, label AS prompt_version, NULL, 0, 0, 0, NULL, NULL, toDateTime64(registered_at, 3, 'UTC')

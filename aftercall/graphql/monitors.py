@@ -1,10 +1,9 @@
 """Monitors, and what they found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from enum import Enum
-from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import strawberry
@@ -12,10 +11,9 @@ from pydantic import AwareDatetime
 
 from aftercall.clickhouse import monitors as stored_monitors
 from aftercall.clickhouse import runs as stored_runs
-from aftercall.clickhouse import tallies
+from aftercall.clickhouse import totals
 from aftercall.clickhouse.conditions import CallFilter, State
 from aftercall.clickhouse.database import Database
-from aftercall.clickhouse.tallies import Tally
 from aftercall.graphql import runs, sessions
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
@@ -108,13 +106,8 @@ class MonitorCounts:
     mean_score: float | None = strawberry.field(description="Over the judged calls. Null but for a score.")
 
 
-def _counts(monitor: monitors.Monitor, found: Iterable[Tally]) -> dict[str, Any]:
-    calls = judged = 0
-    total = 0.0
-    for tally in found:
-        calls += tally.calls
-        if tally.state is State.JUDGED:
-            judged, total = judged + tally.calls, total + tally.total
+def _counts(monitor: monitors.Monitor, days: Sequence[totals.MonitorDay]) -> dict[str, Any]:
+    calls, judged, total = sum(d.calls for d in days), sum(d.judged for d in days), sum(d.total for d in days)
     scored = monitor.check.kind is MonitorKind.SCORE
     return {
         "session_count": calls,
@@ -166,8 +159,8 @@ class Monitor(Check):
 
     @strawberry.field
     async def summary(self, info: Info, filter: SessionFilter | None = None) -> MonitorSummary:
-        found = await info.context.load(_tallies_of, self.stored, call_filter(filter)) or []
-        days = [MonitorDay(day=day, **_counts(self.stored, same)) for day, same in groupby(found, lambda t: t.day)]
+        found = await info.context.load(_days_of, self.stored, call_filter(filter)) or []
+        days = [MonitorDay(day=day.day, **_counts(self.stored, [day])) for day in found]
         return MonitorSummary(days=days, **_counts(self.stored, found))
 
     @described
@@ -204,11 +197,10 @@ async def missing_calls(info: Info, monitor: monitors.Monitor, filter: SessionFi
     return await info.context.once(stored_runs.missing, of_its_agents(call_filter(filter), [monitor]), (monitor,))
 
 
-async def _tallies_of(
+async def _days_of(
     db: Database, subjects: Sequence[monitors.Monitor], calls: CallFilter
-) -> dict[monitors.Monitor, list[Tally]]:
-    found = await tallies.tally(db, subjects, of_its_agents(calls, subjects))
-    return {monitor: [tally for tally in found if tally.subject == place] for place, monitor in enumerate(subjects)}
+) -> dict[monitors.Monitor, list[totals.MonitorDay]]:
+    return await totals.by_monitor(db, subjects, of_its_agents(calls, subjects))
 
 
 @strawberry.type

@@ -217,4 +217,5 @@ def test_more_rows_take_no_more_queries(server):
         few, many = (asyncio.run(queries_for(backend, rows)) for rows in (2, 11))
     server.start()
 
-    assert many == few
+    # A wider question may look at stored days, or one window further back. A query a row would add nine.
+    assert many <= few + 2

@@ -53,7 +53,8 @@ CREATE TABLE IF NOT EXISTS sessions (
     updated_at DateTime64(3, 'UTC') DEFAULT now64(3),
     version UInt64,
     gone UInt8 DEFAULT 0,
-    INDEX by_status status TYPE set(0) GRANULARITY 1
+    INDEX by_status status TYPE set(0) GRANULARITY 1,
+    INDEX by_update updated_at TYPE minmax GRANULARITY 4
 ) ENGINE = ReplacingMergeTree(version, gone) PARTITION BY toYYYYMM(started_at) ORDER BY (agent_id, started_at, id)
 SETTINGS index_granularity = 1024, $durable;
 

@@ -1,0 +1,63 @@
+"""Totals that come from stored days must equal those counted from the calls."""
+
+import random
+
+from tests.support.clickhouse import query
+from tests.support.samples import ago, report
+from tests.support.waiting import until
+
+DAY = 86_400
+TOTALS = """query($filter: SessionFilter) {
+  statusCounts(filter: $filter) { total pending judged failed noTranscript nothingToJudge }
+  monitors { nodes { summary(filter: $filter) { sessionCount judgedCount affectedCount days { day affectedCount } } } }
+  agents { nodes { id goalSummary(filter: $filter) { sessionsTotal metTotal unmetTotal sessionsWithoutTranscript
+    days { day sessionCount metTotal } goals { name metTotal unmetTotal days { day sessionCount } } } } } }"""
+MONITOR = """mutation { monitorCreate(input: {name: "Upset", kind: FLAG, instructions: "?", agentIds: ["a", "b"]}) {
+  userErrors { message } } }"""
+
+
+def test_stored_days_give_the_same_totals_through_late_pieces_and_erasure(serve, judge, clickhouse_url):
+    server, chance = serve(judge=judge, AFTERCALL_CLICKHOUSE_URL=clickhouse_url), random.Random(1)
+    server.gql(MONITOR)
+    calls = [
+        report(
+            f"c{i}", chance.choice(["YES", "no"]), agent=chance.choice("abc"), started_ago=chance.uniform(0, 6 * DAY)
+        )
+        for i in range(120)
+    ]
+    server.send(
+        *calls, report("silent", agent="a", started_ago=3 * DAY, messages=[]), report("alone", started_ago=4 * DAY)
+    )
+    until(lambda: server.gql("{ statusCounts { judged } }")["judged"] == 121)
+
+    def totals(**filter):
+        answer = server.http("/graphql", {"query": TOTALS, "variables": {"filter": filter}}).json()
+        assert "errors" not in answer
+        return answer["data"]
+
+    def agreed():
+        """No call is simulated, but stored days cannot know that."""
+        for times in ({}, {"startedFrom": ago(4.5 * DAY), "startedBefore": ago(1.5 * DAY)}, {"startedFrom": ago(-DAY)}):
+            assert totals(**times) == totals(**times, simulated=False)
+        return totals()["statusCounts"]
+
+    def store_the_days():
+        server.stop()
+        query(clickhouse_url, "TRUNCATE TABLE day_totals_state")
+        server.start()
+        until(lambda: query(clickhouse_url, "SELECT count() FROM day_totals_state") != "0")
+        # The leader distrusts the last two minutes, which is all of this test.
+        query(clickhouse_url, "INSERT INTO day_totals_state SELECT now64(3), toDate(now('UTC'))")
+
+    store_the_days()
+    assert int(query(clickhouse_url, "SELECT sum(judged) FROM day_totals FINAL")) > 80
+    assert agreed()["total"] == 122
+
+    server.send({"id": "silent", "agent_id": "a", "messages": [{"role": "user", "content": "YES"}]})
+    server.await_session("silent")
+    assert agreed()["judged"] == 122
+
+    server.gql('mutation { sessionErase(id: "alone") { deletedId } }')
+    assert agreed()["total"] == 121
+    until(lambda: query(clickhouse_url, "SELECT count() FROM sessions WHERE id = 'alone'") == "0")
+    assert agreed()["total"] == 121
