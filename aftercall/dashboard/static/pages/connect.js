@@ -25,6 +25,12 @@ export function Recipes() {
           <${Code} ...${snippet} />
         `,
       )}
+      ${
+        guarded &&
+        html`
+          <small>The API token works in place of AFTERCALL_INGEST_TOKEN, but it may do everything.</small>
+        `
+      }
     <//>
     <${Card} title="Write goals that a transcript can show">
       <p class="muted">

@@ -1,4 +1,4 @@
-import { Choice, Field, Input, Select } from "../../components/controls.js";
+import { Choice, Field, Input, NameField, Select } from "../../components/controls.js";
 import { Card, EditorPage, Form } from "../../components/page.js";
 import { gql, mutate } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
@@ -119,15 +119,7 @@ function Editor({ item: alert }) {
       onSubmit=${save}
     >
       <${Card}>
-        <${Field} label="Name">
-          <${Input}
-            required
-            maxlength="200"
-            placeholder="Refunds are failing"
-            value=${name}
-            onChange=${(name) => change({ name })}
-          />
-        <//>
+        <${NameField} placeholder="Refunds are failing" value=${name} onChange=${(name) => change({ name })} />
         <${Field} group label="What to watch" hint=${alert && "What an alert watches cannot change."}>
           <${Choice}
             label="What to watch"

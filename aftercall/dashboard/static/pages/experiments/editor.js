@@ -1,4 +1,4 @@
-import { Checklist, Choice, Field, Input, TextArea } from "../../components/controls.js";
+import { Checklist, Choice, Field, Input, NameField, TextArea } from "../../components/controls.js";
 import { Card, EditorPage, Form } from "../../components/page.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
@@ -167,15 +167,11 @@ function Editor({ experiment, agents }) {
         `
       }
       <${Card}>
-        <${Field} label="Name">
-          <${Input}
-            required
-            maxlength="200"
-            placeholder="Read the amount back before a refund"
-            value=${name}
-            onChange=${(name) => change({ name })}
-          />
-        <//>
+        <${NameField}
+          placeholder="Read the amount back before a refund"
+          value=${name}
+          onChange=${(name) => change({ name })}
+        />
         <${Field} label="Description">
           <${TextArea}
             rows="2"

@@ -1,4 +1,4 @@
-import { Checklist, Choice, Field, Input, TextArea } from "../../components/controls.js";
+import { Checklist, Choice, Field, Input, NameField, TextArea } from "../../components/controls.js";
 import { Card, EditorPage, Form } from "../../components/page.js";
 import { Notice } from "../../components/states.js";
 import { toast } from "../../components/toast.js";
@@ -141,15 +141,7 @@ function Editor({ item: monitor }) {
         onSubmit=${save}
       >
         <${Card}>
-          <${Field} label="Name">
-            <${Input}
-              required
-              maxlength="200"
-              placeholder="Caller repeats themselves"
-              value=${name}
-              onChange=${(name) => change({ name })}
-            />
-          <//>
+          <${NameField} placeholder="Caller repeats themselves" value=${name} onChange=${(name) => change({ name })} />
           <${Field} group label="Kind" hint=${monitor && "A monitor's kind cannot change."}>
             <${Choice}
               label="Kind"
