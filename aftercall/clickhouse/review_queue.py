@@ -1,5 +1,6 @@
 """Drawing calls for review, and counting the labels that were drawn."""
 
+import random
 from dataclasses import dataclass
 
 from aftercall.clickhouse.conditions import CallFilter, Values
@@ -10,6 +11,7 @@ from aftercall.schema.reviews import Draw, DrawStage
 from aftercall.schema.subjects import Subject, subject_key
 
 MAX_JUDGES = 20
+_TILT = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,10 @@ async def draw(db: Database, queue: Queue) -> str | None:
     left = [stratum for stratum in await strata(db, queue) if stratum.remaining]
     if not left:
         return None
-    stratum = min(left, key=lambda stratum: (not stratum.next_is_open, stratum.reviewed))
+    # Taking the two in turn would tell the reviewer what the judge said. Each label of lead only tilts the coin.
+    fewest = min(stratum.reviewed for stratum in left)
+    (tossed,) = random.choices(left, [_TILT ** (stratum.reviewed - fewest) for stratum in left])
+    stratum = next((stratum for stratum in left if stratum.next_is_open), tossed)
     if not stratum.next_is_open:
         subject, pool = subject_key(queue.subject), queue.pools[0]
         await db.insert(

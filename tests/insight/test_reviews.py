@@ -92,7 +92,10 @@ def test_drawn_labels_give_the_reference_values_and_hand_picked_ones_stay_out(se
     drawn = set()
     while answers[True] or answers[False]:
         drawn.add(id := draw(server, scope_of(agent)))
-        assert submit(server, id, answers["-yes-" in id].pop())["review"]["drawn"]
+        if left := answers["-yes-" in id]:
+            assert submit(server, id, left.pop())["review"]["drawn"]
+        else:
+            on_verdict(server, "reviewSkip", id)
     before = accuracy(server, scope_of(agent))
 
     others = [call["id"] for call in calls if call["id"] not in drawn]
@@ -105,6 +108,18 @@ def test_drawn_labels_give_the_reference_values_and_hand_picked_ones_stay_out(se
     assert list(estimate.values()) == pytest.approx(
         [expected[k] for k in ("rate", "sensitivity", "specificity", "kappa")]
     )
+
+
+def test_the_order_of_the_draws_does_not_tell_what_the_judge_said(server, agent):
+    """Taking the two sides in turn splits every pair. Chance does that once in a hundred million runs."""
+    send_judged(server, judged_calls(agent, 64, 64))
+    said = []
+    for _ in range(64):
+        submit(server, id := draw(server, scope_of(agent)), 1)
+        said.append("-yes-" in id)
+
+    assert any(first == second for first, second in zip(said[::2], said[1::2], strict=True))
+    assert 20 <= sum(said) <= 44
 
 
 def test_a_draw_stands_until_it_is_answered_or_skipped(server, agent):
