@@ -30,6 +30,7 @@ Decoder = Callable[[Sequence[Any]], Decoded]
 
 # Decoding holds the interpreter's lock, so a larger batch would stall the event loop.
 _BATCH_BYTES = 8 * MIB
+_PATIENCE_SECONDS = 0.04
 WRITERS = 2
 
 
@@ -51,7 +52,9 @@ class Ingest:
         self._phone_regions = settings.mask_phone_regions
         self._masker: Masker | None = None
         self._on_stored = on_stored
-        self._commits = GroupCommit(self._commit, batch_size=_BATCH_BYTES, size_of=_size, workers=WRITERS)
+        self._commits = GroupCommit(
+            self._commit, batch_size=_BATCH_BYTES, size_of=_size, workers=WRITERS, patience_seconds=_PATIENCE_SECONDS
+        )
         metrics.INGEST_BYTES_HELD.set_function(lambda: self.budget.used)
 
     async def export(self, signal: Signal, payload: bytes, malformed: int = 0) -> Message:
