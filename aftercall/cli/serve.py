@@ -38,7 +38,9 @@ def run(main: Callable[["Settings"], Awaitable[None]], **flags: Any) -> None:
     import uvloop
 
     from aftercall.schema.settings import load_settings
-    from aftercall.wiring import logs
+    from aftercall.wiring import imports, logs
+
+    imports.leave_out_pandas()
 
     async def with_settings() -> None:
         settings = load_settings(**flags)
