@@ -45,7 +45,8 @@ class Stratum:
     skipped: int = 0
     remaining: int = 0
     next_call: str = ""
-    next_is_open: bool = False
+    urgency: int = 0
+    """Of the next call: 1 if it is drawn already, and 2 if that was last, as when its review was just taken back."""
 
 
 async def judges(db: Database, subject: Subject, calls: CallFilter) -> list[Judge]:
@@ -72,11 +73,11 @@ async def strata(db: Database, queue: Queue) -> tuple[Stratum, Stratum]:
     judged = JudgedCalls.of(queue.subject, queue.calls, bind)
     subject, judge = bind(subject_key(queue.subject)), bind(queue.judge)
 
-    def drawn(stage: DrawStage) -> str:
+    def drawn(stage: DrawStage, cut: str = "") -> str:
         return f"""id IN (
             SELECT session_id FROM review_draws FINAL
             WHERE subject = {subject} AND judge = {judge} AND pool IN {bind(queue.pools, "Array(String)")}
-                AND stage = {stage}
+                AND stage = {stage} {cut}
         )"""
 
     def answered(value: str) -> str:
@@ -87,11 +88,12 @@ async def strata(db: Database, queue: Queue) -> tuple[Stratum, Stratum]:
     sql = f"""
         SELECT said_yes, count() AS judged, countIf(is_labelled AND is_answered) AS reviewed,
             countIf(is_labelled AND is_yes) AS yes, countIf(is_skipped AND NOT is_labelled) AS skipped,
-            countIf(is_left) AS remaining, argMinIf(id, (NOT is_open, place), is_left) AS next_call,
-            countIf(is_left AND is_open) > 0 AS next_is_open
+            countIf(is_left) AS remaining, argMinIf(id, (-openness, place), is_left) AS next_call,
+            maxIf(openness, is_left) AS urgency
         FROM (
             SELECT id, {judged.value} = 1 AS said_yes, cityHash64({subject}, id) AS place,
-                {drawn(DrawStage.OPEN)} AS is_open, {drawn(DrawStage.SKIPPED)} AS is_skipped,
+                ({drawn(DrawStage.OPEN)}) + ({drawn(DrawStage.OPEN, "ORDER BY updated_at DESC LIMIT 1")}) AS openness,
+                {drawn(DrawStage.SKIPPED)} AS is_skipped,
                 {drawn(DrawStage.LABELLED)} AS is_labelled, {answered("0, 1")} AS is_answered,
                 {answered("1")} AS is_yes, NOT is_skipped AND NOT (is_labelled AND is_answered) AS is_left
             FROM sessions FINAL WHERE {judged.where} AND {judged.judge} = {judge}
@@ -109,8 +111,8 @@ async def draw(db: Database, queue: Queue) -> str | None:
     # Taking the two in turn would tell the reviewer what the judge said. Each label of lead only tilts the coin.
     fewest = min(stratum.reviewed for stratum in left)
     (tossed,) = random.choices(left, [_TILT ** (stratum.reviewed - fewest) for stratum in left])
-    stratum = next((stratum for stratum in left if stratum.next_is_open), tossed)
-    if not stratum.next_is_open:
+    stratum = max(left, key=lambda stratum: (stratum.urgency, stratum is tossed))
+    if not stratum.urgency:
         subject, pool = subject_key(queue.subject), queue.pools[0]
         await db.insert(
             "review_draws", [Draw(session_id=stratum.next_call, subject=subject, judge=queue.judge, pool=pool)]

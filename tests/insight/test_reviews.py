@@ -142,6 +142,17 @@ def test_a_draw_stands_until_it_is_answered_or_skipped(server, agent):
     assert (draw(server, scope), reviewed(server, scope)) == (second, 0)
 
 
+def test_a_review_that_is_taken_back_comes_before_the_call_drawn_since(server, agent):
+    send_judged(server, judged_calls(agent, 8, 8))
+    for _ in range(8):
+        submit(server, answered := draw(server, scope_of(agent)), 1)
+        draw(server, scope_of(agent))
+        on_verdict(server, "reviewDelete", answered)
+
+        assert draw(server, scope_of(agent)) == answered
+        submit(server, answered, 1)
+
+
 def test_a_call_that_was_corrected_by_hand_is_still_drawn(server, agent):
     send_judged(server, calls := judged_calls(agent, 1, 1))
     for call in calls:
