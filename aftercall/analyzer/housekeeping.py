@@ -56,9 +56,9 @@ class Housekeeper:
         await self._alarm.sleep()
 
     async def _tidy(self) -> None:
+        await marks.forget_finished(self._db)
         await self._count_days()
         await asyncio.sleep(_TIDY_SECONDS)
-        await marks.forget_finished(self._db)
 
     async def _count_days(self, also: Collection[date] = ()) -> None:
         async with self._counting:

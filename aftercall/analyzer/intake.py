@@ -1,5 +1,6 @@
 """Feeds receivers' marks into the schedule, and retires exactly those that it has read."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -24,7 +25,7 @@ class Intake:
         self._saved: dict[str, bool] = {}
         """The open calls in the store, and whether each has hung up."""
         self._changed: set[str] = set()
-        self._checkpointed_at = time.monotonic()
+        self._checkpointed_at = -math.inf  # so that a process which keeps restarting still retires its marks
         self.outranked: set[str] = set()
         """Calls that may have lost their pieces to a better id."""
         self.behind = False
