@@ -9,15 +9,16 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote
 
 import structlog
-from obstore.exceptions import BaseError
-from obstore.store import LocalStore, ObjectStore, from_url
 
 from aftercall.schema.errors import Unavailable
 from aftercall.schema.settings import Settings
+
+if TYPE_CHECKING:
+    from obstore.store import ObjectStore
 
 
 class Recordings:
@@ -28,7 +29,9 @@ class Recordings:
         self.folder = settings.data_dir / "recordings"
 
     @cached_property
-    def _store(self) -> ObjectStore:
+    def _store(self) -> "ObjectStore":
+        from obstore.store import LocalStore, from_url
+
         if self._folder_in_use:
             return LocalStore(self._folder_in_use, automatic_cleanup=True, mkdir=True)
         # Senders retry by themselves, and give up long before the library's three minutes.
@@ -102,6 +105,8 @@ def _flush(root: Path, path: str) -> None:
 
 @contextmanager
 def _translated() -> Iterator[None]:
+    from obstore.exceptions import BaseError
+
     try:
         yield
     except (BaseError, OSError) as error:

@@ -40,7 +40,7 @@ def run(main: Callable[["Settings"], Awaitable[None]], **flags: Any) -> None:
     from aftercall.schema.settings import load_settings
     from aftercall.wiring import imports, logs
 
-    imports.leave_out_pandas()
+    imports.leave_out_unused()
 
     async def with_settings() -> None:
         settings = load_settings(**flags)
