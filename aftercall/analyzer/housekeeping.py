@@ -48,7 +48,6 @@ class Housekeeper:
             await erasure.purge(self._db, fresh)
             self._purged.update(fresh)
         if waiting and time.monotonic() >= self._next_scrub:
-            # The scrub removes the only sign that those days changed.
             await self._count_days()
             await erasure.scrub(self._db, waiting)
             self._purged.clear()

@@ -1,30 +1,26 @@
-"""Which agents there are. It reads their newest calls alone."""
+"""Which agents there are. One exists once it has a call, a registered version or goals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from aftercall.clickhouse import listing, sessions
-from aftercall.clickhouse.conditions import CallFilter
+from aftercall.clickhouse import days
+from aftercall.clickhouse.conditions import CallFilter, Values
 from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.rollups import CALLS
 
-_CALLS_SEARCHED_FOR_A_NAME = 10
-
-SET_UP = (
-    "SELECT agent_id FROM prompt_versions UNION DISTINCT SELECT agent_id FROM agent_goals FINAL WHERE notEmpty(goals)"
-)
-
-# Without FINAL, this also finds an agent whose calls have all moved or been erased.
-CANDIDATES = f"""
-    SELECT DISTINCT agent_id FROM (
-        SELECT toString(agent_id) AS agent_id FROM (SELECT DISTINCT agent_id FROM sessions) UNION ALL ({SET_UP})
-    )
-    WHERE agent_id > {{after:String}} ORDER BY agent_id LIMIT {{limit:UInt32}}
+ACTIVE = """
+    SELECT DISTINCT agent_id FROM sessions FINAL
+    WHERE agent_id IN {ids:Array(String)} AND started_at > now() - INTERVAL 12 HOUR
 """
-
-LATEST = f"""
-    SELECT agent_id, max(started_at) AS last_call_at, argMaxIf(agent_name, started_at, agent_name != '') AS name
-    FROM sessions PREWHERE {sessions.ROWS_OF} GROUP BY agent_id
+WITH_CALLS = """
+    SELECT agent_id, max(last_call) AS last_call_at, argMaxIf(name, last_call, name != '') AS name FROM %s
+    GROUP BY agent_id ORDER BY agent_id LIMIT {limit:UInt32}
+"""
+SET_UP = """
+    SELECT DISTINCT agent_id FROM (
+        SELECT agent_id FROM prompt_versions UNION ALL SELECT agent_id FROM agent_goals FINAL WHERE notEmpty(goals)
+    ) WHERE %s ORDER BY agent_id LIMIT {limit:UInt32}
 """
 
 
@@ -35,24 +31,30 @@ class Agent:
     name: str = ""
 
 
+async def existing(db: Database, ids: Sequence[str]) -> dict[str, bool]:
+    """Most are known by a recent call, which is quicker to find."""
+    found = set(await db.column("active_agents", str, ACTIVE, ids=ids))
+    if quiet := [id for id in ids if id not in found]:
+        found.update(await load(db, quiet))
+    return dict.fromkeys(found, True)
+
+
 async def load(db: Database, ids: Sequence[str]) -> dict[str, Agent]:
-    """An agent exists once it has a call, a registered version or goals."""
-    keys = await listing.keys_by_agent(db, ids, CallFilter(), limit=_CALLS_SEARCHED_FOR_A_NAME)
-    found = {agent.agent_id: agent for agent in await db.select("agents", Agent, LATEST, **sessions.values_of(keys))}
-    if unseen := [id for id in ids if id not in found]:
-        sql = f"SELECT agent_id FROM ({SET_UP}) WHERE agent_id IN {{ids:Array(String)}}"
-        found |= {id: Agent(id) for id in await db.column("agents_set_up", str, sql, ids=unseen)}
-    return found
+    return await _find(db, CallFilter(agent_ids=tuple(ids)), len(ids))
 
 
 async def page(db: Database, limit: int, after: str) -> list[Agent]:
     """By id."""
-    agents: list[Agent] = []
-    while len(agents) < limit:
-        ids = await db.column("agent_ids", str, CANDIDATES, after=after, limit=limit)
-        found = await load(db, ids)
-        agents += [found[id] for id in ids if id in found]
-        if len(ids) < limit:
-            break
-        after = ids[-1]
-    return agents[:limit]
+    found = await _find(db, CallFilter(), limit, after)
+    return [found[id] for id in sorted(found)[:limit]]
+
+
+async def _find(db: Database, calls: CallFilter, limit: int, after: str = "") -> dict[str, Agent]:
+    bind = Values()
+    where = f"agent_id > {bind(after)}"
+    source = (await days.of(db, calls)).source(CALLS, bind, "last_call", "name", where=where)
+    found = {a.agent_id: a for a in await db.select("agents", Agent, WITH_CALLS % source, limit=limit, **bind.bound)}
+    if len(found) == len(calls.agent_ids or ()) > 0:
+        return found
+    ids = await db.column("agents_set_up", str, SET_UP % f"{calls.sql(bind)} AND {where}", limit=limit, **bind.bound)
+    return {id: Agent(id) for id in ids} | found

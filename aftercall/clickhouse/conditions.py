@@ -128,7 +128,11 @@ class CallFilter:
         yield from self._verdict_parts(bind)
         if self.search:
             text = bind(self.search)
-            said = f"text -> positionCaseInsensitiveUTF8(text, {text}) > 0"
+            # Lowering ASCII alone is far quicker.
+            found = (
+                "position(lower(text), lower(%s))" if self.search.isascii() else "positionCaseInsensitiveUTF8(text, %s)"
+            )
+            said = f"text -> {found % text} > 0"
             yield f"id = {text} OR arrayExists({said}, turns.text) OR arrayExists({said}, turns.tool_arguments)"
 
     def _verdict_parts(self, bind: Values) -> Iterable[str]:

@@ -41,6 +41,8 @@ SETTINGS: dict[str, str | int] = {
 }
 # For small statements, starting threads costs more than they save.
 ONE_THREAD: dict[str, str | int] = {"max_threads": 1, "max_insert_threads": 1}
+ALL_THREADS = "SETTINGS max_threads = 0"
+"""Ends a SELECT that may read very many calls."""
 _REPLICATED_TABLES = "SELECT table FROM system.replicas WHERE database = currentDatabase()"
 _PLACEHOLDER = re.compile(r"\{(\w+):([^{}]+)\}")
 _ERROR_NAME = re.compile(r"\(([A-Z][A-Z_]+)\)")
@@ -104,6 +106,10 @@ class Database:
         return await self._run(
             name, lambda c: c.query(bind(sql, values)), lambda data: [*map(parse, data.splitlines())]
         )
+
+    async def scan(self, name: str, row: type[T], sql: str, /, **values: object) -> list[T]:
+        """As `select`, on every core."""
+        return await self.select(name, row, f"{sql} {ALL_THREADS}", **values)
 
     async def column(self, name: str, kind: type[T], sql: str, /, **values: object) -> list[T]:
         """The values of a query's only column."""

@@ -1,122 +1,140 @@
-"""Each agent's counts for each UTC day, which every total is a sum of.
+"""Stores the rollups up to an hour or two ago, so that a total need not read every call.
 
-The leader stores those of past days, so that a question about all agents need not read every call. A stored day is
-recounted, never adjusted, and is used only while none of its calls has changed. So the answers are always exact.
+A stored day is recounted, never adjusted, and is used only while none of its calls has changed. So totals are exact.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any
 
-from aftercall.clickhouse.conditions import COUNTS, TIME, CallFilter, Values
-from aftercall.clickhouse.database import Database
-from aftercall.schema.times import EPOCH
+from aftercall.clickhouse import rollups
+from aftercall.clickhouse.conditions import TIME, CallFilter, Values
+from aftercall.clickhouse.database import ALL_THREADS, Database
+from aftercall.clickhouse.rollups import Rollup
+from aftercall.schema.subjects import Subject
+from aftercall.schema.times import EPOCH, now
 
-_UNJUDGED = "notEmpty(goals.name) AND empty(goal_verdicts.met)"
-SUMS = {
-    "open": "countIf(status = 'OPEN')",
-    "pending": "countIf(status = 'PENDING')",
-    "judged": "countIf(status = 'JUDGED')",
-    "failed": "countIf(status = 'FAILED')",
-    "no_transcript": "countIf(status = 'NO_TRANSCRIPT')",
-    "nothing_to_judge": "countIf(status = 'NOTHING_TO_JUDGE')",
-    "with_verdicts": "countIf(notEmpty(goal_verdicts.met))",
-    "met": "sum(countEqual(goal_verdicts.met, true))",
-    "unmet": "sum(countEqual(goal_verdicts.met, false))",
-    "goals_pending": f"countIf(status = 'PENDING' AND {_UNJUDGED})",
-    "goals_failed": f"countIf(status = 'FAILED' AND {_UNJUDGED})",
-    "goals_without_transcript": f"countIf(status = 'NO_TRANSCRIPT' AND {_UNJUDGED})",
-}
-_COLUMNS = SUMS | {
-    "counted": f"countIf({COUNTS})",
-    "goal_names": "groupUniqArrayArray(CAST(goals.name AS Array(String)))",
-    # Names, how many were met, and how many unmet.
-    "by_goal": """sumMap(CAST(goal_verdicts.name AS Array(String)),
-        arrayMap(met -> toUInt64(met), goal_verdicts.met), arrayMap(met -> toUInt64(NOT met), goal_verdicts.met))""",
-    # `monitor_key`s, how many have a value, and the sum of those.
-    "by_monitor": """sumMap(arrayMap((id, revision) -> cityHash64(id) + revision,
-            monitor_verdicts.monitor_id, monitor_verdicts.revision),
-        arrayMap(value -> toUInt64(value IS NOT NULL), monitor_verdicts.value),
-        arrayMap(value -> ifNull(value, 0), monitor_verdicts.value))""",
-}
-
-# A row is stamped when its insert begins, and is seen only once that has ended.
+# Most calls are judged within this long of their start, and so never change a stored figure.
+_SETTLED_AFTER = timedelta(hours=1)
+_CLOCKS_DIFFER = timedelta(minutes=15)
+# A change is noted before its insert, and is seen only once that has ended.
 _SLOWEST_INSERT = timedelta(minutes=2)
 _DAY = timedelta(days=1)
+_DAYS_A_RECOUNT = 7
 
 STATE = """
-    WITH (SELECT tuple(max(as_of), max(before_day)) FROM day_totals_state) AS state
-    SELECT now64(3, 'UTC') AS now, state.2 AS before_day, (
-        SELECT groupUniqArray(toDate(started_at)) FROM sessions WHERE updated_at > state.1
-    ) AS changed
+    WITH (SELECT tuple(max(as_of), max(until)) FROM day_totals_state) AS state
+    SELECT now64(3, 'UTC') AS now, state.2 AS until, groupUniqArray(toDate(hour)) AS changed
+    FROM changed_hours WHERE changed_at > state.1 AND hour < state.2
 """
-STORED_AGENTS = "SELECT agent_id FROM day_totals FINAL WHERE day = {day:Date}"
+WITH_CALLS = "SELECT DISTINCT toDate(started_at) FROM sessions WHERE toDate(started_at) >= {day:Date}"
+UNTIL = "SELECT DISTINCT day FROM day_totals FINAL WHERE day <= {day:Date}"
+_END_OF_DAY = "toDateTime64(day + 1, 3, 'UTC')"
 
 
 @dataclass(frozen=True, slots=True)
 class _State:
     now: datetime
-    before_day: date
-    """Days before this one are stored."""
+    until: datetime
+    """Calls that started before this are stored."""
     changed: list[date]
 
 
-def monitor_key(id: str, revision: int, bind: Values) -> str:
-    return f"cityHash64({bind(id)}) + {bind(revision, 'UInt32')}"
+@dataclass(frozen=True, slots=True)
+class Days:
+    """Some calls, by day. Those between `since` and `until` come from the stored days, unless they have `changed`."""
+
+    calls: CallFilter
+    since: datetime = EPOCH
+    until: datetime = EPOCH
+    changed: Collection[date] = ()
+
+    def source(self, rollup: Rollup, bind: Values, *columns: str, where: str = "1") -> str:
+        """A subquery with `agent_id`, `day` and those columns, to be summed. `where` may use any key."""
+        calls = f"{self.calls.sql(bind)} AND {where}"
+        if self.since >= self.until:
+            return f"({rollup.count(columns, calls)} {ALL_THREADS})"
+        since, until, changed = bind(self.since, TIME), bind(self.until, TIME), bind(self.changed, "Array(Date)")
+        unstored = [f"started_at >= {until}"]
+        unstored += [f"started_at < {since}"] * (self.since > (self.calls.started_from or EPOCH))
+        unstored += [f"toDate(started_at) IN {changed}"] * bool(self.changed)
+        return f"""(
+            {rollup.count(columns, f"{calls} AND ({' OR '.join(unstored)})")} {ALL_THREADS * (len(unstored) > 1)}
+            UNION ALL
+            SELECT agent_id, day, {", ".join(columns)} FROM {rollup.table} FINAL
+            WHERE {CallFilter(agent_ids=self.calls.agent_ids).sql(bind)} AND {where}
+                AND day >= toDate({since}) AND until = least({_END_OF_DAY}, {until}) AND day NOT IN {changed}
+        )"""
+
+    def verdicts(self, subject: Subject, bind: Values, *columns: str) -> str:
+        """As `source`, for the verdicts on a goal, or on a monitor at its current revision."""
+        if isinstance(subject, str):
+            return self.source(rollups.GOALS, bind, *columns, where=f"name = {bind(subject)}")
+        asked = f"name = {bind(subject.id)} AND question = {bind(subject.revision, 'UInt32')}"
+        its_agents = CallFilter(agent_ids=subject.agent_ids or None).sql(bind)
+        return self.source(rollups.MONITORS, bind, *columns, where=f"{asked} AND {its_agents}")
 
 
-async def source(db: Database, calls: CallFilter, bind: Values, *columns: str) -> str:
-    """A subquery with `agent_id`, `day` and those columns. One agent's day may take more than one row."""
-    plain = CallFilter(agent_ids=calls.agent_ids, started_from=calls.started_from, started_before=calls.started_before)
-    # One agent's calls are together on disk, and quicker to count than to look up.
-    if calls != plain or len(calls.agent_ids or ()) == 1:
-        return f"({_count(calls.sql(bind), columns)})"
+async def of(db: Database, calls: CallFilter) -> Days:
+    # A stored day knows nothing of its calls but their agent.
+    if replace(calls, agent_ids=None, started_from=None, started_before=None) != CallFilter():
+        return Days(calls)
     (state,) = await db.select("stored_days", _State, STATE)
-    first = ((calls.started_from or EPOCH).astimezone(UTC) + _DAY - timedelta(milliseconds=1)).date()
-    before = min(state.before_day, calls.started_before.astimezone(UTC).date() if calls.started_before else date.max)
-    changed = [day for day in state.changed if first <= day < before]
-    outside = [f"started_at < {bind(_midnight(first), TIME)}", f"started_at >= {bind(_midnight(before), TIME)}"]
-    to_count = " OR ".join([*outside, f"toDate(started_at) IN {bind(changed, 'Array(Date)')}"])
-    return f"""(
-        {_count(f"{calls.sql(bind)} AND ({to_count})", columns)}
-        UNION ALL
-        SELECT agent_id, day, {", ".join(columns)} FROM day_totals FINAL
-        WHERE {replace(plain, started_from=None, started_before=None).sql(bind)}
-            AND day >= {bind(min(first, before), "Date")} AND day < {bind(before, "Date")}
-            AND day NOT IN {bind(changed, "Array(Date)")}
-    )"""
+    since, end = _midnight((calls.started_from or EPOCH) + _DAY - timedelta(milliseconds=1)), calls.started_before
+    return Days(calls, since, _midnight(end) if end and end < state.until else state.until, state.changed)
+
+
+async def note_changes(db: Database, starts: Iterable[datetime]) -> None:
+    """Call it before writing the calls that started at those times."""
+    stored = now() - _SETTLED_AFTER + _CLOCKS_DIFFER
+    await db.insert("changed_hours", ({"hour": hour} for hour in {_hour(at) for at in starts if at < stored}))
 
 
 async def refresh(db: Database, next_version: Callable[[], int], also: Collection[date] = ()) -> None:
-    """Recounts the past days that have changed or ended since the last time. Only one may run at once."""
+    """Recounts the days that have changed or grown since the last time. Only one may run at once."""
     (state,) = await db.select("stored_days", _State, STATE)
-    today = state.now.date()
-    ended = "SELECT DISTINCT toDate(started_at) FROM sessions WHERE toDate(started_at) >= {day:Date}"
-    new_days = await db.column("ended_days", date, ended, day=state.before_day) if today > state.before_day else []
-    for day in sorted(day for day in {*state.changed, *new_days, *also} if day < today):
-        rows = await db.select(
-            "count_day", dict[str, Any], _count("toDate(started_at) = {day:Date}", _COLUMNS), day=day
-        )
-        vanished = {*await db.column("stored_agents", str, STORED_AGENTS, day=day)} - {row["agent_id"] for row in rows}
-        rows += [{"agent_id": id, "day": day, "gone": 1} for id in vanished]
-        await db.insert("day_totals", [row | {"version": next_version()} for row in rows])
-    if state.changed or today > state.before_day:
-        await db.insert("day_totals_state", [{"as_of": state.now - _SLOWEST_INSERT, "before_day": today}])
+    until = max(state.until, _hour(min(state.now, now()) - _SETTLED_AFTER))
+    if until == state.until and not state.changed and not also:
+        return
+    grown = await db.column("grown_days", date, WITH_CALLS, day=state.until.date()) if until > state.until else []
+    stale = sorted(day for day in {*state.changed, *grown, *also} if day <= until.date())
+    for rollup in rollups.ALL if stale else ():
+        for start in range(0, len(stale), _DAYS_A_RECOUNT):
+            await _recount(db, rollup, stale[start : start + _DAYS_A_RECOUNT], state.until, until, next_version())
+        # A replaced row may hold a goal's wording that only an erased call had.
+        await db.execute("drop_replaced_days", f"OPTIMIZE TABLE {rollup.table} FINAL CLEANUP")
+    await db.insert("day_totals_state", [{"as_of": state.now - _SLOWEST_INSERT, "until": until}])
 
 
 async def stored_until(db: Database, day: date) -> list[date]:
-    return await db.column(
-        "old_days", date, "SELECT DISTINCT day FROM day_totals FINAL WHERE day <= {day:Date}", day=day
-    )
+    return await db.column("old_days", date, UNTIL, day=day)
 
 
-def _count(where: str, columns: Collection[str]) -> str:
-    counts = ", ".join(f"{_COLUMNS[name]} AS {name}" for name in columns)
-    return (
-        f"SELECT agent_id, toDate(started_at) AS day, {counts} FROM sessions FINAL WHERE {where} GROUP BY agent_id, day"
-    )
+async def _recount(
+    db: Database, rollup: Rollup, days: list[date], old_until: datetime, until: datetime, version: int
+) -> None:
+    """The last day's count up to `old_until` stays for now, since a reader may have just been told to use it."""
+    bind = Values()
+    chosen, end, written = bind(days, "Array(Date)"), bind(until, TIME), bind(version, "UInt64")
+    keys = ", ".join(["agent_id", "day", "until", *rollup.keys])
+    counted = f"""
+        INSERT INTO {rollup.table} (agent_id, day, {", ".join(rollup.columns)}, until, version)
+        SELECT *, least({_END_OF_DAY}, {end}), {written}
+        FROM ({rollup.count(rollup.columns, f"toDate(started_at) IN {chosen} AND started_at < {end}")})
+    """
+    vanished = f"""
+        INSERT INTO {rollup.table} ({keys}, version, gone) SELECT {keys}, {written}, 1 FROM {rollup.table} FINAL
+        WHERE version < {written} AND if(
+            until = least({_END_OF_DAY}, {end}), day IN {chosen}, until != {bind(old_until, TIME)}
+        )
+    """
+    for sql in (counted, vanished):
+        await db.execute(f"recount {rollup.table}", sql, **bind.bound)
 
 
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)
+def _hour(at: datetime) -> datetime:
+    return at.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
+
+
+def _midnight(at: datetime) -> datetime:
+    return datetime.combine(at.astimezone(UTC).date(), time(), UTC)

@@ -7,7 +7,6 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import chdb
-import clickhouse_connect
 
 from aftercall.clickhouse.database import DATABASE
 from aftercall.clickhouse.disk import room_for
@@ -46,40 +45,36 @@ class EmbeddedConnection:
     def __init__(self, path: Path, settings: Mapping[str, str | int], writes: WriteGate) -> None:
         self._path = path
         self._writes = writes
-        self._client = clickhouse_connect.get_client(
-            interface="chdb", path=str(path), database=DATABASE, settings=dict(settings)
-        )
-        # clickhouse-connect inserts through a temporary file, which a crash would leave behind with callers' words.
-        self._direct = chdb.connect(str(path))
-        self._direct.query(f"USE {DATABASE}")
-        self._direct.query("SET " + ", ".join(f"{name} = {value!r}" for name, value in settings.items()))
+        self._session = chdb.connect(str(path))
+        self._session.query(f"USE {DATABASE}")
+        self._session.query("SET " + ", ".join(f"{name} = {value!r}" for name, value in settings.items()))
 
     def query(self, sql: str) -> bytes:
-        return self._client.raw_query(sql, fmt="JSONEachRow")
+        answer: bytes = self._session.query(sql, "JSONEachRow").bytes()
+        return answer
 
     def blocks(self, sql: str) -> Iterator[bytes]:
         """The answer in ClickHouse's Native format, without holding all of it."""
-        with self._direct.send_query(sql, "Native") as stream:
+        with self._session.send_query(sql, "Native") as stream:
             for chunk in stream:
                 yield chunk.bytes()
 
     def execute(self, sql: str) -> None:
         grows = sql.lstrip().startswith(("INSERT", "CREATE"))
         with self._writes.entered(), room_for(self._path, "", len(sql), self.query) if grows else nullcontext():
-            self._client.command(sql)
+            self._session.query(sql)
 
     def insert(self, table: str, format: str, data: bytes) -> None:
         with (
             self._writes.entered(),
             room_for(self._path, table, len(data), self.query),
-            self._direct.send_insert(f"INSERT INTO {table}", format) as insert,
+            self._session.send_insert(f"INSERT INTO {table}", format) as insert,
         ):
             insert.append(data)
             insert.finish()
 
     def close(self) -> None:
-        self._client.close()
-        self._direct.close()
+        self._session.close()
 
 
 def _lock(data_dir: Path, must_be_empty: bool) -> int:

@@ -61,7 +61,7 @@ async def _page(db: Database, calls: CallFilter, after: _Key | None, last: _Key)
     bind = Values()
     inside = f"{_compare(after, '>', '>', bind)} AND {_compare(last, '<', '<=', bind)}"
     sql = f"SELECT {COLUMNS} FROM sessions FINAL PREWHERE {inside} WHERE {calls.sql(bind)} {_IN_KEY_ORDER}"
-    return await db.select("export_page", Session, sql, **bind.bound)
+    return await db.scan("export_page", Session, sql, **bind.bound)
 
 
 def _compare(key: _Key | None, beyond: str, by_id: str, bind: Values) -> str:

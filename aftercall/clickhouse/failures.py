@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from aftercall.clickhouse import days
 from aftercall.clickhouse.conditions import CallFilter, Values, has_version
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.sessions import HAS_ID
@@ -40,8 +41,9 @@ class _Line:
 
 async def count(db: Database, subject: Subject, calls: CallFilter) -> Counts:
     bind = Values()
-    judged = JudgedCalls.of(subject, calls, bind)
-    sql = f"SELECT count() AS judged, countIf({judged.failed}) AS failures FROM sessions FINAL WHERE {judged.where}"
+    verdicts = (await days.of(db, calls)).verdicts(subject, bind, "said_yes", "judged")
+    failed = "NOT said_yes" if isinstance(subject, str) else "said_yes"
+    sql = f"SELECT sum(judged) AS judged, sumIf(judged, {failed}) AS failures FROM {verdicts}"
     return (await db.select("failure_counts", Counts, sql, **bind.bound))[0]
 
 
@@ -57,7 +59,7 @@ async def by_version(db: Database, subject: Subject, calls: CallFilter) -> list[
             GROUP BY agent_id, label ORDER BY judged DESC, agent_id, label LIMIT {MAX_VERSIONS}
         ) ORDER BY first_call, agent_id, label
     """
-    return await db.select("failures_by_version", Group, sql, **bind.bound)
+    return await db.scan("failures_by_version", Group, sql, **bind.bound)
 
 
 async def by_arm(db: Database, subject: Subject, calls: CallFilter, experiment: Experiment) -> list[Group]:
@@ -71,7 +73,7 @@ async def by_arm(db: Database, subject: Subject, calls: CallFilter, experiment: 
                 FROM sessions FINAL WHERE {judged.where} AND {has_version(arm.versions, bind)}
             )
         """
-        groups += await db.select("failures_by_arm", Group, sql, **bind.bound)
+        groups += await db.scan("failures_by_arm", Group, sql, **bind.bound)
     return groups
 
 
@@ -110,4 +112,4 @@ async def _failures(db: Database, subject: Subject, calls: CallFilter, order: st
             SELECT {_KEY} FROM sessions FINAL WHERE {judged.where} AND {judged.failed} ORDER BY {order} LIMIT {limit:d}
         ) ORDER BY {order}
     """
-    return await db.select("failures", Failure, sql, **bind.bound)
+    return await db.scan("failures", Failure, sql, **bind.bound)

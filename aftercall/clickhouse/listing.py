@@ -9,7 +9,7 @@ from itertools import pairwise
 from aftercall.clickhouse import sessions
 from aftercall.clickhouse.conditions import TIME, CallFilter, Values
 from aftercall.clickhouse.database import Database
-from aftercall.clickhouse.sessions import Key
+from aftercall.clickhouse.sessions import Detail, Key
 from aftercall.schema.session import Session
 from aftercall.schema.times import EPOCH, now
 
@@ -19,35 +19,30 @@ Position = tuple[datetime, str]
 _WINDOWS = (timedelta(hours=2), timedelta(days=3))
 
 
-async def page(db: Database, calls: CallFilter, limit: int, after: Position | None, offset: int = 0) -> list[Session]:
+async def page(
+    db: Database, calls: CallFilter, limit: int, after: Position | None, detail: Detail, offset: int = 0
+) -> list[Session]:
     keys: list[Key] = []
     for window in [calls] if offset else windows(calls, after):
         keys += await _keys(db, window, after, f"LIMIT {limit - len(keys):d} OFFSET {offset:d}")
         if len(keys) == limit:
             break
-    return await sessions.load_by_key(db, keys)
+    return await sessions.load_by_key(db, keys, detail)
 
 
 async def page_by_agent(
-    db: Database, agent_ids: Sequence[str], calls: CallFilter, limit: int, after: Position | None
+    db: Database, agent_ids: Sequence[str], calls: CallFilter, limit: int, after: Position | None, detail: Detail
 ) -> dict[str, list[Session]]:
-    pages = defaultdict(list)
-    for session in await sessions.load_by_key(db, await keys_by_agent(db, agent_ids, calls, limit, after)):
-        pages[session.agent_id].append(session)
-    return pages
-
-
-async def keys_by_agent(
-    db: Database, agent_ids: Sequence[str], calls: CallFilter, limit: int, after: Position | None = None
-) -> list[Key]:
-    """The newest calls of each agent."""
     found: dict[str, list[Key]] = {id: [] for id in agent_ids}
     for window in windows(calls, after):
         if short := tuple(id for id, keys in found.items() if len(keys) < limit):
             cut = f"LIMIT {limit:d}" if len(short) == 1 else f"LIMIT {limit:d} BY agent_id"
             for key in await _keys(db, replace(window, agent_ids=short), after, cut):
                 found[key.agent_id].append(key)
-    return [key for keys in found.values() for key in keys[:limit]]
+    pages = defaultdict(list)
+    for session in await sessions.load_by_key(db, [key for keys in found.values() for key in keys[:limit]], detail):
+        pages[session.agent_id].append(session)
+    return pages
 
 
 def windows(calls: CallFilter, after: Position | None) -> Iterator[CallFilter]:
@@ -66,4 +61,5 @@ async def _keys(db: Database, calls: CallFilter, after: Position | None, cut: st
         time = bind(after[0], TIME)
         where += f" AND started_at <= {time} AND (started_at < {time} OR id < {bind(after[1])})"
     sql = f"SELECT agent_id, started_at, id FROM sessions FINAL WHERE {where} ORDER BY started_at DESC, id DESC {cut}"
-    return await db.select("page_keys", Key, sql, **bind.bound)
+    narrow = calls.started_from and not calls.search and now() - calls.started_from < _WINDOWS[-1] + _WINDOWS[0]
+    return await (db.select if narrow else db.scan)("page_keys", Key, sql, **bind.bound)

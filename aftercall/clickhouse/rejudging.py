@@ -66,7 +66,7 @@ async def select(db: Database, request: Request) -> Selection:
             ORDER BY started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
         ) ORDER BY started_at DESC, id DESC
     """
-    return Selection(await db.select("rejudge_candidates", Candidate, sql, **bind.bound))
+    return Selection(await db.scan("rejudge_candidates", Candidate, sql, **bind.bound))
 
 
 async def _wordings(db: Database, request: Request, bind: Values) -> str:

@@ -1,12 +1,14 @@
 """Drawing calls for review, and counting the labels that were drawn."""
 
 import random
+from collections import Counter
 from dataclasses import dataclass
 
+from aftercall.clickhouse import days, rollups, sessions
 from aftercall.clickhouse.conditions import CallFilter, Values
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.database import ALL_THREADS, Database
 from aftercall.clickhouse.late_rows import drop_erased
-from aftercall.clickhouse.subjects import JudgedCalls
+from aftercall.clickhouse.subjects import JudgedCalls, judge_id
 from aftercall.schema.reviews import Draw, DrawStage
 from aftercall.schema.subjects import Subject, subject_key
 
@@ -22,13 +24,14 @@ class Judge:
     model: str
     question: str
     calls: int
+    yes: int
 
 
 @dataclass(frozen=True, slots=True)
 class Queue:
     subject: Subject
     calls: CallFilter
-    judge: str
+    judge: Judge
     pools: tuple[str, ...]
     """Its own, then each that holds all of its calls. A draw from a narrower pool is no fair sample of them."""
 
@@ -43,79 +46,121 @@ class Stratum:
     yes: int = 0
     """Of those reviewed, by people's answer."""
     skipped: int = 0
-    remaining: int = 0
-    next_call: str = ""
-    urgency: int = 0
-    """Of the next call: 1 if it is drawn already, and 2 if that was last, as when its review was just taken back."""
+
+    @property
+    def remaining(self) -> int:
+        return max(0, self.judged - self.reviewed - self.skipped)
+
+
+@dataclass(frozen=True, slots=True)
+class _Drawn:
+    id: str
+    said_yes: bool
+    answer: bool | None
+    """People's, if it is to the question and the transcript as they now stand."""
+    skipped: bool
+    open: bool
+
+    @property
+    def settled(self) -> bool:
+        return self.answer is not None or self.skipped
 
 
 async def judges(db: Database, subject: Subject, calls: CallFilter) -> list[Judge]:
     """The one that gave the latest verdict comes first."""
     bind = Values()
-    judged = JudgedCalls.of(subject, calls, bind)
+    verdicts = (await days.of(db, calls)).verdicts(subject, bind, "model", "question", "judged", "total", "last_judged")
     sql = f"""
-        SELECT judge AS id, model, question, count() AS calls FROM (
-            SELECT {judged.judge} AS judge, {judged.model} AS model, {judged.question} AS question,
-                {judged.judged_at} AS judged_at
-            FROM sessions FINAL WHERE {judged.where}
-        ) GROUP BY judge, model, question ORDER BY max(judged_at) DESC, judge LIMIT {MAX_JUDGES}
+        SELECT {judge_id("model", "question")} AS id, model, toString(question) AS question,
+            sum(judged) AS calls, toInt64(sum(total)) AS yes
+        FROM {verdicts} GROUP BY model, question ORDER BY max(last_judged) DESC, id LIMIT {MAX_JUDGES}
     """
     return await db.select("judges", Judge, sql, **bind.bound)
 
 
 async def strata(db: Database, queue: Queue) -> tuple[Stratum, Stratum]:
-    """Where the judge said yes, and where it said no.
-
-    Calls are drawn in the order of a hash. The labels then stay an even sample as calls arrive, and a call that someone
-    has reviewed by choice is drawn like any other: to pass over it would hide the judge's known mistakes.
-    """
-    bind = Values()
-    judged = JudgedCalls.of(queue.subject, queue.calls, bind)
-    subject, judge = bind(subject_key(queue.subject)), bind(queue.judge)
-
-    def drawn(stage: DrawStage, cut: str = "") -> str:
-        return f"""id IN (
-            SELECT session_id FROM review_draws FINAL
-            WHERE subject = {subject} AND judge = {judge} AND pool IN {bind(queue.pools, "Array(String)")}
-                AND stage = {stage} {cut}
-        )"""
-
-    def answered(value: str) -> str:
-        return f"""(id, {judged.question}, toUInt32(length(turns.role))) IN (
-            SELECT session_id, question, turn_count FROM reviews FINAL WHERE subject = {subject} AND value IN ({value})
-        )"""
-
-    sql = f"""
-        SELECT said_yes, count() AS judged, countIf(is_labelled AND is_answered) AS reviewed,
-            countIf(is_labelled AND is_yes) AS yes, countIf(is_skipped AND NOT is_labelled) AS skipped,
-            countIf(is_left) AS remaining, argMinIf(id, (-openness, place), is_left) AS next_call,
-            maxIf(openness, is_left) AS urgency
-        FROM (
-            SELECT id, {judged.value} = 1 AS said_yes, cityHash64({subject}, id) AS place,
-                ({drawn(DrawStage.OPEN)}) + ({drawn(DrawStage.OPEN, "ORDER BY updated_at DESC LIMIT 1")}) AS openness,
-                {drawn(DrawStage.SKIPPED)} AS is_skipped,
-                {drawn(DrawStage.LABELLED)} AS is_labelled, {answered("0, 1")} AS is_answered,
-                {answered("1")} AS is_yes, NOT is_skipped AND NOT (is_labelled AND is_answered) AS is_left
-            FROM sessions FINAL WHERE {judged.where} AND {judged.judge} = {judge}
-        ) GROUP BY said_yes
-    """
-    found = {stratum.said_yes: stratum for stratum in await db.select("review_strata", Stratum, sql, **bind.bound)}
-    return found.get(True, Stratum(True)), found.get(False, Stratum(False))
+    """Where the judge said yes, and where it said no."""
+    return _strata(queue.judge, await _drawn(db, queue))
 
 
 async def draw(db: Database, queue: Queue) -> str | None:
     """The call to review next. It stays the same until it is answered or skipped, so asking again chooses nothing."""
-    left = [stratum for stratum in await strata(db, queue) if stratum.remaining]
-    if not left:
+    drawn = await _drawn(db, queue)
+    if waiting := next((call for call in drawn if call.open and not call.settled), None):
+        return waiting.id
+    if not (left := [stratum for stratum in _strata(queue.judge, drawn) if stratum.remaining]):
         return None
     # Taking the two in turn would tell the reviewer what the judge said. Each label of lead only tilts the coin.
     fewest = min(stratum.reviewed for stratum in left)
     (tossed,) = random.choices(left, [_TILT ** (stratum.reviewed - fewest) for stratum in left])
-    stratum = max(left, key=lambda stratum: (stratum.urgency, stratum is tossed))
-    if not stratum.urgency:
-        subject, pool = subject_key(queue.subject), queue.pools[0]
-        await db.insert(
-            "review_draws", [Draw(session_id=stratum.next_call, subject=subject, judge=queue.judge, pool=pool)]
-        )
-        await drop_erased(db, "review_draws", [stratum.next_call])
-    return stratum.next_call
+    settled = [call.id for call in drawn if call.settled and call.said_yes == tossed.said_yes]
+    if id := await _first_but(db, queue, tossed.said_yes, settled):
+        new = Draw(session_id=id, subject=subject_key(queue.subject), judge=queue.judge.id, pool=queue.pools[0])
+        await db.insert("review_draws", [new])
+        await drop_erased(db, "review_draws", [id])
+    return id
+
+
+def _strata(judge: Judge, drawn: list[_Drawn]) -> tuple[Stratum, Stratum]:
+    def stratum(said_yes: bool, judged: int) -> Stratum:
+        answers = Counter(call.answer for call in drawn if call.said_yes == said_yes and call.settled)
+        return Stratum(said_yes, judged, answers[True] + answers[False], answers[True], skipped=answers[None])
+
+    return stratum(True, judge.yes), stratum(False, judge.calls - judge.yes)
+
+
+async def _drawn(db: Database, queue: Queue) -> list[_Drawn]:
+    """The latest open draw comes first, as when its review was just taken back."""
+    bind = Values()
+    subject = bind(subject_key(queue.subject))
+    draws = f"""
+        review_draws FINAL WHERE subject = {subject} AND judge = {bind(queue.judge.id)}
+            AND pool IN {bind(queue.pools, "Array(String)")}
+    """
+    sql = (
+        f"SELECT session_id FROM {draws} GROUP BY session_id ORDER BY maxIf(updated_at, stage = {DrawStage.OPEN}) DESC"
+    )
+    if not (ids := await db.column("drawn_ids", str, sql, **bind.bound)):
+        return []
+    judged = JudgedCalls.of(queue.subject, queue.calls, bind)
+
+    def at(stage: DrawStage) -> str:
+        return f"id IN (SELECT session_id FROM {draws} AND stage = {stage})"
+
+    def answered(value: int) -> str:
+        return f"""{at(DrawStage.LABELLED)} AND (id, {judged.question}, toUInt32(length(turns.role))) IN (
+            SELECT session_id, question, turn_count FROM reviews FINAL WHERE subject = {subject} AND value = {value}
+        )"""
+
+    sql = f"""
+        SELECT id, {judged.value} = 1 AS said_yes, multiIf({answered(1)}, true, {answered(0)}, false, NULL) AS answer,
+            {at(DrawStage.SKIPPED)} AS skipped, {at(DrawStage.OPEN)} AS open
+        FROM sessions FINAL PREWHERE {sessions.HAS_ID} WHERE {judged.where} AND {judged.judge} = {bind(queue.judge.id)}
+    """
+    found = {call.id: call for call in await db.select("drawn_calls", _Drawn, sql, ids=ids, **bind.bound)}
+    return [found[id] for id in ids if id in found]
+
+
+async def _first_but(db: Database, queue: Queue, said_yes: bool, settled: list[str]) -> str | None:
+    """Calls are drawn in the order of a hash.
+
+    The labels then stay an even sample as calls arrive, and a call that someone has reviewed by choice is drawn like
+    any other: to pass over it would hide the judge's known mistakes.
+    """
+    bind = Values()
+    judged, judge = JudgedCalls.of(queue.subject, queue.calls, bind), bind(queue.judge.id)
+    verdicts = (await days.of(db, queue.calls)).verdicts(
+        queue.subject, bind, "model", "question", "said_yes", "first_place"
+    )
+    # Each day knows its own first call. The settled calls can be those of that many days, and no more.
+    sql = f"""
+        SELECT id FROM sessions FINAL
+        WHERE (agent_id, toDate(started_at)) IN (
+            SELECT agent_id, day FROM {verdicts}
+            WHERE said_yes = {said_yes} AND {judge_id("model", "question")} = {judge}
+            ORDER BY first_place LIMIT {len(settled) + 1}
+        ) AND {judged.where} AND {judged.judge} = {judge} AND ({judged.value} = 1) = {said_yes}
+            AND id NOT IN {bind(settled, "Array(String)")}
+        ORDER BY {rollups.place(bind(subject_key(queue.subject)))} LIMIT 1 {ALL_THREADS}
+    """
+    return next(iter(await db.column("next_draw", str, sql, **bind.bound)), None)

@@ -144,7 +144,7 @@ async def _candidates(db: Database, calls: CallFilter, where: str, bind: Values,
         FROM sessions FINAL WHERE {replace(calls, counted=True).sql(bind)} AND {where}
         ORDER BY status = 'FAILED', started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
     """
-    return await db.select("run_candidates", Candidate, sql, **bind.bound)
+    return await db.scan("run_candidates", Candidate, sql, **bind.bound)
 
 
 async def _save(db: Database, run: Run) -> None:

@@ -3,13 +3,16 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
+from enum import Enum
 from operator import attrgetter
 
+from aftercall.clickhouse import days
 from aftercall.clickhouse.database import Database
 from aftercall.schema.session import Session
 
 FIELDS = [field.name for field in fields(Session)]
 COLUMNS = ", ".join(FIELDS)
+_BUT_THE_TEXT = ", ".join(name for name in FIELDS if name not in ("turns", "system_prompt"))
 _values = attrgetter(*FIELDS)
 _key = attrgetter("agent_id", "started_at", "id")
 
@@ -30,11 +33,19 @@ class Key:
     id: str
 
 
-def newest_rows(where: str) -> str:
-    """Whole calls, for a condition on the key. FINAL would read their neighbours' transcripts too."""
+class Detail(Enum):
+    WHOLE = "turns, system_prompt"
+    VERDICTS = """
+        arrayMap(role -> CAST((role, ''), 'Tuple(role String, text String)'), turns.role) AS turns, '' AS system_prompt
+    """
+    """The turns have no text, and there is no system prompt. Those are most of a call's bytes."""
+
+
+def newest_rows(where: str, detail: Detail = Detail.WHOLE) -> str:
+    """For a condition on the key. FINAL would read their neighbours' transcripts too."""
     return f"""
-        SELECT {COLUMNS} FROM (
-            SELECT {COLUMNS}, version, gone FROM sessions PREWHERE {where}
+        SELECT * EXCEPT (version, gone) FROM (
+            SELECT {_BUT_THE_TEXT}, {detail.value}, version, gone FROM sessions PREWHERE {where}
             ORDER BY version DESC LIMIT 1 BY agent_id, started_at, id
         ) WHERE NOT gone
     """
@@ -50,9 +61,9 @@ async def load(db: Database, ids: Collection[str]) -> dict[str, Session]:
     return {session.id: session for session in await load_all(db, ids)}
 
 
-async def load_by_key(db: Database, keys: Sequence[Key]) -> list[Session]:
+async def load_by_key(db: Database, keys: Sequence[Key], detail: Detail) -> list[Session]:
     """In the order of the keys."""
-    rows = await db.select("sessions", Session, newest_rows(ROWS_OF), **values_of(keys)) if keys else []
+    rows = await db.select("sessions", Session, newest_rows(ROWS_OF, detail), **values_of(keys)) if keys else []
     found = {_key(session): session for session in rows}
     return [found[key] for key in map(_key, keys) if key in found]
 
@@ -69,6 +80,7 @@ def values_of(keys: Collection[Key]) -> dict[str, object]:
 async def save(db: Database, sessions: list[Session], replaced: Iterable[Session], version: int) -> None:
     """Writes `sessions` and removes the rows of `replaced` that they do not overwrite, in one insert."""
     old_keys, new_keys = set(map(_key, replaced)), set(map(_key, sessions))
+    await days.note_changes(db, (started_at for _, started_at, _ in old_keys | new_keys))
     # Keys go first, so that no row exists which cannot be found by its id.
     await db.insert("session_keys", (_key_row(key) for key in new_keys - old_keys))
     rows = [dict(zip(FIELDS, _values(session), strict=True), status=session.status) for session in sessions]

@@ -18,7 +18,6 @@ class JudgedCalls:
     """What went wrong, or why the flag was raised."""
     model: str
     question: str
-    judged_at: str
 
     @classmethod
     def of(cls, subject: Subject, calls: CallFilter, bind: Values) -> Self:
@@ -36,10 +35,13 @@ class JudgedCalls:
             line=f"{verdicts}.{line}[{place}]",
             model=f"toString({verdicts}.judge_model[{place}])",
             question=f"toString({verdicts}.{question}[{place}])",
-            judged_at=f"{verdicts}.judged_at[{place}]",
         )
 
     @property
     def judge(self) -> str:
-        """Verdicts of one model on one wording share this."""
-        return f"lower(hex(cityHash64({self.model}, {self.question})))"
+        return judge_id(self.model, self.question)
+
+
+def judge_id(model: str, question: str) -> str:
+    """Verdicts of one model on one wording share this."""
+    return f"lower(hex(cityHash64(toString({model}), toString({question}))))"

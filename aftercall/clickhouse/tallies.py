@@ -49,4 +49,4 @@ async def tally(
         WHERE state != {State.INELIGIBLE}
         GROUP BY subject, state, in_arm_b, agent, judge, day ORDER BY day
     """
-    return await db.select("tallies", Tally, sql, **bind.bound)
+    return await db.scan("tallies", Tally, sql, **bind.bound)

@@ -1,19 +1,39 @@
-"""Counts of calls and of goal verdicts, for a batch of agents at once."""
+"""Counts of calls and of verdicts, for a batch of agents or monitors at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from aftercall.clickhouse import days
 from aftercall.clickhouse.conditions import CallFilter, Values
 from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.rollups import CALLS, GOALS, MONITORS, SUMS, Rollup
 from aftercall.schema.monitors import Monitor
 
-TOTALS = ", ".join(f"sum({name}) AS {name}" for name in days.SUMS)
-ENDED = ("pending", "judged", "failed", "no_transcript", "nothing_to_judge")
-EACH_GOAL = "ARRAY JOIN by_goal.1 AS goal, by_goal.2 AS goal_met, by_goal.3 AS goal_unmet"
-GOAL_COUNTS = "sum(goal_met) AS met, sum(goal_unmet) AS unmet"
+TOTALS = ", ".join(f"sum({name}) AS {name}" for name in SUMS)
+
+BY_AGENT = f"""
+    SELECT agent_id, {TOTALS},
+        groupArray((day, pending + judged + failed + no_transcript + nothing_to_judge, met, unmet)) AS days
+    FROM (SELECT agent_id, day, {TOTALS} FROM %s GROUP BY agent_id, day) GROUP BY agent_id
+"""
+ACTIVITY = """
+    SELECT agent_id, sum(duration_ms) / nullIf(sum(timed), 0) AS mean_duration_ms,
+        sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens
+    FROM %s GROUP BY agent_id
+"""
+BY_GOAL = """
+    SELECT agent_id, name AS goal, sum(day_met) AS met, sum(calls) - met AS unmet,
+        groupArray((day, calls, day_met, calls - day_met)) AS days
+    FROM (
+        SELECT agent_id, name, day, sum(judged) AS calls, toInt64(sum(total)) AS day_met FROM %s GROUP BY ALL
+    ) GROUP BY agent_id, goal ORDER BY met / (met + unmet), goal LIMIT 200 BY agent_id
+"""
+GOAL_NAMES = """
+    SELECT agent_id, goal FROM %s ARRAY JOIN goal_names AS goal GROUP BY ALL ORDER BY goal LIMIT 1000 BY agent_id
+"""
+WORDINGS = "SELECT agent_id, name AS goal, argMax(question, last_call) AS description FROM %s GROUP BY ALL"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,6 +48,13 @@ class Completion:
         return self.met / judged if judged else None
 
 
+class Day(NamedTuple):
+    day: date
+    calls: int
+    met: int
+    unmet: int
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Totals(Completion):
     open: int = 0
@@ -40,6 +67,8 @@ class Totals(Completion):
     goals_pending: int = 0
     goals_failed: int = 0
     goals_without_transcript: int = 0
+    days: tuple[Day, ...] = ()
+    """Of one agent, in no order."""
 
     @property
     def ended(self) -> int:
@@ -47,21 +76,10 @@ class Totals(Completion):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class DayTotals(Completion):
-    day: date
-    calls: int
-    goal: str = ""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class GoalTotals(Completion):
     goal: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class GoalWording(Completion):
-    goal: str
-    description: str
+    days: tuple[Day, ...] = ()
+    description: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -86,91 +104,65 @@ Row = TypeVar("Row", bound=Completion)
 
 async def overall(db: Database, calls: CallFilter) -> Totals:
     bind = Values()
-    source = await days.source(db, calls, bind, *days.SUMS)
+    source = (await days.of(db, calls)).source(CALLS, bind, *SUMS)
     (row,) = await db.select("totals", Totals, f"SELECT {TOTALS} FROM {source}", **bind.bound)
     return row
 
 
 async def by_agent(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, Totals]:
-    found = await _grouped(db, Totals, agent_ids, calls, TOTALS, summing=[*days.SUMS])
-    return {id: rows[0] if rows else Totals() for id, rows in found.items()}
+    found = await _grouped(db, Totals, BY_AGENT, agent_ids, calls, CALLS, *SUMS)
+    return {id: rows[0] for id, rows in found.items()}
 
 
-async def activity(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, Activity | None]:
-    columns = """
-        avgOrNullIf(dateDiff('millisecond', started_at, ended_at), ended AND ended_at > started_at) AS mean_duration_ms,
-        sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens
-    """
-    found = await _grouped(db, Activity, agent_ids, calls, columns)
-    return {id: rows[0] if rows else None for id, rows in found.items()}
-
-
-async def by_day(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[DayTotals]]:
-    columns = f"day, sum({' + '.join(ENDED)}) AS calls, sum(met) AS met, sum(unmet) AS unmet"
-    summing = [*ENDED, "met", "unmet"]
-    return await _grouped(db, DayTotals, agent_ids, calls, columns, summing=summing, by=", day", order="day")
+async def activity(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, Activity]:
+    columns = ("timed", "duration_ms", "input_tokens", "output_tokens")
+    found = await _grouped(db, Activity, ACTIVITY, agent_ids, calls, CALLS, *columns)
+    return {id: rows[0] for id, rows in found.items()}
 
 
 async def by_goal(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[GoalTotals]]:
     """Worst first."""
-    columns, order = f"goal, {GOAL_COUNTS}", "met / (met + unmet), goal LIMIT 200 BY agent_id"
-    return await _grouped(db, GoalTotals, agent_ids, calls, columns, ["by_goal"], EACH_GOAL, ", goal", order)
-
-
-async def by_goal_and_day(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[DayTotals]]:
-    columns = f"goal, day, {GOAL_COUNTS}, met + unmet AS calls"
-    return await _grouped(db, DayTotals, agent_ids, calls, columns, ["by_goal"], EACH_GOAL, ", goal, day", "day")
+    return await _grouped(db, GoalTotals, BY_GOAL, agent_ids, calls, GOALS, "name", "judged", "total")
 
 
 async def goal_names(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[str]]:
     """Each declared goal, judged or not."""
-    each, order = "ARRAY JOIN goal_names AS goal", "goal LIMIT 1000 BY agent_id"
-    found = await _grouped(db, GoalTotals, agent_ids, calls, "goal", ["goal_names"], each, ", goal", order)
+    found = await _grouped(db, GoalTotals, GOAL_NAMES, agent_ids, calls, CALLS, "goal_names")
     return {id: [row.goal for row in rows] for id, rows in found.items()}
 
 
-async def wordings(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[GoalWording]]:
-    """Each declared goal with its latest description, judged or not."""
-    each, order = "ARRAY JOIN goals.name AS goal, goals.description AS wording", "goal LIMIT 1000 BY agent_id"
-    columns = "goal, argMax(wording, started_at) AS description"
-    return await _grouped(db, GoalWording, agent_ids, calls, columns, each=each, by=", goal", order=order)
+async def wordings(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[GoalTotals]]:
+    """Each judged goal with its latest description."""
+    return await _grouped(db, GoalTotals, WORDINGS, agent_ids, calls, GOALS, "name", "question", "last_call")
 
 
 async def by_monitor(db: Database, monitors: Sequence[Monitor], calls: CallFilter) -> dict[Monitor, list[MonitorDay]]:
     """Day by day, each at its current revision."""
-    bind = Values()
-    keys = ", ".join(days.monitor_key(monitor.id, monitor.revision, bind) for monitor in monitors)
+    bind, counted = Values(), await days.of(db, calls)
+    ids = bind([monitor.id for monitor in monitors], "Array(String)")
+    revisions = bind([monitor.revision for monitor in monitors], "Array(UInt32)")
     agents = bind([monitor.agent_ids for monitor in monitors], "Array(Array(String))")
+    verdicts = counted.source(MONITORS, bind, "name", "question", "judged", "total", where=f"name IN {ids}")
     sql = f"""
-        WITH indexOf(by_monitor.1, key) AS found
-        SELECT place, day, sum(counted) AS calls, sum(by_monitor.2[found]) AS judged, sum(by_monitor.3[found]) AS total
-        FROM {await days.source(db, calls, bind, "counted", "by_monitor")}
-        ARRAY JOIN [{keys}] AS key, {agents} AS its_agents, range({len(monitors)}) AS place
-        WHERE empty(its_agents) OR has(its_agents, agent_id) GROUP BY place, day HAVING calls > 0 ORDER BY day
+        SELECT place, day, sum(counted) AS calls, sum(judged) AS judged, sum(total) AS total FROM (
+            SELECT agent_id, day, arrayJoin(arrayEnumerate({ids})) AS place, counted, 0 AS judged, 0 AS total
+            FROM {counted.source(CALLS, bind, "counted")}
+            UNION ALL
+            SELECT agent_id, day, indexOf({ids}, name) AS place, 0, judged, total FROM {verdicts}
+            WHERE question = {revisions}[place]
+        ) WHERE empty({agents}[place]) OR has({agents}[place], agent_id)
+        GROUP BY place, day HAVING calls > 0 ORDER BY day
     """
     rows = await db.select("monitor_days", MonitorDay, sql, **bind.bound)
-    return {monitor: [row for row in rows if row.place == place] for place, monitor in enumerate(monitors)}
+    return {monitor: [row for row in rows if row.place == place] for place, monitor in enumerate(monitors, 1)}
 
 
 async def _grouped(
-    db: Database,
-    row: type[Row],
-    agent_ids: Sequence[str],
-    calls: CallFilter,
-    columns: str,
-    summing: Sequence[str] = (),
-    each: str = "",
-    by: str = "",
-    order: str = "agent_id",
+    db: Database, row: type[Row], sql: str, agent_ids: Sequence[str], calls: CallFilter, rollup: Rollup, *columns: str
 ) -> dict[str, list[Row]]:
-    """Reads the days' columns that it is `summing`, or else the calls themselves."""
-    bind, calls = Values(), replace(calls, agent_ids=tuple(agent_ids))
-    if summing:
-        source = f"{await days.source(db, calls, bind, *summing)} {each}"
-    else:
-        source = f"sessions FINAL {each} WHERE {calls.sql(bind)}"
-    sql = f"SELECT agent_id, {columns} FROM {source} GROUP BY agent_id{by} ORDER BY {order}"
-    found: dict[str, list[Row]] = {id: [] for id in agent_ids}
-    for totals in await db.select(row.__name__, row, sql, **bind.bound):
-        found[totals.agent_id].append(totals)
+    bind = Values()
+    source = (await days.of(db, replace(calls, agent_ids=tuple(agent_ids)))).source(rollup, bind, *columns)
+    found: dict[str, list[Row]] = {}
+    for totals in await db.select(row.__name__, row, sql % source, **bind.bound):
+        found.setdefault(totals.agent_id, []).append(totals)
     return found

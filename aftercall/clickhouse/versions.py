@@ -1,31 +1,28 @@
 """Prompt versions: those that calls name, and those that were registered."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
 
-from aftercall.clickhouse.conditions import COUNTS, Values, has_version
+from aftercall.clickhouse import days, rollups
+from aftercall.clickhouse.conditions import CallFilter, Values, has_version
 from aftercall.clickhouse.database import Database
-from aftercall.clickhouse.days import SUMS
 from aftercall.clickhouse.totals import Completion
 from aftercall.schema.experiments import VersionKey
 
-DEPLOYS = f"{COUNTS} AND NOT simulated AND prompt_version != ''"
-
 # A prompt with per-call text makes a version a call. Those sort last, so that they bury nothing.
-VERSIONS = f"""
+VERSIONS = """
     SELECT agent_id, prompt_version AS label, ifNull(min(is_derived), false) AS derived, sum(calls) AS calls,
         sum(met) AS met, sum(unmet) AS unmet, min(first_call) AS first_call_at, max(last_call) AS last_call_at,
         toUInt8(derived) + (derived AND sum(calls) = 1) AS tier,
         -toUnixTimestamp64Milli(assumeNotNull(coalesce(first_call_at, max(registered)))) AS age
     FROM (
-        SELECT toString(agent_id) AS agent_id, prompt_version, min(version_derived) AS is_derived, count() AS calls,
-            {SUMS["met"]} AS met, {SUMS["unmet"]} AS unmet,
-            minOrNull(started_at) AS first_call, maxOrNull(started_at) AS last_call, NULL AS registered
-        FROM sessions FINAL WHERE {DEPLOYS} AND %(where)s GROUP BY agent_id, prompt_version
+        SELECT toString(agent_id) AS agent_id, prompt_version, version_derived AS is_derived, calls, met, unmet,
+            first_call, last_call, NULL AS registered
+        FROM %(deployed)s
         UNION ALL
         SELECT agent_id, label AS prompt_version, NULL, 0, 0, 0, NULL, NULL, toDateTime64(registered_at, 3, 'UTC')
         FROM prompt_versions FINAL WHERE %(where)s
@@ -45,10 +42,9 @@ PROMPTS = """
 """
 
 # A new fingerprint on most days means that the prompt holds a date, a name or the like.
-CHURNING = f"""
-    SELECT agent_id, uniq(prompt_version) AS versions FROM sessions FINAL
-    WHERE agent_id IN {{agent_ids:Array(String)}} AND {DEPLOYS} AND version_derived
-    GROUP BY agent_id HAVING versions >= 6 AND versions >= 0.7 * uniq(toDate(started_at))
+CHURNING = """
+    SELECT agent_id, uniq(prompt_version) AS versions FROM %s
+    GROUP BY agent_id HAVING versions >= 6 AND versions >= 0.7 * uniq(day)
 """
 
 _Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
@@ -92,7 +88,7 @@ async def page_by_agent(
 ) -> dict[str, list[Version]]:
     """Named versions first, then fingerprints, each newest first."""
     bind = Values()
-    versions = VERSIONS % {"where": f"agent_id IN {bind(agent_ids, 'Array(String)')}"}
+    versions = await _versions(db, agent_ids, f"agent_id IN {bind(agent_ids, 'Array(String)')}", bind)
     where = "1" if deployed is None else "calls > 0" if deployed else "calls = 0"
     if after:
         where += f" AND (tier, age, label) > ({bind(after[0], 'Int64')}, {bind(after[1], 'Int64')}, {bind(after[2])})"
@@ -105,21 +101,33 @@ async def page_by_agent(
 
 async def load(db: Database, keys: Sequence[VersionKey]) -> dict[VersionKey, Version]:
     bind = Values()
-    sql = VERSIONS % {"where": has_version(keys, bind)}
+    sql = await _versions(db, {key.agent_id for key in keys}, has_version(keys, bind), bind)
     return {version.key: version for version in await db.select("versions", Version, sql, **bind.bound)}
 
 
 async def prompts(db: Database, keys: Sequence[VersionKey]) -> dict[VersionKey, str]:
     """What the first call really ran with, or else what was registered."""
     bind = Values()
-    rows = await db.select("prompts", _Prompt, PROMPTS % {"where": has_version(keys, bind)}, **bind.bound)
+    rows = await db.scan("prompts", _Prompt, PROMPTS % {"where": has_version(keys, bind)}, **bind.bound)
     return {VersionKey(row.agent_id, row.label): row.prompt for row in rows}
 
 
 async def churning(db: Database, agent_ids: Sequence[str]) -> dict[str, int]:
     """The agents whose fingerprints keep changing, with how many they have."""
-    return {row.agent_id: row.versions for row in await db.select("churning", _Churn, CHURNING, agent_ids=agent_ids)}
+    bind = Values()
+    sql = CHURNING % await _deployed(db, agent_ids, "version_derived", bind, "prompt_version")
+    return {row.agent_id: row.versions for row in await db.select("churning", _Churn, sql, **bind.bound)}
 
 
 async def register(db: Database, key: VersionKey, prompt: str) -> None:
     await db.insert("prompt_versions", [_Prompt(key.agent_id, key.label, prompt)])
+
+
+async def _versions(db: Database, agent_ids: Collection[str], where: str, bind: Values) -> str:
+    deployed = await _deployed(db, agent_ids, where, bind, *rollups.VERSIONS.columns)
+    return VERSIONS % {"deployed": deployed, "where": where}
+
+
+async def _deployed(db: Database, agent_ids: Collection[str], where: str, bind: Values, *columns: str) -> str:
+    counted = await days.of(db, CallFilter(agent_ids=tuple(agent_ids)))
+    return counted.source(rollups.VERSIONS, bind, *columns, where=where)

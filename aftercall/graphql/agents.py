@@ -138,8 +138,7 @@ class AgentQueries:
 
     @strawberry.field
     async def agent(self, info: Info, id: strawberry.ID) -> Agent | None:
-        agent = await info.context.load(stored_agents.load, str(id)) if id else None
-        return Agent.of(agent) if agent else None
+        return Agent(id=id) if id and await info.context.load(stored_agents.existing, str(id)) else None
 
 
 @strawberry.input

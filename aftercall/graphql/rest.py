@@ -1,6 +1,7 @@
 """The REST mirror of an agent's goal results."""
 
 import asyncio
+from dataclasses import replace
 
 from pydantic import BaseModel, Field, ValidationError
 from yarl import URL
@@ -8,6 +9,7 @@ from yarl import URL
 from aftercall.clickhouse import listing, totals
 from aftercall.clickhouse.conditions import CallFilter
 from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.sessions import Detail
 from aftercall.schema.errors import Rejected
 from aftercall.schema.session import Session
 
@@ -26,8 +28,9 @@ async def goal_results(db: Database, agent_id: str, url: URL) -> dict[str, objec
     except ValidationError as error:
         raise Rejected(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
     limit, offset = min(given.limit, MAX_LIMIT), given.offset
-    calls = CallFilter(agent_ids=(agent_id,), account_id=given.account_id, has_goal_verdicts=True)
-    counts, page = await asyncio.gather(totals.overall(db, calls), listing.page(db, calls, limit, None, offset))
+    calls = CallFilter(agent_ids=(agent_id,), account_id=given.account_id)
+    listed = listing.page(db, replace(calls, has_goal_verdicts=True), limit, None, Detail.VERDICTS, offset)
+    counts, page = await asyncio.gather(totals.overall(db, calls), listed)
 
     def link(to: int) -> str:
         return str(url.update_query(limit=limit, offset=to))

@@ -17,7 +17,7 @@ from aftercall.graphql.results import Interval
 from aftercall.graphql.scopes import Scope, ScopeInput, digest
 from aftercall.graphql.sessions import Session
 from aftercall.schema.errors import Invalid
-from aftercall.schema.subjects import is_score
+from aftercall.schema.subjects import Subject, is_score
 
 SUGGESTED_LABELS = 50
 
@@ -28,6 +28,11 @@ class Judge:
     model: str = strawberry.field(description="Empty for a rule.")
     description: str | None = strawberry.field(description="The goal's wording. Null for a monitor.")
     judged_count: int
+
+    @classmethod
+    def of(cls, judge: review_queue.Judge, subject: Subject) -> Self:
+        description = judge.question if isinstance(subject, str) else None
+        return cls(id=strawberry.ID(judge.id), model=judge.model, description=description, judged_count=judge.calls)
 
 
 @strawberry.type(description="The calls that got one answer from the judge, and the drawn labels on them.")
@@ -96,8 +101,8 @@ class ReviewDrawPayload:
 
 @dataclass(frozen=True, slots=True)
 class _Choice:
-    queue: Queue
-    judge: Judge | None
+    queue: Queue | None
+    """None before the first verdict."""
     judges: list[Judge]
 
 
@@ -105,19 +110,12 @@ async def _choose(info: Info, given: ScopeInput, judge_id: str | None) -> _Choic
     scope = await scopes.resolve(info, given)
     if is_score(scope.subject):
         raise Invalid("Accuracy is measured on yes-or-no answers, and this monitor gives scores.", "scope", "monitorId")
-    judges = [
-        Judge(
-            id=strawberry.ID(judge.id),
-            model=judge.model,
-            description=judge.question if isinstance(scope.subject, str) else None,
-            judged_count=judge.calls,
-        )
-        for judge in await info.context.once(review_queue.judges, scope.subject, scope.calls)
-    ]
+    judges = await info.context.once(review_queue.judges, scope.subject, scope.calls)
     judge = next((judge for judge in judges if judge_id in (None, judge.id)), None)
     if judge_id is not None:
         found(judge, "judge of these calls", "judgeId")
-    return _Choice(Queue(scope.subject, scope.calls, judge.id if judge else "", _pools(scope)), judge, judges)
+    queue = Queue(scope.subject, scope.calls, judge, _pools(scope)) if judge else None
+    return _Choice(queue, [Judge.of(judge, scope.subject) for judge in judges])
 
 
 def _pools(scope: Scope) -> tuple[str, ...]:
@@ -142,9 +140,10 @@ class ReviewQueueQueries:
     ) -> JudgeAccuracy:
         """Of the judge that gave the latest verdict, unless another is named."""
         choice = await _choose(info, scope, judge_id)
-        yes, no = await info.context.once(review_queue.strata, choice.queue)
+        queue = choice.queue
+        yes, no = await info.context.once(review_queue.strata, queue) if queue else (Stratum(True), Stratum(False))
         return JudgeAccuracy(
-            judge=choice.judge,
+            judge=Judge.of(queue.judge, queue.subject) if queue else None,
             judges=choice.judges,
             judge_rate=yes.judged / (yes.judged + no.judged) if yes.judged or no.judged else None,
             said_yes=ReviewCounts.of(yes),
@@ -163,7 +162,8 @@ class ReviewQueueMutations:
 
         async def draw() -> Session | None:
             db = info.context.db
-            id = await review_queue.draw(db, (await _choose(info, scope, judge_id)).queue)
+            queue = (await _choose(info, scope, judge_id)).queue
+            id = await review_queue.draw(db, queue) if queue else None
             call = (await sessions.load(db, [id])).get(id) if id else None
             return Session.of(call) if call else None
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from strawberry.exceptions import MissingQueryError
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.database import ONE_THREAD, Database
 from aftercall.graphql import rest
 from aftercall.graphql.context import Context
 from aftercall.graphql.schema import schema
@@ -18,7 +18,7 @@ from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.settings import Settings
 
 MAX_BODY_BYTES = 1 << 20
-QUERY_LIMITS: dict[str, str | int] = {"max_execution_time": 20, "max_memory_usage": 2 << 30}
+QUERY_LIMITS: dict[str, str | int] = {**ONE_THREAD, "max_execution_time": 20, "max_memory_usage": 2 << 30}
 _SECONDS_BEYOND_THE_JUDGE = 30  # trying a monitor waits for the judge
 
 

@@ -9,9 +9,10 @@ from pydantic import AwareDatetime
 from aftercall.clickhouse import listing, totals
 from aftercall.clickhouse import sessions as stored_sessions
 from aftercall.clickhouse.conditions import CallFilter
+from aftercall.clickhouse.sessions import Detail
 from aftercall.graphql import agents
 from aftercall.graphql.context import Info
-from aftercall.graphql.fields import described
+from aftercall.graphql.fields import described, names_below
 from aftercall.graphql.filters import SessionFilter, call_filter
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.recordings import recording_url
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from aftercall.graphql.agents import Agent
 
 strawberry.enum(Role)
+
+_READ_THE_TEXT = {"transcript", "masked", "systemPrompt"}
 
 
 @strawberry.type(description="One message, or one tool call: then `text` is its result and `toolArguments` is JSON.")
@@ -171,10 +174,11 @@ async def sessions_page(
     info: Info, calls: CallFilter, first: int, after: str | None, agent_id: str | None = None
 ) -> Connection[Session]:
     page = Page(info, first, after, tuple[AwareDatetime, str])
+    detail = Detail.WHOLE if _READ_THE_TEXT & names_below(info) else Detail.VERDICTS
     if agent_id is None:
-        rows = await info.context.once(listing.page, calls, page.limit, page.after)
+        rows = await info.context.once(listing.page, calls, page.limit, page.after, detail)
     else:
-        rows = await info.context.load(listing.page_by_agent, agent_id, calls, page.limit, page.after) or []
+        rows = await info.context.load(listing.page_by_agent, agent_id, calls, page.limit, page.after, detail) or []
     return page.of(rows, Session.of, lambda call: (call.started_at, call.id))
 
 

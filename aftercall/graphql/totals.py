@@ -1,5 +1,6 @@
 """Counts of calls, and how often they reach their goals."""
 
+from collections.abc import Iterable
 from datetime import date
 from typing import Any, Self
 
@@ -52,26 +53,29 @@ class GoalDay(Completion):
     session_count: int = strawberry.field(description="Ended calls. For one goal, those with a verdict on it.")
 
     @classmethod
-    def of(cls, counts: totals.DayTotals) -> Self:
-        return cls(day=counts.day, session_count=counts.calls, **completion(counts))
+    def each(cls, days: Iterable[totals.Day]) -> list[Self]:
+        return [
+            cls(day=day, session_count=calls, **completion(totals.Completion(met=met, unmet=unmet)))
+            for day, calls, met, unmet in sorted(days)
+        ]
 
 
 @strawberry.type
 class GoalRate(Completion):
     agent_id: strawberry.Private[str]
     calls: strawberry.Private[CallFilter]
+    counted_days: strawberry.Private[Iterable[totals.Day]]
     name: str
 
     @described
     async def description(self, info: Info) -> str | None:
-        """As the latest call worded it."""
+        """As the latest judged call worded it."""
         wordings = await info.context.load(totals.wordings, self.agent_id, self.calls) or []
         return next((wording.description for wording in wordings if wording.goal == self.name), None)
 
     @strawberry.field
-    async def days(self, info: Info) -> list[GoalDay]:
-        days = await info.context.load(totals.by_goal_and_day, self.agent_id, self.calls) or []
-        return [GoalDay.of(day) for day in days if day.goal == self.name]
+    def days(self) -> list[GoalDay]:
+        return GoalDay.each(self.counted_days)
 
 
 _UNJUDGED = "Calls that declare goals and have no verdict, by cause."
@@ -81,6 +85,7 @@ _UNJUDGED = "Calls that declare goals and have no verdict, by cause."
 class GoalSummary(Completion):
     agent_id: strawberry.Private[str]
     calls: strawberry.Private[CallFilter]
+    counted_days: strawberry.Private[Iterable[totals.Day]]
     sessions_total: int = strawberry.field(description="Calls that have goal verdicts.")
     sessions_pending: int = strawberry.field(description=_UNJUDGED)
     sessions_failed: int = strawberry.field(description=_UNJUDGED)
@@ -91,6 +96,7 @@ class GoalSummary(Completion):
         return cls(
             agent_id=agent_id,
             calls=calls,
+            counted_days=counts.days,
             sessions_total=counts.with_verdicts,
             sessions_pending=counts.goals_pending,
             sessions_failed=counts.goals_failed,
@@ -103,9 +109,12 @@ class GoalSummary(Completion):
         """Worst first, up to 200."""
         goals = await info.context.load(totals.by_goal, self.agent_id, self.calls) or []
         return [
-            GoalRate(agent_id=self.agent_id, calls=self.calls, name=goal.goal, **completion(goal)) for goal in goals
+            GoalRate(
+                agent_id=self.agent_id, calls=self.calls, counted_days=goal.days, name=goal.goal, **completion(goal)
+            )
+            for goal in goals
         ]
 
     @strawberry.field
-    async def days(self, info: Info) -> list[GoalDay]:
-        return [*map(GoalDay.of, await info.context.load(totals.by_day, self.agent_id, self.calls) or [])]
+    def days(self) -> list[GoalDay]:
+        return GoalDay.each(self.counted_days)

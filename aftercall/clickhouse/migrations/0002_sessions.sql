@@ -53,8 +53,7 @@ CREATE TABLE IF NOT EXISTS sessions (
     updated_at DateTime64(3, 'UTC') DEFAULT now64(3),
     version UInt64,
     gone UInt8 DEFAULT 0,
-    INDEX by_status status TYPE set(0) GRANULARITY 4,
-    INDEX by_update updated_at TYPE minmax GRANULARITY 16
+    INDEX by_status status TYPE set(0) GRANULARITY 4
 ) ENGINE = ReplacingMergeTree(version, gone) PARTITION BY toYYYYMM(started_at) ORDER BY (agent_id, started_at, id)
 SETTINGS index_granularity = 256, min_compress_block_size = 16384, $durable;
 
