@@ -1,18 +1,26 @@
 """Keeps start-up quick and the process small."""
 
 import sys
+from importlib import import_module
 from importlib.abc import MetaPathFinder
-
-# pyarrow loads these when they are installed: pandas to ask whether a list is a data frame, and datasets, with the
-# clients of three clouds, to group a table. It does without them as well.
-_UNUSED = ("pandas", "pyarrow.dataset")
 
 
 class _LeftOut(MetaPathFinder):
+    def __init__(self, *names: str) -> None:
+        self.names = set(names)
+
     def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name in _UNUSED:
+        if name in self.names:
             raise ModuleNotFoundError(f"aftercall does not use {name}.", name=name)
 
 
 def leave_out_unused() -> None:
-    sys.meta_path.insert(0, _LeftOut())
+    """Libraries load these when they are installed, and do as well without them.
+
+    pyarrow wants pandas to ask whether a list is a data frame, and datasets, with the clients of three clouds, to group
+    a table. structlog wants rich to colour tracebacks.
+    """
+    left_out = _LeftOut("pandas", "pyarrow.dataset", "rich")
+    sys.meta_path.insert(0, left_out)
+    import_module("structlog")
+    left_out.names.remove("rich")
