@@ -11,7 +11,7 @@ from aftercall.analyzer.gate import Gate, Paused
 from aftercall.analyzer.judge.errors import BadAnswer, JudgeError
 from aftercall.analyzer.judge.prompt import Question
 from aftercall.analyzer.ledger import Ledger
-from aftercall.analyzer.loops import Alarm, forever, persist
+from aftercall.analyzer.loops import GRACE_SECONDS, Alarm, forever, persist
 from aftercall.analyzer.settlement import Outcome, Questions
 from aftercall.clickhouse import jobs, monitors, sessions
 from aftercall.clickhouse.group_commit import GroupCommit
@@ -25,7 +25,6 @@ from aftercall.schema.times import now
 log = structlog.get_logger()
 
 _BATCH_JOBS = 500
-_GRACE_SECONDS = 5
 
 
 class Dispatcher:
@@ -50,7 +49,7 @@ class Dispatcher:
     async def drain(self) -> None:
         """Requests get a moment to finish. The rest are dropped, and their attempts given back."""
         if self._asking:
-            _, late = await asyncio.wait(self._asking, timeout=_GRACE_SECONDS)
+            _, late = await asyncio.wait(self._asking, timeout=GRACE_SECONDS)
             for task in late:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
@@ -105,9 +104,8 @@ class Dispatcher:
         for job in due:
             session = calls.get(job.session_id)
             if session and session.judge_error and not session.given_up_at:
-                job = replace(
-                    job, attempts=max(job.attempts, session.attempts)
-                )  # two jobs for a call share its attempts
+                # Two jobs for a call share its attempts.
+                job = replace(job, attempts=max(job.attempts, session.attempts))
             if not (session and (questions := settlement.questions(job, session, known))):
                 moot.append(Outcome(job))
             elif job.attempts >= MAX_ATTEMPTS:

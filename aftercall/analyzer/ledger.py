@@ -4,16 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import Any
 
-from aftercall.clickhouse import erasure, jobs, judging, sessions
+from aftercall.clickhouse import erasure, jobs, judging, row_versions, sessions
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.judging import AnalyzerState
 from aftercall.schema.jobs import Job
 from aftercall.schema.session import Session
-
-_TERM_SHIFT = 44
 
 
 @dataclass(slots=True)
@@ -28,7 +25,7 @@ class Ledger:
     def __init__(self, db: Database, state: AnalyzerState) -> None:
         self.db = db
         self.state = state
-        self._versions = count(state.term << _TERM_SHIFT)
+        self._versions = row_versions.of_term(state.term)
         self._lock = asyncio.Lock()
 
     def next_version(self) -> int:

@@ -12,6 +12,8 @@ from aftercall.schema.errors import Unavailable
 T = TypeVar("T")
 log = structlog.get_logger()
 _RETRY_SECONDS = 1
+GRACE_SECONDS = 5
+"""At a stop, how long a request that is under way may take to finish."""
 
 
 class Alarm:

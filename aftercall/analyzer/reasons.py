@@ -8,7 +8,7 @@ from aftercall.analyzer.gate import Gate, Paused
 from aftercall.analyzer.judge.errors import JudgeError, Throttled
 from aftercall.analyzer.judge.provider import Prompt, Usage
 from aftercall.analyzer.ledger import Ledger
-from aftercall.analyzer.loops import Alarm, forever, persist
+from aftercall.analyzer.loops import GRACE_SECONDS, Alarm, forever, persist
 from aftercall.clickhouse import failures, reasons, sessions
 from aftercall.schema.jobs import MAX_ATTEMPTS
 from aftercall.schema.reasons import (
@@ -25,7 +25,6 @@ from aftercall.schema.subjects import goal_key
 
 _PAUSED_SECONDS = 2
 _RETRY_SECONDS = 1
-_GRACE_SECONDS = 5
 
 
 @dataclass(slots=True)
@@ -60,7 +59,7 @@ class ReasonFinder:
         try:
             wait = await asyncio.shield(step)
         except asyncio.CancelledError:
-            await asyncio.wait([step], timeout=_GRACE_SECONDS)  # its answers are paid for
+            await asyncio.wait([step], timeout=GRACE_SECONDS)  # its answers are paid for
             step.cancel()
             raise
         await asyncio.sleep(wait)

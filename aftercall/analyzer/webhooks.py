@@ -11,7 +11,7 @@ import structlog
 from standardwebhooks import Webhook
 
 from aftercall.analyzer.ledger import Ledger
-from aftercall.analyzer.loops import Alarm, forever, persist
+from aftercall.analyzer.loops import GRACE_SECONDS, Alarm, forever, persist
 from aftercall.clickhouse import alerts
 from aftercall.schema.alerts import Alert, Event, EventKind
 from aftercall.schema.times import now
@@ -20,7 +20,6 @@ log = structlog.get_logger()
 
 TIMEOUT_SECONDS = 10
 _LONGEST_WAIT_SECONDS = 300
-_GRACE_SECONDS = 5
 _HEADLINES = {EventKind.OPENED: "Firing", EventKind.CLEARED: "Cleared", EventKind.TEST: "Test"}
 
 
@@ -36,7 +35,7 @@ class Courier:
         finally:
             # A webhook that was taken but not noted would be sent again by the next leader.
             if tasks := set(self._sending.values()):
-                for late in (await asyncio.wait(tasks, timeout=_GRACE_SECONDS))[1]:
+                for late in (await asyncio.wait(tasks, timeout=GRACE_SECONDS))[1]:
                     late.cancel()
 
     async def _step_and_sleep(self) -> None:

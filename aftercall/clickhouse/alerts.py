@@ -1,18 +1,19 @@
 """Alert rules, and the events that they have had."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from aftercall.clickhouse.conditions import TIME
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.database import Database, columns_of
+from aftercall.clickhouse.row_versions import BELOW_EVERY_LEADER
 from aftercall.schema.alerts import Alert, Event, EventKind
 
 ALERTS = f"""
-    SELECT {", ".join(field.name for field in fields(Alert))} FROM alerts FINAL ORDER BY created_at DESC, id DESC
+    SELECT {columns_of(Alert)} FROM alerts FINAL ORDER BY created_at DESC, id DESC
 """
 EVENTS = f"""
-    SELECT {", ".join(field.name for field in fields(Event))} FROM alert_events FINAL
+    SELECT {columns_of(Event)} FROM alert_events FINAL
     WHERE alert_id IN (SELECT id FROM alerts FINAL)
 """
 LATEST = f"{EVENTS} AND (kind = 'TEST') = {{tests:Bool}} ORDER BY number DESC, kind DESC LIMIT 1 BY alert_id"
@@ -30,9 +31,6 @@ INCIDENTS = f"""
         ORDER BY at DESC, alert_id DESC LIMIT {{limit:UInt32}}
     ) ORDER BY at DESC, alert_id DESC
 """
-
-ASKED = 0
-"""The version of an event that the API writes, below every leader's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +61,7 @@ async def undelivered(db: Database) -> list[Event]:
     return await db.select("undelivered_events", Event, UNDELIVERED)
 
 
-async def save_events(db: Database, events: Sequence[Event], version: int) -> None:
+async def save_events(db: Database, events: Sequence[Event], version: int = BELOW_EVERY_LEADER) -> None:
     await db.insert("alert_events", (asdict(event) | {"version": version} for event in events))
 
 

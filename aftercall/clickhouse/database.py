@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Protocol, TypeVar, cast
@@ -107,6 +108,9 @@ class Database:
             name, lambda c: c.query(bind(sql, values)), lambda data: [*map(parse, data.splitlines())]
         )
 
+    async def first(self, name: str, row: type[T], sql: str, /, **values: object) -> T | None:
+        return next(iter(await self.select(name, row, sql, **values)), None)
+
     async def scan(self, name: str, row: type[T], sql: str, /, **values: object) -> list[T]:
         """As `select`, on every core."""
         return await self.select(name, row, f"{sql} {ALL_THREADS}", **values)
@@ -166,6 +170,11 @@ class Database:
         if thread not in self._connections:
             self._connections[thread] = self._backend.connect(self._settings)
         return self._connections[thread]
+
+
+def columns_of(row: Any) -> str:
+    """For a SELECT that fills this dataclass."""
+    return ", ".join(field.name for field in fields(row))
 
 
 def on_cluster(cluster: str) -> str:

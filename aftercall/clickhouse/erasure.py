@@ -7,9 +7,8 @@ from datetime import datetime
 from aftercall.clickhouse import evidence, marks, sessions
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.marks import MARKS, Commit
+from aftercall.clickhouse.row_versions import ABOVE_EVERY_LEADER
 from aftercall.frameworks.identity import WEAK_RANK
-
-_ABOVE_EVERY_LEADER = (1 << 64) - 1
 
 BAN = "INSERT INTO erased SELECT SHA256(arrayJoin({ids:Array(String)}))"
 BANNED = """
@@ -66,7 +65,7 @@ async def erase(db: Database, id: str) -> bool:
         return False
     await queue(db, [Erasure(id)])
     await db.execute("ban", BAN, ids=[id])
-    await sessions.save(db, [], rows, _ABOVE_EVERY_LEADER)
+    await sessions.save(db, [], rows, ABOVE_EVERY_LEADER)
     await purge(db, [Erasure(id)])
     return True
 

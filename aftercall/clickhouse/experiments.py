@@ -1,13 +1,12 @@
 """Experiments as they were set up. Their results are computed, never stored."""
 
-from dataclasses import fields
 from datetime import datetime
 
 from aftercall.clickhouse.conditions import TIME, CallFilter
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.database import Database, columns_of
 from aftercall.schema.experiments import Arm, Experiment
 
-SELECT = f"SELECT {', '.join(field.name for field in fields(Experiment))} FROM experiments FINAL"
+SELECT = f"SELECT {columns_of(Experiment)} FROM experiments FINAL"
 PAGE = f"""
     {SELECT} WHERE {{first_page:Bool}} OR (created_at, id) < ({{time:{TIME}}}, {{id:String}})
     ORDER BY created_at DESC, id DESC LIMIT {{limit:UInt32}}
@@ -15,7 +14,7 @@ PAGE = f"""
 
 
 async def load(db: Database, id: str) -> Experiment | None:
-    return next(iter(await db.select("experiment", Experiment, SELECT + " WHERE id = {id:String}", id=id)), None)
+    return await db.first("experiment", Experiment, SELECT + " WHERE id = {id:String}", id=id)
 
 
 async def page(db: Database, limit: int, after: tuple[datetime, str] | None) -> list[Experiment]:

@@ -1,11 +1,11 @@
 """The leader's queue of calls to judge."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.database import Database, columns_of
 from aftercall.schema.jobs import LIVE_RUN, Job
 from aftercall.schema.times import now
 
@@ -16,7 +16,7 @@ class Lane(StrEnum):
     RULES = "rules"
 
 
-COLUMNS = ", ".join(field.name for field in fields(Job))
+COLUMNS = columns_of(Job)
 LANE = f"multiIf(NOT needs_model, 'rules', run_id = '{LIVE_RUN}' AND attempts = 0, 'live', 'background')"
 IS_DUE = "not_before <= {now:DateTime64(3, 'UTC')}"
 FREE_JOBS = "jobs FINAL WHERE session_id NOT IN {busy:Array(String)}"

@@ -53,7 +53,7 @@ class Spending:
 
 
 async def state(db: Database) -> AnalyzerState:
-    return next(iter(await db.select("analyzer_state", AnalyzerState, STATE)), AnalyzerState())
+    return await db.first("analyzer_state", AnalyzerState, STATE) or AnalyzerState()
 
 
 async def save_state(db: Database, state: AnalyzerState, version: int) -> None:

@@ -85,7 +85,7 @@ class KeeperTerms:
 
     async def highest(self) -> Term | None:
         sql = "SELECT number, owner FROM lease_terms ORDER BY number DESC LIMIT 1"
-        return next(iter(await self.db.select("terms", Term, sql)), None)
+        return await self.db.first("terms", Term, sql)
 
     async def forget_before(self, number: int) -> None:
         await self.db.execute("forget_term", "DELETE FROM lease_terms WHERE number < {number:UInt32}", number=number)

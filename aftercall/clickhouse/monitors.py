@@ -1,15 +1,15 @@
 """Monitors and their revisions."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 
 import orjson
 from pydantic import Json
 
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.database import Database, columns_of
 from aftercall.schema.monitors import Check, Monitor
 
-COLUMNS = ", ".join(field.name for field in fields(Monitor))
+COLUMNS = columns_of(Monitor)
 CURRENT = f"SELECT {COLUMNS} FROM monitors FINAL ORDER BY created_at DESC, id DESC, revision DESC LIMIT 1 BY id"
 REVISIONS = f"SELECT {COLUMNS} FROM monitors FINAL WHERE id IN {{ids:Array(String)}} ORDER BY revision DESC"
 

@@ -1,14 +1,15 @@
 """Analyses of why calls fail: the API asks here, and the leader fills them in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.database import Database, columns_of
 from aftercall.clickhouse.late_rows import drop_erased
+from aftercall.clickhouse.row_versions import BELOW_EVERY_LEADER
 from aftercall.schema.reasons import UNSORTED, Analysis
 
-SELECT = f"SELECT {', '.join(field.name for field in fields(Analysis))} FROM reason_analyses FINAL"
+SELECT = f"SELECT {columns_of(Analysis)} FROM reason_analyses FINAL"
 RUNNING = f"{SELECT} WHERE status = 'RUNNING' ORDER BY created_at, id"
 LATEST = f"{SELECT} WHERE topic = {{topic:String}} ORDER BY created_at DESC, id DESC LIMIT 1"
 
@@ -25,8 +26,6 @@ SORT = f"""
     FROM reason_lines FINAL WHERE analysis_id = {{id:String}} AND session_id IN {{ids:Array(String)}}
 """
 
-_ASKED = 0  # below every version that a leader writes
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Line:
@@ -41,9 +40,11 @@ class Line:
 
 async def start(db: Database, analysis: Analysis, lines: Sequence[Line]) -> None:
     # The lines go first, so that the leader never sees an analysis with only some of them.
-    await db.insert("reason_lines", (asdict(line) | {"analysis_id": analysis.id, "version": _ASKED} for line in lines))
+    await db.insert(
+        "reason_lines", (asdict(line) | {"analysis_id": analysis.id, "version": BELOW_EVERY_LEADER} for line in lines)
+    )
     await drop_erased(db, "reason_lines", [line.session_id for line in lines])
-    await save(db, analysis, _ASKED)
+    await save(db, analysis, BELOW_EVERY_LEADER)
 
 
 async def save(db: Database, analysis: Analysis, version: int) -> None:
@@ -58,11 +59,11 @@ async def sort(db: Database, id: str, reasons: Mapping[str, int], version: int) 
 
 
 async def load(db: Database, id: str) -> Analysis | None:
-    return next(iter(await db.select("analysis", Analysis, SELECT + " WHERE id = {id:String}", id=id)), None)
+    return await db.first("analysis", Analysis, SELECT + " WHERE id = {id:String}", id=id)
 
 
 async def latest(db: Database, topic: str) -> Analysis | None:
-    return next(iter(await db.select("latest_analysis", Analysis, LATEST, topic=topic)), None)
+    return await db.first("latest_analysis", Analysis, LATEST, topic=topic)
 
 
 async def running(db: Database) -> list[Analysis]:

@@ -9,14 +9,12 @@ from aftercall.clickhouse import jobs
 from aftercall.clickhouse.conditions import TIME, CallFilter, Measure, State, Values
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.late_rows import drop_erased
+from aftercall.clickhouse.row_versions import ABOVE_EVERY_LEADER, BELOW_EVERY_LEADER
 from aftercall.schema.conversation import Goal
 from aftercall.schema.jobs import MAX_RUN_CALLS, Job, Run, RunKind
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.session import SessionStatus
 from aftercall.schema.times import now
-
-# Below every version that a leader writes, and above them all.
-_QUEUED, _CANCELLED = 0, (1 << 64) - 1
 
 NOT_QUEUED = "id NOT IN (SELECT session_id FROM jobs FINAL)"
 
@@ -30,7 +28,7 @@ ONE = f"{RUNS} WHERE id = {{id:String}}"
 
 CANCEL = f"""
     INSERT INTO jobs (run_id, session_id, version, done)
-    SELECT run_id, session_id, {_CANCELLED}, 1 FROM jobs FINAL WHERE run_id = {{id:String}}
+    SELECT run_id, session_id, {ABOVE_EVERY_LEADER}, 1 FROM jobs FINAL WHERE run_id = {{id:String}}
 """
 
 
@@ -112,7 +110,7 @@ async def start(db: Database, kind: RunKind, subject: str, selection: Selection,
     ]
     # The run goes first, so that no job is without a way to cancel it.
     await _save(db, run)
-    await jobs.save(db, queued, _QUEUED)
+    await jobs.save(db, queued, BELOW_EVERY_LEADER)
     await drop_erased(db, "jobs", [job.session_id for job in queued])
     return replace(run, remaining=run.total)
 
@@ -125,7 +123,7 @@ async def cancel(db: Database, run: Run) -> Run:
 
 
 async def load(db: Database, id: str) -> Run | None:
-    return next(iter(await db.select("run", Run, ONE, id=id)), None)
+    return await db.first("run", Run, ONE, id=id)
 
 
 async def latest(db: Database, subjects: Sequence[str]) -> dict[str, Run]:

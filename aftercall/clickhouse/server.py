@@ -15,6 +15,7 @@ from aftercall.schema.errors import CannotStart
 
 # Acknowledged must mean on a majority of replicas. Our writes repeat on purpose, so the server must not drop repeats.
 _CLUSTER_SETTINGS: dict[str, str | int] = {"insert_quorum": "auto", "insert_deduplicate": 0}
+_FIRST_ANSWER_SECONDS = 10
 
 
 class ServerBackend:
@@ -24,12 +25,13 @@ class ServerBackend:
         self._url = url
         self._sockets = get_pool_manager(maxsize=32)
         try:
-            with closing(self._client("system", {})) as client:
-                # A user who may not create databases can still use one that is there.
-                if not client.command(f"EXISTS DATABASE {quote_identifier(self.database)}"):
-                    client.command(
-                        f"CREATE DATABASE IF NOT EXISTS {quote_identifier(self.database)}{on_cluster(cluster)}"
-                    )
+            name = quote_identifier(self.database)
+            with closing(self._client("system", {}, _FIRST_ANSWER_SECONDS)) as client:
+                exists = client.command(f"EXISTS DATABASE {name}")
+            # A user who may not create databases can still use one that is there.
+            if not exists:
+                with closing(self._client("system", {})) as client:
+                    client.command(f"CREATE DATABASE IF NOT EXISTS {name}{on_cluster(cluster)}")
         except Exception as error:
             cause = StoreError("start-up", error).cause
             raise CannotStart(f"AFTERCALL_CLICKHOUSE_URL: cannot use {url.host}:{url.port} ({cause}).") from None
@@ -42,7 +44,7 @@ class ServerBackend:
     def close(self) -> None:
         self._sockets.clear()
 
-    def _client(self, database: str, settings: dict[str, str | int]) -> Client:
+    def _client(self, database: str, settings: dict[str, str | int], answer_seconds: int = 300) -> Client:
         return clickhouse_connect.get_client(
             interface=self._url.scheme,
             host=self._url.host,
@@ -54,6 +56,7 @@ class ServerBackend:
             pool_mgr=self._sockets,
             autogenerate_session_id=False,
             connect_timeout=3,
+            send_receive_timeout=answer_seconds,
             query_retries=0,
         )
 

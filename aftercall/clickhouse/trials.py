@@ -52,7 +52,7 @@ async def finish(db: Database, trial: Trial, verdict: MonitorVerdict | None = No
 
 
 async def finished(db: Database, id: str) -> Trial | None:
-    return next(iter(await db.select("finished_trial", Trial, FINISHED, id=id)), None)
+    return await db.first("finished_trial", Trial, FINISHED, id=id)
 
 
 def _row(trial: Trial, stage: _Stage, verdict: MonitorVerdict | None = None) -> dict[str, object]:

@@ -15,7 +15,7 @@ from aftercall.graphql import sessions, verdicts, versions
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter, call_filter
-from aftercall.graphql.mistakes import UserError, attempt, checked_text
+from aftercall.graphql.mistakes import LONGEST_GOAL, UserError, attempt, checked_text
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.totals import GoalSummary, StatusCounts
 from aftercall.schema import conversation
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from aftercall.graphql.versions import PromptVersion
 
 LazySession = Annotated["Session", strawberry.lazy(".sessions")]
-_LONGEST_DESCRIPTION = 4_000
 
 
 @strawberry.type
@@ -138,7 +137,8 @@ class AgentQueries:
 
     @strawberry.field
     async def agent(self, info: Info, id: strawberry.ID) -> Agent | None:
-        return Agent(id=id) if id and await info.context.load(stored_agents.existing, str(id)) else None
+        exists = await info.context.load(stored_agents.existing, str(id))
+        return Agent(id=id) if id and exists else None
 
 
 @strawberry.input
@@ -180,7 +180,7 @@ async def _set_goals(info: Info, input: AgentGoalsSetInput) -> Agent:
             raise Invalid("A goal's name cannot hold a colon.", *field, "name")
         if name in goals:
             raise Invalid(f"Two goals are named “{name}”.", *field, "name")
-        description = checked_text(goal.description, _LONGEST_DESCRIPTION, *field, "description")
+        description = checked_text(goal.description, LONGEST_GOAL, *field, "description")
         goals[name] = conversation.Goal(name, description, GoalSource.AGENT)
     await agent_goals.save(info.context.db, agent_id, list(goals.values()))
     return Agent(id=strawberry.ID(agent_id))

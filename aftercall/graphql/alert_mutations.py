@@ -14,7 +14,7 @@ from aftercall.clickhouse import monitors
 from aftercall.graphql.alerts import Alert
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import DeletePayload, UserError, attempt_alone, checked_text, found
+from aftercall.graphql.mistakes import LONGEST_NAME, DeletePayload, UserError, attempt_alone, checked_text, found
 from aftercall.schema import alerts
 from aftercall.schema.alerts import AlertKind, Event, EventKind
 from aftercall.schema.conversation import MAX_ID_BYTES
@@ -23,7 +23,6 @@ from aftercall.schema.times import now, to_milliseconds
 
 MAX_ALERTS = 100
 MAX_WINDOW_MINUTES = 30 * 24 * 60
-_LONGEST_NAME = 200
 _LONGEST_URL = 2_000
 
 
@@ -134,7 +133,7 @@ async def _test(info: Info, id: str) -> alerts.Alert:
     alert, at = await _load(info, id), now()
     summary = "This is a test, and nothing is wrong."
     test = Event(alert_id=id, number=round(at.timestamp() * 1000), kind=EventKind.TEST, at=at, summary=summary)
-    await stored_alerts.save_events(info.context.db, [test], stored_alerts.ASKED)
+    await stored_alerts.save_events(info.context.db, [test])
     info.context.work_queued()
     return alert
 
@@ -146,7 +145,7 @@ async def _save(info: Info, alert: alerts.Alert) -> alerts.Alert:
 
 
 async def _checked(info: Info, alert: alerts.Alert) -> alerts.Alert:
-    name = checked_text(alert.name, _LONGEST_NAME, "input", "name")
+    name = checked_text(alert.name, LONGEST_NAME, "input", "name")
     alert = replace(alert, name=name, webhook_url=_checked_url(alert.webhook_url))
     if not 1 <= alert.window_minutes <= MAX_WINDOW_MINUTES:
         raise Invalid(f"The window must be 1 to {MAX_WINDOW_MINUTES:,} minutes (30 days).", "input", "windowMinutes")

@@ -15,7 +15,7 @@ from aftercall.graphql.context import Info
 from aftercall.graphql.experiments import Experiment, missing_calls
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import version_key
-from aftercall.graphql.mistakes import DeletePayload, UserError, attempt_alone, checked_text, found
+from aftercall.graphql.mistakes import LONGEST_NAME, DeletePayload, UserError, attempt_alone, checked_text, found
 from aftercall.schema import experiments
 from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Invalid, Mistake
@@ -24,7 +24,6 @@ from aftercall.schema.jobs import RunKind
 from aftercall.schema.times import now, to_milliseconds
 
 MAX_ROWS = 30  # of monitors, and of goals
-_LONGEST_NAME = 200
 _LONGEST_DESCRIPTION = 8_000
 # A client's "now" may be a little ahead of ours.
 _CLOCK_SKEW = timedelta(seconds=5)
@@ -182,7 +181,7 @@ async def _with_input(
     description = old.description if input.description is None else input.description
     new = replace(
         old,
-        name=checked_text(old.name if input.name is None else input.name, _LONGEST_NAME, "input", "name"),
+        name=checked_text(old.name if input.name is None else input.name, LONGEST_NAME, "input", "name"),
         description=checked_text(description, _LONGEST_DESCRIPTION, "input", "description", required=False),
         starts_at=_start(input.starts_at, old) if input.starts_at else old.starts_at,
         arm_a=await _arm(info, input.arm_a, old.arm_a, "armA") if input.arm_a else old.arm_a,
@@ -217,7 +216,7 @@ async def _arm(info: Info, input: ArmInput, old: experiments.Arm, name: str) -> 
     for version in chosen:
         if not version.calls:
             raise Invalid(f"Version “{version.label}” is a draft: it has handled no call.", *field)
-    label = checked_text(input.label, _LONGEST_NAME, "input", name, "label", required=False)
+    label = checked_text(input.label, LONGEST_NAME, "input", name, "label", required=False)
     return experiments.Arm(label or old.label, tuple(dict.fromkeys(version.key for version in chosen)))
 
 

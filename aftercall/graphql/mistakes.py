@@ -10,6 +10,9 @@ from aftercall.schema.errors import Invalid, Mistake
 
 Result = TypeVar("Result")
 
+LONGEST_NAME = 200
+LONGEST_GOAL = 4_000
+
 strawberry.enum(Mistake, name="UserErrorCode")
 
 

@@ -13,7 +13,7 @@ from aftercall.graphql import runs
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter
-from aftercall.graphql.mistakes import UserError, attempt, attempt_alone, checked_text, found
+from aftercall.graphql.mistakes import LONGEST_NAME, UserError, attempt, attempt_alone, checked_text, found
 from aftercall.graphql.monitors import Monitor, missing_calls
 from aftercall.graphql.runs import JudgeRun, JudgeRunPayload
 from aftercall.graphql.verdicts import MonitorVerdict
@@ -26,7 +26,6 @@ from aftercall.schema.times import now, to_milliseconds
 
 MAX_MONITORS = 200
 MAX_MODEL_MONITORS = 30  # for one agent, since they share a request
-_LONGEST_NAME = 200
 _LONGEST_INSTRUCTIONS = 8_000
 _MOST_PHRASES = 200
 _MOST_AGENTS = 1_000
@@ -135,7 +134,7 @@ async def _create(info: Info, input: MonitorCreateInput) -> monitors.Monitor:
     monitor = monitors.Monitor(
         id=uuid.uuid4().hex,
         revision=1,
-        name=checked_text(input.name, _LONGEST_NAME, "input", "name"),
+        name=checked_text(input.name, LONGEST_NAME, "input", "name"),
         check=_check(input),
         agent_ids=_agent_ids(input.agent_ids),
         enabled=True,
@@ -158,7 +157,7 @@ async def _update(info: Info, id: str, input: MonitorUpdateInput) -> monitors.Mo
     check = _check(merged, old.rule)
     changed = replace(
         monitor,
-        name=checked_text(monitor.name if input.name is None else input.name, _LONGEST_NAME, "input", "name"),
+        name=checked_text(monitor.name if input.name is None else input.name, LONGEST_NAME, "input", "name"),
         check=check,
         revision=monitor.revision + (check != old),
         agent_ids=_agent_ids(input.agent_ids.value) if input.agent_ids else monitor.agent_ids,
@@ -234,13 +233,8 @@ def _check(input: CheckInput, kept_rule: monitors.Rule | None = None) -> Check:
 
 def _rule(input: RuleInput) -> monitors.Rule:
     field = ("input", "rule")
-    own = (
-        ("limit",)
-        if input.kind.has_limit
-        else ("phrases", "speaker")
-        if input.kind is RuleKind.PHRASE_SAID
-        else ("toolName",)
-    )
+    of_words = ("phrases", "speaker") if input.kind is RuleKind.PHRASE_SAID else ("toolName",)
+    own = ("limit",) if input.kind.has_limit else of_words
     # Dropped in silence, a setting would leave the user believing that the rule checks more than it does.
     given = {"phrases": input.phrases, "speaker": input.speaker, "toolName": input.tool_name, "limit": input.limit}
     for name, value in given.items():
@@ -253,7 +247,7 @@ def _rule(input: RuleInput) -> monitors.Rule:
     if input.kind is not RuleKind.PHRASE_SAID:
         tool_name = checked_text(input.tool_name, MAX_ID_BYTES, *field, "toolName", required=False)
         return monitors.Rule(kind=input.kind, tool_name=tool_name)
-    phrases = [checked_text(text, _LONGEST_NAME, *field, "phrases") for text in input.phrases or () if text.strip()]
+    phrases = [checked_text(text, LONGEST_NAME, *field, "phrases") for text in input.phrases or () if text.strip()]
     if not 1 <= len(phrases) <= _MOST_PHRASES:
         raise Invalid(f"This rule needs 1 to {_MOST_PHRASES} phrases.", *field, "phrases")
     if input.speaker is Role.TOOL:

@@ -10,14 +10,12 @@ from aftercall.graphql import runs, scopes
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter
-from aftercall.graphql.mistakes import attempt_alone, checked_text
+from aftercall.graphql.mistakes import LONGEST_GOAL, attempt_alone, checked_text
 from aftercall.graphql.runs import JudgeRun, JudgeRunPayload, RunPreview
 from aftercall.graphql.scopes import Scope, ScopeInput
 from aftercall.schema.errors import Invalid
 from aftercall.schema.jobs import RunKind
 from aftercall.schema.monitors import Monitor
-
-_LONGEST_DESCRIPTION = 4_000
 
 
 @strawberry.input(description="Without these, a re-judge takes only verdicts of another model or an older wording.")
@@ -32,7 +30,7 @@ class RejudgeOptions:
 
 async def _select(info: Info, scope: Scope, options: RejudgeOptions | None) -> Selection:
     options = options or RejudgeOptions()
-    description = checked_text(options.description, _LONGEST_DESCRIPTION, "options", "description", required=False)
+    description = checked_text(options.description, LONGEST_GOAL, "options", "description", required=False)
     if description and not isinstance(scope.chosen, str):
         raise Invalid("A new wording needs a goalName.", "options", "description")
     if isinstance(scope.chosen, Monitor) and not scope.chosen.needs_model:

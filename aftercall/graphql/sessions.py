@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 import strawberry
 from pydantic import AwareDatetime
+from yarl import URL
 
 from aftercall.clickhouse import listing, totals
 from aftercall.clickhouse import sessions as stored_sessions
@@ -15,7 +16,6 @@ from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described, names_below
 from aftercall.graphql.filters import SessionFilter, call_filter
 from aftercall.graphql.pages import Connection, Page
-from aftercall.graphql.recordings import recording_url
 from aftercall.graphql.spans import Span, spans_page
 from aftercall.graphql.totals import StatusCounts
 from aftercall.graphql.verdicts import Evaluation, Goal, MonitorVerdict
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 strawberry.enum(Role)
 
+RECORDING_PATH = "/api/recording"
 _READ_THE_TEXT = {"transcript", "masked", "systemPrompt"}
 
 
@@ -129,7 +130,7 @@ class Session:
     @described
     def recording_url(self) -> str | None:
         """A path on this server, which needs the API token like any other."""
-        return recording_url(self.id) if self.stored.has_recording else None
+        return str(URL(RECORDING_PATH).with_query(session_id=self.id)) if self.stored.has_recording else None
 
     @described
     def masked(self) -> bool:

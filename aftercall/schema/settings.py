@@ -93,7 +93,8 @@ class Settings(BaseSettings):
         if bool(self.livekit_api_key) != bool(self.livekit_api_secret):
             raise ValueError("LIVEKIT_API_KEY and LIVEKIT_API_SECRET must be set together")
         if self.api_token is None and (self.ingest_token or self.livekit_api_key):
-            raise ValueError("AFTERCALL_API_TOKEN is required once any other credential is set")
+            credential = "AFTERCALL_INGEST_TOKEN" if self.ingest_token else "LIVEKIT_API_KEY"
+            raise ValueError(f"AFTERCALL_API_TOKEN is required once {credential} is set")
         if self.api_token is None and not is_loopback(self.host):
             raise ValueError(f"AFTERCALL_API_TOKEN is required to listen on {self.host}, which is not loopback")
         return self

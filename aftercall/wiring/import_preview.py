@@ -7,7 +7,7 @@ from aiohttp import web
 
 from aftercall.analyzer.forecast import forecast
 from aftercall.clickhouse.database import Database
-from aftercall.graphql.routes import error_response
+from aftercall.graphql.routes.responses import error_response
 from aftercall.receiver.bodies import read_body
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.reports import parse_session_reports

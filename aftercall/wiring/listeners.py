@@ -11,7 +11,8 @@ from aiohttp.typedefs import Handler
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from aftercall.clickhouse.database import Database
-from aftercall.graphql.routes import MAX_BODY_BYTES, error_response
+from aftercall.graphql.routes.endpoint import MAX_BODY_BYTES
+from aftercall.graphql.routes.responses import error_response
 from aftercall.receiver.grpc import GrpcReceiver
 from aftercall.schema.access import Access
 from aftercall.schema.errors import CannotStart, Rejected, Unavailable
@@ -77,8 +78,6 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except (Rejected, Unavailable) as error:
-        if request.writer.output_size:  # a streamed answer can only be cut short
-            raise
         return error_response(400 if isinstance(error, Rejected) else 503, str(error))
     except (web.HTTPException, ConnectionError):
         raise

@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
 
-from aiohttp import web
 from yarl import URL
 
 from aftercall import dashboard
@@ -18,9 +17,6 @@ from aftercall.analyzer.leader import Analyzer
 from aftercall.clickhouse import jobs, judging, lease, runs
 from aftercall.clickhouse.database import ONE_THREAD, Backend, Database
 from aftercall.clickhouse.migrate import migrate
-from aftercall.graphql import backup as backup_api
-from aftercall.graphql import export, label_export
-from aftercall.graphql import recordings as recordings_api
 from aftercall.graphql import routes as api
 from aftercall.receiver import http as receiver
 from aftercall.receiver.grpc import GrpcReceiver
@@ -72,12 +68,8 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
         routes = [
             *receiver.routes(ingest),
             *dashboard.routes(),
-            *api.routes(api_db, settings, analyzer.work_queued),
-            *export.routes(api_db),
+            *api.routes(backend, api_db, settings, analyzer.work_queued),
             *import_preview.routes(api_db, ingest),
-            web.get("/api/reviews/labels.jsonl", partial(label_export.respond, api_db)),
-            *recordings_api.routes(api_db, ingest.recordings),
-            *backup_api.routes(backend, settings),
             *listeners.operations(health_db),
         ]
         await listeners.serve_http(stack, routes, access, listener)

@@ -10,8 +10,10 @@ DAY = 86_400
 TOTALS = """query($filter: SessionFilter) {
   statusCounts(filter: $filter) { total pending judged failed noTranscript nothingToJudge }
   monitors { nodes { summary(filter: $filter) { sessionCount judgedCount affectedCount days { day affectedCount } } } }
-  agents { nodes { id goalSummary(filter: $filter) { sessionsTotal metTotal unmetTotal sessionsWithoutTranscript
-    days { day sessionCount metTotal } goals { name metTotal unmetTotal days { day sessionCount } } } } } }"""
+  failures(scope: {goalName: "refund"}, filter: $filter) { judgedCount failureCount }
+  agents { nodes { id activity(filter: $filter) { meanDurationMs inputTokens }
+    goalSummary(filter: $filter) { sessionsTotal metTotal unmetTotal sessionsWithoutTranscript
+    days { day sessionCount metTotal } goals { name description metTotal unmetTotal days { day sessionCount } } } } } }"""
 MONITOR = """mutation { monitorCreate(input: {name: "Upset", kind: FLAG, instructions: "?", agentIds: ["a", "b"]}) {
   userErrors { message } } }"""
 
@@ -47,7 +49,7 @@ def test_stored_days_give_the_same_totals_through_late_pieces_and_erasure(serve,
         server.start()
         until(lambda: query(clickhouse_url, "SELECT count() FROM day_totals_state") != "0")
         # The leader distrusts the last two minutes, which is all of this test.
-        query(clickhouse_url, "INSERT INTO day_totals_state SELECT now64(3), toDate(now('UTC'))")
+        query(clickhouse_url, "INSERT INTO day_totals_state SELECT now64(3), max(until) FROM day_totals_state")
 
     store_the_days()
     assert int(query(clickhouse_url, "SELECT sum(judged) FROM day_totals FINAL")) > 80

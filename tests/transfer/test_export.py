@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from aftercall.clickhouse.export import PAGE_CALLS
 from aftercall.graphql import export as route
-from aftercall.graphql.export_formats import as_cell
+from aftercall.graphql.routes.export_formats import as_cell
 from aftercall.schema.errors import Unavailable
 from tests.support.judge import ScriptedJudge
 from tests.support.samples import PROTOBUF, report, span, traces

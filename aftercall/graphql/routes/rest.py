@@ -3,14 +3,15 @@
 import asyncio
 from dataclasses import replace
 
-from pydantic import BaseModel, Field, ValidationError
+from aiohttp import web
+from pydantic import BaseModel, Field
 from yarl import URL
 
 from aftercall.clickhouse import listing, totals
 from aftercall.clickhouse.conditions import CallFilter
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.sessions import Detail
-from aftercall.schema.errors import Rejected
+from aftercall.graphql.routes.responses import json_response, parameters
 from aftercall.schema.session import Session
 
 MAX_LIMIT = 200
@@ -22,11 +23,12 @@ class _Parameters(BaseModel):
     account_id: str | None = None
 
 
-async def goal_results(db: Database, agent_id: str, url: URL) -> dict[str, object]:
-    try:
-        given = _Parameters.model_validate({name: value for name, value in url.query.items() if value})
-    except ValidationError as error:
-        raise Rejected(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
+async def respond(db: Database, request: web.Request) -> web.Response:
+    return json_response(200, await _goal_results(db, request.match_info["agent_id"], request.rel_url))
+
+
+async def _goal_results(db: Database, agent_id: str, url: URL) -> dict[str, object]:
+    given = parameters(_Parameters, {name: value for name, value in url.query.items() if value})
     limit, offset = min(given.limit, MAX_LIMIT), given.offset
     calls = CallFilter(agent_ids=(agent_id,), account_id=given.account_id)
     listed = listing.page(db, replace(calls, has_goal_verdicts=True), limit, None, Detail.VERDICTS, offset)

@@ -1,24 +1,20 @@
 """`GET /api/export`: ended calls with their verdicts, streamed."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
-import structlog
 from aiohttp import web
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
-from yarl import URL
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from aftercall.clickhouse import export, monitors
 from aftercall.clickhouse.conditions import CallFilter
 from aftercall.clickhouse.database import Database
-from aftercall.graphql.export_formats import FORMATS
-from aftercall.graphql.routes import error_response
-from aftercall.schema.errors import Rejected, Unavailable
+from aftercall.graphql.routes.export_formats import FORMATS, Format
+from aftercall.graphql.routes.responses import attachment, parameters, send
 from aftercall.schema.experiments import VersionKey
 from aftercall.schema.session import SessionStatus
-
-log = structlog.get_logger()
 
 # An open call is not final, and importing it would end it.
 _ENDED = tuple(status for status in SessionStatus if status is not SessionStatus.OPEN)
@@ -82,42 +78,15 @@ class _Parameters(BaseModel):
         )
 
 
-def routes(db: Database) -> list[web.RouteDef]:
-    async def handle(request: web.Request) -> web.StreamResponse:
-        try:
-            given = _read(request.rel_url)
-            names = {id: monitor.name for id, monitor in (await monitors.current(db)).items()}
-        except Rejected as error:
-            return error_response(400, str(error))
-        except Unavailable as error:
-            return error_response(503, str(error))
-        format = FORMATS[given.format]
-        headers = {
-            "Content-Type": format.content_type,
-            "Content-Disposition": f'attachment; filename="calls.{given.format}"',
-            "Cache-Control": "no-store",
-        }
-        response = web.StreamResponse(headers=headers)
-        await response.prepare(request)
-        try:
-            await response.write(format.head)
-            async for page in export.pages(db, given.calls):
-                await response.write(await asyncio.to_thread(format.write, page, names))
-        except Unavailable as error:
-            log.error("an export broke off", error=str(error))
-            raise  # the connection is dropped before the last chunk, so no client takes a part for the whole
-        except ConnectionError:
-            pass  # the reader has left
-        return response
-
-    return [web.get("/api/export", handle, allow_head=False)]
+async def respond(db: Database, request: web.Request) -> web.StreamResponse:
+    query = request.query
+    given = parameters(_Parameters, {n: query.getall(n) if n in _REPEATABLE else query[n] for n in query})
+    format = FORMATS[given.format]
+    return await send(request, attachment(f"calls.{given.format}", format.content_type), _file(db, given.calls, format))
 
 
-def _read(url: URL) -> _Parameters:
-    query = url.query
-    try:
-        return _Parameters.model_validate({n: query.getall(n) if n in _REPEATABLE else query[n] for n in query})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name = "".join(f"{name}: " for name in problem["loc"][:1])
-        raise Rejected(f"{name}{problem['msg'].removeprefix('Value error, ')}.") from None
+async def _file(db: Database, calls: CallFilter, format: Format) -> AsyncIterator[bytes]:
+    names = {id: monitor.name for id, monitor in (await monitors.current(db)).items()}
+    yield format.head
+    async for page in export.pages(db, calls):
+        yield await asyncio.to_thread(format.write, page, names)

@@ -1,24 +1,22 @@
-"""The API's HTTP routes."""
+"""`POST /graphql`."""
 
 import asyncio
 from collections.abc import Callable
 from typing import Any
 
-import orjson
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from pydantic import BaseModel, Field, ValidationError
 from strawberry.exceptions import MissingQueryError
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 
-from aftercall.clickhouse.database import ONE_THREAD, Database
-from aftercall.graphql import rest
+from aftercall.clickhouse.database import Database
 from aftercall.graphql.context import Context
+from aftercall.graphql.routes.responses import error_response, json_response
 from aftercall.graphql.schema import schema
-from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.settings import Settings
 
 MAX_BODY_BYTES = 1 << 20
-QUERY_LIMITS: dict[str, str | int] = {**ONE_THREAD, "max_execution_time": 20, "max_memory_usage": 2 << 30}
 _SECONDS_BEYOND_THE_JUDGE = 30  # trying a monitor waits for the judge
 
 
@@ -28,7 +26,7 @@ class _Operation(BaseModel):
     operation_name: str | None = Field(None, alias="operationName")
 
 
-def routes(db: Database, settings: Settings, work_queued: Callable[[], None]) -> list[web.RouteDef]:
+def handler(db: Database, settings: Settings, work_queued: Callable[[], None]) -> Handler:
     editing = asyncio.Lock()
 
     async def graphql(request: web.Request) -> web.Response:
@@ -53,25 +51,6 @@ def routes(db: Database, settings: Settings, work_queued: Callable[[], None]) ->
         except TimeoutError:
             return error_response(503, "The query took too long.")
         errors = {"errors": [error.formatted for error in result.errors]} if result.errors else {}
-        return _json(200, {"data": result.data, **errors})
+        return json_response(200, {"data": result.data, **errors})
 
-    async def goal_results(request: web.Request) -> web.Response:
-        try:
-            return _json(200, await rest.goal_results(db, request.match_info["agent_id"], request.rel_url))
-        except Rejected as error:
-            return error_response(400, str(error))
-        except Unavailable as error:
-            return error_response(503, str(error))
-
-    return [web.post("/graphql", graphql), web.get("/api/agents/{agent_id:.+}/goal-results", goal_results)]
-
-
-def error_response(status: int, message: str) -> web.Response:
-    return _json(status, {"errors": [{"message": message}]})
-
-
-def _json(status: int, body: object) -> web.Response:
-    text = orjson.dumps(body, option=orjson.OPT_UTC_Z)
-    return web.Response(
-        status=status, body=text, content_type="application/json", headers={"Cache-Control": "no-store"}
-    )
+    return graphql

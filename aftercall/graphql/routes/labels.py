@@ -5,22 +5,17 @@ from typing import Literal
 
 import orjson
 from aiohttp import web
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from aftercall.clickhouse import reviews, sessions
 from aftercall.clickhouse.database import Database
+from aftercall.graphql.routes.responses import attachment, parameters, send
 from aftercall.schema.conversation import Role, Turn
-from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.reviews import Review
 from aftercall.schema.session import Session
 from aftercall.schema.subjects import goal_key
 
 _CALLS_A_READ = 100
-_HEADERS = {
-    "Content-Type": "application/x-ndjson",
-    "Content-Disposition": 'attachment; filename="labels.jsonl"',
-    "Cache-Control": "no-store",
-}
 
 
 class _Parameters(BaseModel):
@@ -32,22 +27,8 @@ class _Parameters(BaseModel):
 
 
 async def respond(db: Database, request: web.Request) -> web.StreamResponse:
-    """Raises `Rejected` or `Unavailable` only before the first byte."""
-    try:
-        wanted = _Parameters.model_validate({name: value for name, value in request.query.items() if value})
-    except ValidationError as error:
-        raise Rejected(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
-    lines = _lines(db, wanted)
-    first = await anext(lines, b"")
-    response = web.StreamResponse(headers=_HEADERS)
-    await response.prepare(request)
-    await response.write(first)
-    try:
-        async for line in lines:
-            await response.write(line)
-    except Unavailable as error:
-        raise ConnectionAbortedError from error  # a broken download, not a short file that looks whole
-    return response
+    wanted = parameters(_Parameters, {name: value for name, value in request.query.items() if value})
+    return await send(request, attachment("labels.jsonl", "application/x-ndjson"), _lines(db, wanted))
 
 
 async def _lines(db: Database, wanted: _Parameters) -> AsyncIterator[bytes]:

@@ -2,36 +2,34 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import aclosing, closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-import structlog
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from aftercall.clickhouse import backup_file
 from aftercall.clickhouse.backup_file import Entry, Manifest
 from aftercall.clickhouse.database import Backend
 from aftercall.clickhouse.snapshot import Snapshot, snapshot
-from aftercall.graphql.routes import error_response
+from aftercall.graphql.routes.responses import attachment, error_response, send
 from aftercall.recordings import Recordings, is_recording
-from aftercall.schema.errors import Unavailable
 from aftercall.schema.settings import Settings
 from aftercall.schema.times import now
 
 if TYPE_CHECKING:
     from aftercall.clickhouse.embedded import EmbeddedBackend
 
-log = structlog.get_logger()
 
 # A snapshot keeps erased calls on disk, so a reader that has stalled must not hold it for ever.
 _STALL_SECONDS = 120
 
 
-def routes(backend: Backend, settings: Settings) -> list[web.RouteDef]:
+def handler(backend: Backend, settings: Settings) -> Handler:
     running = asyncio.Lock()
     folder = Recordings(settings).folder
 
@@ -43,42 +41,21 @@ def routes(backend: Backend, settings: Settings) -> list[web.RouteDef]:
         async with running:
             # Listed before the snapshot, so that a call which came too late for it leaves no audio behind.
             recordings = [] if settings.recordings_url else await asyncio.to_thread(_recordings_in, folder)
-            headers = {
-                "Content-Type": backup_file.CONTENT_TYPE,
-                "Content-Disposition": 'attachment; filename="aftercall.tar.zst"',
-                "Cache-Control": "no-store",
-                backup_file.RECORDINGS_HEADER: "elsewhere" if settings.recordings_url else str(len(recordings)),
-            }
-            async with _on_a_thread(_backup(cast("EmbeddedBackend", backend), folder, recordings)) as read:
-                return await _send(request, web.StreamResponse(headers=headers), read)
+            response = attachment("aftercall.tar.zst", backup_file.CONTENT_TYPE)
+            held = "elsewhere" if settings.recordings_url else str(len(recordings))
+            response.headers[backup_file.RECORDINGS_HEADER] = held
+            file = _on_a_thread(_backup(cast("EmbeddedBackend", backend), folder, recordings))
+            async with aclosing(file):
+                return await send(request, response, file, _STALL_SECONDS)
 
-    # Any page can make a browser GET from loopback. A POST carries its Origin, which the guard checks.
-    return [web.post("/api/backup", handle)]
+    return handle
 
 
-async def _send(
-    request: web.Request, response: web.StreamResponse, read: Callable[[], Awaitable[bytes]]
-) -> web.StreamResponse:
-    # Until the snapshot is taken, a failure can still have a status of its own.
-    chunk = await read()
-    try:
-        await response.prepare(request)
-        while chunk:
-            await asyncio.wait_for(response.write(chunk), _STALL_SECONDS)
-            chunk = await read()
-    except (Unavailable, ConnectionError, TimeoutError) as error:
-        log.warning("a backup broke off", error=str(error) or "the reader stalled")
-        if request.transport:
-            request.transport.abort()
-    return response
-
-
-@asynccontextmanager
-async def _on_a_thread(chunks: Generator[bytes]) -> AsyncIterator[Callable[[], Awaitable[bytes]]]:
-    """Yields a function that gives the next chunk, or nothing at the end."""
+async def _on_a_thread(chunks: Generator[bytes]) -> AsyncGenerator[bytes]:
     with ThreadPoolExecutor(1, thread_name_prefix="backup") as thread:
         try:
-            yield lambda: asyncio.wrap_future(thread.submit(next, chunks, b""))
+            while chunk := await asyncio.wrap_future(thread.submit(next, chunks, b"")):
+                yield chunk
         finally:
             await asyncio.shield(asyncio.wrap_future(thread.submit(chunks.close)))
 
