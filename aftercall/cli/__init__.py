@@ -5,7 +5,7 @@ import typer
 from aftercall.cli.backup import backup, restore
 from aftercall.cli.demo import demo
 from aftercall.cli.export import export
-from aftercall.cli.importing import import_reports
+from aftercall.cli.import_reports import import_reports
 from aftercall.cli.judge_eval import judge_eval
 from aftercall.cli.serve import serve
 from aftercall.cli.worker import worker

@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from aftercall.cli.export import writing
+from aftercall.cli.files import STANDARD_STREAM, writing
+from aftercall.cli.local import DataDir, run, store_name
 from aftercall.cli.remote import Token, Url, counted, run_against
-from aftercall.cli.serve import DataDir, run
 from aftercall.schema.errors import CannotStart, Rejected
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client
     from aftercall.schema.settings import Settings
-
-_STANDARD_STREAM = Path("-")
 
 
 def backup(
@@ -26,7 +24,7 @@ def backup(
     token: Token = None,
 ) -> None:
     """Save a running server's embedded store and recordings to one file."""
-    if file == _STANDARD_STREAM and sys.stdout.isatty():
+    if file == STANDARD_STREAM and sys.stdout.isatty():
         sys.exit("aftercall: A backup is not text. Name a file, or redirect the output.")
     run_against(url, token, partial(_download, file=file))
 
@@ -65,11 +63,13 @@ async def _restore(settings: "Settings", file: Path) -> None:
     from aftercall.wiring.restore import restore
 
     try:
-        with nullcontext(sys.stdin.buffer) if file == _STANDARD_STREAM else file.open("rb") as source:
+        with nullcontext(sys.stdin.buffer) if file == STANDARD_STREAM else file.open("rb") as source:
             manifest = await restore(source, settings)
     except OSError as error:
         raise CannotStart(f"{error.filename or 'The restore failed'}: {error.strerror}.") from None
     except Rejected as error:
         raise CannotStart(str(error)) from None
-    store = f"ClickHouse at {url.host}:{url.port}" if (url := settings.clickhouse_url) else settings.data_dir
-    print(f"Restored the backup of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC into {store}.", file=sys.stderr)
+    print(
+        f"Restored the backup of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC into {store_name(settings)}.",
+        file=sys.stderr,
+    )

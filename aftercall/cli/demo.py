@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from aftercall.cli.serve import GrpcPort, Host, HttpPort, announce, run
+from aftercall.cli.local import GrpcPort, Host, HttpPort, announce, run
 
 if TYPE_CHECKING:
     from aftercall.demo.stage import Stage

@@ -1,18 +1,14 @@
 """`aftercall export`."""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from aftercall.cli.files import STANDARD_STREAM, writing
 from aftercall.cli.remote import Token, Url, counted, run_against
-from aftercall.schema.errors import Rejected
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client
@@ -28,7 +24,7 @@ _RECORD_ENDS = {Format.JSONL: b"\n", Format.CSV: b"\r"}
 
 
 def export(
-    file: Annotated[Path, typer.Argument(help="Where to write, or - for standard output.")] = Path("-"),
+    file: Annotated[Path, typer.Argument(help="Where to write, or - for standard output.")] = STANDARD_STREAM,
     format: Annotated[
         Format | None, typer.Option(case_sensitive=False, help="By default, csv for a .csv file and otherwise jsonl.")
     ] = None,
@@ -69,7 +65,7 @@ async def _download(client: "Client", query: dict[str, str | list[str]], format:
 
     console = Console(stderr=True)
     columns = (SpinnerColumn(), "{task.completed:,} calls", TimeElapsedColumn())
-    shares_the_screen = file == Path("-") and sys.stdout.isatty()
+    shares_the_screen = file == STANDARD_STREAM and sys.stdout.isatty()
     hidden = shares_the_screen or not console.is_terminal
     calls = -1 if format is Format.CSV else 0
     with writing(file) as output, Progress(*columns, console=console, transient=True, disable=hidden) as bar:
@@ -82,29 +78,3 @@ async def _download(client: "Client", query: dict[str, str | list[str]], format:
                 calls += chunk.count(_RECORD_ENDS[format])
                 bar.update(task, completed=max(0, calls))
     print(f"Exported {counted(calls)}.", file=sys.stderr)
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[IO[bytes]]:
-    """A file appears only once it is whole, so a failed export leaves an earlier one as it was."""
-    try:
-        if path == Path("-"):
-            yield sys.stdout.buffer
-            sys.stdout.flush()
-        elif path.exists() and not path.is_file():
-            with path.open("wb") as pipe:
-                yield pipe
-        else:
-            target = path.resolve()
-            with NamedTemporaryFile(dir=target.parent, prefix=f".{target.name}.", delete=False) as draft:
-                try:
-                    yield draft
-                    draft.flush()
-                    os.fsync(draft.fileno())
-                    Path(draft.name).replace(target)
-                finally:
-                    Path(draft.name).unlink(missing_ok=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise Rejected(f"{path}: {error.strerror}.") from None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
-from aftercall.cli.serve import run
+from aftercall.cli.local import run
 from aftercall.schema.errors import CannotStart, Rejected
 
 if TYPE_CHECKING:

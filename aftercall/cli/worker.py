@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from aftercall.cli.serve import Host, HttpPort, run
+from aftercall.cli.local import Host, HttpPort, run
 
 if TYPE_CHECKING:
     from aftercall.schema.settings import Settings

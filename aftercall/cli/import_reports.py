@@ -1,22 +1,19 @@
 """`aftercall import`."""
 
-import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from aftercall.cli.files import rereadable
 from aftercall.cli.remote import Token, Url, counted, run_against
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client
     from aftercall.cli.importer import Forecast
 
-_STANDARD_INPUT = Path("-")
 _OTHER_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".gz", ".zip", ".zst")
 
 
@@ -46,24 +43,10 @@ def import_reports(
         if bad:
             raise typer.Exit(1)
 
-    with _opened(file) as source:
+    if file.suffix.lower() in _OTHER_FORMATS:
+        sys.exit(f"aftercall: import reads JSON or JSON Lines, not {file.suffix}. To unpack, pipe into `import -`.")
+    with rereadable(file) as source:
         run_against(url, token, main)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    """The file is read twice, so a pipe is first copied to one that has no name."""
-    if path.suffix.lower() in _OTHER_FORMATS:
-        sys.exit(f"aftercall: import reads JSON or JSON Lines, not {path.suffix}. To unpack, pipe into `import -`.")
-    with ExitStack() as stack:
-        try:
-            source: IO[bytes] = sys.stdin.buffer if path == _STANDARD_INPUT else stack.enter_context(path.open("rb"))
-            if not source.seekable():
-                pipe, source = source, stack.enter_context(TemporaryFile())
-                shutil.copyfileobj(pipe, source)
-        except OSError as error:
-            sys.exit(f"aftercall: {path}: {error.strerror}.")
-        yield source
 
 
 def _describe(forecast: "Forecast") -> Iterator[str]:
