@@ -6,8 +6,6 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
@@ -17,6 +15,7 @@ from yarl import URL
 
 from aftercall.demo.calls import Call, fortnight, sample
 from aftercall.demo.judge import MODEL, ScriptedJudge
+from aftercall.demo.store import temporary_store
 from aftercall.schema.errors import CannotStart
 from aftercall.schema.settings import Settings
 from aftercall.schema.times import now
@@ -45,7 +44,7 @@ async def staged(configured: Settings, *, real_model: bool) -> AsyncIterator[Sta
     if not real_model:
         os.environ["no_proxy"] = "*"  # the judge's client obeys http_proxy, and no proxy can reach our loopback
     async with AsyncExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="aftercall-demo-")))
+        folder = stack.enter_context(temporary_store())
         url = await _serve(stack, ScriptedJudge(calls))
         judge = _configured_judge(configured) if real_model else _scripted_judge(url)
         kept = {name: getattr(configured, name) for name in _KEPT}
