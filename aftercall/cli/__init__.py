@@ -1,5 +1,7 @@
 """The `aftercall` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+from typing import Annotated
+
 import typer
 
 from aftercall.cli.backup import backup, restore
@@ -21,6 +23,18 @@ app.command()(restore)
 app.command()(judge_eval)
 
 
+def _tell_release(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"aftercall {version('aftercall')}")
+        raise typer.Exit
+
+
 @app.callback()
-def aftercall() -> None:
+def aftercall(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_tell_release, help="Show the release and exit.")
+    ] = False,
+) -> None:
     """Judges every call of a voice or chat agent against its goals."""

@@ -89,7 +89,7 @@ class Client:
             except (aiohttp.ClientError, TimeoutError) as error:
                 # A server that never answered is not restarting, so there is nothing to wait for.
                 if wait is None or not self._has_answered:
-                    raise Unavailable(f"No answer from {self.url}. Is aftercall running there? ({error})") from None
+                    raise self._unreachable(error) from None
             else:
                 self._has_answered = True
                 if wait is None or response.status not in _BUSY:
@@ -99,6 +99,22 @@ class Client:
                 wait = max(wait, min(int(asked), max(waits))) if asked.isdecimal() else wait
             await asyncio.sleep(wait)
         return response
+
+    def _unreachable(self, error: Exception) -> Unavailable:
+        match error:
+            case aiohttp.ClientConnectorCertificateError():
+                advice = f"Its certificate is not trusted: {getattr(error.certificate_error, 'verify_message', error)}."
+            case aiohttp.ClientSSLError():
+                advice = "TLS failed. Without a proxy in front of it, aftercall speaks plain http://."
+            case aiohttp.ClientConnectorDNSError():
+                advice = "That host's name was not found."
+            case aiohttp.ClientResponseError():
+                advice = "It does not speak HTTP/1.1. Is that the gRPC port?"
+            case TimeoutError():
+                advice = "The wait timed out. Is aftercall running there?"
+            case _:
+                advice = "Is aftercall running there?"
+        return Unavailable(f"No answer from {self.url}. {advice}")
 
     def _refusal(self, status: int, answer: dict[str, Any]) -> Exception:
         if status == 404:

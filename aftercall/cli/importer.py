@@ -60,9 +60,11 @@ class Importer:
         self._bad = 0
 
     async def check(self) -> Forecast:
-        """Tells each bad entry. Raises `Rejected` if there are no entries at all."""
-        if next(entries(self._file), None) is None:
-            raise Rejected("The file has no session reports.")
+        """Tells each bad entry. Raises `Rejected` if the file holds no JSON object at all."""
+        if all(entry.problem for entry in entries(self._file)):
+            first = next(entries(self._file), None)
+            why = f" Its first problem is at {first.where}: {first.problem}" if first else ""
+            raise Rejected(f"The file has no session reports.{why}")
         try:
             judge_model = (await self._client.graphql("{ analyzer { judgeModel } }"))["judgeModel"]
         except Forbidden:

@@ -2,6 +2,8 @@
 
 import re
 import socket
+import subprocess
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ from pydantic import AliasChoices
 
 from aftercall.schema.errors import CannotStart
 from aftercall.schema.settings import Settings, load_settings
-from tests.support.server import clean_environment
+from tests.support.server import COMMAND, clean_environment
 from tests.support.waiting import until
 
 
@@ -99,6 +101,10 @@ def test_the_judges_own_model_setting_outranks_openais_and_a_flag_outranks_both(
     assert load_settings().judge_model == "general"
     environment["JUDGE_LLM_MODEL"] = "judge"
     assert (load_settings().judge_model, load_settings(http_port=2).http_port) == ("judge", 2)
+
+
+def test_it_tells_its_release():
+    assert subprocess.check_output([COMMAND, "--version"], text=True) == f"aftercall {version('aftercall')}\n"
 
 
 def test_every_setting_is_documented():
