@@ -1,5 +1,6 @@
 """`aftercall demo`."""
 
+import os
 import signal
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -22,6 +23,9 @@ def demo(
     host: Host = None, http_port: HttpPort = None, grpc_port: GrpcPort = None, real_model: RealModel = False
 ) -> None:
     """Serve a fortnight of invented calls from a temporary store. It needs no key and spends nothing."""
+    # The demo ignores them, and in an agent developer's shell they would stop it for want of an API token.
+    for name in ("LIVEKIT_API_KEY", "LIVEKIT_API_SECRET"):
+        os.environ.pop(name, None)
     run(partial(_demo, real_model=real_model), host=host, http_port=http_port, grpc_port=grpc_port)
 
 

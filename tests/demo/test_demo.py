@@ -111,6 +111,11 @@ def test_stopping_it_while_it_fills_removes_its_store(serve, stop, tmp_path):
     assert "Traceback" not in server.log()
 
 
+def test_it_starts_in_a_shell_that_has_livekits_keys(serve, tmp_path):
+    server = serve("demo", LIVEKIT_API_KEY="key", LIVEKIT_API_SECRET="secret", TMPDIR=tmp_path)
+    assert server.gql("{ __typename }") == "Query"
+
+
 def test_the_real_model_judges_a_small_sample_and_nothing_else(serve, judge, tmp_path):
     server = filled(serve("demo --real-model", judge=judge, JUDGE_LLM_MODEL="configured", TMPDIR=tmp_path))
     until(lambda: server.gql("{ statusCounts { judged } }")["judged"] == 12)
