@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from aftercall.cli.files import STANDARD_STREAM, writing
+from aftercall.cli.files import OTHER_FORMATS, STANDARD_STREAM, writing
 from aftercall.cli.remote import Token, Url, counted, run_against
 
 if TYPE_CHECKING:
@@ -43,6 +43,10 @@ def export(
     token: Token = None,
 ) -> None:
     """Write a running server's calls, with their verdicts, as JSON Lines or CSV."""
+    if not format and file.suffix.lower() in OTHER_FORMATS:
+        print(
+            f"aftercall: {file} will hold plain JSON Lines, not {file.suffix}. A .csv name gives CSV.", file=sys.stderr
+        )
     format = format or (Format.CSV if file.suffix.lower() == ".csv" else Format.JSONL)
     filters = {
         "agent": agent,

@@ -12,6 +12,8 @@ from typing import IO
 from aftercall.schema.errors import Rejected
 
 STANDARD_STREAM = Path("-")
+OTHER_FORMATS = (".tsv", ".xlsx", ".parquet", ".gz", ".zip", ".zst")
+"""Endings that people try, and that aftercall neither reads nor writes calls in."""
 
 
 @contextmanager

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from aftercall.cli.files import rereadable
+from aftercall.cli.files import OTHER_FORMATS, rereadable
 from aftercall.cli.remote import Token, Url, counted, run_against
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client
     from aftercall.cli.importer import Forecast
-
-_OTHER_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".gz", ".zip", ".zst")
 
 
 def import_reports(
@@ -43,7 +41,7 @@ def import_reports(
         if bad:
             raise typer.Exit(1)
 
-    if file.suffix.lower() in _OTHER_FORMATS:
+    if file.suffix.lower() in (".csv", *OTHER_FORMATS):
         sys.exit(f"aftercall: import reads JSON or JSON Lines, not {file.suffix}. To unpack, pipe into `import -`.")
     with rereadable(file) as source:
         run_against(url, token, main)

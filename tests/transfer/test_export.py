@@ -98,6 +98,10 @@ def test_a_cell_fits_a_spreadsheet_and_says_that_it_was_cut():
     assert cell.endswith("has the rest]")
 
 
+def test_a_name_that_promises_another_format_gets_a_warning(server, tmp_path):
+    assert "will hold plain JSON Lines, not .xlsx" in run(server, "export", tmp_path / "calls.xlsx").stderr
+
+
 def test_a_failed_export_leaves_the_earlier_file(server, tmp_path):
     file = tmp_path / "calls.jsonl"
     file.write_text("earlier")
