@@ -5,8 +5,12 @@ BIN := .venv/bin
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+# A failed start leaves no interpreter behind, so that a second try with another PYTHON takes effect.
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("aftercall needs Python 3.11 to 3.14. Name one, as in: make install PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv || { rm -f $(BIN)/python*; exit 1; }
+
+.venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
 
