@@ -1,11 +1,13 @@
 """The `aftercall` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+from typing import Annotated
+
 import typer
 
 from aftercall.cli.backup import backup, restore
 from aftercall.cli.demo import demo
 from aftercall.cli.export import export
-from aftercall.cli.importing import import_reports
+from aftercall.cli.import_reports import import_reports
 from aftercall.cli.judge_eval import judge_eval
 from aftercall.cli.serve import serve
 from aftercall.cli.worker import worker
@@ -21,6 +23,18 @@ app.command()(restore)
 app.command()(judge_eval)
 
 
+def _tell_release(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"aftercall {version('aftercall')}")
+        raise typer.Exit
+
+
 @app.callback()
-def aftercall() -> None:
+def aftercall(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_tell_release, help="Show the release and exit.")
+    ] = False,
+) -> None:
     """Judges every call of a voice or chat agent against its goals."""
