@@ -13,7 +13,8 @@ TOTALS = """query($filter: SessionFilter) {
   failures(scope: {goalName: "refund"}, filter: $filter) { judgedCount failureCount }
   agents { nodes { id activity(filter: $filter) { meanDurationMs inputTokens }
     goalSummary(filter: $filter) { sessionsTotal metTotal unmetTotal sessionsWithoutTranscript
-    days { day sessionCount metTotal } goals { name description metTotal unmetTotal days { day sessionCount } } } } } }"""
+    days { day sessionCount metTotal }
+    goals { name description metTotal unmetTotal days { day sessionCount } } } } } }"""
 MONITOR = """mutation { monitorCreate(input: {name: "Upset", kind: FLAG, instructions: "?", agentIds: ["a", "b"]}) {
   userErrors { message } } }"""
 

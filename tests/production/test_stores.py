@@ -1,6 +1,7 @@
 """What must hold on both back ends."""
 
 import signal
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -68,6 +69,14 @@ def test_an_unreachable_store_is_told_without_its_password(serve, tmp_path):
     assert server.log().count("\n") == 1
     assert "AFTERCALL_CLICKHOUSE_URL" in server.log()
     assert "hunter2" not in server.log()
+
+
+def test_a_store_that_never_answers_does_not_hang_the_start(serve):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        server = serve(start=False, AFTERCALL_CLICKHOUSE_URL=f"http://127.0.0.1:{silent.getsockname()[1]}").spawn()
+        assert server.process.wait(60) == 1
+
+    assert "(no answer)" in server.log()
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import csv
 import io
 import re
 from contextlib import closing
+from functools import partial
 
 import pytest
 from aiohttp import web
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aftercall.clickhouse.export import PAGE_CALLS
-from aftercall.graphql import export as route
+from aftercall.graphql.routes import export as route
 from aftercall.graphql.routes.export_formats import as_cell
 from aftercall.schema.errors import Unavailable
 from tests.support.judge import ScriptedJudge
@@ -120,7 +121,7 @@ def test_a_store_that_fails_midway_fails_the_export(tmp_path, monkeypatch):
 
     async def main():
         app = web.Application()
-        app.add_routes(route.routes(None))
+        app.router.add_get("/api/export", partial(route.respond, None))
         async with Loopback(app) as loopback:
             url = loopback.make_url("")
             return await asyncio.to_thread(run, None, "export", tmp_path / "calls.csv", "--url", url, env={})
