@@ -1,4 +1,4 @@
-"""What an idle server costs."""
+"""What an idle server costs, and how soon the demo is ready."""
 
 import time
 from contextlib import closing
@@ -7,9 +7,15 @@ from benchmarks.harness import cpu_seconds, memory_mb, scratch, show, timed
 from tests.support.judge import ScriptedJudge
 from tests.support.samples import PROTOBUF, report, span, traces
 from tests.support.server import Server
+from tests.support.waiting import until
 
 
 def run(scale):
+    _idle(scale)
+    _demo()
+
+
+def _idle(scale):
     with scratch() as folder, closing(ScriptedJudge()) as judge:
         server = Server(folder, judge=judge)
         try:
@@ -30,3 +36,13 @@ def run(scale):
             )
         finally:
             server.kill()
+
+
+def _demo():
+    with scratch() as folder:
+        server = Server(folder, "demo").spawn()
+        try:
+            seconds = timed(until, lambda: "The demo holds" in server.log(), 120)
+            show("the demo, filled and judged", f"{seconds:.1f} s")
+        finally:
+            server.stop()

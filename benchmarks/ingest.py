@@ -1,7 +1,6 @@
 """How fast spans, logs and uploads become durable."""
 
 import gzip
-import itertools
 import threading
 import time
 from contextlib import closing
@@ -82,15 +81,10 @@ def small_senders(scale):
 def sustained(scale, rate=10_000):
     """A steady rate with a 10 s idle time, so that assembly and merges must keep up, while a page is read."""
     seconds, payloads = 300 * scale, loads.span_requests(200)
+    numbers = range(round(seconds * rate / 512))
+    requests = (loads.as_new_calls(payloads[n % len(payloads)], n // len(payloads)) for n in numbers)
     with serving(AFTERCALL_IDLE_SECONDS=10) as server:
         started, samples, queries, done = time.monotonic(), [], [], threading.Event()
-
-        def paced():
-            for number in itertools.count():
-                if (due := number * 512 / rate) > seconds:
-                    return
-                time.sleep(max(0, started + due - time.monotonic()))
-                yield loads.as_new_calls(payloads[number % len(payloads)], number // len(payloads))
 
         def watch():
             while not done.wait(1):
@@ -100,15 +94,16 @@ def sustained(scale, rate=10_000):
         watcher = threading.Thread(target=watch)
         watcher.start()
         try:
-            sent = 512 * len(send_grpc(server, paced(), in_flight=1))
+            waits = send_grpc(server, requests, a_second=rate / 512)
         finally:
             done.set()
             watcher.join()
-        elapsed, cpu = time.monotonic() - started, cpu_seconds(server)
+        sent, elapsed, cpu = 512 * len(waits), time.monotonic() - started, cpu_seconds(server)
         lag = timed(server.await_summary, "load", 600, sessionCount=sent // loads.SPANS_A_CALL)
         server.stop()
         disk = sum(file.stat().st_size for file in (server.folder / "data").rglob("*") if file.is_file())
     show(f"spans a second for {elapsed:.0f} s", f"{sent / elapsed:,.0f}, on {cpu / elapsed:.2f} cores")
+    show("acknowledged in", f"{percentile(waits, 50)} at p50, {percentile(waits, 99)} at p99")
     fifths = [samples[len(samples) * n // 5 : len(samples) * (n + 1) // 5] for n in range(5)]
     show(
         "most open calls, in each fifth of the run",

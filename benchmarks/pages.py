@@ -22,6 +22,11 @@ GOAL_RESULTS = """{ agent(id: "agent-0") { goalSummary { sessionsTotal metTotal 
   goalResults { nodes { id endedAt goals { name description verdict { met reasoning whatWentWrong } } } } } }"""
 RESULTS = """query($id: ID!) { experiment(id: $id) { results { name verdict summary gap pValue
   armA { eligible judged value coverage } armB { eligible judged value coverage } } } }"""
+DRAW = "mutation($scope: ScopeInput!) { reviewDraw(scope: $scope) { session { id } } }"
+SUBMIT = "mutation($i: ReviewSubmitInput!) { reviewSubmit(input: $i) { review { drawn } } }"
+LABELS = """query($scope: ScopeInput!) { judgeAccuracy(scope: $scope) {
+  saidYes { reviewedCount } saidNo { reviewedCount } } }"""
+SUGGESTED_LABELS = 100
 
 
 def run(scale):
@@ -30,10 +35,12 @@ def run(scale):
         measure("the same, REST", lambda: server.http("/api/agents/agent-0/goal-results"), server)
     for calls, agents in ((round(1_000_000 * scale), 5), (round(10_000_000 * scale), 50)):
         with filled(calls, agents) as server:
-            experiment = _create_experiment(server)
+            experiment = _experiment(server)
             what = f"{calls:,} calls: results of 2 × 20 versions, 5 monitors"
             measure(what, lambda id=experiment: server.gql(RESULTS, id=id), server)
             if agents == 50:
+                _review(server, {"goalName": "refund"}, agentId="agent-1")
+                _review(server, {"monitorId": MONITOR_IDS[0]})
                 _measure_pages(server, experiment)
 
 
@@ -69,7 +76,22 @@ def filled(calls, agents):
         server.kill()
 
 
-def _create_experiment(server):
+def _review(server, subject, **calls):
+    """Gives the accuracy panel as many labels as the dashboard asks for, and times a reviewer's next click."""
+    scope = subject | calls
+
+    def answer_one():
+        call = server.gql(DRAW, scope=scope)["session"]["id"]
+        assert server.gql(SUBMIT, i={"sessionId": call, "value": 1, **subject})["review"]["drawn"]
+
+    for _ in range(SUGGESTED_LABELS - sum(side["reviewedCount"] for side in server.gql(LABELS, scope=scope).values())):
+        answer_one()
+    measure(f"drawing and answering a review, {'one agent' if calls else 'every agent'}", answer_one, server)
+
+
+def _experiment(server):
+    if kept := server.gql("{ experiments { nodes { id } } }")["nodes"]:
+        return kept[0]["id"]
     versions = server.gql('{ agent(id: "agent-0") { promptVersions { nodes { id } } } }')["promptVersions"]["nodes"]
     ids = [version["id"] for version in versions]
     arms = {"armA": {"promptVersionIds": ids[:20]}, "armB": {"promptVersionIds": ids[20:]}}
@@ -94,8 +116,10 @@ def _measure_pages(server, experiment):
         "all calls, searched": "/calls?q=never+said+this",
         "all monitors": "/monitors",
         "one monitor, on every agent": f"/monitors/{MONITOR_IDS[0]}",
+        "all experiments": "/experiments",
         "one experiment": f"/experiments/{experiment}",
         "review": "/review",
+        "a monitor's review queue": f"/review/monitors/{MONITOR_IDS[0]}",
         "alerts": "/alerts",
         "judging": "/judging",
     }

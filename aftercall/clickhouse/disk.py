@@ -17,10 +17,12 @@ _ROOM_FOR_SENDERS = 64 << 20
 _ROOM_FOR_THE_REST = 8 << 20
 _SENT = ("otel_traces", "otel_logs", "reports")
 _METADATA_BYTES = 64 << 10
+_ONE_ANSWER = "SETTINGS check_query_single_value_result = 1"
 
 NEW_PARTS = """
-    SELECT table, name, path, bytes_on_disk FROM system.parts
-    WHERE database = currentDatabase() AND active AND level = 0 AND modification_time > now() - 600
+    SELECT table, name FROM system.parts
+    WHERE database = currentDatabase() AND active AND modification_time > now() - 600
+        AND min_block_number = max_block_number AND data_version = min_block_number
 """
 
 
@@ -33,8 +35,9 @@ def room_for(folder: Path, table: str, size: int, query: Callable[[str], bytes])
         _require(folder, 0, _METADATA_BYTES)
     except OSError:
         for part in map(orjson.loads, query(NEW_PARTS).splitlines()):
-            if sum(file.stat().st_size for file in Path(part["path"]).iterdir()) < part["bytes_on_disk"]:
-                query(f"ALTER TABLE {part['table']} DROP PART '{part['name']}'")
+            table, name = part["table"], part["name"]
+            if not orjson.loads(query(f"CHECK TABLE {table} PART '{name}' {_ONE_ANSWER}"))["result"]:
+                query(f"ALTER TABLE {table} DROP PART '{name}'")
         raise
 
 

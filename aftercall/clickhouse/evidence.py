@@ -78,7 +78,7 @@ async def gather(db: Database, locations: list[Location]) -> list[Evidence]:
         first_day=min(location.first_received_at for location in locations).date(),
         last_day=max(location.last_received_at for location in locations).date(),
     )
-    spans = await pieces.spans(db, scope)
+    spans = await pieces.spans(db, scope) if any(any(location.trace_ids) for location in locations) else []
     spans_by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
         if span.trace_id in mixed:

@@ -9,7 +9,11 @@ from aftercall.clickhouse.database import Database, on_cluster
 from aftercall.schema.errors import CannotStart
 
 # Without the last one, a power cut just after a merge could lose rows that were safe before it.
-DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
+_FSYNC = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
+# A small part is one file, and so one fsync instead of a dozen.
+DURABLE = f"{_FSYNC}, min_bytes_for_full_part_storage = 10485760"
+# Telemetry comes in many small parts and is read about once, so it pays to merge more of them at a time.
+STREAM = f"{DURABLE}, merge_selector_small_parts_min_count = 20"
 # A queue forgets its finished rows, so reading it costs the same however much has passed through.
 QUEUE = f"{DURABLE}, allow_experimental_replacing_merge_with_cleanup = 1"
 
@@ -26,7 +30,7 @@ def migrations() -> dict[str, list[str]]:
     """Each file's statements, in order."""
     found = {}
     for file in sorted((files(__package__) / "migrations").iterdir(), key=lambda file: file.name):
-        text = Template(file.read_text()).substitute(durable=DURABLE, queue=QUEUE)
+        text = Template(file.read_text()).substitute(durable=DURABLE, stream=STREAM, queue=QUEUE)
         found[file.name.removesuffix(".sql")] = [statement for statement in text.split(";\n") if statement.strip()]
     return found
 

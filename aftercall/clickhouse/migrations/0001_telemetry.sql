@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS otel_traces (
     INDEX by_time Timestamp TYPE minmax GRANULARITY 16
 ) ENGINE = ReplacingMergeTree PARTITION BY ReceivedOn
 PRIMARY KEY (SessionId, TraceId) ORDER BY (SessionId, TraceId, SpanId)
-SETTINGS index_granularity = 512, index_granularity_bytes = 2097152, $durable;
+SETTINGS index_granularity = 512, index_granularity_bytes = 2097152, $stream;
 
 -- A record has no id, and two equal ones can both be real. Its place in its request tells them apart.
 CREATE TABLE IF NOT EXISTS otel_logs (
@@ -58,7 +58,7 @@ CREATE TABLE IF NOT EXISTS otel_logs (
     INDEX by_time Timestamp TYPE minmax GRANULARITY 16
 ) ENGINE = ReplacingMergeTree PARTITION BY ReceivedOn
 PRIMARY KEY (SessionId, TraceId) ORDER BY (SessionId, TraceId, Timestamp, Position, Digest)
-SETTINGS index_granularity = 1024, index_granularity_bytes = 2097152, $durable;
+SETTINGS index_granularity = 1024, index_granularity_bytes = 2097152, $stream;
 
 CREATE TABLE IF NOT EXISTS reports (
     session_id String,
@@ -68,7 +68,7 @@ CREATE TABLE IF NOT EXISTS reports (
     digest UInt64 MATERIALIZED cityHash64(body)
 ) ENGINE = ReplacingMergeTree PARTITION BY received_on
 PRIMARY KEY session_id ORDER BY (session_id, digest)
-SETTINGS index_granularity = 128, index_granularity_bytes = 2097152, $durable;
+SETTINGS index_granularity = 128, index_granularity_bytes = 2097152, $stream;
 
 -- One row a commit, naming the calls and traces that it touched. The leader retires each row that it has read.
 CREATE TABLE IF NOT EXISTS commits (
