@@ -1,18 +1,17 @@
 """Reads a folder of captured requests as the evidence of one call, without a server."""
 
-import base64
 import gzip
 import json
 from datetime import UTC, datetime
 from email.parser import BytesParser
 from pathlib import Path
 
-from google.protobuf.json_format import ParseDict
+import pyarrow as pa
 from livekit.protocol.metrics import MetricsRecordingHeader
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from aftercall.frameworks.identity import CONVERSATION_LOG_SCOPES, SESSION_ID_RANKS
+from aftercall.frameworks.identity import CONVERSATION_LOG_SCOPES
+from aftercall.receiver.otlp_json import to_protobuf
+from aftercall.receiver.signals import LOGS, TRACES
 from aftercall.schema.evidence import Evidence, LogRecord, Report, ReportKind, Span, SpanEvent
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -33,9 +32,10 @@ def read_capture(folder):
         if "recordings" in request["path"]:
             reports.append(_recording(body, headers["content-type"]))
         elif "trace" in request["path"]:
-            spans += _spans(_parse(ExportTraceServiceRequest(), body, headers))
+            spans += map(_span, _rows(TRACES, body, headers))
         elif "logs" in request["path"]:
-            logs += _logs(_parse(ExportLogsServiceRequest(), body, headers))
+            records = map(_log, _rows(LOGS, body, headers))
+            logs += (log for log in records if log.event_name or log.scope in CONVERSATION_LOG_SCOPES)
     return evidence(spans, logs, reports)
 
 
@@ -51,78 +51,48 @@ def evidence(spans=(), logs=(), reports=()):
     )
 
 
-def _parse(message, body, headers):
-    if "json" not in headers["content-type"]:
-        return message.FromString(body)
-    return ParseDict(json.loads(body, object_hook=_ids_in_base64), message)
+def _rows(signal, body, headers):
+    """As the receiver would store them, with each time in nanoseconds."""
+    payload = to_protobuf(signal, body)[0] if "json" in headers["content-type"] else body
+    table = signal.decode([payload]).rows.rows
+    times = {"Timestamp": pa.int64(), "Events.Timestamp": pa.list_(pa.int64())}
+    schema = pa.schema((field.name, times.get(field.name, field.type)) for field in table.schema)
+    return table.cast(schema).to_pylist()
 
 
-def _ids_in_base64(fields):
-    for key in fields.keys() & {"traceId", "spanId", "parentSpanId"}:
-        fields[key] = base64.b64encode(bytes.fromhex(fields[key])).decode()
-    return fields
+def _shared(row):
+    return {
+        "session_id": row["SessionId"],
+        "trace_id": row["TraceId"],
+        "span_id": row["SpanId"],
+        "scope": row["ScopeName"],
+        "resource": dict(row["ResourceAttributes"]),
+    }
 
 
-def _value(value):
-    match value.WhichOneof("value"):
-        case None:
-            return None
-        case "array_value":
-            return [_value(item) for item in value.array_value.values]
-        case "kvlist_value":
-            return {pair.key: _value(pair.value) for pair in value.kvlist_value.values}
-        case kind:
-            return getattr(value, kind)
+def _span(row):
+    return Span(
+        **_shared(row),
+        parent_id=row["ParentSpanId"],
+        name=row["SpanName"],
+        start_ns=row["Timestamp"],
+        end_ns=row["Timestamp"] + row["Duration"],
+        failed=row["StatusCode"] == "Error",
+        status_message=row["StatusMessage"],
+        attributes=dict(row["SpanAttributes"]),
+        events=tuple(map(SpanEvent, row["Events.Name"], row["Events.Timestamp"], map(dict, row["Events.Attributes"]))),
+    )
 
 
-def _text(value):
-    plain = _value(value)
-    return plain if isinstance(plain, str) else "" if plain is None else json.dumps(plain)
-
-
-def _attributes(owner):
-    return {pair.key: _text(pair.value) for pair in owner.attributes}
-
-
-def _spans(request):
-    for resource in request.resource_spans:
-        for scope in resource.scope_spans:
-            for span in scope.spans:
-                attributes = _attributes(span)
-                yield Span(
-                    session_id=next((attributes[key] for key in SESSION_ID_RANKS if key in attributes), ""),
-                    trace_id=span.trace_id.hex(),
-                    span_id=span.span_id.hex(),
-                    parent_id=span.parent_span_id.hex(),
-                    name=span.name,
-                    scope=scope.scope.name,
-                    start_ns=span.start_time_unix_nano,
-                    end_ns=span.end_time_unix_nano,
-                    failed=span.status.code == span.status.STATUS_CODE_ERROR,
-                    status_message=span.status.message,
-                    attributes=attributes,
-                    resource=_attributes(resource.resource),
-                    events=tuple(SpanEvent(e.name, e.time_unix_nano, _attributes(e)) for e in span.events),
-                )
-
-
-def _logs(request):
-    for resource in request.resource_logs:
-        for scope in resource.scope_logs:
-            for position, record in enumerate(scope.log_records):
-                if record.event_name or scope.scope.name in CONVERSATION_LOG_SCOPES:
-                    yield LogRecord(
-                        session_id="",
-                        trace_id=record.trace_id.hex(),
-                        span_id=record.span_id.hex(),
-                        scope=scope.scope.name,
-                        event_name=record.event_name,
-                        time_ns=record.time_unix_nano or record.observed_time_unix_nano,
-                        position=position,
-                        body=_text(record.body),
-                        attributes=_attributes(record),
-                        resource=_attributes(resource.resource),
-                    )
+def _log(row):
+    return LogRecord(
+        **_shared(row),
+        event_name=row["EventName"],
+        time_ns=row["Timestamp"],
+        position=row["Position"],
+        body=row["Body"],
+        attributes=dict(row["LogAttributes"]),
+    )
 
 
 def _recording(body, content_type):
