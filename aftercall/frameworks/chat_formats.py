@@ -80,6 +80,8 @@ def read_text(content: object) -> str:
     """The text in some content. Images, audio and the model's reasoning are left out."""
     if not isinstance(content, list):
         return content if isinstance(content, str) else _text_part(content)
+    if len(content) == 1:
+        return content[0] if isinstance(content[0], str) else _text_part(content[0])
     return "\n".join([words for part in content if (words := _text_part(part))])
 
 

@@ -60,8 +60,10 @@ def speech(messages: Iterable[Message]) -> list[str]:
     return [message.text.strip() for message in messages if message.role is not Role.TOOL]
 
 
-def pair_results(messages: Iterable[Message]) -> list[Message]:
+def pair_results(messages: list[Message]) -> list[Message]:
     """Moves each result into its call. A result whose call is missing stays where it is."""
+    if len(messages) < 2:
+        return messages
     paired: list[Message] = []
     waiting: defaultdict[str, deque[int]] = defaultdict(deque)
     for message in messages:
@@ -80,9 +82,10 @@ def pair_results(messages: Iterable[Message]) -> list[Message]:
 
 
 def to_turns(messages: Iterable[Message]) -> tuple[Turn, ...]:
-    return tuple(
+    turns = [
         Turn(Role.TOOL, message.text, message.tool_name, normal_arguments(message.arguments), message.failed)
         if message.role is Role.TOOL
         else Turn(message.role, message.text, "", "", False, message.interrupted, message.latency_ms)
         for message in messages
-    )
+    ]
+    return tuple(turns)

@@ -69,7 +69,7 @@ def _read(report: SessionReport, fault: str) -> Reading:
         version_derived=report.version_derived,
         versions_mixed=report.versions_mixed,
         system_prompt=next(filter(None, prompts), ""),
-        messages=pair_results(part for message in report.messages for part in _read_message(message)),
+        messages=pair_results([part for message in report.messages for part in _read_message(message)]),
         starts=[report.started_at],
         ends=[report.ended_at],
         evaluations=report.evaluations,
@@ -103,7 +103,7 @@ def to_report(conversation: Conversation) -> SessionReport:
     messages = [ChatMessage(role="system", content=prompt)] if prompt else []
     for number, turn in enumerate(conversation.turns, start=1):
         messages += _write_turn(turn, call_id=f"call_{number}")
-    tagged = parse_tags(conversation.tags).goals
+    tags = parse_tags(conversation.tags)
     return SessionReport(
         id=conversation.id,
         agent_id=conversation.agent_id or UNKNOWN_AGENT,
@@ -121,10 +121,9 @@ def to_report(conversation: Conversation) -> SessionReport:
         simulated=conversation.simulated,
         framework=conversation.framework,
         version_derived=conversation.version_derived,
-        versions_mixed=not conversation.prompt_version
-        and bool(prompt.strip() or parse_tags(conversation.tags).prompt_versions),
+        versions_mixed=not conversation.prompt_version and bool(prompt.strip() or tags.prompt_versions),
         fault=conversation.fault,
-        goals=tuple(goal for goal in conversation.goals if goal not in tagged),
+        goals=tuple(goal for goal in conversation.goals if goal not in tags.goals),
         goal_verdicts=list(conversation.goal_verdicts),
         monitor_verdicts=list(conversation.monitor_verdicts),
     )

@@ -141,6 +141,17 @@ def test_a_recording_may_be_marked_as_simulated():
     assert rebuild(replace(whole, reports=[marked])).simulated
 
 
+def test_a_recording_from_an_unset_clock_keeps_its_conversation():
+    whole = read_capture(FIXTURES / "wire" / "livekit-python")
+    unset = {"duration_ms": 5_000, "summary": {"timestamp": "0001-01-01T00:00:00Z"}}
+    recording = replace(whole.reports[0], body=json.dumps(json.loads(whole.reports[0].body) | unset))
+
+    call = rebuild(replace(whole, reports=[recording]))
+
+    assert call.turns == rebuild(whole).turns
+    assert call.ended_at.date() == rebuild(whole).ended_at.date()
+
+
 @pytest.mark.parametrize("name", ["genai-events-window", "genai-event-only"])
 def test_log_events_need_no_spans(name):
     whole = read_capture(FIXTURES / "wire-hard" / name)

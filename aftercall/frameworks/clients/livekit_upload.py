@@ -24,7 +24,7 @@ from aftercall.frameworks.values import (
 )
 from aftercall.schema.conversation import Evaluation, EvaluationKind, Role
 from aftercall.schema.evidence import Evidence, LogRecord, ReportKind
-from aftercall.schema.times import from_nanoseconds
+from aftercall.schema.times import EPOCH, from_nanoseconds
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -102,7 +102,7 @@ def _add_recording(upload: _Upload, recording: Fields) -> None:
             agent_name=text(summary.get("agent_name")),
             tags=items(summary.get("tags")),
             usage=items(summary.get("usage")),
-            start=end - duration if end and duration else audio_start,
+            start=end - duration if end and duration and end > EPOCH else audio_start,
             end=end,
             close_reason=text(summary.get("close_reason")).removeprefix("CR_").lower(),
             simulated=recording.get("simulated") is True,
@@ -126,6 +126,8 @@ def _add_logs(upload: _Upload, logs: Sequence[LogRecord]) -> None:
                 upload.tags.append(fields(parse(log.attributes.get("tag"))).get("name"))
             case "evaluations", "evaluation" | "outcome":
                 upload.evaluations += _evaluation(log)
+    if not chat_items:
+        return
     # Python 1.5 names no job in its recording, so a job is known by its items.
     recorded = {text(item.get("id")) for history in upload.histories for item in history}
     for records in chat_items.values():
