@@ -14,7 +14,7 @@ export const DELETE_REVIEW = gql`mutation DeleteReview($input: VerdictInput!) {
 }`;
 
 function Correction({ finding: { name, value, scale, lookOf }, submit, onClose }) {
-  const [draft, change] = useDraft({ value: scale ? value : 1 - value, note: "" });
+  const [draft, , field] = useDraft({ value: scale ? value : 1 - value, note: "" });
   return html`
     <${Dialog}
       title="Correct the verdict on ${name}"
@@ -26,15 +26,7 @@ function Correction({ finding: { name, value, scale, lookOf }, submit, onClose }
         scale
           ? html`
               <${Field} label="The right score">
-                <${Input}
-                  type="number"
-                  step="any"
-                  required
-                  min=${scale[0]}
-                  max=${scale[1]}
-                  value=${draft.value}
-                  onChange=${(value) => change({ value })}
-                />
+                <${Input} type="number" step="any" required min=${scale[0]} max=${scale[1]} ...${field("value")} />
               <//>
             `
           : html`
@@ -45,13 +37,7 @@ function Correction({ finding: { name, value, scale, lookOf }, submit, onClose }
             `
       }
       <${Field} label="Note" hint="Your answer shows beside the judge's and survives re-judging. It changes no rate.">
-        <${TextArea}
-          rows="2"
-          maxlength="2000"
-          placeholder="Optional"
-          value=${draft.note}
-          onChange=${(note) => change({ note })}
-        />
+        <${TextArea} rows="2" maxlength="2000" placeholder="Optional" ...${field("note")} />
       <//>
     <//>
   `;

@@ -52,17 +52,11 @@ export const findings = (call) => [
   })),
 ];
 
-/** With `onTurn`, each cited turn is a button. */
-export function Evidence({ verdict, note, onTurn }) {
+function Evidence({ verdict, note, onTurn }) {
   const { whatWentWrong, reasoning, turns, judgeModel, judgedAt, shortened } = verdict;
-  const turn = (number) =>
-    onTurn
-      ? html`
-          <button type="button" class="chip" onClick=${() => onTurn(number)}>Turn ${number}</button>
-        `
-      : html`
-          <${Chip}>Turn ${number}<//>
-        `;
+  const turn = (number) => html`
+    <button type="button" class="chip" onClick=${() => onTurn(number)}>Turn ${number}</button>
+  `;
   return html`
     ${
       whatWentWrong &&
@@ -96,6 +90,17 @@ export function Evidence({ verdict, note, onTurn }) {
     </footer>
   `;
 }
+
+/** One verdict by itself, above the transcript that it cites. */
+export const LoneVerdict = ({ title, look, verdict, role }) => html`
+  <article class=${classes("finding chosen", look.tone)} role=${role}>
+    <div class="finding-title">
+      <strong>${title}</strong>
+      <${LookChip} look=${look} />
+    </div>
+    <${Evidence} verdict=${verdict} onTurn=${showTurn} />
+  </article>
+`;
 
 function Finding({ finding: { id, name, description, note, look, verdict }, isChosen, onChoose, children }) {
   function goTo(number) {

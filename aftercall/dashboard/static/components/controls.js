@@ -144,10 +144,6 @@ export function Field({ label, hint, group, children }) {
   `;
 }
 
-export const NameField = (input) => html`
-  <${Field} label="Name"><${Input} required maxlength="200" ...${input} /><//>
-`;
-
 /** `tabs` are { id, text, href, count }. */
 export const Tabs = ({ label, tabs, current, replace }) => html`
   <nav class="tabs" aria-label=${label}>

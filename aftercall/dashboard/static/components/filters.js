@@ -44,7 +44,7 @@ export function RangeFilter() {
   `;
 }
 
-export function VersionFilter({ agentId }) {
+function VersionFilter({ agentId }) {
   const options = (useVersions(agentId).data ?? []).map(({ id, label }) => [id, label]);
   return html`
     <${Filter} name="version" label="Prompt version" blank="All versions" options=${options} />

@@ -1,10 +1,9 @@
 /** The parts that every page is laid out with. */
 import { classes, html, useEffect } from "../lib/preact.js";
-import { useAction, useQuery } from "../lib/query.js";
 import { href } from "../lib/router.js";
 import { Button } from "./controls.js";
 import { Icon } from "./icon.js";
-import { Empty, Failure, Loaded } from "./states.js";
+import { Empty } from "./states.js";
 
 /** `trail` is the [text, path] of each page above this one. */
 export function Page({ title, trail = [], badges, about, actions, tabs, narrow, children }) {
@@ -107,54 +106,6 @@ export const Facts = ({ facts }) => html`
       )}
   </dl>
 `;
-
-/** A form that fills a page. `back` is where Cancel leads. */
-export function Form({ submit, back, onSubmit, children }) {
-  const { run, busy, error } = useAction();
-  function send(event) {
-    event.preventDefault();
-    run(onSubmit);
-  }
-  return html`
-    <form class="stack" onSubmit=${send}>
-      ${children}
-      <${Failure} error=${error} />
-      <div class="row end">
-        <${Button} href=${href(back)}>Cancel<//>
-        <${Button} type="submit" kind="primary" busy=${busy}>${submit}<//>
-      </div>
-    </form>
-  `;
-}
-
-/** The page that creates a `what`, or edits the one that `query` finds by `id`. Its `editor` gets that as `item`. */
-export function EditorPage({ what, id, query, editor, narrow }) {
-  const result = useQuery(query, { id }, { skip: !id });
-  const item = result.data?.[what];
-  if (item === null)
-    return html`
-      <${NotFound} what=${what} />
-    `;
-  const section = `${what}s`;
-  const trail = [
-    [section[0].toUpperCase() + section.slice(1), [section]],
-    ...(item ? [[item.name, [section, id]]] : []),
-  ];
-  const form = () => html`
-    <${editor} item=${item} />
-  `;
-  return html`
-    <${Page} narrow=${narrow} title=${id ? "Edit" : `New ${what}`} trail=${trail}>
-      ${
-        id
-          ? html`
-              <${Loaded} query=${result}>${form}<//>
-            `
-          : form()
-      }
-    <//>
-  `;
-}
 
 export const NotFound = ({ what = "page" }) => html`
   <${Page} title="Not found">

@@ -7,8 +7,9 @@ import { citeOf } from "./calls.js";
 import { Ago, ScriptedChip } from "./chips.js";
 import { Dialog, DialogButton } from "./dialog.js";
 import { Card } from "./page.js";
+import { Progress } from "./progress.js";
 import { ReasonTable } from "./reason-table.js";
-import { Cost, Progress } from "./runs.js";
+import { Cost } from "./runs.js";
 import { Loaded, Notice } from "./states.js";
 
 const REASONS = gql`query Reasons($scope: ScopeInput!, $filter: SessionFilter) {

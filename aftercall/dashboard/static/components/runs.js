@@ -1,33 +1,16 @@
-/** Judging stored calls: first what it would cost, then how far it has come. */
-import { gql, mutate, refresh } from "../lib/api.js";
-import { compact, count, dollars, isScripted, plural, ratio } from "../lib/format.js";
-import { html, useEffect, useRef } from "../lib/preact.js";
+/** Judging stored calls: what a run would cost, and the buttons that start one. */
+import { gql, mutate } from "../lib/api.js";
+import { compact, count, dollars, isScripted, plural } from "../lib/format.js";
+import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { ScriptedChip } from "./chips.js";
-import { ActionButton } from "./controls.js";
 import { Dialog, DialogButton } from "./dialog.js";
-import { Meter } from "./graphics.js";
 import { Facts } from "./page.js";
 import { Loaded, Notice } from "./states.js";
 
 gql`fragment Cost on CostPreview { modelRequests inputTokens outputTokens judgeModel costUsd }`;
 gql`fragment Preview on RunPreview { ...Cost calls judgeRuns }`;
-gql`fragment Run on JudgeRun { id kind status totalCalls finishedCalls }`;
 gql`fragment Started on JudgeRunPayload { run { id } userErrors { message } }`;
-
-const CANCEL = gql`mutation CancelRun($id: ID!) { judgeRunCancel(id: $id) { ...Started } }`;
-
-const ACTIVE = gql`query ActiveRuns { analyzer { activeRuns { ...Run } } }`;
-
-const RUN_TITLES = {
-  WAITING: "Judging waiting calls",
-  RETRY: "Retrying failed calls",
-  EXPERIMENT: "Evaluating for an experiment",
-  MONITOR: "Evaluating for a monitor",
-  REJUDGE: "Judging again",
-};
-
-export const isRunning = (run) => run?.status === "RUNNING";
 
 function cost({ modelRequests, judgeModel, costUsd }) {
   if (!modelRequests || isScripted(judgeModel)) return "Nothing";
@@ -111,42 +94,6 @@ export function RunButton({ title, kind, icon, ...run }) {
   return html`
     <${DialogButton} kind=${kind} icon=${icon} dialog=${dialog}>${title}<//>
   `;
-}
-
-export const Progress = ({ title, done, total, noun, action }) => html`
-  <div class="notice info progress">
-    <span class="spinner" />
-    <span>${title}: ${count(done)} of ${plural(total, noun)}</span>
-    <span class="grow" role="progressbar" aria-label=${title} aria-valuenow=${done} aria-valuemax=${total}>
-      <${Meter} share=${ratio(done, total)} />
-    </span>
-    ${action}
-  </div>
-`;
-
-export function RunProgress({ run: { id, kind, finishedCalls, totalCalls } }) {
-  const stop = html`
-    <${ActionButton} action=${() => mutate(CANCEL, { id })}>Stop<//>
-  `;
-  return html`
-    <${Progress} title=${RUN_TITLES[kind]} done=${finishedCalls} total=${totalCalls} noun="call" action=${stop} />
-  `;
-}
-
-/** The runs under way, of some `kinds` or of all. When the last one ends, the page is read again. */
-export function ActiveRuns({ kinds = Object.keys(RUN_TITLES) }) {
-  const shown = (data) => data?.analyzer.activeRuns.filter((run) => kinds.includes(run.kind)) ?? [];
-  const runs = shown(useQuery(ACTIVE, {}, { every: (data) => (shown(data).length ? 1 : 30) }).data);
-  const wasActive = useRef(false);
-  useEffect(() => {
-    if (wasActive.current && !runs.length) refresh();
-    wasActive.current = runs.length > 0;
-  });
-  return runs.map(
-    (run) => html`
-      <${RunProgress} key=${run.id} run=${run} />
-    `,
-  );
 }
 
 const RETRY_PREVIEW = gql`query RetryPreview($agentId: ID) {

@@ -34,7 +34,7 @@ export const Empty = ({ icon = "search", title, action, children }) => html`
   </div>
 `;
 
-export const Skeleton = () => html`
+const Skeleton = () => html`
   <div class="skeleton" aria-busy="true" role="status" aria-label="Loading">
     <i />
     <i />

@@ -57,7 +57,7 @@ export async function mutate(operation, variables, { quiet = false } = {}) {
   return payload;
 }
 
-export const download = async (path, signal) => (await send(path, { signal })).blob();
+export const download = async (path) => (await send(path)).blob();
 
 const PROBE = gql`query SignIn { __typename }`;
 

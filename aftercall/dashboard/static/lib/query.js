@@ -99,8 +99,15 @@ export function useSettled(value) {
   return settled;
 }
 
-/** A form's values, and a function that changes some of them. */
+/** Gives the `value` and `onChange` of the input for one of a draft's values. */
+export const fieldsOf = (draft, change) => (name) => ({
+  value: draft[name],
+  onChange: (value) => change({ [name]: value }),
+});
+
+/** A form's values, a function that changes some of them, and their `fieldsOf`. */
 export function useDraft(initial) {
   const [draft, setDraft] = useState(initial);
-  return [draft, (changes) => setDraft((last) => ({ ...last, ...changes }))];
+  const change = (changes) => setDraft((last) => ({ ...last, ...changes }));
+  return [draft, change, fieldsOf(draft, change)];
 }

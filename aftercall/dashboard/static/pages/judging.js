@@ -1,18 +1,17 @@
 /** How the judge is doing, and the calls that it has left behind. */
-import { Ago, Chip, ScriptedChip, STATUSES, StatusChip } from "../components/chips.js";
+import { Ago, Chip, ScriptedChip } from "../components/chips.js";
 import { RangeFilter } from "../components/filters.js";
-import { Meter } from "../components/graphics.js";
 import { Card, Facts, Page, Stat, Stats } from "../components/page.js";
+import { ActiveRuns } from "../components/progress.js";
 import { Rejudge } from "../components/rejudge.js";
-import { ActiveRuns, JudgeWaiting, RetryFailed } from "../components/runs.js";
+import { JudgeWaiting, RetryFailed } from "../components/runs.js";
 import { Loaded } from "../components/states.js";
-import { Table } from "../components/table.js";
+import { StatusTable } from "../components/status-table.js";
 import { gql } from "../lib/api.js";
-import { compact, count, ratio } from "../lib/format.js";
+import { compact, count } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { useRange } from "../lib/range.js";
-import { href } from "../lib/router.js";
 
 const ANALYZER = gql`query Analyzer {
   analyzer {
@@ -21,40 +20,6 @@ const ANALYZER = gql`query Analyzer {
   }
 }`;
 const COUNTS = gql`query StatusCounts($filter: SessionFilter) { statusCounts(filter: $filter) { ...Statuses } }`;
-
-gql`fragment Statuses on StatusCounts {
-  total OPEN: open PENDING: pending JUDGED: judged FAILED: failed
-  NO_TRANSCRIPT: noTranscript NOTHING_TO_JUDGE: nothingToJudge
-}`;
-
-/** `path` is the list of calls that a status leads to. */
-export function StatusTable({ counts, path, params }) {
-  const columns = [
-    {
-      title: "Status",
-      cell: ({ id }) => html`
-        <${StatusChip} status=${id} />
-      `,
-    },
-    {
-      title: "Share",
-      kind: "fill",
-      cell: ({ id }) => html`
-        <${Meter} share=${ratio(counts[id], counts.total)} />
-      `,
-    },
-    { title: "Calls", kind: "number", cell: ({ id }) => count(counts[id]) },
-  ];
-  const rows = Object.keys(STATUSES).map((id) => ({ id }));
-  return html`
-    <${Table}
-      label="Calls by status"
-      rows=${rows}
-      columns=${columns}
-      link=${({ id }) => href(path, { ...params, status: id })}
-    />
-  `;
-}
 
 function Analyzer({ analyzer }) {
   const { pausedReason, judgeModel, leader, backlog, oldestQueuedAt, waitingCalls, spentToday } = analyzer;

@@ -6,7 +6,7 @@ import { useAction, useDraft } from "../lib/query.js";
 import { Brand } from "./shell.js";
 
 export function SignIn() {
-  const [{ token, remember }, change] = useDraft({ token: "", remember: false });
+  const [{ token, remember }, change, field] = useDraft({ token: "", remember: false });
   const { run, busy, error } = useAction();
   const form = useRef(null);
   useEffect(() => {
@@ -29,8 +29,7 @@ export function SignIn() {
             required
             pattern="[ -~]+"
             title="A token has only ASCII characters."
-            value=${token}
-            onChange=${(token) => change({ token })}
+            ...${field("token")}
           />
         <//>
         <${Checkbox} checked=${remember} onChange=${(remember) => change({ remember })}>

@@ -3,9 +3,9 @@ import { CallTable, goalCite, wentWrongColumn } from "../../components/calls.js"
 import { Button } from "../../components/controls.js";
 import { NoCalls, ScopeFilters } from "../../components/filters.js";
 import { Card, NotFound, Page, Stats } from "../../components/page.js";
+import { ActiveRuns } from "../../components/progress.js";
 import { Reasons } from "../../components/reasons.js";
 import { Rejudge } from "../../components/rejudge.js";
-import { ActiveRuns } from "../../components/runs.js";
 import { Loaded } from "../../components/states.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";

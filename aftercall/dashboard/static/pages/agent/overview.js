@@ -2,13 +2,13 @@ import { DayChart } from "../../components/chart.js";
 import { ScopeFilters } from "../../components/filters.js";
 import { Card, Stat, Stats } from "../../components/page.js";
 import { Loaded } from "../../components/states.js";
+import { StatusTable } from "../../components/status-table.js";
 import { gql } from "../../lib/api.js";
 import { compact, count, duration } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { useScope } from "../../lib/range.js";
 import { useParams } from "../../lib/router.js";
-import { StatusTable } from "../judging.js";
 import { CompletionChart, CompletionStat, GoalTable } from "./completion.js";
 
 const OVERVIEW = gql`query Overview($id: ID!, $filter: SessionFilter) {

@@ -1,11 +1,12 @@
-import { Choice, Field, Input, NameField, Select } from "../../components/controls.js";
-import { Card, EditorPage, Form } from "../../components/page.js";
-import { gql, mutate } from "../../lib/api.js";
+import { Field, Input, Select } from "../../components/controls.js";
+import { EditorPage, Form, KindField, NameField } from "../../components/editor.js";
+import { Card } from "../../components/page.js";
+import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useDraft } from "../../lib/query.js";
-import { href, navigate, useParams } from "../../lib/router.js";
+import { useParams } from "../../lib/router.js";
 import { newSecret, UPDATE } from "./alert.js";
 import { inUnits, isScored, UNITS } from "./rule.js";
 
@@ -44,26 +45,21 @@ function draftOf(alert) {
   };
 }
 
-function Subject({ draft: { kind, agentId, goalName, monitorId }, change, monitors, disabled }) {
+function Subject({ draft: { kind, agentId }, field, monitors, disabled }) {
   const agents = useAgentsWithGoals().data ?? [];
   const goals = new Set(agents.filter(({ id }) => !agentId || id === agentId).flatMap((agent) => agent.goalNames));
   const select = (label, name, props) => html`
     <${Field} label=${label}>
-      <${Select} label=${label} disabled=${disabled} onChange=${(value) => change({ [name]: value })} ...${props} />
+      <${Select} label=${label} disabled=${disabled} ...${field(name)} ...${props} />
     <//>
   `;
   return html`
     <div class="columns">
-      ${select("Agent", "agentId", { value: agentId, blank: "Every agent", options: agents.map((agent) => [agent.id, agentName(agent)]) })}
+      ${select("Agent", "agentId", { blank: "Every agent", options: agents.map((agent) => [agent.id, agentName(agent)]) })}
       ${
         kind === "GOAL"
-          ? select("Goal", "goalName", {
-              value: goalName,
-              blank: "Every goal",
-              options: [...goals].sort().map((name) => [name, name]),
-            })
+          ? select("Goal", "goalName", { blank: "Every goal", options: [...goals].sort().map((name) => [name, name]) })
           : select("Monitor", "monitorId", {
-              value: monitorId,
               blank: "Choose a monitor…",
               required: true,
               options: monitors.map(({ id, name }) => [id, name]),
@@ -75,64 +71,52 @@ function Subject({ draft: { kind, agentId, goalName, monitorId }, change, monito
 
 function Editor({ item: alert }) {
   const params = useParams();
-  const [draft, change] = useDraft(alert ? draftOf(alert) : newDraft(params));
+  const [draft, change, field] = useDraft(alert ? draftOf(alert) : newDraft(params));
   const { name, kind, agentId, goalName, monitorId, limit, amount, unit, minCalls, webhookUrl } = draft;
-  const monitors = useMonitors().data ?? [];
+  const listed = useMonitors().data ?? [];
+  // The list leaves out a monitor that has been archived.
+  const monitors = alert?.monitor ? [alert.monitor] : listed;
   const isStall = kind === "STALLED";
-  const isScore = kind === "MONITOR" && isScored(alert?.monitor ?? monitors.find(({ id }) => id === monitorId));
+  const isScore = kind === "MONITOR" && isScored(monitors.find(({ id }) => id === monitorId));
   const side = draft.side ?? (kind === "GOAL" || isScore ? "below" : "above");
 
-  async function save() {
-    const threshold = !isStall && { [side]: isScore ? +limit : limit / 100 };
-    const input = {
-      name,
-      windowMinutes: amount * unit,
-      minCalls: +minCalls,
-      webhookUrl: webhookUrl || undefined,
-      ...threshold,
-    };
-    const subject = { GOAL: { agentId, goalName }, MONITOR: { agentId, monitorId } }[kind];
-    const saved = await (alert
-      ? mutate(UPDATE, { id: alert.id, input })
-      : mutate(CREATE, { input: { ...input, kind, ...subject } }));
-    newSecret.set(saved.signingSecret);
-    navigate(href(["alerts", saved.alert.id]));
-  }
+  const input = () => ({
+    name,
+    windowMinutes: amount * unit,
+    minCalls: +minCalls,
+    webhookUrl: webhookUrl || undefined,
+    ...(!isStall && { [side]: isScore ? +limit : limit / 100 }),
+  });
+  const subject = { GOAL: { agentId, goalName }, MONITOR: { agentId, monitorId } }[kind];
   const number = (label, name, props) => html`
-    <${Input}
-      class="short"
-      type="number"
-      required
-      aria-label=${label}
-      value=${draft[name]}
-      onChange=${(value) => change({ [name]: value })}
-      ...${props}
-    />
+    <${Input} class="short" type="number" required aria-label=${label} ...${field(name)} ...${props} />
   `;
   // The API takes a rate over 0 for "under", and under 1 for "over".
   const rateBounds = side === "below" ? { min: 0.01, max: 100 } : { min: 0, max: 99.99 };
 
   return html`
     <${Form}
-      submit=${alert ? "Save alert" : "Create alert"}
-      back=${alert ? ["alerts", alert.id] : ["alerts"]}
-      onSubmit=${save}
+      what="alert"
+      item=${alert}
+      create=${CREATE}
+      update=${UPDATE}
+      input=${input}
+      fixed=${{ kind, ...subject }}
+      onSaved=${(saved) => newSecret.set(saved.signingSecret)}
     >
       <${Card}>
-        <${NameField} placeholder="Refunds are failing" value=${name} onChange=${(name) => change({ name })} />
-        <${Field} group label="What to watch" hint=${alert && "What an alert watches cannot change."}>
-          <${Choice}
-            label="What to watch"
-            value=${kind}
-            options=${KINDS}
-            disabled=${!!alert}
-            onChange=${(kind) => change({ kind, side: null })}
-          />
-        <//>
+        <${NameField} placeholder="Refunds are failing" ...${field("name")} />
+        <${KindField}
+          label="What to watch"
+          isFixed=${!!alert}
+          value=${kind}
+          options=${KINDS}
+          onChange=${(kind) => change({ kind, side: null })}
+        />
         ${
           !isStall &&
           html`
-            <${Subject} draft=${draft} change=${change} monitors=${monitors} disabled=${!!alert} />
+            <${Subject} draft=${draft} field=${field} monitors=${monitors} disabled=${!!alert} />
           `
         }
         <div class="row wide">
@@ -141,7 +125,7 @@ function Editor({ item: alert }) {
             html`
               <${Field} group label="Fire when the ${isScore ? "mean score" : "rate"} is">
                 <div class="row tight">
-                  <${Select} label="Direction" value=${side} options=${SIDES} onChange=${(side) => change({ side })} />
+                  <${Select} label="Direction" options=${SIDES} ...${field("side")} value=${side} />
                   ${number("Limit", "limit", { step: "any", ...(!isScore && rateBounds) })}${!isScore && "%"}
                 </div>
               <//>
@@ -160,7 +144,8 @@ function Editor({ item: alert }) {
           <//>
           <${Field} group label="With at least">
             <div class="row tight">
-              ${number("Least number of calls", "minCalls", { min: 1, max: 1e9 })}${isStall ? "waiting" : "judged"} calls
+              ${number("Least number of calls", "minCalls", { min: 1, max: 1e9 })}
+              ${isStall ? "waiting calls" : "judged calls"}
             </div>
           <//>
         </div>
@@ -172,8 +157,7 @@ function Editor({ item: alert }) {
             type="url"
             required=${!alert}
             placeholder=${alert ? `Leave empty to keep sending to ${alert.webhookHost}` : "https://…"}
-            value=${webhookUrl}
-            onChange=${(webhookUrl) => change({ webhookUrl })}
+            ...${field("webhookUrl")}
           />
         <//>
       <//>

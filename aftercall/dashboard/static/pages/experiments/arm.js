@@ -1,4 +1,4 @@
-/** An arm: as a label, and as the fields that set it up. */
+/** The fields that set up an arm. */
 import { Button, Checklist, Field, Input, Select } from "../../components/controls.js";
 import { Card } from "../../components/page.js";
 import { Loaded } from "../../components/states.js";
@@ -8,18 +8,6 @@ import { agentName, ago, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 
 gql`fragment ArmSetup on Arm { label promptVersions { id label agent { id name } } }`;
-
-export const ArmName = ({ side, label }) => html`
-  <span class="arm">
-    <b class="arm-${side.toLowerCase()}">${side}</b>
-    ${
-      label !== side &&
-      html`
-        <span>${label}</span>
-      `
-    }
-  </span>
-`;
 
 /** An arm's draft holds `groups`: each is an agent, with the versions chosen from it. */
 export const NO_GROUP = { agentId: "", versionIds: [] };

@@ -1,12 +1,13 @@
-import { Checklist, Choice, Field, Input, NameField, TextArea } from "../../components/controls.js";
-import { Card, EditorPage, Form } from "../../components/page.js";
+import { Checklist, Choice, Field, Input, TextArea } from "../../components/controls.js";
+import { EditorPage, Form, NameField } from "../../components/editor.js";
+import { Card } from "../../components/page.js";
 import { Loaded, Notice } from "../../components/states.js";
-import { gql, mutate } from "../../lib/api.js";
+import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
 import { html } from "../../lib/preact.js";
 import { useDraft } from "../../lib/query.js";
 import { DAY_MS } from "../../lib/range.js";
-import { href, navigate, useParams } from "../../lib/router.js";
+import { useParams } from "../../lib/router.js";
 import { KINDS } from "../monitors/check.js";
 import { armDraft, ArmFields, NO_GROUP, versionIds } from "./arm.js";
 
@@ -128,18 +129,18 @@ function Window({ start, isNew, onChange }) {
 
 function Editor({ experiment, agents }) {
   const params = useParams();
-  const [draft, change] = useDraft(experiment ? draftOf(experiment) : newDraft(params));
+  const [draft, change, field] = useDraft(experiment ? draftOf(experiment) : newDraft(params));
   const { name, description, armA, armB, monitorIds, goalNames, start } = draft;
 
   function armInput(side, arm) {
     if (!versionIds(arm).length) throw new Error(`Choose at least one version for arm ${side}.`);
     return { label: arm.label.trim() || side, promptVersionIds: versionIds(arm) };
   }
-  async function save() {
+  function input() {
     // The input drops seconds, so a start that was not touched is not sent.
     const isMoved = start && start !== (experiment && localTime(experiment.startsAt));
     const startsAt = isMoved ? new Date(start).toISOString() : undefined;
-    const input = {
+    return {
       name,
       description,
       monitorIds,
@@ -148,15 +149,9 @@ function Editor({ experiment, agents }) {
       armA: armInput("A", armA),
       armB: armInput("B", armB),
     };
-    const saved = await mutate(experiment ? UPDATE : CREATE, { id: experiment?.id, input });
-    navigate(href(["experiments", saved.experiment.id]));
   }
   return html`
-    <${Form}
-      submit=${experiment ? "Save experiment" : "Create experiment"}
-      back=${experiment ? ["experiments", experiment.id] : ["experiments"]}
-      onSubmit=${save}
-    >
+    <${Form} what="experiment" item=${experiment} create=${CREATE} update=${UPDATE} input=${input}>
       ${
         experiment &&
         html`
@@ -167,18 +162,9 @@ function Editor({ experiment, agents }) {
         `
       }
       <${Card}>
-        <${NameField}
-          placeholder="Read the amount back before a refund"
-          value=${name}
-          onChange=${(name) => change({ name })}
-        />
+        <${NameField} placeholder="Read the amount back before a refund" ...${field("name")} />
         <${Field} label="Description">
-          <${TextArea}
-            rows="2"
-            placeholder="What changed, and what you expect"
-            value=${description}
-            onChange=${(description) => change({ description })}
-          />
+          <${TextArea} rows="2" placeholder="What changed, and what you expect" ...${field("description")} />
         <//>
       <//>
       <div class="columns">

@@ -2,15 +2,15 @@ import { Chip, Moment } from "../../components/chips.js";
 import { Button } from "../../components/controls.js";
 import { ConfirmButton, DeleteButton } from "../../components/dialog.js";
 import { Card, Facts, NotFound, Page } from "../../components/page.js";
-import { ActiveRuns, isRunning, RunButton, RunProgress } from "../../components/runs.js";
+import { ActiveRuns, isRunning, RunProgress } from "../../components/progress.js";
+import { RunButton } from "../../components/runs.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
 import { agentName, count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { href } from "../../lib/router.js";
-import { ArmName } from "./arm.js";
-import { Results } from "./results.js";
+import { ArmName, Results } from "./results.js";
 
 gql`fragment ExperimentSetup on Experiment {
   id name description status startsAt endsAt goalNames monitors { id name kind agentIds }
@@ -133,7 +133,8 @@ function Setup({ experiment: { armA, armB, startsAt, endsAt } }) {
         <dt>Window</dt>
         <dd>
           <${Moment} time=${startsAt} />
-          ${" "}to ${
+          ${" to "}
+          ${
             endsAt
               ? html`
                   <${Moment} time=${endsAt} />

@@ -9,7 +9,6 @@ import { count, percent, score, signed } from "../../lib/format.js";
 import { classes, html } from "../../lib/preact.js";
 import { here, useParams } from "../../lib/router.js";
 import { KINDS } from "../monitors/check.js";
-import { ArmName } from "./arm.js";
 import { RowDetails } from "./row.js";
 
 gql`fragment Cell on ArmResult { value judged coverage days { day value judged } }`;
@@ -23,6 +22,18 @@ const hasWinner = (row) => row.verdict.endsWith("_WINS");
 const gapText = (row, gap) => (isScore(row) ? signed(gap, 2) : signed(100 * gap, 1));
 // As in the API's own sentences, a winner's p-value never rounds up to the threshold that it passed.
 const pText = (p) => (p < 0.001 ? "p < 0.001" : p < 0.05 && p >= 0.0495 ? "p < 0.05" : `p = ${p.toFixed(3)}`);
+
+export const ArmName = ({ side, label }) => html`
+  <span class="arm">
+    <b class="arm-${side.toLowerCase()}">${side}</b>
+    ${
+      label !== side &&
+      html`
+        <span>${label}</span>
+      `
+    }
+  </span>
+`;
 
 function Cell({ row, side }) {
   const { value, judged, coverage } = row[`arm${side}`];

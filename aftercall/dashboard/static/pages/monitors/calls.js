@@ -26,7 +26,7 @@ export function outcomes(kind) {
   };
 }
 
-export function verdictColumn(monitor) {
+function verdictColumn(monitor) {
   return remarkColumn("Verdict", (call) => {
     const verdict = call.monitorVerdicts.find(({ monitorId }) => monitorId === monitor.id);
     if (!verdict) return { text: "Not judged" };

@@ -14,7 +14,7 @@ export const MONITOR_SETUP = gql`query MonitorById($id: ID!) { monitor(id: $id) 
 
 export const KINDS = { FLAG: "Flag", SCORE: "Score", RULE: "Rule", GOAL: "Goal" };
 
-const SPEAKERS = { USER: "The caller", ASSISTANT: "The agent" };
+export const SPEAKERS = { USER: "The caller", ASSISTANT: "The agent" };
 const RULES = {
   PHRASE_SAID: ({ speaker, phrases }) =>
     `${SPEAKERS[speaker] ?? "Someone"} says ${phrases.map((phrase) => `“${phrase}”`).join(" or ")}`,

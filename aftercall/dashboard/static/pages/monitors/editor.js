@@ -1,13 +1,13 @@
-import { Checklist, Choice, Field, Input, NameField, TextArea } from "../../components/controls.js";
-import { Card, EditorPage, Form } from "../../components/page.js";
+import { Checklist, Choice, Field, Input, TextArea } from "../../components/controls.js";
+import { EditorPage, Form, KindField, NameField } from "../../components/editor.js";
+import { Card } from "../../components/page.js";
 import { Notice } from "../../components/states.js";
 import { toast } from "../../components/toast.js";
-import { gql, mutate } from "../../lib/api.js";
+import { gql } from "../../lib/api.js";
 import { useAgents } from "../../lib/choices.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useDraft } from "../../lib/query.js";
-import { href, navigate } from "../../lib/router.js";
 import { MONITOR_SETUP } from "./check.js";
 import { RuleFields, ruleDraft, ruleInput } from "./rule-fields.js";
 import { Trial } from "./trial.js";
@@ -41,8 +41,7 @@ function asked({ kind, instructions, scaleMin, scaleMax, rule }) {
   return { instructions: instructions.trim(), ...(kind === "SCORE" && { scaleMin: +scaleMin, scaleMax: +scaleMax }) };
 }
 
-function ModelFields({ draft, change }) {
-  const isScore = draft.kind === "SCORE";
+function ModelFields({ isScore, field }) {
   const example = isScore
     ? "How clear was the agent? 1 is confusing, and 5 is clear at every step."
     : "The caller had to repeat something that they had already said.";
@@ -51,35 +50,17 @@ function ModelFields({ draft, change }) {
       label=${isScore ? "How to score" : "The problem to flag"}
       hint="The judge sees the messages and tool calls, but not the system prompt."
     >
-      <${TextArea}
-        required
-        rows="4"
-        placeholder=${example}
-        value=${draft.instructions}
-        onChange=${(instructions) => change({ instructions })}
-      />
+      <${TextArea} required rows="4" placeholder=${example} ...${field("instructions")} />
     <//>
     ${
       isScore &&
       html`
         <div class="columns">
           <${Field} label="Worst score">
-            <${Input}
-              type="number"
-              step="any"
-              required
-              value=${draft.scaleMin}
-              onChange=${(scaleMin) => change({ scaleMin })}
-            />
+            <${Input} type="number" step="any" required ...${field("scaleMin")} />
           <//>
           <${Field} label="Best score">
-            <${Input}
-              type="number"
-              step="any"
-              required
-              value=${draft.scaleMax}
-              onChange=${(scaleMax) => change({ scaleMax })}
-            />
+            <${Input} type="number" step="any" required ...${field("scaleMax")} />
           <//>
         </div>
       `
@@ -87,7 +68,7 @@ function ModelFields({ draft, change }) {
   `;
 }
 
-function AgentsField({ agentIds, onChange }) {
+function AgentsField({ value: agentIds, onChange }) {
   const known = new Map((useAgents().data ?? []).map((agent) => [agent.id, agentName(agent)]));
   const options = [...new Set([...known.keys(), ...(agentIds ?? [])])].map((id) => ({
     value: id,
@@ -121,49 +102,38 @@ function AgentsField({ agentIds, onChange }) {
 }
 
 function Editor({ item: monitor }) {
-  const [draft, change] = useDraft(draftOf(monitor));
+  const [draft, , field] = useDraft(draftOf(monitor));
   const { name, kind, agentIds } = draft;
   const isReworded = monitor && JSON.stringify(asked(draft)) !== JSON.stringify(asked(draftOf(monitor)));
-  async function save() {
+  function input() {
     if (agentIds?.length === 0) throw new Error("Choose at least one agent, or all agents.");
-    const input = { name, agentIds, ...asked(draft) };
-    const saved = await (monitor
-      ? mutate(UPDATE, { id: monitor.id, input })
-      : mutate(CREATE, { input: { ...input, kind } }));
-    toast(monitor ? "Monitor saved" : "Monitor created. It checks calls that end from now on.");
-    navigate(href(["monitors", saved.monitor.id]));
+    return { name, agentIds, ...asked(draft) };
   }
+  const announce = () => toast(monitor ? "Monitor saved" : "Monitor created. It checks calls that end from now on.");
   return html`
     <div class="columns editor">
       <${Form}
-        submit=${monitor ? "Save monitor" : "Create monitor"}
-        back=${monitor ? ["monitors", monitor.id] : ["monitors"]}
-        onSubmit=${save}
+        what="monitor"
+        item=${monitor}
+        create=${CREATE}
+        update=${UPDATE}
+        input=${input}
+        fixed=${{ kind }}
+        onSaved=${announce}
       >
         <${Card}>
-          <${NameField} placeholder="Caller repeats themselves" value=${name} onChange=${(name) => change({ name })} />
-          <${Field} group label="Kind" hint=${monitor && "A monitor's kind cannot change."}>
-            <${Choice}
-              label="Kind"
-              value=${kind}
-              options=${KINDS}
-              disabled=${!!monitor}
-              onChange=${(kind) => change({ kind })}
-            />
-          <//>
+          <${NameField} placeholder="Caller repeats themselves" ...${field("name")} />
+          <${KindField} label="Kind" isFixed=${!!monitor} options=${KINDS} ...${field("kind")} />
           ${
             kind === "RULE"
               ? html`
-                  <${RuleFields}
-                    rule=${draft.rule}
-                    change=${(changes) => change({ rule: { ...draft.rule, ...changes } })}
-                  />
+                  <${RuleFields} ...${field("rule")} />
                 `
               : html`
-                  <${ModelFields} draft=${draft} change=${change} />
+                  <${ModelFields} isScore=${kind === "SCORE"} field=${field} />
                 `
           }
-          <${AgentsField} agentIds=${agentIds} onChange=${(agentIds) => change({ agentIds })} />
+          <${AgentsField} ...${field("agentIds")} />
         <//>
         ${
           isReworded &&

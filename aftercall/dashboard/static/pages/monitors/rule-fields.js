@@ -1,5 +1,7 @@
 import { Field, Input, Select, TextArea } from "../../components/controls.js";
 import { html } from "../../lib/preact.js";
+import { fieldsOf } from "../../lib/query.js";
+import { SPEAKERS } from "./check.js";
 
 const KINDS = [
   ["PHRASE_SAID", "A phrase is said"],
@@ -8,10 +10,6 @@ const KINDS = [
   ["DURATION_OVER", "The call is too long"],
   ["INTERRUPTIONS_OVER", "There are too many interruptions"],
   ["LATENCY_OVER", "A reply is too slow"],
-];
-const SPEAKERS = [
-  ["USER", "The caller"],
-  ["ASSISTANT", "The agent"],
 ];
 
 export const ruleDraft = (rule) => ({
@@ -28,51 +26,35 @@ export function ruleInput({ kind, phrases, speaker, toolName, limit }) {
   return kind.startsWith("TOOL") ? { kind, toolName } : { kind, limit: limit === "" ? null : +limit };
 }
 
-function Terms({ rule, change }) {
+function Terms({ rule, field }) {
   if (rule.kind === "PHRASE_SAID") {
     return html`
       <${Field} label="Phrases" hint="One on each line. Any of them counts, in any letter case.">
-        <${TextArea}
-          required
-          placeholder="speak to a manager"
-          value=${rule.phrases}
-          onChange=${(phrases) => change({ phrases })}
-        />
+        <${TextArea} required placeholder="speak to a manager" ...${field("phrases")} />
       <//>
       <${Field} label="Said by">
-        <${Select}
-          value=${rule.speaker}
-          blank="Anyone"
-          options=${SPEAKERS}
-          onChange=${(speaker) => change({ speaker })}
-        />
+        <${Select} blank="Anyone" options=${Object.entries(SPEAKERS)} ...${field("speaker")} />
       <//>
     `;
   }
   if (rule.kind.startsWith("TOOL")) {
     return html`
       <${Field} label="Tool name" hint="Leave it empty for any tool.">
-        <${Input} value=${rule.toolName} onChange=${(toolName) => change({ toolName })} />
+        <${Input} ...${field("toolName")} />
       <//>
     `;
   }
   return html`
     <${Field} label=${rule.kind === "INTERRUPTIONS_OVER" ? "Most interruptions allowed" : "Limit in seconds"}>
-      <${Input}
-        type="number"
-        min="0"
-        step="any"
-        required
-        value=${rule.limit}
-        onChange=${(limit) => change({ limit })}
-      />
+      <${Input} type="number" min="0" step="any" required ...${field("limit")} />
     <//>
   `;
 }
 
-export const RuleFields = ({ rule, change }) => html`
-  <${Field} label="Flag a call when">
-    <${Select} value=${rule.kind} options=${KINDS} onChange=${(kind) => change({ kind })} />
-  <//>
-  <${Terms} rule=${rule} change=${change} />
-`;
+export function RuleFields({ value: rule, onChange }) {
+  const field = fieldsOf(rule, (changes) => onChange({ ...rule, ...changes }));
+  return html`
+    <${Field} label="Flag a call when"><${Select} options=${KINDS} ...${field("kind")} /><//>
+    <${Terms} rule=${rule} field=${field} />
+  `;
+}

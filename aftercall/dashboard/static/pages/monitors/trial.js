@@ -1,7 +1,6 @@
 /** Runs an unsaved check on one stored call. */
-import { showTurn, Transcript } from "../../call/transcript.js";
-import { Evidence, monitorLook } from "../../call/verdicts.js";
-import { LookChip } from "../../components/chips.js";
+import { Transcript } from "../../call/transcript.js";
+import { LoneVerdict, monitorLook } from "../../call/verdicts.js";
 import { Button, Field, Input, Select } from "../../components/controls.js";
 import { Card } from "../../components/page.js";
 import { Failure, Loaded } from "../../components/states.js";
@@ -58,13 +57,7 @@ export function Trial({ check, agentId }) {
       ${
         verdict &&
         html`
-          <article class="finding chosen ${look.tone}" role="status">
-            <div class="finding-title">
-              <strong>Result</strong>
-              <${LookChip} look=${look} />
-            </div>
-            <${Evidence} verdict=${verdict} onTurn=${showTurn} />
-          </article>
+          <${LoneVerdict} role="status" title="Result" look=${look} verdict=${verdict} />
         `
       }
       ${

@@ -1,10 +1,9 @@
 /** The review queue: one drawn call at a time, answered from the keyboard. */
 import { CallFacts } from "../../call/call.js";
 import { DELETE_REVIEW, SUBMIT_REVIEW } from "../../call/review.js";
-import { showTurn, Transcript } from "../../call/transcript.js";
-import { Evidence, findings } from "../../call/verdicts.js";
+import { Transcript } from "../../call/transcript.js";
+import { findings, LoneVerdict } from "../../call/verdicts.js";
 import { citeOf } from "../../components/calls.js";
-import { LookChip } from "../../components/chips.js";
 import { Button } from "../../components/controls.js";
 import { Filter } from "../../components/filters.js";
 import { Card, Page } from "../../components/page.js";
@@ -63,13 +62,7 @@ function Question({ call, scope, wording, onAnswer, onSkip }) {
         ${
           isShown &&
           html`
-            <article class="finding chosen ${finding.look.tone}">
-              <div class="finding-title">
-                <strong>The judge's answer</strong>
-                <${LookChip} look=${finding.look} />
-              </div>
-              <${Evidence} verdict=${finding.verdict} onTurn=${showTurn} />
-            </article>
+            <${LoneVerdict} title="The judge's answer" look=${finding.look} verdict=${finding.verdict} />
           `
         }
         <${Transcript}
