@@ -12,16 +12,16 @@ import { Transcript } from "./transcript.js";
 import { findings, Verdicts } from "./verdicts.js";
 import { Waterfall } from "./waterfall.js";
 
+gql`fragment CallFacts on Session {
+  id status startedAt durationMs simulated provisional recordingUrl masked agent { id name }
+}`;
 gql`fragment WholeCall on Session {
-  id status failure startedAt durationMs simulated provisional contentHint spanCount recordingUrl masked
-  agent { id name } promptVersion { id label }
-  ...Turns ...Verdicts ...Details
+  ...CallFacts failure spanCount systemPrompt promptVersion { label } ...Turns ...Verdicts ...Details
 }`;
 
 const RETRY = gql`mutation RetryCall($id: ID!) { sessionRetry(id: $id) { ...Started } }`;
 
-/** A `blind` reader is not told the version, as the judge is not. */
-export const CallFacts = ({ call: { agent, promptVersion, ...call }, blind }) => html`
+export const CallFacts = ({ call: { agent, promptVersion, ...call } }) => html`
   <div class="row call-facts">
     ${
       agent &&
@@ -33,7 +33,6 @@ export const CallFacts = ({ call: { agent, promptVersion, ...call }, blind }) =>
     <span>${duration(call.durationMs)}</span>
     ${
       promptVersion &&
-      !blind &&
       html`
         <span>Version ${promptVersion.label}</span>
       `

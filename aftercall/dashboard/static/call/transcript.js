@@ -6,7 +6,7 @@ import { count, duration } from "../lib/format.js";
 import { classes, html, useEffect, useRef, useState } from "../lib/preact.js";
 
 gql`fragment Turns on Session {
-  systemPrompt transcript { number role text toolName toolArguments toolFailed interrupted latencyMs }
+  status contentHint transcript { number role text toolName toolArguments toolFailed interrupted latencyMs }
 }`;
 
 const SPEAKERS = { USER: "Caller", ASSISTANT: "Agent", TOOL: "Tool" };

@@ -7,12 +7,9 @@ import { Chip, GoalChip, Moment, ScriptedChip, StatusChip } from "./chips.js";
 import { NoCalls } from "./filters.js";
 import { Pager, Table } from "./table.js";
 
+gql`fragment CallRow on Session { id startedAt durationMs promptVersion { label } }`;
 gql`fragment CallPage on SessionConnection {
-  nodes {
-    id status startedAt durationMs simulated agent { id name } promptVersion { label }
-    goals { name verdict { met whatWentWrong judgeModel review { agrees } } }
-    monitorVerdicts { monitorId value reasoning judgeModel }
-  }
+  nodes { ...CallRow status simulated goals { name verdict { met whatWentWrong judgeModel review { agrees } } } }
   pageInfo { ...More }
 }`;
 

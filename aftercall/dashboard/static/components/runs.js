@@ -10,7 +10,7 @@ import { Loaded, Notice } from "./states.js";
 
 gql`fragment Cost on CostPreview { modelRequests inputTokens outputTokens judgeModel costUsd }`;
 gql`fragment Preview on RunPreview { ...Cost calls judgeRuns }`;
-gql`fragment Started on JudgeRunPayload { run { id } userErrors { message } }`;
+gql`fragment Started on JudgeRunPayload { userErrors { message } }`;
 
 function cost({ modelRequests, judgeModel, costUsd }) {
   if (!modelRequests || isScripted(judgeModel)) return "Nothing";

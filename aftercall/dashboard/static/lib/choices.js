@@ -10,10 +10,10 @@ const AGENTS = gql`query AgentChoices($after: String) {
 const AGENT_GOALS = gql`query GoalChoices($after: String) {
   agents(first: 100, after: $after) { nodes { id name goalNames } pageInfo { ...More } }
 }`;
-const VERSIONS = gql`query VersionChoices($id: ID!, $after: String) {
+const VERSIONS = gql`query VersionChoices($id: ID!, $withCalls: Boolean!, $after: String) {
   agent(id: $id) {
     promptVersions(deployed: true, first: 100, after: $after) {
-      nodes { id label sessionCount lastCallAt } pageInfo { ...More }
+      nodes { id label ... @include(if: $withCalls) { sessionCount lastCallAt } } pageInfo { ...More }
     }
   }
 }`;
@@ -26,6 +26,7 @@ const EXPERIMENTS = gql`query ExperimentChoices($after: String) {
 
 export const useAgents = () => useAll(AGENTS, {}, (data) => data.agents);
 export const useAgentsWithGoals = () => useAll(AGENT_GOALS, {}, (data) => data.agents);
-export const useVersions = (id) => useAll(VERSIONS, { id }, (data) => data.agent?.promptVersions, { skip: !id });
+export const useVersions = (id, { withCalls = false } = {}) =>
+  useAll(VERSIONS, { id, withCalls }, (data) => data.agent?.promptVersions);
 export const useMonitors = () => useAll(MONITORS, {}, (data) => data.monitors);
 export const useExperiments = () => useAll(EXPERIMENTS, {}, (data) => data.experiments);

@@ -10,7 +10,7 @@ import { useScope } from "../lib/range.js";
 import { useParams } from "../lib/router.js";
 
 export const ALL_CALLS = gql`query Calls($filter: SessionFilter, $after: String, $first: Int! = 50) {
-  sessions(filter: $filter, after: $after, first: $first) { ...CallPage }
+  sessions(filter: $filter, after: $after, first: $first) { ...CallPage nodes { agent { id name } } }
 }`;
 export const AGENT_CALLS = gql`query AgentCalls($id: ID!, $filter: SessionFilter, $after: String, $first: Int! = 50) {
   agent(id: $id) { sessions(filter: $filter, after: $after, first: $first) { ...CallPage } }

@@ -29,11 +29,9 @@ const TABS = [
   { id: "goals", text: "Conversation Goals", content: GoalsTab },
 ];
 
-export const useAgent = (id) => useQuery(AGENT, { id });
-
 export function AgentPage({ id, tab = "overview" }) {
   const { version } = useParams();
-  const query = useAgent(id);
+  const query = useQuery(AGENT, { id });
   const agent = query.data?.agent;
   const current = TABS.find((known) => known.id === tab);
   if (agent === null || !current)

@@ -5,20 +5,12 @@ import { Stat } from "../../components/page.js";
 import { Empty } from "../../components/states.js";
 import { Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
-import { count, percent, plural } from "../../lib/format.js";
+import { count, percent } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { href, useParams } from "../../lib/router.js";
 
 gql`fragment Totals on Completion { metTotal unmetTotal completionRate }`;
-gql`fragment Summary on GoalSummary {
-  ...Totals sessionsTotal sessionsPending sessionsFailed sessionsWithoutTranscript
-  days { day sessionCount ...Totals }
-  goals { name description ...Totals days { day ...Totals } }
-}`;
-
-export const GOAL_SUMMARY = gql`query GoalSummary($id: ID!, $filter: SessionFilter) {
-  agent(id: $id) { goalSummary(filter: $filter) { ...Summary } }
-}`;
+gql`fragment GoalRow on GoalRate { name description ...Totals days { day completionRate } }`;
 
 const verdicts = ({ metTotal, unmetTotal }) => `${count(metTotal)} met · ${count(unmetTotal)} unmet`;
 const rateOf = (totals) => totals.completionRate;
@@ -32,8 +24,6 @@ export const completionSeries = (days) => ({ label: "Completion rate", days, val
 export const CompletionChart = ({ days }) => html`
   <${DayChart} label="Completion rate by day" series=${[completionSeries(days)]} />
 `;
-
-export const ofJudged = (summary) => `In ${plural(summary.sessionsTotal, "judged call")}`;
 
 export function GoalTable({ agentId, goals }) {
   const { version } = useParams();

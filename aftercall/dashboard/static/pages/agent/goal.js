@@ -7,6 +7,7 @@ import { ActiveRuns } from "../../components/progress.js";
 import { Reasons } from "../../components/reasons.js";
 import { Rejudge } from "../../components/rejudge.js";
 import { Loaded } from "../../components/states.js";
+import { gql } from "../../lib/api.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
@@ -14,8 +15,12 @@ import { useScope } from "../../lib/range.js";
 import { href, useParams } from "../../lib/router.js";
 import { AGENT_CALLS } from "../calls.js";
 import { CorrectedStat } from "../review/summary.js";
-import { useAgent } from "./agent.js";
-import { CompletionChart, CompletionStat, GOAL_SUMMARY } from "./completion.js";
+import { CompletionChart, CompletionStat } from "./completion.js";
+
+const AGENT_NAME = gql`query AgentName($id: ID!) { agent(id: $id) { id name } }`;
+const GOAL = gql`query Goal($id: ID!, $filter: SessionFilter) {
+  agent(id: $id) { goalSummary(filter: $filter) { goals { name description ...Totals days { day ...Totals } } } }
+}`;
 
 const NO_VERDICTS = { metTotal: 0, unmetTotal: 0, completionRate: null, days: [] };
 
@@ -41,10 +46,10 @@ function Failures({ id, name, filter }) {
 }
 
 export function GoalPage({ id, name }) {
-  const agent = useAgent(id).data?.agent;
+  const agent = useQuery(AGENT_NAME, { id }).data?.agent;
   const filter = useScope();
   const scope = { agentId: id, goalName: name };
-  const query = useQuery(GOAL_SUMMARY, { id, filter: { ...filter, goalName: name } }, { every: 60 });
+  const query = useQuery(GOAL, { id, filter: { ...filter, goalName: name } }, { every: 60 });
   if (agent === null)
     return html`
       <${NotFound} what="agent" />

@@ -7,14 +7,23 @@ import { ActiveRuns } from "../../components/progress.js";
 import { Rejudge } from "../../components/rejudge.js";
 import { RetryFailed } from "../../components/runs.js";
 import { Loaded, Notice } from "../../components/states.js";
+import { gql } from "../../lib/api.js";
 import { count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { useScope } from "../../lib/range.js";
 import { href, useParams } from "../../lib/router.js";
 import { AGENT_CALLS } from "../calls.js";
-import { GOAL_SUMMARY, GoalTable, ofJudged } from "./completion.js";
+import { GoalTable } from "./completion.js";
 import { GoalsEditor } from "./goals-editor.js";
+
+const GOAL_SUMMARY = gql`query GoalSummary($id: ID!, $filter: SessionFilter) {
+  agent(id: $id) {
+    goalSummary(filter: $filter) {
+      ...Totals sessionsTotal sessionsPending sessionsFailed sessionsWithoutTranscript goals { ...GoalRow }
+    }
+  }
+}`;
 
 const VERDICTS = [
   ["met", "Met"],
@@ -34,7 +43,11 @@ function Summary({ agentId, summary }) {
   `;
   return html`
     <${Stats}>
-      <${Stat} label="Completion rate" value=${percent(summary.completionRate)} note=${ofJudged(summary)} />
+      <${Stat}
+        label="Completion rate"
+        value=${percent(summary.completionRate)}
+        note="In ${plural(summary.sessionsTotal, "judged call")}"
+      />
       <${Stat} label="Met" value=${count(summary.metTotal)} note="Goals" />
       <${Stat} label="Unmet" value=${count(summary.unmetTotal)} note="Goals" />
       ${unjudged("Pending", sessionsPending, "PENDING", "Calls to be judged")}
@@ -80,7 +93,7 @@ function Calls({ agent }) {
 }
 
 export function GoalsTab({ agent }) {
-  const every = (data) => (data.agent.goalSummary.sessionsPending ? 10 : 60);
+  const every = (data) => (data.agent?.goalSummary.sessionsPending ? 10 : 60);
   const filter = useScope();
   const query = useQuery(GOAL_SUMMARY, { id: agent.id, filter }, { every });
   return html`

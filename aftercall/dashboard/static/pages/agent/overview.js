@@ -16,7 +16,7 @@ const OVERVIEW = gql`query Overview($id: ID!, $filter: SessionFilter) {
     id sessionCount(filter: $filter)
     statusCounts(filter: $filter) { ...Statuses }
     activity(filter: $filter) { meanDurationMs inputTokens outputTokens }
-    goalSummary(filter: $filter) { ...Summary }
+    goalSummary(filter: $filter) { ...Totals days { day sessionCount ...Totals } goals { ...GoalRow } }
   }
 }`;
 const WEAKEST = 5;

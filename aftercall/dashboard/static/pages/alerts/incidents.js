@@ -8,7 +8,7 @@ import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { href, useParams } from "../../lib/router.js";
 
-gql`fragment Event on AlertEvent { id at summary attempts deliveredAt error }`;
+gql`fragment Event on AlertEvent { at summary attempts deliveredAt error }`;
 
 const INCIDENTS = gql`query Incidents($alertId: ID, $after: String) {
   incidents(alertId: $alertId, first: 20, after: $after) {

@@ -29,7 +29,7 @@ function Versions({ group, taken, otherSide, onChange }) {
     note: taken.includes(id) ? `In arm ${otherSide}` : `${plural(sessionCount, "call")} · ${ago(lastCallAt)}`,
   });
   return html`
-    <${Loaded} query=${useVersions(group.agentId)}>
+    <${Loaded} query=${useVersions(group.agentId, { withCalls: true })}>
       ${(versions) => html`
         <${Checklist}
           label="Versions of ${group.agentId}"

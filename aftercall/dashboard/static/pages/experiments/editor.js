@@ -11,7 +11,9 @@ import { useParams } from "../../lib/router.js";
 import { KINDS } from "../monitors/check.js";
 import { armDraft, ArmFields, NO_GROUP, versionIds } from "./arm.js";
 
-const EXPERIMENT = gql`query ExperimentToEdit($id: ID!) { experiment(id: $id) { ...ExperimentSetup } }`;
+const EXPERIMENT = gql`query ExperimentToEdit($id: ID!) {
+  experiment(id: $id) { ...ExperimentSetup goalNames monitors { id name kind agentIds } }
+}`;
 const CREATE = gql`mutation CreateExperiment($input: ExperimentCreateInput!) {
   experimentCreate(input: $input) { experiment { id } userErrors { message } }
 }`;

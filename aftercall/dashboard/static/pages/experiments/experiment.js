@@ -13,14 +13,13 @@ import { href } from "../../lib/router.js";
 import { ArmName, Results } from "./results.js";
 
 gql`fragment ExperimentSetup on Experiment {
-  id name description status startsAt endsAt goalNames monitors { id name kind agentIds }
-  armA { ...ArmSetup } armB { ...ArmSetup }
+  id name description startsAt armA { ...ArmSetup } armB { ...ArmSetup }
 }`;
 
 const EXPERIMENT = gql`query Experiment($id: ID!) {
   experiment(id: $id) {
-    ...ExperimentSetup armA { sessionCount } armB { sessionCount } results { ...Result } latestRun { ...Run }
-    coverage { weakest unjudgedCalls unjudgeableCalls }
+    ...ExperimentSetup status endsAt armA { sessionCount } armB { sessionCount }
+    results { ...Result } latestRun { ...Run } coverage { weakest unjudgedCalls unjudgeableCalls }
     changes { at description } snapshots { at rows { name summary } }
   }
 }`;

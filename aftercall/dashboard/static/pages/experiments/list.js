@@ -12,7 +12,7 @@ import { ExperimentState } from "./experiment.js";
 
 const EXPERIMENTS = gql`query Experiments($after: String) {
   experiments(first: 10, after: $after) {
-    nodes { id name description status startsAt armA { label } armB { label } }
+    nodes { id name status startsAt armA { label } armB { label } }
     pageInfo { ...More }
   }
 }`;

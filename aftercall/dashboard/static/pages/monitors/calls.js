@@ -10,7 +10,12 @@ import { useParams } from "../../lib/router.js";
 const CALLS = gql`query MonitorCalls(
   $id: ID!, $outcome: CallOutcome!, $filter: SessionFilter, $after: String, $first: Int!
 ) {
-  monitor(id: $id) { sessions(outcome: $outcome, filter: $filter, first: $first, after: $after) { ...CallPage } }
+  monitor(id: $id) {
+    sessions(outcome: $outcome, filter: $filter, first: $first, after: $after) {
+      nodes { ...CallRow agent { id name } monitorVerdicts { monitorId value reasoning judgeModel } }
+      pageInfo { ...More }
+    }
+  }
 }`;
 
 /** Words for each `CallOutcome` but BAD, which is `bad`. */

@@ -15,7 +15,7 @@ const RECENT = gql`query RecentCalls($filter: SessionFilter) { sessions(filter: 
 const AGENT_RECENT = gql`query AgentRecentCalls($agentId: ID!, $filter: SessionFilter) {
   agent(id: $agentId) { sessions(filter: $filter, first: 20) { ...Recent } }
 }`;
-const TURNS = gql`query TrialCall($id: ID!) { session(id: $id) { id status contentHint ...Turns } }`;
+const TURNS = gql`query TrialCall($id: ID!) { session(id: $id) { systemPrompt ...Turns } }`;
 const TRY = gql`mutation TryMonitor($id: ID!, $check: CheckInput!) {
   monitorTry(sessionId: $id, input: $check) { verdict { ...Evidence value } userErrors { message } }
 }`;

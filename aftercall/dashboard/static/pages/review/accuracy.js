@@ -6,11 +6,11 @@ import { gql } from "../../lib/api.js";
 import { count, percent, plural, score } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 
-gql`fragment Labels on ReviewCounts { reviewedCount agreedCount skippedCount remainingCount }`;
+gql`fragment Labels on ReviewCounts { reviewedCount agreedCount skippedCount }`;
 
 export const ACCURACY = gql`query Accuracy($scope: ScopeInput!, $judgeId: ID) {
   judgeAccuracy(scope: $scope, judgeId: $judgeId) {
-    judge { id model } judges { id model description judgedCount }
+    judge { model } judges { id model description judgedCount }
     judgeRate minLabels suggestedLabels saidYes { ...Labels } saidNo { ...Labels }
     estimate { correctedRate interval { low high } sensitivity specificity kappa }
   }

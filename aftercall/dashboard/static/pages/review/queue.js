@@ -17,8 +17,9 @@ import { useParams } from "../../lib/router.js";
 import { describe, MONITOR_SETUP } from "../monitors/check.js";
 import { ACCURACY, Accuracy, answerWords } from "./accuracy.js";
 
+// A reviewer is told neither the version nor the system prompt, as the judge is not.
 const DRAW = gql`mutation Draw($scope: ScopeInput!, $judgeId: ID) {
-  reviewDraw(scope: $scope, judgeId: $judgeId) { session { ...WholeCall } userErrors { message } }
+  reviewDraw(scope: $scope, judgeId: $judgeId) { session { ...CallFacts ...Turns ...Verdicts } userErrors { message } }
 }`;
 const SKIP = gql`mutation Skip($input: VerdictInput!) { reviewSkip(input: $input) { userErrors { message } } }`;
 const QUIET = { quiet: true };
@@ -57,7 +58,7 @@ function Question({ call, scope, wording, onAnswer, onSkip }) {
           )}
         </div>
       </div>
-      <${CallFacts} call=${call} blind />
+      <${CallFacts} call=${call} />
       <div class="card-body stack">
         ${
           isShown &&
@@ -65,11 +66,7 @@ function Question({ call, scope, wording, onAnswer, onSkip }) {
             <${LoneVerdict} title="The judge's answer" look=${finding.look} verdict=${finding.verdict} />
           `
         }
-        <${Transcript}
-          call=${{ ...call, systemPrompt: null }}
-          cited=${isShown ? finding.verdict.turns : []}
-          tone=${finding.look.tone}
-        />
+        <${Transcript} call=${call} cited=${isShown ? finding.verdict.turns : []} tone=${finding.look.tone} />
       </div>
     </section>
   `;

@@ -1,13 +1,17 @@
 import { Stat } from "../../components/page.js";
+import { gql } from "../../lib/api.js";
 import { percent } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { ACCURACY } from "./accuracy.js";
 import { queueHref } from "./list.js";
+
+const CORRECTED = gql`query CorrectedRate($scope: ScopeInput!) {
+  judgeAccuracy(scope: $scope) { estimate { correctedRate interval { low high } } }
+}`;
 
 /** The rate that allows for the judge's mistakes, or the way to get one. */
 export function CorrectedStat({ scope }) {
-  const estimate = useQuery(ACCURACY, { scope }).data?.judgeAccuracy.estimate;
+  const estimate = useQuery(CORRECTED, { scope }).data?.judgeAccuracy.estimate;
   const interval =
     estimate &&
     `${percent(estimate.interval.low)} to ${percent(estimate.interval.high)} of judged calls, over all time. `;
