@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.steps import await_loaded, calls, card, fact, figure, follow, press, rows, send_judged
-from tests.support.api import add_monitor, look_up
+from tests.support.api import add_monitor, look_up, version_ids
 from tests.support.judge import completion, error
 from tests.support.samples import PROTOBUF, report, span, traces
 
@@ -131,6 +131,22 @@ def test_two_prompts_are_compared(visit, server, agent):
     expect(page.locator(".diff ins mark")).to_have_text(["cash"])
     follow(page, "Compare results")
     expect(card(page, "Arm B").get_by_role("checkbox", name="v2")).to_be_checked()
+
+
+def test_a_version_from_a_later_page_is_not_shown_as_following_the_newest(visit, server, agent):
+    send_judged(server, [calls(agent, 1, version=f"v{n}", started_ago=900 - n)[0] for n in range(21)])
+    page = visit(server, f"/agents/{agent}/versions?b={version_ids(server, agent)['v0']}")
+
+    expect(card(page, "System prompt").get_by_label("Old version").locator(":checked")).to_have_text("v0")
+
+
+def test_a_link_to_a_calls_tab_shows_that_tab_on_a_phone(visit, server, agent):
+    send_judged(server, [report(agent, agent=agent, goals=list("abcdef"))])
+    page = visit(server, f"/calls?call={agent}&view=details", viewport={"width": 360, "height": 740})
+
+    expect(fact(page, "Framework")).to_be_in_viewport()
+    page.goto(f"/calls?call={agent}&view=mistyped")
+    expect(page.get_by_role("list", name="Transcript")).to_be_visible()
 
 
 def test_goals_are_set_on_an_agent(visit, server, agent):

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.steps import await_loaded
+from tests.dashboard.steps import await_loaded, rows
 from tests.support.waiting import until
 
 LOOKS = {
@@ -56,3 +56,18 @@ def test_a_link_to_what_is_gone_says_so(visit, demo):
     for path in ("/agents/x", "/agents/x/goals/y", "/monitors/x", "/experiments/x/edit", "/alerts/x", "/calls?call=x"):
         page.evaluate(GO, path)
         expect(page.get_by_role("heading", name="There is no such")).to_be_visible()
+
+
+def test_reasons_keep_their_names_beside_many_versions(visit, demo):
+    monitors = {node["name"]: node["id"] for node in demo.gql("{ monitors { nodes { id name } } }")["nodes"]}
+    page = visit(demo, f"/monitors/{monitors['Caller frustration']}", **LOOKS["light desk"])
+
+    names = rows(page, "Reasons").locator(".titled strong")
+    expect(names.first).to_be_visible()
+    assert names.evaluate_all("names => names.every(name => name.scrollWidth <= name.clientWidth)")
+
+
+def test_the_review_list_calls_an_agent_by_one_name(visit, demo):
+    page = visit(demo, "/review")
+
+    expect(rows(page, "Questions").filter(has_text="Asked twice")).to_contain_text("Billing chat")

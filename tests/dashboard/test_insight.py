@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.steps import await_loaded, calls, card, fact, figure, follow, press, rows, send_judged
 from tests.insight.operations import already_judged, by_first_word
-from tests.support.api import look_up
+from tests.support.api import add_monitor, look_up, mutate
 
 REVIEWS = "goals { verdict { met review { value note drawn } } }"
 
@@ -119,8 +119,8 @@ def test_an_alert_is_created_fires_and_is_edited(visit, server, agent, receiver)
     press(page, "Create alert")
 
     expect(page.locator("pre")).to_contain_text("whsec_")
-    rule = f"The completion rate of refund for {agent} is under 57.0% in the last hour, with at least 4 judged calls."
-    expect(page.locator(".about")).to_have_text(rule)
+    rule = f"the completion rate of refund for {agent} is under 57.0% in the last hour, with at least 4 judged calls"
+    expect(page.locator(".about")).to_have_text(f"Fires when {rule}.")
     expect(rows(page, "Incidents")).to_contain_text([re.compile("Open.*Delivered")])
     press(page, "Send a test")
     expect(fact(page, "Last test")).to_contain_text("Delivered")
@@ -134,3 +134,15 @@ def test_an_alert_is_created_fires_and_is_edited(visit, server, agent, receiver)
     press(page, "Delete")
     press(page, "Delete alert")
     expect(page.get_by_text("No alerts yet")).to_be_visible()
+
+
+def test_an_alert_on_an_archived_monitor_still_names_it(visit, server, agent, receiver):
+    monitor = add_monitor(server, agent, name="Upset")
+    rule = {"name": "Upset callers", "kind": "MONITOR", "monitorId": monitor, "above": 0.5, "webhookUrl": receiver.url}
+    rule |= {"windowMinutes": 60, "minCalls": 1}
+    alert = mutate(server, "alertCreate", "alert { id }", input=rule)["id"]
+    mutate(server, "monitorArchive", id=monitor)
+    page = visit(server, f"/alerts/{alert}/edit")
+
+    expect(page.get_by_role("combobox", name="Monitor").locator(":checked")).to_have_text("Upset")
+    mutate(server, "alertDelete", id=alert)

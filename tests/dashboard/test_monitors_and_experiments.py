@@ -1,11 +1,13 @@
+from urllib.parse import urlsplit
+
 from playwright.sync_api import expect
 
 from tests.dashboard.steps import calls, card, fact, figure, follow, press, rows, send_judged
-from tests.support.api import add_monitor, look_up
+from tests.support.api import add_experiment, add_monitor, look_up
 
 
 def last_part(page):
-    return page.url.rpartition("/")[2]
+    return urlsplit(page.url).path.rpartition("/")[2]
 
 
 def test_a_monitor_is_tried_created_evaluated_and_reworded(visit, server, agent):
@@ -34,6 +36,8 @@ def test_a_monitor_is_tried_created_evaluated_and_reworded(visit, server, agent)
     expect(page.get_by_text("Saving makes revision 2")).to_be_visible()
     press(page, "Save monitor")
     expect(figure(page, "Judged")).to_have_text("0%")
+    page.get_by_label("Outcome").select_option("Not judged")
+    expect(rows(page, "Calls").locator(".remark")).to_have_text(["Not judged"] * 4)
     press(page, "Archive")
     press(page.get_by_role("dialog"), "Archive")
     expect(page.get_by_text("Archived", exact=True)).to_be_visible()
@@ -122,3 +126,15 @@ def test_an_experiment_is_created_evaluated_concluded_reopened_and_deleted(visit
     press(page, "Delete experiment")
     expect(page).to_have_url("/experiments")
     assert look_up(server, "experiment", id, "id") is None
+
+
+def test_a_goals_row_does_not_keep_an_outcome_that_only_monitors_have(visit, server, agent):
+    monitor = add_monitor(server, agent)
+    send_judged(server, [*calls(agent, 1), *calls(agent, 1, version="v2")])
+    experiment = add_experiment(server, agent, monitorIds=[monitor], goalNames=["refund"])
+    page = visit(server, f"/experiments/{experiment}?row={monitor}&outcome=UNJUDGED")
+
+    rows(page, "Results").filter(has_text="refund").click()
+
+    expect(card(page, "Calls behind refund").get_by_label("Outcome").locator(":checked")).to_have_text("Unmet")
+    expect(rows(page, "Calls")).to_have_count(1)

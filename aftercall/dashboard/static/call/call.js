@@ -80,12 +80,16 @@ function Trouble({ call: { id, status, failure, judging } }) {
 }
 
 export function Call({ call, onErased }) {
-  const { cite, view = "transcript" } = useParams();
+  const { cite, view: wanted } = useParams();
+  const view = ["spans", "details"].includes(wanted) ? wanted : "transcript";
   const all = findings(call);
   const chosen = all.find(({ id }) => id === cite) ?? all.find(({ look }) => look.tone === "bad");
-  // A link may name a verdict that is far down the list.
-  const side = useRef(null);
-  useEffect(() => void (cite && side.current.querySelector(".chosen")?.scrollIntoView({ block: "nearest" })), []);
+  // A link may name a verdict that is far down the list, or a tab, which on a phone is below them all.
+  const panes = useRef(null);
+  useEffect(() => {
+    if (cite) panes.current.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+    if (wanted) panes.current.querySelector(".call-main").scrollIntoView({ block: "nearest" });
+  }, []);
   const tabs = [
     { id: "transcript", text: "Transcript", count: call.transcript.length },
     { id: "spans", text: "Spans", count: call.spanCount },
@@ -104,8 +108,8 @@ export function Call({ call, onErased }) {
   };
   return html`
     <${CallFacts} call=${call} />
-    <div class="call">
-      <div class="call-side stack" ref=${side}>
+    <div class="call" ref=${panes}>
+      <div class="call-side stack">
         <${Trouble} call=${call} />
         <${Verdicts}
           call=${call}

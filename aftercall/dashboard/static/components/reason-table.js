@@ -1,10 +1,12 @@
 /** An analysis's reasons, with examples of the chosen one. */
 import { count, percent, plural, ratio } from "../lib/format.js";
-import { html } from "../lib/preact.js";
+import { classes, html } from "../lib/preact.js";
 import { callHref, here, useParams } from "../lib/router.js";
 import { Moment } from "./chips.js";
 import { Meter } from "./graphics.js";
 import { Table, Titled } from "./table.js";
+
+const MOST_GROUPS_WITH_BARS = 3;
 
 /** One column for each version or arm. Their bars share a scale. */
 function groupColumns({ groups, reasons }) {
@@ -12,9 +14,14 @@ function groupColumns({ groups, reasons }) {
   const manyAgents = new Set(groups.map(({ promptVersion }) => promptVersion?.agent.id)).size > 1;
   return groups.map(({ label, judgedCount, promptVersion }, at) => ({
     title: html`
-      <span class="clip" title=${plural(judgedCount, "judged call")}>
-        ${manyAgents && promptVersion && `${promptVersion.agent.id} · `}${label}
-      </span>
+      ${
+        manyAgents &&
+        promptVersion &&
+        html`
+          <span class="clip">${promptVersion.agent.id}</span>
+        `
+      }
+      <span class="clip" title=${plural(judgedCount, "judged call")}>${label}</span>
     `,
     cell: ({ groups: { [at]: group } }) => html`
       <span class="rate small" title=${plural(group.count, "sorted failure")}>
@@ -71,7 +78,7 @@ export function ReasonTable({ analysis, cite }) {
     ...(compares ? groupColumns(analysis) : []),
   ];
   return html`
-    <div class="reasons">
+    <div class=${classes("reasons", analysis.groups.length > MOST_GROUPS_WITH_BARS && "crowded")}>
       <${Table}
         label="Reasons"
         rows=${rows}

@@ -74,8 +74,8 @@ const COLUMNS = [
   },
 ];
 
-/** The version listed after another is the one that came before it. */
-const previous = (versions, id) => versions[versions.findIndex((version) => version.id === id) + 1]?.id ?? id;
+/** The version listed after another is the one that came before it. With none on this page, it stands alone. */
+const previous = (versions, id) => versions.find((_, at) => versions[at - 1]?.id === id)?.id ?? id;
 
 function Prompts({ a, b }) {
   const missing = [a, b].find((version) => version.prompt == null);

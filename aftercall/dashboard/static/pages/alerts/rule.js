@@ -25,8 +25,8 @@ export const isScored = (monitor) => monitor?.kind === "SCORE";
 const figure = (alert, value) => (isScored(alert.monitor) ? score : percent)(value);
 
 function watched({ kind, goalName, monitor }) {
-  if (kind === "GOAL") return `The completion rate of ${goalName ?? "all goals"}`;
-  return `The ${isScored(monitor) ? "mean score" : "affected rate"} of ${monitor?.name ?? "a missing monitor"}`;
+  if (kind === "GOAL") return `the completion rate of ${goalName ?? "all goals"}`;
+  return `the ${isScored(monitor) ? "mean score" : "affected rate"} of ${monitor?.name ?? "a missing monitor"}`;
 }
 
 export function describe(alert) {
@@ -34,11 +34,11 @@ export function describe(alert) {
   const [amount, , unit] = inUnits(alert.windowMinutes);
   const window = plural(amount, unit);
   if (kind === "STALLED")
-    return `At least ${plural(minCalls, "call has", "calls have")} waited over ${window} to be judged`;
+    return `Fires when at least ${plural(minCalls, "call has", "calls have")} waited over ${window} to be judged`;
   const limit = below == null ? `over ${figure(alert, above)}` : `under ${figure(alert, below)}`;
   const subject = agentId ? `${watched(alert)} for ${agentId}` : watched(alert);
   const period = amount === 1 ? unit : window;
-  return `${subject} is ${limit} in the last ${period}, with at least ${plural(minCalls, "judged call")}`;
+  return `Fires when ${subject} is ${limit} in the last ${period}, with at least ${plural(minCalls, "judged call")}`;
 }
 
 export function reading(alert) {

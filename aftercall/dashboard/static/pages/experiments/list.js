@@ -47,7 +47,7 @@ function Standing({ experiment, results }) {
       ${leads.map(
         ([arm, won]) => html`
           <${Chip} tone="good" icon="check" title="On ${won} of ${plural(results.length, "measure")}">
-            ${arm.label} leads
+            ${arm.label} is ahead
           <//>
         `,
       )}

@@ -136,7 +136,7 @@ export function Results({ experiment }) {
           columns=${columns}
           current=${chosen?.id}
           empty=${empty}
-          link=${({ id }) => here({ row: id, after: null })}
+          link=${({ id }) => here({ row: id, outcome: null, after: null })}
         />
       </div>
     <//>

@@ -31,10 +31,11 @@ export function outcomes(kind) {
   };
 }
 
-function verdictColumn(monitor) {
+function verdictColumn(monitor, outcome) {
   return remarkColumn("Verdict", (call) => {
     const verdict = call.monitorVerdicts.find(({ monitorId }) => monitorId === monitor.id);
-    if (!verdict) return { text: "Not judged" };
+    // A call that is not judged may still hold the verdict of an older revision.
+    if (!verdict || outcome === "UNJUDGED") return { text: "Not judged" };
     return {
       chip: html`
         <${LookChip} look=${monitorLook(monitor, verdict.value)} />
@@ -54,7 +55,7 @@ export function MonitorCalls({ monitor, filter, first = 25, empty }) {
           page=${data.monitor.sessions}
           withAgent
           cite=${monitorCite(monitor.id)}
-          main=${verdictColumn(monitor)}
+          main=${verdictColumn(monitor, outcome)}
           empty=${empty}
         />
       `}

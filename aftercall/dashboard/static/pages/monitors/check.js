@@ -27,8 +27,12 @@ const RULES = {
 
 export const describe = (check) => (check.rule ? RULES[check.rule.kind](check.rule) : check.instructions);
 
-export const monitorAgents = ({ agentIds }) =>
-  !agentIds ? "All" : agentIds.length === 1 ? agentIds[0] : plural(agentIds.length, "agent");
+/** An agent that is among the `known` ones goes by its name. */
+export function monitorAgents({ agentIds }, known = []) {
+  if (!agentIds) return "All";
+  if (agentIds.length !== 1) return plural(agentIds.length, "agent");
+  return known.find(({ id }) => id === agentIds[0])?.name || agentIds[0];
+}
 
 /** How to read a monitor's counts: a mean on its scale, or a rate. */
 export function measure({ kind, scaleMin, scaleMax }) {

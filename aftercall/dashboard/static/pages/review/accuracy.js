@@ -43,7 +43,7 @@ function Estimate({ estimate, judgeRate, yes, no }) {
       <p class="figure">${percent(estimate.correctedRate)}</p>
       <small>
         95% interval: ${percent(estimate.interval.low)} to ${percent(estimate.interval.high)}. The judge alone
-        says${" "} ${percent(judgeRate)}.
+        says ${percent(judgeRate)}.
       </small>
     </div>
     <${Facts}

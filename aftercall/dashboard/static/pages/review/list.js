@@ -64,7 +64,7 @@ function questions(agents, monitors) {
     ...goals,
     ...flags.map((monitor) => ({
       ...monitor,
-      owner: monitorAgents(monitor),
+      owner: monitorAgents(monitor, agents),
       id: queueHref({ monitorId: monitor.id }),
     })),
   ];
