@@ -12,6 +12,7 @@ from aftercall.schema.monitors import Check, MonitorKind
 
 Question = Goal | Check
 
+# It gives no example of an answer, since a small model copies one into its verdicts.
 POLICY = """\
 You audit one finished conversation between a user and an AI agent, and answer questions about it.
 
@@ -30,15 +31,10 @@ A score is a number within its scale.
 Reply with one JSON object and nothing else. It has one key for each question, and each value is an object with:
 - "reasoning": one or two sentences on what the deciding turns say. Do not restate the question.
 - "turns": the numbers of the deciding turns, three at most
-- for a goal, "met" (true or false) and "what_went_wrong" (one short sentence if unmet, otherwise null)
+- for a goal, "met" (true or false) and "what_went_wrong" (if unmet, one short sentence on what happened instead; \
+otherwise null)
 - for a flag, "flagged" (true or false)
-- for a score, "score" (a number)
-
-An example of each verdict on a goal, from other conversations:
-{"reasoning": "The agent offered to send the form, but the user declined.", "turns": [5, 6], "met": false, \
-"what_went_wrong": "The user declined the form."}
-{"reasoning": "The first try failed, and then the agent confirmed the new password.", "turns": [9], "met": true, \
-"what_went_wrong": null}"""
+- for a score, "score" (a number)"""
 
 _CLOSING = (
     "Answer each question from the transcript alone. A goal is what should have happened, and it may not have: "
