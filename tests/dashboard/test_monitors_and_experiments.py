@@ -45,6 +45,15 @@ def test_a_monitor_is_tried_created_evaluated_and_reworded(visit, server, agent)
     assert saved == {"name": "Upset caller", "agentIds": [agent], "revision": 2, "instructions": "The caller is angry."}
 
 
+def test_the_trial_says_when_it_cannot_list_calls(visit, server):
+    page = visit(server, "/monitors", expected="net::ERR_")
+    page.route("/graphql", lambda route: route.abort())
+
+    follow(page, "New monitor")
+
+    expect(card(page, "Try on a call").get_by_role("alert")).to_have_text("The server cannot be reached.")
+
+
 def test_a_rule_keeps_only_the_fields_of_its_last_kind(visit, server, agent):
     send_judged(server, calls(agent, 1))
     page = visit(server, "/monitors/new")

@@ -26,7 +26,7 @@ export function Trial({ check, agentId }) {
   const [typed, setTyped] = useState("");
   const [answer, setAnswer] = useState(null);
   const { run, busy, error } = useAction();
-  const { data } = useQuery(agentId ? AGENT_RECENT : RECENT, { agentId, filter: WITH_TRANSCRIPT });
+  const { data, error: unlisted } = useQuery(agentId ? AGENT_RECENT : RECENT, { agentId, filter: WITH_TRANSCRIPT });
   const recent = (data?.agent ?? data)?.sessions?.nodes ?? [];
   const chosen = recent.find((call) => call.id === picked)?.id ?? recent[0]?.id;
   const id = useSettled(typed.trim()) || chosen;
@@ -53,7 +53,7 @@ export function Trial({ check, agentId }) {
         <//>
         <${Field} label="Or any call's id"><${Input} value=${typed} onChange=${setTyped} /><//>
       </div>
-      <${Failure} error=${error} />
+      <${Failure} error=${error ?? unlisted} />
       ${
         verdict &&
         html`
