@@ -12,16 +12,16 @@ import { Transcript } from "./transcript.js";
 import { findings, Verdicts } from "./verdicts.js";
 import { Waterfall } from "./waterfall.js";
 
+gql`fragment CallFacts on Session {
+  id status startedAt durationMs simulated provisional recordingUrl masked agent { id name }
+}`;
 gql`fragment WholeCall on Session {
-  id status failure startedAt durationMs simulated provisional contentHint spanCount recordingUrl masked
-  agent { id name } promptVersion { id label }
-  ...Turns ...Verdicts ...Details
+  ...CallFacts failure spanCount systemPrompt promptVersion { label } ...Turns ...Verdicts ...Details
 }`;
 
 const RETRY = gql`mutation RetryCall($id: ID!) { sessionRetry(id: $id) { ...Started } }`;
 
-/** A `blind` reader is not told the version, as the judge is not. */
-export const CallFacts = ({ call: { agent, promptVersion, ...call }, blind }) => html`
+export const CallFacts = ({ call: { agent, promptVersion, ...call } }) => html`
   <div class="row call-facts">
     ${
       agent &&
@@ -33,7 +33,6 @@ export const CallFacts = ({ call: { agent, promptVersion, ...call }, blind }) =>
     <span>${duration(call.durationMs)}</span>
     ${
       promptVersion &&
-      !blind &&
       html`
         <span>Version ${promptVersion.label}</span>
       `
@@ -81,12 +80,16 @@ function Trouble({ call: { id, status, failure, judging } }) {
 }
 
 export function Call({ call, onErased }) {
-  const { cite, view = "transcript" } = useParams();
+  const { cite, view: wanted } = useParams();
+  const view = ["spans", "details"].includes(wanted) ? wanted : "transcript";
   const all = findings(call);
   const chosen = all.find(({ id }) => id === cite) ?? all.find(({ look }) => look.tone === "bad");
-  // A link may name a verdict that is far down the list.
-  const side = useRef(null);
-  useEffect(() => void (cite && side.current.querySelector(".chosen")?.scrollIntoView({ block: "nearest" })), []);
+  // A link may name a verdict that is far down the list, or a tab, which on a phone is below them all.
+  const panes = useRef(null);
+  useEffect(() => {
+    if (cite) panes.current.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+    if (wanted) panes.current.querySelector(".call-main").scrollIntoView({ block: "nearest" });
+  }, []);
   const tabs = [
     { id: "transcript", text: "Transcript", count: call.transcript.length },
     { id: "spans", text: "Spans", count: call.spanCount },
@@ -105,8 +108,8 @@ export function Call({ call, onErased }) {
   };
   return html`
     <${CallFacts} call=${call} />
-    <div class="call">
-      <div class="call-side stack" ref=${side}>
+    <div class="call" ref=${panes}>
+      <div class="call-side stack">
         <${Trouble} call=${call} />
         <${Verdicts}
           call=${call}

@@ -12,7 +12,7 @@ import { ExperimentState } from "./experiment.js";
 
 const EXPERIMENTS = gql`query Experiments($after: String) {
   experiments(first: 10, after: $after) {
-    nodes { id name description status startsAt armA { label } armB { label } }
+    nodes { id name status startsAt armA { label } armB { label } }
     pageInfo { ...More }
   }
 }`;
@@ -47,7 +47,7 @@ function Standing({ experiment, results }) {
       ${leads.map(
         ([arm, won]) => html`
           <${Chip} tone="good" icon="check" title="On ${won} of ${plural(results.length, "measure")}">
-            ${arm.label} leads
+            ${arm.label} is ahead
           <//>
         `,
       )}

@@ -1,7 +1,6 @@
 /** Runs an unsaved check on one stored call. */
-import { showTurn, Transcript } from "../../call/transcript.js";
-import { Evidence, monitorLook } from "../../call/verdicts.js";
-import { LookChip } from "../../components/chips.js";
+import { Transcript } from "../../call/transcript.js";
+import { LoneVerdict, monitorLook } from "../../call/verdicts.js";
 import { Button, Field, Input, Select } from "../../components/controls.js";
 import { Card } from "../../components/page.js";
 import { Failure, Loaded } from "../../components/states.js";
@@ -16,7 +15,7 @@ const RECENT = gql`query RecentCalls($filter: SessionFilter) { sessions(filter: 
 const AGENT_RECENT = gql`query AgentRecentCalls($agentId: ID!, $filter: SessionFilter) {
   agent(id: $agentId) { sessions(filter: $filter, first: 20) { ...Recent } }
 }`;
-const TURNS = gql`query TrialCall($id: ID!) { session(id: $id) { id status contentHint ...Turns } }`;
+const TURNS = gql`query TrialCall($id: ID!) { session(id: $id) { systemPrompt ...Turns } }`;
 const TRY = gql`mutation TryMonitor($id: ID!, $check: CheckInput!) {
   monitorTry(sessionId: $id, input: $check) { verdict { ...Evidence value } userErrors { message } }
 }`;
@@ -27,7 +26,7 @@ export function Trial({ check, agentId }) {
   const [typed, setTyped] = useState("");
   const [answer, setAnswer] = useState(null);
   const { run, busy, error } = useAction();
-  const { data } = useQuery(agentId ? AGENT_RECENT : RECENT, { agentId, filter: WITH_TRANSCRIPT });
+  const { data, error: unlisted } = useQuery(agentId ? AGENT_RECENT : RECENT, { agentId, filter: WITH_TRANSCRIPT });
   const recent = (data?.agent ?? data)?.sessions?.nodes ?? [];
   const chosen = recent.find((call) => call.id === picked)?.id ?? recent[0]?.id;
   const id = useSettled(typed.trim()) || chosen;
@@ -54,17 +53,11 @@ export function Trial({ check, agentId }) {
         <//>
         <${Field} label="Or any call's id"><${Input} value=${typed} onChange=${setTyped} /><//>
       </div>
-      <${Failure} error=${error} />
+      <${Failure} error=${error ?? unlisted} />
       ${
         verdict &&
         html`
-          <article class="finding chosen ${look.tone}" role="status">
-            <div class="finding-title">
-              <strong>Result</strong>
-              <${LookChip} look=${look} />
-            </div>
-            <${Evidence} verdict=${verdict} onTurn=${showTurn} />
-          </article>
+          <${LoneVerdict} role="status" title="Result" look=${look} verdict=${verdict} />
         `
       }
       ${

@@ -1,10 +1,9 @@
 /** The review queue: one drawn call at a time, answered from the keyboard. */
 import { CallFacts } from "../../call/call.js";
 import { DELETE_REVIEW, SUBMIT_REVIEW } from "../../call/review.js";
-import { showTurn, Transcript } from "../../call/transcript.js";
-import { Evidence, findings } from "../../call/verdicts.js";
+import { Transcript } from "../../call/transcript.js";
+import { findings, LoneVerdict } from "../../call/verdicts.js";
 import { citeOf } from "../../components/calls.js";
-import { LookChip } from "../../components/chips.js";
 import { Button } from "../../components/controls.js";
 import { Filter } from "../../components/filters.js";
 import { Card, Page } from "../../components/page.js";
@@ -18,8 +17,9 @@ import { useParams } from "../../lib/router.js";
 import { describe, MONITOR_SETUP } from "../monitors/check.js";
 import { ACCURACY, Accuracy, answerWords } from "./accuracy.js";
 
+// A reviewer is told neither the version nor the system prompt, as the judge is not.
 const DRAW = gql`mutation Draw($scope: ScopeInput!, $judgeId: ID) {
-  reviewDraw(scope: $scope, judgeId: $judgeId) { session { ...WholeCall } userErrors { message } }
+  reviewDraw(scope: $scope, judgeId: $judgeId) { session { ...CallFacts ...Turns ...Verdicts } userErrors { message } }
 }`;
 const SKIP = gql`mutation Skip($input: VerdictInput!) { reviewSkip(input: $input) { userErrors { message } } }`;
 const QUIET = { quiet: true };
@@ -58,25 +58,15 @@ function Question({ call, scope, wording, onAnswer, onSkip }) {
           )}
         </div>
       </div>
-      <${CallFacts} call=${call} blind />
+      <${CallFacts} call=${call} />
       <div class="card-body stack">
         ${
           isShown &&
           html`
-            <article class="finding chosen ${finding.look.tone}">
-              <div class="finding-title">
-                <strong>The judge's answer</strong>
-                <${LookChip} look=${finding.look} />
-              </div>
-              <${Evidence} verdict=${finding.verdict} onTurn=${showTurn} />
-            </article>
+            <${LoneVerdict} title="The judge's answer" look=${finding.look} verdict=${finding.verdict} />
           `
         }
-        <${Transcript}
-          call=${{ ...call, systemPrompt: null }}
-          cited=${isShown ? finding.verdict.turns : []}
-          tone=${finding.look.tone}
-        />
+        <${Transcript} call=${call} cited=${isShown ? finding.verdict.turns : []} tone=${finding.look.tone} />
       </div>
     </section>
   `;
