@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 from aftercall.clickhouse import monitors
@@ -10,7 +11,7 @@ from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.embedded import EmbeddedBackend
 from aftercall.clickhouse.migrate import migrate
 from aftercall.schema.monitors import Check, Monitor, MonitorKind
-from aftercall.schema.times import now, to_milliseconds
+from aftercall.schema.times import EPOCH, now, to_milliseconds
 from aftercall.wiring import logs
 from benchmarks.loads import corpus
 
@@ -42,25 +43,38 @@ CALLS = f"""
         monitors, true, 4000, 400, 1, {{version:UInt32}}
     FROM numbers({{first:UInt64}}, {{count:UInt64}}) WHERE cityHash64(number, 3) % {{one_in:UInt32}} = 0
 """
+KEYS = """
+    INSERT INTO session_keys SELECT id, agent_id, started_at FROM sessions WHERE started_at >= {since:DateTime64(3)}
+"""
 
 
 async def fill(folder, calls, agents):
+    """A store that is filled already gets the calls that it would have had since."""
     logs.configure("error")
     with closing(EmbeddedBackend(folder)) as backend, closing(Database(backend, threads=1)) as db:
         await migrate(db)
-        check, end = Check(kind=MonitorKind.FLAG, instructions="The caller is upset."), to_milliseconds(now())
-        for id in MONITOR_IDS:
-            fields = {"agent_ids": (), "enabled": True, "archived": False, "created_at": end}
-            await monitors.save(db, Monitor(id=id, revision=1, name=id, check=check, **fields))
+        end = await _monitors_created_at(db)
+        (stored,) = await db.column("stored", int, "SELECT count() FROM session_keys FINAL")
+        total = calls + int(calls * ((now() - end) / timedelta(days=DAYS))) * bool(stored)
         shared = {"text": corpus(), "end": end, "calls": calls, "agents": agents}
-        for first in range(0, calls, _CHUNK):
-            await db.execute(
-                "fill", CALLS, first=first, count=min(_CHUNK, calls - first), one_in=1, version=1, **shared
-            )
-        await db.execute("keys", "INSERT INTO session_keys SELECT id, agent_id, started_at FROM sessions")
+        for first in range(stored, total, _CHUNK):
+            count = min(_CHUNK, total - first)
+            await db.execute("fill", CALLS, first=first, count=count, one_in=1, version=1, **shared)
+        await db.execute("keys", KEYS, since=end if stored else EPOCH)
         # As in a live store, the newest calls have been rewritten with their verdicts, and are not merged yet.
-        recent = calls // DAYS
-        await db.execute("rewrite", CALLS, first=calls - recent, count=recent, one_in=2, version=2, **shared)
+        recent = min(calls // DAYS, total - stored)
+        await db.execute("rewrite", CALLS, first=total - recent, count=recent, one_in=2, version=2, **shared)
+        await db.execute("recount", "TRUNCATE TABLE day_totals_state")
+
+
+async def _monitors_created_at(db):
+    if known := await monitors.current(db):
+        return known[MONITOR_IDS[0]].created_at
+    check, at = Check(kind=MonitorKind.FLAG, instructions="The caller is upset."), to_milliseconds(now())
+    for id in MONITOR_IDS:
+        fields = {"agent_ids": (), "enabled": True, "archived": False, "created_at": at}
+        await monitors.save(db, Monitor(id=id, revision=1, name=id, check=check, **fields))
+    return at
 
 
 if __name__ == "__main__":

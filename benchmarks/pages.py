@@ -59,14 +59,12 @@ def filled(calls, agents):
     stamp = folder / f"filled-{datetime.now(UTC):%Y-%m-%d}"
     if not stamp.exists():
         shutil.rmtree(folder, ignore_errors=True)
-        subprocess.run(
-            [sys.executable, "-m", "benchmarks.history", folder / "data", str(calls), str(agents)], check=True
-        )
-        stamp.touch()
+    subprocess.run([sys.executable, "-m", "benchmarks.history", folder / "data", str(calls), str(agents)], check=True)
+    stamp.touch()
     server = Server(folder)
     try:
         server.start()
-        while True:  # until the merges that the filling left are done
+        while True:  # until the days are counted, and the merges that the filling left are done
             before = cpu_seconds(server)
             time.sleep(6)
             if cpu_seconds(server) - before < 1:

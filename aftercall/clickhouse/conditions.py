@@ -42,6 +42,8 @@ class Measure:
     """A monitor at its current revision, or a goal, as expressions."""
 
     state: str
+    judged: str
+    """The state is JUDGED. It reads fewer columns, since only a call that counts has verdicts."""
     value: str
     judge: str
     """Calls that were judged in the same way share this number."""
@@ -52,17 +54,17 @@ class Measure:
             place = f"indexOf(goal_verdicts.name, {bind(subject)})"
             return cls(
                 state=_state(f"has(goals.name, {bind(subject)})", f"{place} > 0", "1", asked="1"),
+                judged=f"{place} > 0",
                 value=f"toFloat64(goal_verdicts.met[{place}])",
                 judge=f"cityHash64(goal_verdicts.judge_model[{place}], goal_verdicts.description[{place}])",
             )
         place = f"indexOf(monitor_verdicts.monitor_id, {bind(subject.id)})"
+        eligible = f"agent_id IN {bind(subject.agent_ids, 'Array(String)')}" if subject.agent_ids else "1"
+        answered = f"monitor_verdicts.revision[{place}] = {bind(subject.revision, 'UInt32')}"
+        known = f"monitor_verdicts.value[{place}] IS NOT NULL"
         return cls(
-            state=_state(
-                eligible=f"agent_id IN {bind(subject.agent_ids, 'Array(String)')}" if subject.agent_ids else "1",
-                answered=f"monitor_verdicts.revision[{place}] = {bind(subject.revision, 'UInt32')}",
-                known=f"monitor_verdicts.value[{place}] IS NOT NULL",
-                asked=f"{place} = 0 AND has(monitor_ids, {bind(subject.id)})",
-            ),
+            state=_state(eligible, answered, known, asked=f"{place} = 0 AND has(monitor_ids, {bind(subject.id)})"),
+            judged=f"{eligible} AND {answered} AND {known}",
             value=f"ifNull(monitor_verdicts.value[{place}], 0)",
             judge=f"cityHash64(monitor_verdicts.judge_model[{place}])",
         )
@@ -144,7 +146,8 @@ class CallFilter:
             yield f"has(goals.name, {bind(self.goal_name)})"
         if self.subject is not None:
             measure = Measure.of(self.subject, bind)
-            yield f"{measure.state} IN {bind([*map(int, self.states)], 'Array(UInt8)')}"
+            states = bind([*map(int, self.states)], "Array(UInt8)")
+            yield measure.judged if self.states == (State.JUDGED,) else f"{measure.state} IN {states}"
             if self.value_from is not None:
                 yield f"{measure.value} >= {bind(self.value_from, 'Float64')}"
             if self.value_below is not None:

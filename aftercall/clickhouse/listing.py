@@ -16,7 +16,7 @@ from aftercall.schema.times import EPOCH, now
 Position = tuple[datetime, str]
 
 # FINAL cannot read backwards and stop. Looking at the last hours first keeps a page's cost apart from the store's size.
-_WINDOWS = (timedelta(hours=2), timedelta(days=3))
+_WINDOWS = (timedelta(hours=2), timedelta(hours=12), timedelta(days=3))
 
 
 async def page(

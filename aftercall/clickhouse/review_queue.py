@@ -15,6 +15,17 @@ from aftercall.schema.subjects import Subject, subject_key
 MAX_JUDGES = 20
 _TILT = 0.8
 
+DRAWS = f"""
+    SELECT session_id, stages, question, turn_count, value FROM (
+        SELECT session_id, groupUniqArray(stage) AS stages, maxIf(updated_at, stage = {DrawStage.OPEN}) AS opened_at
+        FROM review_draws FINAL
+        WHERE subject = {{subject:String}} AND judge = {{judge:String}} AND pool IN {{pools:Array(String)}}
+        GROUP BY session_id
+    ) AS draws
+    LEFT JOIN (SELECT * FROM reviews FINAL WHERE subject = {{subject:String}}) AS answers USING session_id
+    ORDER BY opened_at DESC
+"""
+
 
 @dataclass(frozen=True, slots=True)
 class Judge:
@@ -50,6 +61,28 @@ class Stratum:
     @property
     def remaining(self) -> int:
         return max(0, self.judged - self.reviewed - self.skipped)
+
+
+@dataclass(frozen=True, slots=True)
+class _Draws:
+    """Of one call, in any of the pools, with its review. Without one, `question` is empty."""
+
+    session_id: str
+    stages: set[DrawStage]
+    question: str
+    turn_count: int
+    value: float
+
+    def answer_to(self, question: str, turn_count: int) -> bool | None:
+        fits = DrawStage.LABELLED in self.stages and (self.question, self.turn_count) == (question, turn_count)
+        return bool(self.value) if fits else None
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    id: str
+    said_yes: bool
+    turn_count: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,34 +144,28 @@ def _strata(judge: Judge, drawn: list[_Drawn]) -> tuple[Stratum, Stratum]:
 
 async def _drawn(db: Database, queue: Queue) -> list[_Drawn]:
     """The latest open draw comes first, as when its review was just taken back."""
-    bind = Values()
-    subject = bind(subject_key(queue.subject))
-    draws = f"""
-        review_draws FINAL WHERE subject = {subject} AND judge = {bind(queue.judge.id)}
-            AND pool IN {bind(queue.pools, "Array(String)")}
-    """
-    sql = (
-        f"SELECT session_id FROM {draws} GROUP BY session_id ORDER BY maxIf(updated_at, stage = {DrawStage.OPEN}) DESC"
-    )
-    if not (ids := await db.column("drawn_ids", str, sql, **bind.bound)):
+    pool = {"subject": subject_key(queue.subject), "judge": queue.judge.id, "pools": queue.pools}
+    if not (draws := await db.select("draws", _Draws, DRAWS, **pool)):
         return []
+    bind = Values()
     judged = JudgedCalls.of(queue.subject, queue.calls, bind)
-
-    def at(stage: DrawStage) -> str:
-        return f"id IN (SELECT session_id FROM {draws} AND stage = {stage})"
-
-    def answered(value: int) -> str:
-        return f"""{at(DrawStage.LABELLED)} AND (id, {judged.question}, toUInt32(length(turns.role))) IN (
-            SELECT session_id, question, turn_count FROM reviews FINAL WHERE subject = {subject} AND value = {value}
-        )"""
-
     sql = f"""
-        SELECT id, {judged.value} = 1 AS said_yes, multiIf({answered(1)}, true, {answered(0)}, false, NULL) AS answer,
-            {at(DrawStage.SKIPPED)} AS skipped, {at(DrawStage.OPEN)} AS open
-        FROM sessions FINAL PREWHERE {sessions.HAS_ID} WHERE {judged.where} AND {judged.judge} = {bind(queue.judge.id)}
+        SELECT id, {judged.value} = 1 AS said_yes, length(turns.role) AS turn_count
+        FROM sessions FINAL PREWHERE {sessions.ROWS_OF} WHERE {judged.where} AND {judged.judge} = {bind(queue.judge.id)}
     """
-    found = {call.id: call for call in await db.select("drawn_calls", _Drawn, sql, ids=ids, **bind.bound)}
-    return [found[id] for id in ids if id in found]
+    keys = sessions.values_of(await sessions.keys_of(db, [draw.session_id for draw in draws]))
+    calls = {call.id: call for call in await db.select("drawn_calls", _Call, sql, **keys, **bind.bound)}
+    return [
+        _Drawn(
+            call.id,
+            call.said_yes,
+            answer=draw.answer_to(queue.judge.question, call.turn_count),
+            skipped=DrawStage.SKIPPED in draw.stages,
+            open=DrawStage.OPEN in draw.stages,
+        )
+        for draw in draws
+        if (call := calls.get(draw.session_id))
+    ]
 
 
 async def _first_but(db: Database, queue: Queue, said_yes: bool, settled: list[str]) -> str | None:

@@ -21,8 +21,8 @@ HAS_ID = """
 """
 KEYS = "SELECT agent_id, started_at, id FROM session_keys WHERE id IN {ids:Array(String)}"
 ROWS_OF = """
-    agent_id IN {agents:Array(String)} AND started_at IN {starts:Array(DateTime64(3, 'UTC'))}
-    AND id IN {ids:Array(String)}
+    (agent_id, started_at, id) IN
+        arrayZip({agents:Array(String)}, {starts:Array(DateTime64(3, 'UTC'))}, {ids:Array(String)})
 """
 
 
@@ -74,7 +74,7 @@ async def keys_of(db: Database, ids: Collection[str]) -> list[Key]:
 
 def values_of(keys: Collection[Key]) -> dict[str, object]:
     """For `ROWS_OF`."""
-    return {"agents": {k.agent_id for k in keys}, "starts": {k.started_at for k in keys}, "ids": {k.id for k in keys}}
+    return {"agents": [k.agent_id for k in keys], "starts": [k.started_at for k in keys], "ids": [k.id for k in keys]}
 
 
 async def save(db: Database, sessions: list[Session], replaced: Iterable[Session], version: int) -> None:

@@ -29,7 +29,7 @@ class JudgedCalls:
             verdicts, place = "monitor_verdicts", f"indexOf(monitor_verdicts.monitor_id, {bind(subject.id)})"
             failed, line, question = f"{value} = 1", "reasoning", "revision"
         return cls(
-            where=replace(calls, counted=True, subject=subject, states=(State.JUDGED,)).sql(bind),
+            where=replace(calls, subject=subject, states=(State.JUDGED,)).sql(bind),
             value=value,
             failed=failed,
             line=f"{verdicts}.{line}[{place}]",

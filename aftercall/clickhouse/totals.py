@@ -24,16 +24,17 @@ ACTIVITY = """
     FROM %s GROUP BY agent_id
 """
 BY_GOAL = """
-    SELECT agent_id, name AS goal, sum(day_met) AS met, sum(calls) - met AS unmet,
+    SELECT agent_id, name AS goal, sum(day_met) AS met, sum(calls) - met AS unmet, argMax(wording, day) AS description,
         groupArray((day, calls, day_met, calls - day_met)) AS days
     FROM (
-        SELECT agent_id, name, day, sum(judged) AS calls, toInt64(sum(total)) AS day_met FROM %s GROUP BY ALL
+        SELECT agent_id, name, day, sum(judged) AS calls, toInt64(sum(total)) AS day_met,
+            argMax(question, last_call) AS wording
+        FROM %s GROUP BY ALL
     ) GROUP BY agent_id, goal ORDER BY met / (met + unmet), goal LIMIT 200 BY agent_id
 """
 GOAL_NAMES = """
     SELECT agent_id, goal FROM %s ARRAY JOIN goal_names AS goal GROUP BY ALL ORDER BY goal LIMIT 1000 BY agent_id
 """
-WORDINGS = "SELECT agent_id, name AS goal, argMax(question, last_call) AS description FROM %s GROUP BY ALL"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -122,18 +123,14 @@ async def activity(db: Database, agent_ids: Sequence[str], calls: CallFilter) ->
 
 async def by_goal(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[GoalTotals]]:
     """Worst first."""
-    return await _grouped(db, GoalTotals, BY_GOAL, agent_ids, calls, GOALS, "name", "judged", "total")
+    columns = ("name", "question", "judged", "total", "last_call")
+    return await _grouped(db, GoalTotals, BY_GOAL, agent_ids, calls, GOALS, *columns)
 
 
 async def goal_names(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[str]]:
     """Each declared goal, judged or not."""
     found = await _grouped(db, GoalTotals, GOAL_NAMES, agent_ids, calls, CALLS, "goal_names")
     return {id: [row.goal for row in rows] for id, rows in found.items()}
-
-
-async def wordings(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[GoalTotals]]:
-    """Each judged goal with its latest description."""
-    return await _grouped(db, GoalTotals, WORDINGS, agent_ids, calls, GOALS, "name", "question", "last_call")
 
 
 async def by_monitor(db: Database, monitors: Sequence[Monitor], calls: CallFilter) -> dict[Monitor, list[MonitorDay]]:

@@ -62,16 +62,13 @@ class GoalDay(Completion):
 
 @strawberry.type
 class GoalRate(Completion):
-    agent_id: strawberry.Private[str]
-    calls: strawberry.Private[CallFilter]
     counted_days: strawberry.Private[Iterable[totals.Day]]
     name: str
+    description: str | None = strawberry.field(description="As the latest judged call worded it.")
 
-    @described
-    async def description(self, info: Info) -> str | None:
-        """As the latest judged call worded it."""
-        wordings = await info.context.load(totals.wordings, self.agent_id, self.calls) or []
-        return next((wording.description for wording in wordings if wording.goal == self.name), None)
+    @classmethod
+    def of(cls, goal: totals.GoalTotals) -> Self:
+        return cls(counted_days=goal.days, name=goal.goal, description=goal.description, **completion(goal))
 
     @strawberry.field
     def days(self) -> list[GoalDay]:
@@ -107,13 +104,7 @@ class GoalSummary(Completion):
     @described
     async def goals(self, info: Info) -> list[GoalRate]:
         """Worst first, up to 200."""
-        goals = await info.context.load(totals.by_goal, self.agent_id, self.calls) or []
-        return [
-            GoalRate(
-                agent_id=self.agent_id, calls=self.calls, counted_days=goal.days, name=goal.goal, **completion(goal)
-            )
-            for goal in goals
-        ]
+        return [*map(GoalRate.of, await info.context.load(totals.by_goal, self.agent_id, self.calls) or [])]
 
     @strawberry.field
     def days(self) -> list[GoalDay]:

@@ -66,7 +66,6 @@ async def every_total(db, calls):
         await versions.page_by_agent(db, AGENTS, None, 10, None),
         {id: in_order(row) for id, row in (await totals.by_agent(db, AGENTS, calls)).items()},
         {id: [*map(in_order, rows)] for id, rows in (await totals.by_goal(db, AGENTS, calls)).items()},
-        await totals.wordings(db, AGENTS, calls),
         await totals.goal_names(db, AGENTS, calls),
         await totals.activity(db, AGENTS, calls),
         await totals.by_monitor(db, [FLAG], calls),

@@ -79,7 +79,8 @@ await session.start({ agent, room: ctx.room, record: true });`,
       name: "OpenTelemetry GenAI",
       note: `Message content is off by default. ${idle}`,
       snippets: [
-        shell(`export OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental
+        shell(`pip install opentelemetry-instrumentation-openai-v2==2.4b0 opentelemetry-util-genai==0.4b0 httpx
+export OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental
 export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only${guarded ? `\n${header}` : ""}`),
         traced(`OpenAIInstrumentor().instrument(tracer_provider=provider)
 tracer = provider.get_tracer("support")
@@ -110,6 +111,7 @@ with using_attributes(session_id=call_id, tags=TAGS):
       name: "OpenLLMetry",
       note: idle,
       snippets: [
+        shell("pip install traceloop-sdk httpx"),
         python(`Traceloop.init(app_name="support", api_endpoint="${origin}"${guarded ? ", api_key=ingest_token" : ""})
 Traceloop.set_association_properties({"session_id": call_id, "tags": TAGS})`),
       ],
@@ -127,14 +129,15 @@ with propagate_attributes(session_id=call_id, tags=TAGS):
     },
     {
       name: "Vercel AI SDK",
-      note: idle,
+      note: `Await provider.shutdown() before the process exits, or its last spans are lost. ${idle}`,
       snippets: [
         ...auth,
         {
           title: "JavaScript",
           text: `const tags = ${TAGS};
 const exporter = new OTLPTraceExporter({ url: "${origin}/v1/traces" });
-new NodeTracerProvider({ spanProcessors: [new BatchSpanProcessor(exporter)] }).register();
+const provider = new NodeTracerProvider({ spanProcessors: [new BatchSpanProcessor(exporter)] });
+provider.register();
 
 registerTelemetry(new OpenTelemetry({ runtimeContext: true }));
 streamText({
