@@ -13,7 +13,7 @@ _FSYNC = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_af
 # A small part is one file, and so one fsync instead of a dozen.
 DURABLE = f"{_FSYNC}, min_bytes_for_full_part_storage = 10485760"
 # Telemetry comes in many small parts and is read about once, so it pays to merge more of them at a time.
-STREAM = f"{DURABLE}, merge_selector_small_parts_min_count = 20"
+STREAM = f"{DURABLE}, merge_selector_base = 16"
 # A queue forgets its finished rows, so reading it costs the same however much has passed through.
 QUEUE = f"{DURABLE}, allow_experimental_replacing_merge_with_cleanup = 1"
 
