@@ -76,3 +76,29 @@ def test_json_stays_json_and_names_stay_but_not_inside_a_tool_call():
 @given(st.text(st.characters(codec="utf-8"), max_size=40), st.text('0123456789 -+().@a{}[]"', max_size=40))
 def test_any_text_around_a_card_leaves_it_masked(before, after):
     assert "4242" not in mask(f"Said: {before} card 4242 4242 4242 4242 ok {after}").partition(" card ")[2][:14]
+
+
+def test_numbers_are_found_anywhere_in_a_long_run_of_digits():
+    filler = "10 " * 50
+
+    assert PLACEHOLDER.sub("*", mask(f"{filler}4242 4242 4242 4242 {filler}")) == f"{filler}* {filler}"
+
+
+def test_letters_that_only_fold_to_english_ones_are_no_digits():
+    text = "4242 4242 4242 42 ſix fıve"
+
+    assert mask(text).endswith("ſix fıve")
+
+
+def test_json_too_deep_to_walk_is_masked_as_text():
+    text = "415-555-0132"
+    for _ in range(5):
+        text = "[" * 190 + json.dumps(text) + "]" * 190
+
+    assert "0132" not in mask(text)
+
+
+def test_an_upload_is_masked_at_the_deepest_nesting_that_it_may_have():
+    body = '{"chat_history":' + "[" * 201 + '"415-555-0132"' + "]" * 201 + "}"
+
+    assert "0132" not in MASKER.report(body)

@@ -4,17 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice, pairwise
 
 _WORDS = dict(zip("zero one two three four five six seven eight nine oh".split(), "01234567890", strict=True))  # noqa: SIM905
 DIGIT_WORDS = "|".join(_WORDS)
-_GROUP = rf"[0-9]+|(?:{DIGIT_WORDS})\b"
+_INITIALS = "".join(word[0] for word in _WORDS)
+_GROUP = rf"[0-9]+|(?a:{DIGIT_WORDS})\b"  # ASCII, or a long s would pass for the one in "six"
 _GROUPS = re.compile(_GROUP, re.IGNORECASE)
 # Starts at a word's start, which in text that is still JSON-escaped may be just after a "\n".
 _RUN = re.compile(
+    rf"(?=[0-9+({_INITIALS}])"  # changes no match, but rules out most places at a glance
     rf"(?:(?<![^\W_])(?<![0-9][.:])|(?<=\\[nrt])|(?<=[\u3040-\u9fff]))\+?\(?(?:{_GROUP})"
     rf"(?:(?:[-.\u2010-\u2015\s()]|, ){{1,3}}(?:{_GROUP}))*+",
     re.IGNORECASE,
 )
+_LETTER = re.compile("[A-Za-z]")
 _NOT_PERSONAL = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d)?|\d\d?[-.]\d\d?[-.]\d{4}|\d+\.\d+|(?:\d{1,3}\.){3}\d{1,3}")
 _ID_CONTEXT = re.compile(r"(?:\bssn|social|\bsin\b|national|aadhaar|\bcpf|tax.?id)\D{0,40}\Z", re.IGNORECASE)
 _ID_SHAPES = {(3, 2, 4), (3, 3, 3, 2), (4, 4, 4)}  # United States, Brazil, India
@@ -36,36 +40,43 @@ def find_numbers(text: str, regions: tuple[str, ...], context: str = "") -> Iter
     for run in _RUN.finditer(text):
         if len(run[0]) < _FEWEST_DIGITS or _NOT_PERSONAL.fullmatch(run[0]):
             continue
-        groups = list(_GROUPS.finditer(text, *run.span()))
-        if re.match(r"[A-Za-z]", text[run.end() : run.end() + 1]):  # the last group starts a word, as in "3rd"
-            groups.pop()
+        groups: Iterator[re.Match[str]] = _GROUPS.finditer(text, *run.span())
+        if _LETTER.match(text, run.end()):  # the last group starts a word, as in "3rd"
+            groups = (group for group, _ in pairwise(groups))
         is_id = bool(_ID_CONTEXT.search(context + text[max(0, run.start() - 50) : run.start()]))
         yield from _find_in_run(run, groups, regions, is_id)
 
 
 def _find_in_run(
-    run: re.Match[str], groups: list[re.Match[str]], regions: tuple[str, ...], is_id: bool
+    run: re.Match[str], groups: Iterator[re.Match[str]], regions: tuple[str, ...], is_id: bool
 ) -> Iterator[Found]:
     """A run can hold more than the number, as when a card's expiry follows it. The longest reading wins."""
-    digits = [_WORDS.get(group[0].lower(), group[0]) for group in groups]
-    first = 0
-    while first < len(groups):
-        plus = first == 0 and run[0].startswith("+")
-        for last in range(min(len(groups), first + _MOST_DIGITS), first, -1):
-            whole = first == 0 and last == len(groups)
-            if found := _classify(tuple(digits[first:last]), regions, plus, is_id and first == 0, whole):
-                yield Found(run.start() if first == 0 else groups[first].start(), groups[last - 1].end(), *found)
-                first = last - 1
+    ahead: list[re.Match[str]] = []
+    digits: list[str] = []
+    first, plus = True, run.string.startswith("+", run.start())
+    while True:
+        # A run can be megabytes long, so only as much is held as one number can span, and one group more.
+        for group in islice(groups, _MOST_DIGITS + 1 - len(ahead)):
+            ahead.append(group)
+            digits.append(_WORDS.get(group[0].lower(), group[0]))
+        if not ahead:
+            return
+        for count in range(min(len(ahead), _MOST_DIGITS), 0, -1):
+            whole = first and count == len(ahead)
+            if found := _classify(digits[:count], regions, plus and first, is_id and first, whole):
+                yield Found(run.start() if first else ahead[0].start(), ahead[count - 1].end(), *found)
                 break
-        first += 1
+        del ahead[:count], digits[:count]
+        first = False
 
 
 def _classify(
-    groups: tuple[str, ...], regions: tuple[str, ...], plus: bool, is_id: bool, whole: bool
+    groups: list[str], regions: tuple[str, ...], plus: bool, is_id: bool, whole: bool
 ) -> tuple[str, str] | None:
-    number, shape = "".join(groups), tuple(map(len, groups))
+    number = "".join(groups)
     if not _FEWEST_DIGITS <= len(number) <= _MOST_DIGITS:
         return None
+    shape = tuple(map(len, groups))
     if not plus:
         # Grouped like a card, it is one even with a digit misheard.
         if number[0] in "23456" and (shape in _CARD_SHAPES or (_is_card_length(number, whole) and _luhn(number))):
@@ -103,10 +114,10 @@ def _phone(number: str, regions: tuple[str, ...], written_as_phone: bool) -> str
         except phonenumbers.NumberParseException:
             continue
         written = phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.E164)
-        as_dialled = phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.NATIONAL)
-        complete = len(number) >= sum(map(str.isdigit, as_dialled))  # with the leading 0, where one is dialled
-        if complete and phonenumbers.is_valid_number(parsed):
-            return written
+        if phonenumbers.is_valid_number(parsed):
+            as_dialled = phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.NATIONAL)
+            if len(number) >= sum(map(str.isdigit, as_dialled)):  # with the leading 0, where one is dialled
+                return written
         if written_as_phone and phonenumbers.is_possible_number(parsed):
             possible = possible or written
     return possible

@@ -1,16 +1,19 @@
 """Masks one value, which may be JSON with more JSON inside it."""
 
 import hmac
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
 from aftercall.receiver.masking.numbers import DIGIT_WORDS, find_numbers
 
-# Text with none of these has nothing to mask. Arrow applies the same pattern to whole columns.
+# Text with none of these has nothing to mask. Arrow applies it to whole columns.
 MAY_HOLD_ANY = rf"(?i)@|\\u0040|[0-9](?:\W{{0,3}}[0-9]){{5}}|\b(?:(?:{DIGIT_WORDS}|[0-9]+)\W{{1,3}}){{4}}"
-_may_hold_any = re.compile(MAY_HOLD_ANY).search
+_DIGIT = re.compile("[0-9]")
+_SPELLED_DIGITS = re.compile(rf"(?:{DIGIT_WORDS})\W{{1,3}}(?:{DIGIT_WORDS})")
 
 # What names a call, its agent or its goals stays as it is, or the call would fall apart.
 _NAMES = re.compile(
@@ -26,9 +29,14 @@ _EMAIL = re.compile(
     r"(?:(?<![\w.+%'\\-])|(?<=\\[nrt])|(?<=\\[\"']))'?+([\w.+%'-]{1,64}+@(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24})"
 )
 _LETTERED_ID = re.compile(
-    r"\b([A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]|(?:\d{8}|[XYZ]\d{7})-?[A-Z])\b"
+    r"(?=[A-Z\d])\b([A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]|(?:\d{8}|[XYZ]\d{7})-?[A-Z])\b"
 )  # UK, Spain
 _TO_LETTERS = str.maketrans("0123456789", "ghjkmnpqrs")
+
+
+def _may_hold_any(text: str) -> bool:
+    """Looser than `MAY_HOLD_ANY`, which Python's engine is slow at."""
+    return "@" in text or bool(_DIGIT.search(text) or _SPELLED_DIGITS.search(text.lower()))
 
 
 class Masker:
@@ -40,7 +48,7 @@ class Masker:
         return str(self._walk(value, key, in_payload=False))
 
     def report(self, body: str) -> str:
-        report = from_json(body)
+        report = json.loads(body)  # an upload's parts may each be as deep as `from_json` goes
         # A verdict is matched to its goal by these.
         kept = [
             {name: verdict[name] for name in ("name", "description")} for verdict in report.get("goal_verdicts", ())
@@ -55,7 +63,7 @@ class Masker:
             return value
         match value:
             case str():
-                return self._string(value, key, in_payload) if _may_hold_any(value) else value
+                return self._string(value, key, in_payload)
             case dict():
                 inside = in_payload or bool(_PAYLOADS.search(key))
                 return {self._plain(name, ""): self._walk(item, name, inside) for name, item in value.items()}
@@ -68,12 +76,11 @@ class Masker:
 
     def _string(self, text: str, key: str, in_payload: bool) -> str:
         if text.startswith(("{", "[", '"')):
-            try:
+            # What is not JSON, or is nested too deeply to walk, is masked as text.
+            with suppress(ValueError, RecursionError):
                 document = from_json(text)
-            except ValueError:
-                return self._plain(text, key)
-            masked = self._walk(document, key, in_payload)
-            return text if masked == document else to_json(masked).decode()
+                masked = self._walk(document, key, in_payload)
+                return text if masked == document else to_json(masked).decode()
         return self._plain(text, key)
 
     def _plain(self, text: str, key: str) -> str:
