@@ -1,19 +1,28 @@
 """OTLP's JSON encoding to protobuf, so that everything takes one path."""
 
-import base64
-from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.json_format import ParseDict, ParseError
-from google.protobuf.message import Message
+from google.protobuf.message import EncodeError, Message
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 
 from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.signals import Signal
 from aftercall.schema.errors import Rejected
 
-_ID_KEYS = ("traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id")
-# Protobuf's JSON parser lets these through when a value has the wrong shape.
+_IDS = ("trace_id", "span_id", "parent_span_id")
+# Protobuf lets these through when a value has the wrong shape.
 _MALFORMED = (ParseError, TypeError, ValueError, AttributeError, OverflowError)
+_TOO_DEEP = "An attribute value is nested too deeply."
+_JSON_TYPES: dict[int, type] = {
+    FieldDescriptor.TYPE_MESSAGE: dict,
+    FieldDescriptor.TYPE_STRING: str,
+    FieldDescriptor.TYPE_BYTES: bytes,
+    FieldDescriptor.TYPE_BOOL: bool,
+    FieldDescriptor.TYPE_DOUBLE: float,
+}
 
 
 def to_protobuf(signal: Signal, body: bytes) -> tuple[bytes, int]:
@@ -29,34 +38,24 @@ def to_protobuf(signal: Signal, body: bytes) -> tuple[bytes, int]:
             for scope_json in _take(resource_json, scopes_field):
                 scope = getattr(resource, scopes_field).add()
                 malformed += _add_records(_take(scope_json, records_field), getattr(scope, records_field))
-                _parse(scope_json, scope)
-            _parse(resource_json, resource)
+                _fill(scope, scope_json)
+            _fill(resource, resource_json)
+        return request.SerializeToString(), malformed
+    except EncodeError:
+        raise Rejected(_TOO_DEEP) from None
     except _MALFORMED as error:
         raise Rejected(f"The body is not an OTLP {signal.name} request: {str(error)[:300]}") from None
-    return request.SerializeToString(), malformed
 
 
 def _add_records(documents: list[Any], records: Any) -> int:
     malformed = 0
     for document in documents:
-        record = records.add()
         try:
-            for holder in _id_holders(document):
-                _respell_ids(holder)
-            _parse(document, record)
+            _fill(records.add(), document)
         except _MALFORMED:
             del records[-1]
             malformed += 1
     return malformed
-
-
-def _parse(document: dict[str, Any], message: Message) -> None:
-    try:
-        ParseDict(document, message, ignore_unknown_fields=True)
-    except ParseError as error:
-        if "Message too deep" in str(error):
-            raise Rejected("An attribute value is nested too deeply.") from None
-        raise
 
 
 def _take(document: Any, field: str) -> list[Any]:
@@ -70,13 +69,51 @@ def _take(document: Any, field: str) -> list[Any]:
     return items
 
 
-def _id_holders(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield record
-    yield from record.get("links") or ()
+def _fill(message: Message, document: dict[str, Any]) -> None:
+    """Sets what is spelled as exporters spell it. Protobuf's own parser, which is far slower, judges the rest."""
+    if len(document) > 1 and isinstance(message, AnyValue):  # it may hold only one kind of value
+        _parse(message, document)
+        return
+    fields = _fields(message.DESCRIPTOR)
+    for key, value in document.items():
+        if value is None or key not in fields:
+            continue
+        name, wanted = fields[key]
+        given = type(value)
+        if given is wanted:
+            if given is dict:
+                child = getattr(message, name)
+                child.SetInParent()
+                _fill(child, value)
+            elif given is list:
+                add = getattr(message, name).add
+                for item in value:
+                    _fill(add(), item)
+            else:
+                setattr(message, name, value)
+        elif wanted is int and given is str and value.isdecimal():
+            setattr(message, name, int(value))
+        elif name in _IDS and not value.endswith("="):  # protobuf's own printer sends base64, with padding
+            setattr(message, name, bytes.fromhex(value))
+        else:
+            _parse(message, {key: value})
 
 
-def _respell_ids(holder: dict[str, Any]) -> None:
-    """OTLP spells ids in hex, where protobuf's JSON expects base64. Its own printer sends base64, with padding."""
-    for key in _ID_KEYS:
-        if (spelled := holder.get(key)) and not spelled.endswith("="):
-            holder[key] = base64.b64encode(bytes.fromhex(spelled)).decode()
+@cache
+def _fields(kind: Descriptor) -> dict[str, tuple[str, type | None]]:
+    """Under both spellings: each field's name, and the type of a JSON value that it can take as it is."""
+    fields = {}
+    for field in kind.fields:
+        single = _JSON_TYPES.get(field.type, int)
+        wanted = single if not field.is_repeated else list if single is dict else None
+        fields[field.name] = fields[field.json_name] = field.name, wanted
+    return fields
+
+
+def _parse(message: Message, document: dict[str, Any]) -> None:
+    try:
+        ParseDict(document, message, ignore_unknown_fields=True)
+    except ParseError as error:
+        if "Message too deep" in str(error):
+            raise Rejected(_TOO_DEEP) from None
+        raise
