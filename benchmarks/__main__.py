@@ -4,7 +4,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import footprint, ingest, judging, pages, peers, soak, transfer
+from benchmarks import footprint, ingest, judging, limits, pages, peers, soak, transfer
 
 BENCHMARKS = {
     "peers": peers.run,
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "pages": pages.run,
     "footprint": footprint.run,
     "transfer": transfer.run,
+    "limits": limits.run,
     "soak": soak.run,
 }
 

@@ -59,7 +59,7 @@ def reports(data):
 
 def json_spans(data):
     payload, _ = otlp_json.to_protobuf(TRACES, data)
-    TRACES.stored_size(payload)
+    TRACES.admit(payload)
     decode_spans([payload])
 
 

@@ -10,7 +10,8 @@ from typing import Any
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 
-from aftercall.receiver.limits import MAX_REQUEST_BYTES, MIB, READ_TIMEOUT_SECONDS, refuse_past
+from aftercall.receiver.counting import count_json_values
+from aftercall.receiver.limits import MAX_REQUEST_BYTES, MIB, READ_TIMEOUT_SECONDS, Hold, refuse_past
 from aftercall.receiver.statuses import UnsupportedFormat
 from aftercall.schema.errors import Rejected, Unavailable
 
@@ -19,8 +20,6 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-Hold = Callable[[int], None]
-
 # aiohttp could do this, but it takes a stream that is cut short for a whole one, or waits for the rest.
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "gzip": partial(zlib.decompressobj, zlib.MAX_WBITS | 16),
@@ -28,9 +27,10 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
 }
 _MOST_FRAMES = 10_000
+_BYTES_A_JSON_VALUE = 32
 
 
-async def read_body(request: web.Request, hold: Hold) -> bytes:
+async def read_body(request: web.Request, hold: Hold, *, is_json: bool = True) -> bytes:
     refuse_past(MAX_REQUEST_BYTES, request.content_length or 0, "The request")
     parts, size = [], 0
     async for chunk in chunks(request):
@@ -38,7 +38,15 @@ async def read_body(request: web.Request, hold: Hold) -> bytes:
         refuse_past(MAX_REQUEST_BYTES, size, "Once decompressed, the request")
         hold(len(chunk))
         parts.append(chunk)
-    return b"".join(parts)
+    body = b"".join(parts)
+    if is_json:
+        hold_json_values(body, hold)
+    return body
+
+
+def hold_json_values(data: bytes, hold: Hold) -> None:
+    """Without this, the budget would let in many small requests that each grow a hundredfold when parsed."""
+    hold(_BYTES_A_JSON_VALUE * count_json_values(data))
 
 
 def chunks(request: web.Request) -> AsyncIterator[bytes]:

@@ -11,9 +11,9 @@ from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 
 from aftercall.receiver import otlp_json
-from aftercall.receiver.bodies import Hold, read_body
+from aftercall.receiver.bodies import read_body
 from aftercall.receiver.ingest import Ingest
-from aftercall.receiver.limits import RETRY_AFTER_SECONDS
+from aftercall.receiver.limits import RETRY_AFTER_SECONDS, Hold
 from aftercall.receiver.livekit_upload import store_upload
 from aftercall.receiver.reports import parse_session_reports
 from aftercall.receiver.signals import SIGNALS, TRACES, Signal
@@ -27,8 +27,9 @@ Route = Callable[[Ingest, web.Request, Hold], Awaitable[web.Response]]
 async def _export(signal: Signal, ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
     if request.content_type not in (JSON, PROTOBUF, "application/protobuf"):
         raise UnsupportedFormat(f"Content-Type must be {PROTOBUF} or {JSON}.")
-    payload, malformed = await read_body(request, hold), 0
-    if request.content_type == JSON:
+    is_json = request.content_type == JSON
+    payload, malformed = await read_body(request, hold, is_json=is_json), 0
+    if is_json:
         payload, malformed = await asyncio.to_thread(otlp_json.to_protobuf, signal, payload or b"{}")
     return _reply(request, await ingest.export(signal, payload, malformed))
 

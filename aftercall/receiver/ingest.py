@@ -3,7 +3,9 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import pyarrow as pa
@@ -30,6 +32,8 @@ Decoder = Callable[[Sequence[Any]], Decoded]
 
 # Decoding holds the interpreter's lock, so a larger batch would stall the event loop.
 _BATCH_BYTES = 8 * MIB
+# A batch takes many times its size in memory, so those that one large request has swollen go one at a time.
+_HEAVY_BYTES = 2 * _BATCH_BYTES
 _PATIENCE_SECONDS = 0.04
 WRITERS = 2
 
@@ -52,16 +56,22 @@ class Ingest:
         self._phone_regions = settings.mask_phone_regions
         self._masker: Masker | None = None
         self._on_stored = on_stored
+        self._one_heavy_batch = asyncio.Lock()
         self._commits = GroupCommit(
-            self._commit, batch_size=_BATCH_BYTES, size_of=_size, workers=WRITERS, patience_seconds=_PATIENCE_SECONDS
+            self._commit,
+            batch_size=_BATCH_BYTES,
+            size_of=attrgetter("size"),
+            workers=WRITERS,
+            patience_seconds=_PATIENCE_SECONDS,
         )
         metrics.INGEST_BYTES_HELD.set_function(lambda: self.budget.used)
 
     async def export(self, signal: Signal, payload: bytes, malformed: int = 0) -> Message:
         """`malformed` counts records that the transport had to leave out."""
-        size = signal.stored_size(payload)
+        request, size = signal.admit(payload)
         if signal.decode is None:
-            return signal.answer(count_data_points(signal.parse(payload)))
+            return signal.answer(count_data_points(request))
+        del request  # only the bytes wait in the queue
         refused = await self._store(_Request(signal.decode, payload, size)) if payload else 0
         return signal.answer(malformed + refused)
 
@@ -89,9 +99,11 @@ class Ingest:
             raise
 
     async def _commit(self, requests: list[_Request]) -> list[int | Exception]:
-        decoded, results = await asyncio.to_thread(_decode, requests)
-        batches = [await self._masked(batch) for batch in decoded]
-        await writer.write(self._db, batches)
+        is_heavy = sum(request.size for request in requests) > _HEAVY_BYTES
+        async with self._one_heavy_batch if is_heavy else nullcontext():
+            decoded, results = await asyncio.to_thread(_decode, requests)
+            batches = [await self._masked(batch) for batch in decoded]
+            await writer.write(self._db, batches)
         for batch in batches:
             metrics.ROWS_STORED.labels(batch.table).inc(len(batch.rows))
         self._on_stored()
@@ -125,6 +137,8 @@ def _decode(requests: list[_Request]) -> tuple[list[Decoded], list[int | Excepti
             if len(indexes) > 1:
                 half = len(indexes) // 2
                 groups += [(decode, indexes[:half]), (decode, indexes[half:])]
+            elif isinstance(error, Rejected):
+                results[indexes[0]] = error.with_traceback(None)  # its frames hold all that was decoded
             else:
                 log.warning("a request could not be decoded", error=type(error).__name__)
                 results[indexes[0]] = Rejected(f"The request could not be decoded: {str(error)[:300]}")
@@ -132,7 +146,3 @@ def _decode(requests: list[_Request]) -> tuple[list[Decoded], list[int | Excepti
             batches.append(decoded)
             results.update(zip(indexes, decoded.refused, strict=True))
     return batches, [results[index] for index in range(len(requests))]
-
-
-def _size(request: _Request) -> int:
-    return request.size

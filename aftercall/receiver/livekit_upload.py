@@ -13,10 +13,10 @@ from livekit.protocol.metrics import MetricsRecordingHeader
 from multipart import MultipartError, MultipartSegment, PushMultipartParser, parse_options_header
 from pydantic_core import to_json
 
-from aftercall.receiver.bodies import Hold, chunks
+from aftercall.receiver.bodies import chunks, hold_json_values
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.json_text import parse_json
-from aftercall.receiver.limits import MAX_AUDIO_BYTES, MAX_REQUEST_BYTES, refuse_past
+from aftercall.receiver.limits import MAX_AUDIO_BYTES, MAX_HEADER_BYTES, MAX_REQUEST_BYTES, Hold, refuse_past
 from aftercall.receiver.statuses import UnsupportedFormat
 from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Rejected, Unavailable
@@ -39,35 +39,43 @@ async def store_upload(ingest: Ingest, request: web.Request, hold: Hold) -> None
         mask = ingest.masks_everything or header.redaction_enabled
         start_ms = max(0, min(header.start_time.seconds, 1 << 40)) * 1000 + header.start_time.nanos // 10**6
         audio = None if mask else parts.audio
-        body = {
-            "job_id": header.job_id,
-            "duration_ms": header.duration,
-            "start_time_ms": start_ms,
-            "simulated": header.simulated,
-            "redaction_enabled": header.redaction_enabled,
-            "has_audio": audio is not None,
-            "summary": parse_json(header.session_summary.encode()) if header.session_summary else None,
-            "chat_history": parse_json(bytes(parts.chat_history)) if parts.chat_history else None,
-        }
+        hold_json_values(header.session_summary.encode() + parts.chat_history, hold)
+        stored = _report_body(header, parts.chat_history, start_ms, has_audio=audio is not None)
         if audio:
             audio.seek(0)
             await ingest.recordings.save(header.room_id, max(0, start_ms), audio)
-    stored = to_json(body, inf_nan_mode="null").decode()
     await ingest.report([Report(session_id=header.room_id, kind=ReportKind.LIVEKIT, body=stored)], mask=mask)
+
+
+def _report_body(header: MetricsRecordingHeader, chat_history: bytearray, start_ms: int, has_audio: bool) -> str:
+    body = {
+        "job_id": header.job_id,
+        "duration_ms": header.duration,
+        "start_time_ms": start_ms,
+        "simulated": header.simulated,
+        "redaction_enabled": header.redaction_enabled,
+        "has_audio": has_audio,
+        "summary": parse_json(header.session_summary.encode()) if header.session_summary else None,
+        "chat_history": parse_json(bytes(chat_history)) if chat_history else None,
+    }
+    return to_json(body, inf_nan_mode="null").decode()
 
 
 async def _read(ingest: Ingest, request: web.Request, hold: Hold, files: ExitStack) -> _Parts:
     """Audio goes to a file with no name, so it needs no memory and a crash leaves none behind."""
-    parts, other_bytes = _Parts(), 0
+    parts, other_bytes, wants_audio = _Parts(), 0, not ingest.masks_everything
     async for name, chunk in _chunks_by_part(request):
         if name in ("header", "chat_history"):
             hold(len(chunk))
             getattr(parts, name).extend(chunk)
+            refuse_past(MAX_HEADER_BYTES, len(parts.header), "The 'header' part")
             refuse_past(MAX_REQUEST_BYTES, len(parts.header) + len(parts.chat_history), "The chat history")
             continue
         other_bytes += len(chunk)
         refuse_past(MAX_AUDIO_BYTES, other_bytes, "The recording")
-        if name != "audio" or ingest.masks_everything or (not parts.audio and _asks_for_redaction(parts.header)):
+        if name == "audio" and wants_audio and parts.header and not parts.audio:
+            wants_audio = not _header(parts.header).redaction_enabled
+        if name != "audio" or not wants_audio:
             continue
         try:
             parts.audio = parts.audio or files.enter_context(TemporaryFile(dir=ingest.recordings.prepare_folder()))  # noqa: SIM115
@@ -92,10 +100,6 @@ async def _chunks_by_part(request: web.Request) -> AsyncIterator[tuple[str, byte
                         yield name, event
     except MultipartError as error:
         raise Rejected(f"The multipart body is malformed: {error}") from None
-
-
-def _asks_for_redaction(encoded_header: bytearray) -> bool:
-    return bool(encoded_header) and _header(encoded_header).redaction_enabled
 
 
 def _header(encoded: bytearray) -> MetricsRecordingHeader:

@@ -87,8 +87,10 @@ class Records:
     def keep(self, table: str, columns: dict[str, pa.Array], valid: pa.Array | bool, **marks: pa.Array) -> Decoded:
         """The valid records as rows, with one mark for each call and trace."""
         valid = pc.and_(pc.less_equal(pc.binary_length(self.session_ids), MAX_ID_BYTES), valid)
-        sizes = (self._request_sizes // np.maximum(self._request_counts, 1))[self._request_of]
         rows = pa.table(columns | {"SessionId": self.session_ids})
+        # Assembly sizes its batches by these, and rows can be many times the bytes that were sent.
+        growth = max(1, rows.nbytes // max(1, self._request_sizes.sum()))
+        sizes = (growth * self._request_sizes // np.maximum(self._request_counts, 1))[self._request_of]
         touched = pa.table(
             {"session_id": self.session_ids, "trace_id": columns["TraceId"], "rank": self._ranks, "size": sizes} | marks
         )

@@ -8,11 +8,15 @@ from pydantic import ValidationError
 
 from aftercall.clickhouse.writer import MARK, Rows
 from aftercall.receiver.json_text import parse_json
-from aftercall.receiver.limits import MAX_REPORTS
+from aftercall.receiver.limits import MAX_REPORT_ENTRIES, MAX_REPORTS
 from aftercall.receiver.records import Decoded
 from aftercall.schema.errors import Rejected, TooLarge
 from aftercall.schema.evidence import Report, ReportKind
 from aftercall.schema.report import SessionReport
+
+_LISTS = ("messages", "tags", "evaluations", "goals", "goal_verdicts", "monitor_verdicts")
+_LISTS_INSIDE = ("tool_calls", "turns")
+_TOO_LONG = f"report: Should have at most {MAX_REPORT_ENTRIES:,} messages, tool calls, tags and verdicts in all"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,9 @@ def parse_session_reports(body: bytes) -> tuple[list[Report], list[BadReport]]:
         raise TooLarge(f"The list has {len(items):,} reports, and the limit is {MAX_REPORTS:,}.")
     reports, bad = [], []
     for index, item in enumerate(items):
+        if _is_too_long(item):
+            bad.append(BadReport(index, _TOO_LONG))
+            continue
         try:
             report = SessionReport.model_validate(item)
             stored = report.model_dump_json(exclude_defaults=True)
@@ -41,6 +48,17 @@ def parse_session_reports(body: bytes) -> tuple[list[Report], list[BadReport]]:
         else:
             reports.append(Report(session_id=report.id, kind=ReportKind.SESSION, body=stored))
     return reports, bad
+
+
+def _is_too_long(report: object) -> bool:
+    """Each entry becomes a model or an error, either of which takes a kilobyte."""
+    entries = _entries([report], _LISTS)
+    return len(entries) > MAX_REPORT_ENTRIES or len(entries + _entries(entries, _LISTS_INSIDE)) > MAX_REPORT_ENTRIES
+
+
+def _entries(holders: list[object], names: tuple[str, ...]) -> list[object]:
+    lists = (holder[name] for holder in holders if isinstance(holder, dict) for name in names if name in holder)
+    return [entry for found in lists if isinstance(found, list) for entry in found]
 
 
 def decode_reports(requests: Sequence[list[Report]]) -> Decoded:

@@ -10,6 +10,7 @@ from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as trace
 
+from aftercall.receiver.counting import count_messages, estimate_messages
 from aftercall.receiver.descriptors import with_opaque_fields
 from aftercall.receiver.limits import MAX_STORED_BYTES, MIB, refuse_past
 from aftercall.receiver.logs import decode_logs
@@ -20,6 +21,7 @@ from aftercall.schema.errors import Rejected
 
 _BYTES_A_ROW = 200
 _BYTES_A_GROUP = 1_000
+_BYTES_A_MESSAGE = 8
 _DECODED_AT_ONCE = 2 * MIB
 _EXPANDED = "With its resource and scope copied to each record, the request"
 
@@ -37,28 +39,30 @@ class Signal:
     decode: Callable[[Sequence[bytes]], Decoded] | None
     """None for a signal that is not stored."""
 
-    def parse(self, payload: bytes, *, without: tuple[str, ...] = ()) -> Message:
-        request = GetMessageClass(with_opaque_fields(self.request.DESCRIPTOR, without)) if without else self.request
+    def admit(self, payload: bytes) -> tuple[Message, int]:
+        """The request, if it is valid and within the limits, and about the bytes of its rows."""
         try:
-            return request.FromString(payload)
+            messages = count_messages(self.request, payload)
+            # An empty record takes far more memory than any other value, so many are weighed before they are decoded.
+            if len(payload) > _DECODED_AT_ONCE:
+                self._weigh(self._parse(payload, without=self.fields[2]), len(payload))
+            request = self._parse(payload, without="data_points")
         except DecodeError as error:
             raise Rejected(f"The body is not an OTLP {self.name} request, or is nested too deeply: {error}") from None
+        return request, max(self._weigh(request, len(payload)), _BYTES_A_MESSAGE * messages)
 
-    def stored_size(self, payload: bytes) -> int:
-        """About the bytes of its rows, each of which repeats its resource and scope. Also validates the payload."""
-        # An empty record is 2 bytes on the wire and 200 in memory, so a large request is counted before it is decoded.
-        if len(payload) > _DECODED_AT_ONCE:
-            self._weigh(self.parse(payload, without=self.fields[2:]), len(payload))
-        return self._weigh(self.parse(payload), len(payload))
+    def _parse(self, payload: bytes, *, without: str) -> Message:
+        return GetMessageClass(with_opaque_fields(self.request.DESCRIPTOR, (without,))).FromString(payload)
 
     def _weigh(self, request: Message, size: int) -> int:
+        """Each row repeats its resource and scope."""
         resources, scopes, records = self.fields
         for resource in getattr(request, resources):
-            shared = _BYTES_A_ROW + resource.resource.ByteSize() + len(resource.schema_url)
+            shared = _BYTES_A_ROW + _weight(resource.resource) + len(resource.schema_url)
             size += _BYTES_A_GROUP * (1 + len(getattr(resource, scopes)))
             refuse_past(MAX_STORED_BYTES, size, _EXPANDED)
             for scope in getattr(resource, scopes):
-                size += len(getattr(scope, records)) * (shared + scope.scope.ByteSize() + len(scope.schema_url))
+                size += len(getattr(scope, records)) * (shared + _weight(scope.scope) + len(scope.schema_url))
         refuse_past(MAX_STORED_BYTES, size, _EXPANDED)
         return size
 
@@ -66,6 +70,11 @@ class Signal:
         if not rejected:
             return self.response()
         return self.response(partial_success={self.rejected_field: rejected, "error_message": self.why_rejected})
+
+
+def _weight(message: Message) -> int:
+    encoded = message.SerializeToString()
+    return max(len(encoded), _BYTES_A_MESSAGE * estimate_messages(encoded))
 
 
 def count_data_points(request: Any) -> int:

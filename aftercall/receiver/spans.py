@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from aftercall.frameworks.identity import END_SPANS, MODEL_ATTRIBUTES
-from aftercall.receiver.columns import field, hexadecimal, is_id, named, nanoseconds, regroup, timestamps
+from aftercall.receiver.columns import field, hexadecimal, is_id, named, nanoseconds, regroup, text, timestamps
+from aftercall.receiver.limits import MAX_EVENTS, too_many
 from aftercall.receiver.records import Decoded, Records
 from aftercall.receiver.values import attribute_maps
 
@@ -21,6 +22,8 @@ def decode_spans(payloads: Sequence[bytes]) -> Decoded:
     start = nanoseconds(field(spans, "start_time_unix_nano"))
     end = pc.max_element_wise(start, nanoseconds(field(spans, "end_time_unix_nano")))
     events, links = field(spans, "events"), field(spans, "links")
+    if len(events.values) > MAX_EVENTS:
+        raise too_many(MAX_EVENTS, "events")
     columns = {
         "Timestamp": timestamps(start),
         "TraceId": hexadecimal(field(spans, "trace_id")),
@@ -36,7 +39,7 @@ def decode_spans(payloads: Sequence[bytes]) -> Decoded:
         "SpanAttributes": records.own.column(),
         "Duration": pc.subtract(end, start).cast(pa.uint64()),
         "StatusCode": named(field(spans, "status", "code"), STATUSES),
-        "StatusMessage": field(spans, "status", "message").fill_null(""),
+        "StatusMessage": text(spans, "status", "message"),
         "Events.Timestamp": regroup(events, timestamps(nanoseconds(field(events.values, "time_unix_nano")))),
         "Events.Name": regroup(events, field(events.values, "name")),
         "Events.Attributes": regroup(events, attribute_maps(field(events.values, "attributes"))),

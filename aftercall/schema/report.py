@@ -2,10 +2,10 @@
 
 import json
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import orjson
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, Field, JsonValue, model_validator
 from pydantic_core import PydanticCustomError
 
 from aftercall.schema.conversation import MAX_ID_BYTES, Evaluation, Goal
@@ -64,6 +64,9 @@ def _check_verdict(verdict: Verdict) -> Verdict:
     return verdict
 
 
+Entry = TypeVar("Entry")
+# Only a report's first mistake is told, and each further one would cost memory.
+Entries = Annotated[tuple[Entry, ...], FailFast()]
 OptionalId = Annotated[str, BeforeValidator(_spell_id), AfterValidator(_fit_id)]
 Id = Annotated[str, Field(min_length=1), BeforeValidator(_spell_id), AfterValidator(_fit_id)]
 Time = Annotated[datetime, AfterValidator(_in_utc)]
@@ -101,7 +104,7 @@ class ChatMessage(_Part):
     """Text or a list of parts. A tool's result may be any value."""
     refusal: str = ""
     name: str = ""
-    tool_calls: tuple[ToolCall, ...] = ()
+    tool_calls: Entries[ToolCall] = ()
     tool_call_id: str = ""
     function_call: FunctionCall | None = None
     is_error: bool = False
@@ -117,9 +120,9 @@ class SessionReport(_Part):
     prompt_version: OptionalId = ""
     started_at: Time | None = None
     ended_at: Time | None = None
-    tags: tuple[str, ...] = ()
-    messages: tuple[ChatMessage, ...] = ()
-    evaluations: tuple[Evaluation, ...] = ()
+    tags: Entries[str] = ()
+    messages: Entries[ChatMessage] = ()
+    evaluations: Entries[Evaluation] = ()
     input_tokens: TokenCount | None = None
     output_tokens: TokenCount | None = None
     close_reason: str = ""
@@ -132,10 +135,10 @@ class SessionReport(_Part):
     """The call named two versions, so none may be derived for it."""
     fault: str = ""
     """Why the call's pieces made no one call. It stays out of every rate."""
-    goals: tuple[Annotated[Goal, AfterValidator(_check_goal)], ...] = ()
+    goals: Entries[Annotated[Goal, AfterValidator(_check_goal)]] = ()
     """Goals that no tag declares, or that were reworded since."""
-    goal_verdicts: list[Annotated[GoalVerdict, AfterValidator(_check_verdict)]] = []
-    monitor_verdicts: list[Annotated[MonitorVerdict, AfterValidator(_check_verdict)]] = []
+    goal_verdicts: Annotated[list[Annotated[GoalVerdict, AfterValidator(_check_verdict)]], FailFast()] = []
+    monitor_verdicts: Annotated[list[Annotated[MonitorVerdict, AfterValidator(_check_verdict)]], FailFast()] = []
 
     @model_validator(mode="before")
     @classmethod
