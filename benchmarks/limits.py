@@ -21,6 +21,7 @@ from tests.ingest.crowds import (
     CALL,
     CROWDS,
     JSON,
+    SPAN_ID,
     events,
     in_arrays,
     in_attribute,
@@ -83,6 +84,12 @@ def together(shape, senders):
             return " ".join(sorted(set(pool.map(send, [server] * senders))))
 
     return send_all
+
+
+def growing_call(requests):
+    path, body, headers = events(2_000_000)
+    sends = [post(path, body.replace(SPAN_ID, b"%08d" % number), headers) for number in range(requests)]
+    return lambda server: " ".join({send(server) for send in sends})
 
 
 def zeros(mib):
@@ -151,6 +158,7 @@ def limits():
     yield "values: 40 arrays deep", (None, *_VALUES[1:]), lambda n: post(*in_arrays(40, inside(5, body=inside(1) * n)))
     yield "control characters in an array", _VALUES, lambda count: post(*in_arrays(1, text_of(count, b"\1")))
     yield "events", (2_000_000, 2_000_001, 33_000_000), lambda count: post(*events(count))
+    yield "requests of the most events for one call", (None, 2, 16), growing_call
     for shape in ("links", "objects in a report"):
         yield f"senders of the most {shape}", (16, None, None), partial(together, shape)
     yield "MiB of audio", (1_024, 1_025, 9_000), audio

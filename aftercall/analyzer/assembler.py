@@ -20,6 +20,7 @@ from aftercall.clickhouse.evidence import Location
 from aftercall.frameworks import rebuild
 from aftercall.schema import metrics
 from aftercall.schema.conversation import Conversation
+from aftercall.schema.errors import TooLarge
 from aftercall.schema.evidence import Evidence
 from aftercall.schema.jobs import HISTORY_RUN, LIVE_RUN, MAX_ATTEMPTS, Job
 from aftercall.schema.session import Session
@@ -156,6 +157,10 @@ class Assembler:
                 await self._publish([_faulty(evidence.blank(batch[0]), error)])
 
     async def _rebuild(self, batch: list[Location]) -> list[Rebuilt]:
+        try:
+            await evidence.refuse_if_too_large(self._db, batch)
+        except TooLarge as error:
+            return [_faulty(evidence.blank(batch[0]), error)]
         gathered = await evidence.gather(self._db, batch)
         return await asyncio.to_thread(lambda: [*map(_rebuild_one, gathered)])
 
@@ -194,7 +199,7 @@ def _faulty(call: Evidence, error: Exception) -> Rebuilt:
     cause = getattr(error, "cause", type(error).__name__)
     log.error("a call could not be assembled", session=call.session_id, error=cause)
     time = to_milliseconds(call.first_received_at)
-    fault = f"The call could not be assembled from its pieces ({cause})."
+    fault = str(error) if isinstance(error, TooLarge) else f"The call could not be assembled from its pieces ({cause})."
     return Rebuilt(replace(_unread(call.session_id), started_at=time, ended_at=time, fault=fault), pieces=0)
 
 

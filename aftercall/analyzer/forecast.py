@@ -41,6 +41,7 @@ async def forecast(db: Database, reports: Iterable[Report]) -> list[Effect]:
     final = await retention.beyond_change(db, located)
     effects += [Effect(id=id, stored=True) for id in final]
     for batch in evidence.batches([location for location in located if location.session_id not in final]):
+        await evidence.refuse_if_too_large(db, batch)
         effects += await _effects(db, await evidence.gather(db, batch), by_call)
     unknown = ids - {location.session_id for location in located}
     return effects + await _effects(db, [*map(_nothing_yet, unknown)], by_call)

@@ -10,9 +10,11 @@ from aftercall.clickhouse import ownership, pieces
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.marks import MixedTrace
 from aftercall.frameworks import needs_spare_logs
-from aftercall.schema.evidence import Evidence, LogRecord, Span
+from aftercall.schema.errors import TooLarge
+from aftercall.schema.evidence import Evidence, LogRecord, LogUse, Span
 
 BATCH_BYTES = 16 << 20
+MAX_CALL_BYTES = 512 << 20
 
 
 @dataclass(slots=True)
@@ -66,18 +68,14 @@ def batches(locations: list[Location]) -> Iterator[list[Location]]:
         yield batch
 
 
+async def refuse_if_too_large(db: Database, batch: list[Location]) -> None:
+    """Only a call that is a batch by itself can be."""
+    if batch[0].size > BATCH_BYTES and await pieces.weight(db, _scope(batch)) > MAX_CALL_BYTES:
+        raise TooLarge(f"The call's spans, logs and reports are over the limit of {MAX_CALL_BYTES >> 20} MiB.")
+
+
 async def gather(db: Database, locations: list[Location]) -> list[Evidence]:
-    mixed = {trace.trace_id: (trace, owners) for location in locations for trace, owners in location.mixed_traces}
-    outranked_ids = {
-        c.session_id for trace, owners in mixed.values() for c in trace.claims if c.session_id not in owners
-    }
-    scope = pieces.Scope(
-        session_ids=[location.session_id for location in locations],
-        mixed_trace_ids=list(mixed),
-        outranked_ids=list(outranked_ids),
-        first_day=min(location.first_received_at for location in locations).date(),
-        last_day=max(location.last_received_at for location in locations).date(),
-    )
+    mixed, scope = _mixed(locations), _scope(locations)
     spans = await pieces.spans(db, scope) if any(any(location.trace_ids) for location in locations) else []
     spans_by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
@@ -101,9 +99,9 @@ async def gather(db: Database, locations: list[Location]) -> list[Evidence]:
             call.spans.append(span)
     for report in await pieces.reports(db, scope):
         calls[report.session_id].reports.append(report)
-    add_logs(await pieces.logs(db, scope))
+    add_logs(await pieces.logs(db, scope, LogUse.CONVERSATION))
     if lacking := [call.session_id for call in calls.values() if needs_spare_logs(call)]:
-        add_logs(await pieces.logs(db, replace(scope, session_ids=lacking, mixed_trace_ids=[]), spare=True))
+        add_logs(await pieces.logs(db, replace(scope, session_ids=lacking, mixed_trace_ids=[]), LogUse.SPARE))
     for call in calls.values():
         call.logs.sort(key=attrgetter("time_ns", "position"))
     return list(calls.values())
@@ -118,4 +116,20 @@ def blank(location: Location) -> Evidence:
         spans=[],
         logs=[],
         reports=[],
+    )
+
+
+def _mixed(locations: list[Location]) -> dict[str, tuple[MixedTrace, set[str]]]:
+    return {trace.trace_id: (trace, owners) for location in locations for trace, owners in location.mixed_traces}
+
+
+def _scope(locations: list[Location]) -> pieces.Scope:
+    mixed = _mixed(locations)
+    outranked = {c.session_id for trace, owners in mixed.values() for c in trace.claims if c.session_id not in owners}
+    return pieces.Scope(
+        session_ids=[location.session_id for location in locations],
+        mixed_trace_ids=list(mixed),
+        outranked_ids=list(outranked),
+        first_day=min(location.first_received_at for location in locations).date(),
+        last_day=max(location.last_received_at for location in locations).date(),
     )

@@ -6,8 +6,7 @@ from datetime import date, datetime
 
 from aftercall.clickhouse.database import Database
 from aftercall.clickhouse.marks import MIXED_TRACES, MixedTrace
-from aftercall.frameworks.identity import CONVERSATION_LOG_SCOPES, SPARE_LOGS
-from aftercall.schema.evidence import LogRecord, Report, Span
+from aftercall.schema.evidence import LogRecord, LogUse, Report, Span
 
 FILES = """
     SELECT session_id, groupUniqArray(trace_id) AS trace_ids, min(first_received_at) AS first_received_at,
@@ -38,16 +37,30 @@ LOGS = f"""
     SELECT SessionId AS session_id, TraceId AS trace_id, SpanId AS span_id, ScopeName AS scope,
         EventName AS event_name, toUnixTimestamp64Nano(Timestamp) AS time_ns, Position AS position, Body AS body,
         LogAttributes AS attributes, ResourceAttributes AS resource
-    FROM otel_logs WHERE {IN_SCOPE}
-        AND (ScopeName IN {{scopes:Array(String)}} OR EventName != '' OR mapContains(LogAttributes, 'event.name'))
-        AND ([ScopeName, Body] = {{spare_logs:Array(String)}}) = {{spare:Bool}}
+    FROM otel_logs WHERE Use = {{use:UInt8}} AND {IN_SCOPE}
     ORDER BY Timestamp, Position, Digest LIMIT 1 BY SessionId, TraceId, Timestamp, Position, Digest
 """
 
-REPORTS = """
+_REPORTED = "received_on BETWEEN {first_day:Date} AND {last_day:Date} AND session_id IN {session_ids:Array(String)}"
+REPORTS = f"""
     SELECT session_id, kind, body FROM reports
-    WHERE received_on BETWEEN {first_day:Date} AND {last_day:Date} AND session_id IN {session_ids:Array(String)}
-    ORDER BY digest LIMIT 1 BY session_id, digest
+    WHERE {_REPORTED} ORDER BY digest LIMIT 1 BY session_id, digest
+"""
+
+# Once read, an attribute or an event takes far more memory than its bytes, and so does each value of a report.
+WEIGHT = f"""
+    SELECT toUInt64(sum(weight)) FROM (
+        SELECT byteSize(SpanAttributes, ResourceAttributes, Events.Attributes) + 200 * length(Events.Name)
+            + 50 * (length(SpanAttributes) + length(ResourceAttributes) + arraySum(length, Events.Attributes)) AS weight
+        FROM otel_traces FINAL WHERE {IN_SCOPE}
+        UNION ALL
+        SELECT byteSize(Body, LogAttributes, ResourceAttributes) + 500
+            + 50 * (length(LogAttributes) + length(ResourceAttributes))
+        FROM otel_logs FINAL WHERE Use != {LogUse.NONE} AND {IN_SCOPE}
+        UNION ALL
+        SELECT length(body) + 100 * (countSubstrings(body, '[') + countSubstrings(body, char(123)))
+        FROM reports FINAL WHERE {_REPORTED}
+    ) SETTINGS max_block_size = 64
 """
 
 
@@ -88,11 +101,14 @@ async def spans(db: Database, scope: Scope) -> list[Span]:
     return list({(span.trace_id, span.span_id): span for span in rows}.values())
 
 
-async def logs(db: Database, scope: Scope, *, spare: bool = False) -> list[LogRecord]:
-    """Either the records that repeat a report, or all the others."""
-    values = {"scopes": CONVERSATION_LOG_SCOPES, "spare_logs": SPARE_LOGS, "spare": spare}
-    return await db.select("logs", LogRecord, LOGS, **values, **asdict(scope))
+async def logs(db: Database, scope: Scope, use: LogUse) -> list[LogRecord]:
+    return await db.select("logs", LogRecord, LOGS, use=int(use), **asdict(scope))
 
 
 async def reports(db: Database, scope: Scope) -> list[Report]:
     return await db.select("reports", Report, REPORTS, **asdict(scope))
+
+
+async def weight(db: Database, scope: Scope) -> int:
+    """In bytes. Unlike a file's `size`, it counts a resent piece once."""
+    return (await db.column("weight", int, WEIGHT, **asdict(scope)))[0]

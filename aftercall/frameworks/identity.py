@@ -32,6 +32,7 @@ END_SPANS = (("livekit-agents", "agent_session"), ("pipecat.turn", "conversation
 END_LOGS = (("chat_history", "session report"),)
 
 # Assembly reads log records from these scopes, and records that have an event name. The rest are application logs.
+# The receiver files each record by these, so a change here holds for records that arrive after it.
 CONVERSATION_LOG_SCOPES = ("chat_history", "evaluations")
 
 # (scope, body) of records that repeat a report. They are read only for a call that `needs_spare_logs`.

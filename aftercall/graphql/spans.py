@@ -15,7 +15,6 @@ from aftercall.schema.errors import Rejected
 from aftercall.schema.times import from_nanoseconds
 
 MAX_SPANS_PAGE = 2_000
-_MOST_BYTES = 512 << 20
 
 
 @strawberry.type
@@ -87,8 +86,10 @@ async def spans_page(info: Info, session_id: str, first: int, after: str | None)
 
 async def _spans_of(db: Database, session_ids: Sequence[str]) -> dict[str, list[evidence.Span]]:
     locations = await stored.locate(db, session_ids)
-    if sum(location.size for location in locations) > _MOST_BYTES:
-        raise Rejected(f"These calls hold over {_MOST_BYTES >> 20} MiB of spans. Ask for fewer at once.")
+    if sum(location.size for location in locations) > stored.MAX_CALL_BYTES:
+        raise Rejected(f"These calls hold over {stored.MAX_CALL_BYTES >> 20} MiB of spans. Ask for fewer at once.")
+    for batch in stored.batches(locations):
+        await stored.refuse_if_too_large(db, batch)
     return {call.session_id: call.spans for call in await stored.gather(db, locations)} if locations else {}
 
 

@@ -6,10 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
-from aftercall.frameworks.identity import END_LOGS
+from aftercall.frameworks.identity import CONVERSATION_LOG_SCOPES, END_LOGS, SPARE_LOGS
 from aftercall.receiver.columns import EMPTY, field, hexadecimal, is_id, nanoseconds, timestamps
 from aftercall.receiver.records import Decoded, Records
 from aftercall.receiver.values import as_text
+from aftercall.schema.evidence import LogUse
 
 
 def decode_logs(payloads: Sequence[bytes]) -> Decoded:
@@ -36,6 +37,7 @@ def decode_logs(payloads: Sequence[bytes]) -> Decoded:
         "EventName": field(logs, "event_name"),
         "Position": records.positions(),
     }
+    columns["Use"] = _uses(records, columns)
     return records.keep(
         "otel_logs",
         columns,
@@ -45,6 +47,13 @@ def decode_logs(payloads: Sequence[bytes]) -> Decoded:
         start_ns=time,
         end_ns=time,
     )
+
+
+def _uses(records: Records, columns: dict[str, pa.Array]) -> pa.Array:
+    is_event = pc.or_(pc.not_equal(columns["EventName"], EMPTY), records.have_any(["event.name"]))
+    is_read = pc.or_(is_event, pc.is_in(columns["ScopeName"], pa.array(CONVERSATION_LOG_SCOPES)))
+    use = pc.if_else(records.match_any([SPARE_LOGS], columns["Body"]), int(LogUse.SPARE), int(LogUse.CONVERSATION))
+    return pc.if_else(is_read, use, int(LogUse.NONE)).cast(pa.uint8())
 
 
 def _optional_id(ids: pa.Array, digits: int) -> pa.Array:

@@ -6,7 +6,7 @@ JSON, and bytes are base64. A log's body follows the same rule.
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 Attributes = dict[str, str]
 
@@ -50,6 +50,15 @@ class LogRecord:
     body: str
     attributes: Attributes
     resource: Attributes
+
+
+class LogUse(IntEnum):
+    """What assembly makes of a log record."""
+
+    NONE = 0
+    SPARE = 1
+    """It repeats a report, and is read only for a call that lacks the report."""
+    CONVERSATION = 2
 
 
 class ReportKind(StrEnum):

@@ -5,6 +5,7 @@ import json
 from google.protobuf.internal.encoder import _VarintBytes
 from livekit.protocol.metrics import MetricsRecordingHeader
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from tests.support.samples import PROTOBUF, key_values, span
 
@@ -14,6 +15,7 @@ MULTIPART = {"Content-Type": "multipart/form-data; boundary=b0undary"}
 UPLOAD = "/observability/recordings/v0"
 ATTRIBUTE, EVENT, LINK = 9, 11, 13
 _SPAN = span("chat", {"session.id": CALL, "gen_ai.request.model": "m"}, trace=CALL).SerializeToString()
+SPAN_ID = Span.FromString(_SPAN).span_id
 _LOG = LogRecord(event_name="gen_ai.user.message", attributes=key_values({"session.id": CALL})).SerializeToString()
 
 

@@ -33,6 +33,7 @@ PRIMARY KEY (SessionId, TraceId) ORDER BY (SessionId, TraceId, SpanId)
 SETTINGS index_granularity = 512, index_granularity_bytes = 2097152, $stream;
 
 -- A record has no id, and two equal ones can both be real. Its place in its request tells them apart.
+-- `Use` is a `LogUse`. It leads the key, since assembly has no use for most records.
 CREATE TABLE IF NOT EXISTS otel_logs (
     Timestamp DateTime64(9, 'UTC') CODEC(Delta, ZSTD(1)),
     TraceId String,
@@ -53,11 +54,12 @@ CREATE TABLE IF NOT EXISTS otel_logs (
     SessionId String CODEC(ZSTD(1)),
     ReceivedOn Date,
     Position UInt32,
+    Use UInt8,
     Digest UInt64 MATERIALIZED cityHash64(SpanId, ScopeName, EventName, Body, mapValues(LogAttributes), mapValues(ResourceAttributes)),
     INDEX by_trace TraceId TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX by_time Timestamp TYPE minmax GRANULARITY 16
 ) ENGINE = ReplacingMergeTree PARTITION BY ReceivedOn
-PRIMARY KEY (SessionId, TraceId) ORDER BY (SessionId, TraceId, Timestamp, Position, Digest)
+PRIMARY KEY (Use, SessionId, TraceId) ORDER BY (Use, SessionId, TraceId, Timestamp, Position, Digest)
 SETTINGS index_granularity = 1024, index_granularity_bytes = 2097152, $stream;
 
 CREATE TABLE IF NOT EXISTS reports (
