@@ -118,12 +118,11 @@ def sustained(scale, rate=10_000):
 def uploads(scale):
     calls = round(6_000 * scale)
     requests = [request for number in range(calls) for request in loads.livekit_upload(number)]
-    with serving() as server:
-        before = cpu_seconds(server)
-        elapsed = timed(send_http, server.url, requests, in_flight=64)
-        until(lambda: time.sleep(1) or server.summary().get("sessionsPending") == calls, 120)
-        cpu = cpu_seconds(server) - before
-    show(
-        "LiveKit calls of 20 messages, stored and assembled",
-        f"{calls / cpu:,.0f} a CPU-second; {calls / elapsed:,.0f} a second",
-    )
+    for in_flight in (64, 512):
+        with serving() as server:
+            before = cpu_seconds(server)
+            elapsed = timed(send_http, server.url, requests, in_flight)
+            until(lambda server=server: time.sleep(1) or server.summary().get("sessionsPending") == calls, 120)
+            cpu = cpu_seconds(server) - before
+        what = f"LiveKit calls of 20 messages, {in_flight} requests in flight"
+        show(what, f"{calls / cpu:,.0f} stored and assembled a CPU-second; {calls / elapsed:,.0f} a second")

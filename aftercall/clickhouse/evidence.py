@@ -76,7 +76,8 @@ async def refuse_if_too_large(db: Database, batch: list[Location]) -> None:
 
 async def gather(db: Database, locations: list[Location]) -> list[Evidence]:
     mixed, scope = _mixed(locations), _scope(locations)
-    spans = await pieces.spans(db, scope) if any(any(location.trace_ids) for location in locations) else []
+    has_traces = any(any(location.trace_ids) for location in locations)
+    spans = await pieces.spans(db, scope, large=locations[0].size > BATCH_BYTES) if has_traces else []
     spans_by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
         if span.trace_id in mixed:

@@ -94,9 +94,9 @@ async def mixed_traces(db: Database, session_ids: Collection[str]) -> list[Mixed
     return await db.select("mixed_traces", MixedTrace, MIXED_TRACES % TRACES_OF_CALLS, session_ids=list(session_ids))
 
 
-async def spans(db: Database, scope: Scope) -> list[Span]:
-    """Each span once, by start time. Sorting here spares the store a copy of every attribute."""
-    rows = await db.select("spans", Span, SPANS, **asdict(scope))
+async def spans(db: Database, scope: Scope, *, large: bool) -> list[Span]:
+    """Each span once, by start time. Doing that here is quicker, unless resent copies could fill the memory."""
+    rows = await db.select("spans", Span, f"{SPANS} SETTINGS final = {large:d}", **asdict(scope))
     rows.sort(key=lambda span: (span.start_ns, span.end_ns, span.span_id, span.trace_id, len(span.attributes)))
     return list({(span.trace_id, span.span_id): span for span in rows}.values())
 

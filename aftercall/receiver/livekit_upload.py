@@ -5,11 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from aiohttp import web
 from google.protobuf.message import DecodeError
-from livekit.protocol.metrics import MetricsRecordingHeader
 from multipart import MultipartError, MultipartSegment, PushMultipartParser, parse_options_header
 from pydantic_core import to_json
 
@@ -21,6 +20,9 @@ from aftercall.receiver.statuses import UnsupportedFormat
 from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.evidence import Report, ReportKind
+
+if TYPE_CHECKING:
+    from livekit.protocol.metrics import MetricsRecordingHeader
 
 _MAX_PARTS = 16
 
@@ -47,7 +49,7 @@ async def store_upload(ingest: Ingest, request: web.Request, hold: Hold) -> None
     await ingest.report([Report(session_id=header.room_id, kind=ReportKind.LIVEKIT, body=stored)], mask=mask)
 
 
-def _report_body(header: MetricsRecordingHeader, chat_history: bytearray, start_ms: int, has_audio: bool) -> str:
+def _report_body(header: "MetricsRecordingHeader", chat_history: bytearray, start_ms: int, has_audio: bool) -> str:
     body = {
         "job_id": header.job_id,
         "duration_ms": header.duration,
@@ -102,7 +104,9 @@ async def _chunks_by_part(request: web.Request) -> AsyncIterator[tuple[str, byte
         raise Rejected(f"The multipart body is malformed: {error}") from None
 
 
-def _header(encoded: bytearray) -> MetricsRecordingHeader:
+def _header(encoded: bytearray) -> "MetricsRecordingHeader":
+    from livekit.protocol.metrics import MetricsRecordingHeader  # it brings all of LiveKit's protocol
+
     try:
         header = MetricsRecordingHeader.FromString(bytes(encoded))
     except DecodeError:

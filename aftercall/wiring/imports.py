@@ -1,5 +1,6 @@
 """Keeps start-up quick and the process small."""
 
+import os
 import sys
 from importlib import import_module
 from importlib.abc import MetaPathFinder
@@ -24,3 +25,5 @@ def leave_out_unused() -> None:
     sys.meta_path.insert(0, left_out)
     import_module("structlog")
     left_out.names.remove("rich")
+    # Arrow's own allocator would be the process's third, and is no quicker here.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

@@ -111,3 +111,17 @@ def test_assembly_is_told_the_size_of_the_rows_when_they_outgrow_the_request():
     (mark,) = TRACES.decode([payload]).rows.marks.to_pylist()
 
     assert mark["size"] == pytest.approx(100 * 10_000, rel=0.1)
+
+
+def test_a_call_that_outgrows_its_limit_fails_alone_and_a_resend_does_not_count(server):
+    path, body, headers = crowds.events(1_400_000)
+    for _ in range(2):
+        assert server.http(path, body, headers).status == 200
+    server.send(report(crowds.CALL))
+    server.await_session(crowds.CALL, "PENDING", seconds=120, spanCount=1)
+
+    assert server.http(path, body.replace(crowds.SPAN_ID, b"another!"), headers).status == 200
+    server.send(report(beside := unique()))
+
+    assert "over the limit of 512 MiB" in server.await_session(crowds.CALL, "FAILED", seconds=120)["failure"]
+    server.await_session(beside, "PENDING")
