@@ -82,7 +82,8 @@ def _review(server, subject, **calls):
         call = server.gql(DRAW, scope=scope)["session"]["id"]
         assert server.gql(SUBMIT, i={"sessionId": call, "value": 1, **subject})["review"]["drawn"]
 
-    for _ in range(SUGGESTED_LABELS - sum(side["reviewedCount"] for side in server.gql(LABELS, scope=scope).values())):
+    given = sum(side["reviewedCount"] for side in server.gql(LABELS, scope=scope).values())
+    for _ in range(SUGGESTED_LABELS - given - (1 + REPEATS)):
         answer_one()
     measure(f"drawing and answering a review, {'one agent' if calls else 'every agent'}", answer_one, server)
 

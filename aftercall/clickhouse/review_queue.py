@@ -149,12 +149,11 @@ async def _drawn(db: Database, queue: Queue) -> list[_Drawn]:
         return []
     bind = Values()
     judged = JudgedCalls.of(queue.subject, queue.calls, bind)
-    sql = f"""
-        SELECT id, {judged.value} = 1 AS said_yes, length(turns.role) AS turn_count
-        FROM sessions FINAL PREWHERE {sessions.ROWS_OF} WHERE {judged.where} AND {judged.judge} = {bind(queue.judge.id)}
-    """
+    in_queue = f"{judged.where} AND {judged.judge} = {bind(queue.judge.id)}"
+    columns = f"id, {judged.value} = 1 AS said_yes, length(turns.role) AS turn_count, {in_queue} AS in_queue"
+    sql = f"{sessions.newest_rows(columns, sessions.ROWS_OF)} AND in_queue"
     keys = sessions.values_of(await sessions.keys_of(db, [draw.session_id for draw in draws]))
-    calls = {call.id: call for call in await db.select("drawn_calls", _Call, sql, **keys, **bind.bound)}
+    calls = {call.id: call for call in await db.scan("drawn_calls", _Call, sql, **keys, **bind.bound)}
     return [
         _Drawn(
             call.id,

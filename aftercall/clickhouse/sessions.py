@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
-from enum import Enum
+from enum import StrEnum
 from operator import attrgetter
 
 from aftercall.clickhouse import days
@@ -33,19 +33,19 @@ class Key:
     id: str
 
 
-class Detail(Enum):
-    WHOLE = "turns, system_prompt"
-    VERDICTS = """
+class Detail(StrEnum):
+    WHOLE = COLUMNS
+    VERDICTS = f"""{_BUT_THE_TEXT},
         arrayMap(role -> CAST((role, ''), 'Tuple(role String, text String)'), turns.role) AS turns, '' AS system_prompt
     """
     """The turns have no text, and there is no system prompt. Those are most of a call's bytes."""
 
 
-def newest_rows(where: str, detail: Detail = Detail.WHOLE) -> str:
-    """For a condition on the key. FINAL would read their neighbours' transcripts too."""
+def newest_rows(columns: str, where: str) -> str:
+    """For a condition on the key. FINAL would read their neighbours too."""
     return f"""
         SELECT * EXCEPT (version, gone) FROM (
-            SELECT {_BUT_THE_TEXT}, {detail.value}, version, gone FROM sessions PREWHERE {where}
+            SELECT {columns}, version, gone FROM sessions PREWHERE {where}
             ORDER BY version DESC LIMIT 1 BY agent_id, started_at, id
         ) WHERE NOT gone
     """
@@ -53,7 +53,7 @@ def newest_rows(where: str, detail: Detail = Detail.WHOLE) -> str:
 
 async def load_all(db: Database, ids: Collection[str]) -> list[Session]:
     """Oldest write first. A call has two rows only when a crash came between the two months of a move."""
-    sql = newest_rows(HAS_ID) + "ORDER BY version"
+    sql = newest_rows(COLUMNS, HAS_ID) + "ORDER BY version"
     return await db.select("sessions", Session, sql, ids=list(ids)) if ids else []
 
 
@@ -63,7 +63,7 @@ async def load(db: Database, ids: Collection[str]) -> dict[str, Session]:
 
 async def load_by_key(db: Database, keys: Sequence[Key], detail: Detail) -> list[Session]:
     """In the order of the keys."""
-    rows = await db.select("sessions", Session, newest_rows(ROWS_OF, detail), **values_of(keys)) if keys else []
+    rows = await db.select("sessions", Session, newest_rows(detail, ROWS_OF), **values_of(keys)) if keys else []
     found = {_key(session): session for session in rows}
     return [found[key] for key in map(_key, keys) if key in found]
 

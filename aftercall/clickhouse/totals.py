@@ -13,10 +13,10 @@ from aftercall.schema.monitors import Monitor
 
 TOTALS = ", ".join(f"sum({name}) AS {name}" for name in SUMS)
 
+# Without the last sum, a day whose calls are all open would be dropped.
 BY_AGENT = f"""
-    SELECT agent_id, {TOTALS},
-        groupArray((day, pending + judged + failed + no_transcript + nothing_to_judge, met, unmet)) AS days
-    FROM (SELECT agent_id, day, {TOTALS} FROM %s GROUP BY agent_id, day) GROUP BY agent_id
+    WITH sumMap([day], [pending + judged + failed + no_transcript + nothing_to_judge], [met], [unmet], [1]) AS by_day
+    SELECT agent_id, {TOTALS}, arrayZip(by_day.1, by_day.2, by_day.3, by_day.4) AS days FROM %s GROUP BY agent_id
 """
 ACTIVITY = """
     SELECT agent_id, sum(duration_ms) / nullIf(sum(timed), 0) AS mean_duration_ms,
@@ -121,10 +121,12 @@ async def activity(db: Database, agent_ids: Sequence[str], calls: CallFilter) ->
     return {id: rows[0] for id, rows in found.items()}
 
 
-async def by_goal(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[GoalTotals]]:
+async def by_goal(
+    db: Database, agent_ids: Sequence[str], calls: CallFilter, only: str | None = None
+) -> dict[str, list[GoalTotals]]:
     """Worst first."""
     columns = ("name", "question", "judged", "total", "last_call")
-    return await _grouped(db, GoalTotals, BY_GOAL, agent_ids, calls, GOALS, *columns)
+    return await _grouped(db, GoalTotals, BY_GOAL, agent_ids, calls, GOALS, *columns, name=only)
 
 
 async def goal_names(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[str]]:
@@ -155,10 +157,18 @@ async def by_monitor(db: Database, monitors: Sequence[Monitor], calls: CallFilte
 
 
 async def _grouped(
-    db: Database, row: type[Row], sql: str, agent_ids: Sequence[str], calls: CallFilter, rollup: Rollup, *columns: str
+    db: Database,
+    row: type[Row],
+    sql: str,
+    agent_ids: Sequence[str],
+    calls: CallFilter,
+    rollup: Rollup,
+    *columns: str,
+    name: str | None = None,
 ) -> dict[str, list[Row]]:
     bind = Values()
-    source = (await days.of(db, replace(calls, agent_ids=tuple(agent_ids)))).source(rollup, bind, *columns)
+    counted = await days.of(db, replace(calls, agent_ids=tuple(agent_ids)))
+    source = counted.source(rollup, bind, *columns, where="1" if name is None else f"name = {bind(name)}")
     found: dict[str, list[Row]] = {}
     for totals in await db.select(row.__name__, row, sql % source, **bind.bound):
         found.setdefault(totals.agent_id, []).append(totals)

@@ -17,7 +17,7 @@ from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter, call_filter
 from aftercall.graphql.mistakes import LONGEST_GOAL, UserError, attempt, checked_text
 from aftercall.graphql.pages import Connection, Page
-from aftercall.graphql.totals import GoalSummary, StatusCounts
+from aftercall.graphql.totals import GoalRate, GoalSummary, StatusCounts
 from aftercall.schema import conversation
 from aftercall.schema.conversation import MAX_ID_BYTES, GoalSource
 from aftercall.schema.errors import Invalid
@@ -82,6 +82,12 @@ class Agent:
     async def goal_summary(self, info: Info, filter: SessionFilter | None = None) -> GoalSummary:
         calls = call_filter(filter)
         return GoalSummary.of(self.id, calls, await self._totals(info, calls))
+
+    @described
+    async def goal_rate(self, info: Info, name: str, filter: SessionFilter | None = None) -> GoalRate | None:
+        """One row of `goalSummary.goals`. Null when these calls have no verdict on that goal."""
+        found = await info.context.load(totals.by_goal, str(self.id), call_filter(filter), name)
+        return GoalRate.of(found[0]) if found else None
 
     @described
     async def goal_names(self, info: Info) -> list[str]:

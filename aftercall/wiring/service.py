@@ -60,7 +60,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
 
         ingest = Ingest(_pool(stack, backend, WRITERS, **ONE_THREAD), settings, analyzer.pieces_stored)
         stack.push_async_callback(ingest.drain)
-        api_db, health_db = _pool(stack, backend, 6, **api.QUERY_LIMITS), _pool(stack, backend, 1)
+        api_db, health_db = _pool(stack, backend, 6, **api.QUERY_SETTINGS), _pool(stack, backend, 1)
         backlog, waiting = await asyncio.gather(jobs.backlog(api_db), runs.count_waiting(api_db))
         access = Access(settings)
         grpc = GrpcReceiver(ingest, access, partial(listeners.store_is_up, health_db))

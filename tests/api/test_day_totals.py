@@ -12,6 +12,7 @@ TOTALS = """query($filter: SessionFilter) {
   monitors { nodes { summary(filter: $filter) { sessionCount judgedCount affectedCount days { day affectedCount } } } }
   failures(scope: {goalName: "refund"}, filter: $filter) { judgedCount failureCount }
   agents { nodes { id activity(filter: $filter) { meanDurationMs inputTokens }
+    goalRate(name: "refund", filter: $filter) { name metTotal } unknown: goalRate(name: "?") { name }
     goalSummary(filter: $filter) { sessionsTotal metTotal unmetTotal sessionsWithoutTranscript
     days { day sessionCount metTotal }
     goals { name description metTotal unmetTotal days { day sessionCount } } } } } }"""
@@ -42,6 +43,11 @@ def test_stored_days_give_the_same_totals_through_late_pieces_and_erasure(serve,
         """No call is simulated, but stored days cannot know that."""
         for times in ({}, {"startedFrom": ago(4.5 * DAY), "startedBefore": ago(1.5 * DAY)}, {"startedFrom": ago(-DAY)}):
             assert totals(**times) == totals(**times, simulated=False)
+        for agent in totals()["agents"]["nodes"]:
+            assert [*filter(None, [agent["goalRate"]])] == [
+                {key: goal[key] for key in ("name", "metTotal")} for goal in agent["goalSummary"]["goals"]
+            ]
+            assert agent["unknown"] is None
         return totals()["statusCounts"]
 
     def store_the_days():

@@ -219,3 +219,20 @@ def test_more_rows_take_no_more_queries(server):
 
     # A wider question may look at stored days, or one window further back. A query a row would add nine.
     assert many <= few + 2
+
+
+def test_a_listed_call_is_the_same_whichever_field_is_asked_for_and_however(serve):
+    """A list reads the text only when it sees a field that needs it."""
+    server = serve(AFTERCALL_MASK=True)
+    said = [{"role": "system", "content": "Be kind."}, {"role": "user", "content": "Ring 415-555-0132"}]
+    server.send(report("call", messages=said))
+    server.await_session("call", "PENDING")
+    described = server.gql('{ __type(name: "Session") { fields { name type { kind ofType { kind } } } } }')["fields"]
+    plain = [f["name"] for f in described if (f["type"]["ofType"] or f["type"])["kind"] in ("SCALAR", "ENUM")]
+
+    assert {"masked", "systemPrompt", "turnCount"} <= {*plain}
+    for field in [*plain, "said: transcript { text }"]:
+        alone = server.gql(f'{{ session(id: "call") {{ {field} }} }}')
+        fragments = f"fragment A on Session {{ ...B }} fragment B on Session {{ ... on Session {{ {field} }} }}"
+        assert server.gql(f"{{ sessions {{ nodes {{ {field} }} }} }}")["nodes"] == [alone]
+        assert server.gql(f"{{ sessions {{ edges {{ node {{ ...A }} }} }} }} {fragments}")["edges"] == [{"node": alone}]

@@ -11,7 +11,12 @@ from aftercall.graphql.sessions import RECORDING_PATH
 from aftercall.recordings import Recordings
 from aftercall.schema.settings import Settings
 
-QUERY_LIMITS: dict[str, str | int] = {**ONE_THREAD, "max_execution_time": 20, "max_memory_usage": 2 << 30}
+QUERY_SETTINGS: dict[str, str | int] = {
+    **ONE_THREAD,
+    "max_execution_time": 20,
+    "max_memory_usage": 2 << 30,
+    "optimize_move_to_prewhere": 0,  # it takes a tenth of a small query's time, and FINAL leaves it little to move
+}
 
 
 def routes(backend: Backend, db: Database, settings: Settings, work_queued: Callable[[], None]) -> list[web.RouteDef]:

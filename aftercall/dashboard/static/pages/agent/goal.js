@@ -17,9 +17,8 @@ import { AGENT_CALLS } from "../calls.js";
 import { CorrectedStat } from "../review/summary.js";
 import { CompletionChart, CompletionStat } from "./completion.js";
 
-const AGENT_NAME = gql`query AgentName($id: ID!) { agent(id: $id) { id name } }`;
-const GOAL = gql`query Goal($id: ID!, $filter: SessionFilter) {
-  agent(id: $id) { goalSummary(filter: $filter) { goals { name description ...Totals days { day ...Totals } } } }
+const GOAL = gql`query Goal($id: ID!, $name: String!, $filter: SessionFilter) {
+  agent(id: $id) { id name goalRate(name: $name, filter: $filter) { description ...Totals days { day ...Totals } } }
 }`;
 
 const NO_VERDICTS = { metTotal: 0, unmetTotal: 0, completionRate: null, days: [] };
@@ -46,15 +45,15 @@ function Failures({ id, name, filter }) {
 }
 
 export function GoalPage({ id, name }) {
-  const agent = useQuery(AGENT_NAME, { id }).data?.agent;
   const filter = useScope();
   const scope = { agentId: id, goalName: name };
-  const query = useQuery(GOAL, { id, filter: { ...filter, goalName: name } }, { every: 60 });
+  const query = useQuery(GOAL, { id, name, filter }, { every: 60 });
+  const agent = query.data?.agent;
   if (agent === null)
     return html`
       <${NotFound} what="agent" />
     `;
-  const goal = query.data?.agent?.goalSummary.goals.find((goal) => goal.name === name) ?? NO_VERDICTS;
+  const goal = agent?.goalRate ?? NO_VERDICTS;
   const trail = [
     ["Agents", ["agents"]],
     [agentName(agent ?? { id }), ["agents", id, "goals"]],
