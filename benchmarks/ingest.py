@@ -5,6 +5,8 @@ import threading
 import time
 from contextlib import closing
 
+import numpy as np
+
 from benchmarks import loads
 from benchmarks.harness import (
     cpu_seconds,
@@ -104,12 +106,12 @@ def sustained(scale, rate=10_000):
         disk = sum(file.stat().st_size for file in (server.folder / "data").rglob("*") if file.is_file())
     show(f"spans a second for {elapsed:.0f} s", f"{sent / elapsed:,.0f}, on {cpu / elapsed:.2f} cores")
     show("acknowledged in", f"{percentile(waits, 50)} at p50, {percentile(waits, 99)} at p99")
-    fifths = [samples[len(samples) * n // 5 : len(samples) * (n + 1) // 5] for n in range(5)]
-    show(
-        "most open calls, in each fifth of the run",
-        ", ".join(f"{max(open for open, _ in fifth):,.0f}" for fifth in fifths),
-    )
-    show("most memory, in each fifth of the run", ", ".join(f"{max(mb for _, mb in fifth)} MB" for fifth in fifths))
+    for what, series in zip(("open calls", "MB of memory"), zip(*samples, strict=True), strict=True):
+        fifths = np.array_split(series, 5)
+        show(
+            f"{what} in each fifth of the run, median (most)",
+            ", ".join(f"{np.median(f):,.0f} ({max(f):,.0f})" for f in fifths),
+        )
     show("last call assembled, 10 s of idle time included", f"{lag:.1f} s after the last span")
     show("an agent's summary meanwhile", f"{percentile(queries, 50)} at p50, {percentile(queries, 95)} at p95")
     show("disk a span, assembled calls included", f"{disk / sent:,.0f} bytes")

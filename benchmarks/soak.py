@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import statistics
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -40,19 +41,18 @@ def run(scale):
                     until(lambda request=request: _deliver(server, request), 120)
                 acknowledged[id] = expected
 
-        kills, memory, end = 0, [], time.monotonic() + 900 * scale
+        kills, memory, half_time = 0, [], time.monotonic() + 450 * scale
         with ThreadPoolExecutor() as pool:
             clients = [pool.submit(client, make) for make in (_report, _upload, _spans)]
             try:
-                # The last third has no kills, which would hide a leak.
-                while (left := end - time.monotonic()) > 0:
+                while (left := half_time - time.monotonic()) > 0:
                     time.sleep(min(left, chance.uniform(5, 40) * min(1, 2 * scale)))
-                    if end - time.monotonic() > 300 * scale:
-                        server.kill()
-                        server.start()
-                        kills += 1
-                    else:
-                        memory.append(memory_mb(server))
+                    server.kill()
+                    server.start()
+                    kills += 1
+                # The second half has no kills, which would hide a leak.
+                for _ in range(10):
+                    memory.append(statistics.median_low(time.sleep(scale) or memory_mb(server) for _ in range(45)))
             finally:
                 done.set()
         for finished in clients:
@@ -69,7 +69,7 @@ def run(scale):
     assert dict(stored) == acknowledged
     show(f"{900 * scale:.0f} s with {kills} kills", f"{len(stored):,} calls acknowledged, each stored once and whole")
     show("their statuses", ", ".join(f"{count:,} {status}" for status, count in counts.items() if count))
-    show("memory after the last kill", ", ".join(f"{megabytes}" for megabytes in memory) + " MB")
+    show("median memory, in each tenth of the second half", ", ".join(f"{megabytes}" for megabytes in memory) + " MB")
 
 
 def _report(number):
