@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from importlib.resources import files
 from string import Template
+from typing import NoReturn
 
 from aftercall.clickhouse.database import Database, on_cluster
 from aftercall.schema.errors import CannotStart
@@ -44,6 +45,13 @@ def replicated(statement: str, cluster: str) -> str:
     return re.sub(defines, lambda found: found[0] + on_cluster(cluster), statement, count=1, flags=re.MULTILINE)
 
 
+def refuse_unknown(what: str, source: str, unknown: Collection[str]) -> NoReturn:
+    """A release only adds migrations at the end, so any other that is unknown is of a format that was withdrawn."""
+    if unknown and max(unknown) < max(migrations()):
+        raise CannotStart(f"The {what} is in a format that this aftercall cannot read ({source}). See CHANGELOG.md.")
+    raise CannotStart(f"The {what} was written by a newer aftercall ({source}). Upgrade this one.")
+
+
 async def migrate(db: Database) -> None:
     if await db.column("restoring", bool, f"EXISTS VIEW {UNFINISHED_RESTORE}") == [True]:
         raise CannotStart(
@@ -58,7 +66,7 @@ async def apply(db: Database, wanted: Collection[str]) -> None:
     applied = set(await db.column("migrations", str, "SELECT name FROM migrations"))
     known = migrations()
     if unknown := applied - known.keys():
-        raise CannotStart(f"The store was written by a newer aftercall (migration {max(unknown)}). Upgrade this one.")
+        refuse_unknown("store", f"migration {max(unknown)}", unknown)
     for name, statements in known.items():
         if name in wanted and name not in applied:
             for statement in statements:

@@ -7,7 +7,7 @@ from clickhouse_connect.driver.binding import quote_identifier
 
 from aftercall.clickhouse.backup_file import FORMAT, Manifest
 from aftercall.clickhouse.database import Database, on_cluster
-from aftercall.clickhouse.migrate import UNFINISHED_RESTORE, apply, migrations, replicated
+from aftercall.clickhouse.migrate import UNFINISHED_RESTORE, apply, migrations, refuse_unknown, replicated
 from aftercall.clickhouse.snapshot import DATA_TABLES
 from aftercall.schema.errors import CannotStart, Unavailable
 
@@ -16,8 +16,8 @@ EVERYTHING = f"SELECT name FROM system.tables WHERE database = currentDatabase()
 
 
 def refuse_newer(manifest: Manifest) -> None:
-    if manifest.format > FORMAT or set(manifest.migrations) - migrations().keys():
-        raise CannotStart(f"The backup was written by a newer aftercall ({manifest.release}). Upgrade this one.")
+    if (unknown := set(manifest.migrations) - migrations().keys()) or manifest.format > FORMAT:
+        refuse_unknown("backup", manifest.release, unknown)
 
 
 @asynccontextmanager

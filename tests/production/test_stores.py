@@ -52,13 +52,14 @@ def test_processes_that_start_at_once_migrate_safely_and_share_the_store(serve, 
     assert sorted(judge.calls) == sorted(set(judge.calls))
 
 
-def test_a_store_from_a_newer_release_is_refused(serve, clickhouse_url):
+@pytest.mark.parametrize(("migration", "why"), [("9999_future", "newer aftercall"), ("0001_withdrawn", "cannot read")])
+def test_a_store_in_an_unknown_format_is_refused(serve, clickhouse_url, migration, why):
     server = serve(AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
     server.stop()
-    query(clickhouse_url, "INSERT INTO migrations (name) SELECT '9999_future'")
+    query(clickhouse_url, f"INSERT INTO migrations (name) SELECT '{migration}'")
 
     assert server.spawn().process.wait(30) == 1
-    assert "newer aftercall (migration 9999_future)" in server.log()
+    assert f"{why} (migration {migration})" in server.log()
 
 
 def test_an_unreachable_store_is_told_without_its_password(serve, tmp_path):
