@@ -54,7 +54,7 @@ async def fill(folder, calls, agents):
     with closing(EmbeddedBackend(folder)) as backend, closing(Database(backend, threads=1)) as db:
         await migrate(db)
         end = await _monitors_created_at(db)
-        (stored,) = await db.column("stored", int, "SELECT count() FROM session_keys FINAL")
+        (stored,) = await db.column("stored", int, "SELECT count() FROM session_keys FINAL WHERE id LIKE 'RM%'")
         total = calls + int(calls * ((now() - end) / timedelta(days=DAYS))) * bool(stored)
         shared = {"text": corpus(), "end": end, "calls": calls, "agents": agents}
         for first in range(stored, total, _CHUNK):

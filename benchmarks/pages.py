@@ -13,7 +13,8 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import CACHE, cpu_seconds, percentile, show, timed
 from benchmarks.history import DAYS, MONITOR_IDS
-from tests.support.samples import ago
+from tests.support.api import unique
+from tests.support.samples import ago, report
 from tests.support.server import Server
 
 REPEATS = 20
@@ -135,6 +136,11 @@ def _measure_pages(server, experiment):
     with ThreadPoolExecutor(6) as pool:
         for what, bodies in queries.items():
             measure(f"page: {what}", lambda bodies=bodies: list(pool.map(ask, bodies)), server)
+        # For two minutes after this, all of yesterday is counted from its calls.
+        server.send(report(late := unique(), agent="agent-1", started_ago=86_400))
+        server.await_session(late, "PENDING")
+        for what in ("all agents", "an agent's overview", "one monitor, on every agent"):
+            measure(f"just after a late call: {what}", lambda what=what: list(pool.map(ask, queries[what])), server)
 
 
 def _queries_of(browser, url):
