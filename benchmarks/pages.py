@@ -136,7 +136,7 @@ def _measure_pages(server, experiment):
     with ThreadPoolExecutor(6) as pool:
         for what, bodies in queries.items():
             measure(f"page: {what}", lambda bodies=bodies: list(pool.map(ask, bodies)), server)
-        # For two minutes after this, all of yesterday is counted from its calls.
+        # For two minutes after this, that agent's yesterday is counted from its calls.
         server.send(report(late := unique(), agent="agent-1", started_ago=86_400))
         server.await_session(late, "PENDING")
         for what in ("all agents", "an agent's overview", "one monitor, on every agent"):

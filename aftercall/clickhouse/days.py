@@ -24,7 +24,8 @@ _DAYS_A_RECOUNT = 7
 
 STATE = """
     WITH (SELECT tuple(max(as_of), max(until)) FROM day_totals_state) AS state
-    SELECT now64(3, 'UTC') AS now, state.2 AS until, groupUniqArray(toDate(hour)) AS changed
+    SELECT now64(3, 'UTC') AS now, state.2 AS until, groupUniqArray(toDate(hour)) AS changed,
+        groupUniqArray(agent_id) AS changed_agents
     FROM changed_hours WHERE changed_at > state.1 AND hour < state.2
 """
 WITH_CALLS = "SELECT DISTINCT toDate(started_at) FROM sessions WHERE toDate(started_at) >= {day:Date}"
@@ -38,6 +39,7 @@ class _State:
     until: datetime
     """Calls that started before this are stored."""
     changed: list[date]
+    changed_agents: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,22 +50,26 @@ class Days:
     since: datetime = EPOCH
     until: datetime = EPOCH
     changed: Collection[date] = ()
+    changed_agents: Collection[str] = ()
+    """Other agents' days stand."""
 
     def source(self, rollup: Rollup, bind: Values, *columns: str, where: str = "1") -> str:
         """A subquery with `agent_id`, `day` and those columns, to be summed. `where` may use any key."""
         calls = f"{self.calls.sql(bind)} AND {where}"
         if self.since >= self.until:
             return f"({rollup.count(columns, calls)} {ALL_THREADS})"
-        since, until, changed = bind(self.since, TIME), bind(self.until, TIME), bind(self.changed, "Array(Date)")
+        since, until = bind(self.since, TIME), bind(self.until, TIME)
+        agents, days = bind(self.changed_agents, "Array(String)"), bind(self.changed, "Array(Date)")
+        changed = f"agent_id IN {agents} AND %s IN {days}"
         unstored = [f"started_at >= {until}"]
         unstored += [f"started_at < {since}"] * (self.since > (self.calls.started_from or EPOCH))
-        unstored += [f"toDate(started_at) IN {changed}"] * bool(self.changed)
+        unstored += [changed % "toDate(started_at)"] * bool(self.changed)
         return f"""(
             {rollup.count(columns, f"{calls} AND ({' OR '.join(unstored)})")} {ALL_THREADS * (len(unstored) > 1)}
             UNION ALL
             SELECT agent_id, day, {", ".join(columns)} FROM {rollup.table} FINAL
             WHERE {CallFilter(agent_ids=self.calls.agent_ids).sql(bind)} AND {where}
-                AND day >= toDate({since}) AND until = least({_END_OF_DAY}, {until}) AND day NOT IN {changed}
+                AND day >= toDate({since}) AND until = least({_END_OF_DAY}, {until}) AND NOT ({changed % "day"})
         )"""
 
     def verdicts(self, subject: Subject, bind: Values, *columns: str) -> str:
@@ -81,13 +87,15 @@ async def of(db: Database, calls: CallFilter) -> Days:
         return Days(calls)
     (state,) = await db.select("stored_days", _State, STATE)
     since, end = _midnight((calls.started_from or EPOCH) + _DAY - timedelta(milliseconds=1)), calls.started_before
-    return Days(calls, since, _midnight(end) if end and end < state.until else state.until, state.changed)
+    until = _midnight(end) if end and end < state.until else state.until
+    return Days(calls, since, until, state.changed, state.changed_agents)
 
 
-async def note_changes(db: Database, starts: Iterable[datetime]) -> None:
-    """Call it before writing the calls that started at those times."""
+async def note_changes(db: Database, calls: Iterable[tuple[str, datetime]]) -> None:
+    """Call it before writing the calls with those agents and starts."""
     stored = now() - _SETTLED_AFTER + _CLOCKS_DIFFER
-    await db.insert("changed_hours", ({"hour": hour} for hour in {_hour(at) for at in starts if at < stored}))
+    changed = {(agent_id, _hour(start)) for agent_id, start in calls if start < stored}
+    await db.insert("changed_hours", ({"agent_id": agent_id, "hour": hour} for agent_id, hour in changed))
 
 
 async def refresh(db: Database, next_version: Callable[[], int], also: Collection[date] = ()) -> None:

@@ -87,8 +87,9 @@ CREATE TABLE IF NOT EXISTS day_totals_state (
     until DateTime64(3, 'UTC')
 ) ENGINE = ReplacingMergeTree(as_of) ORDER BY tuple() SETTINGS $durable;
 
--- When a call that started in this hour was last written, if it may have been counted by then.
+-- When an agent's call that started in this hour was last written, if it may have been counted by then.
 CREATE TABLE IF NOT EXISTS changed_hours (
     hour DateTime64(3, 'UTC'),
+    agent_id String,
     changed_at DateTime64(3, 'UTC') DEFAULT now64(3)
-) ENGINE = ReplacingMergeTree(changed_at) ORDER BY hour SETTINGS $durable;
+) ENGINE = ReplacingMergeTree(changed_at) ORDER BY (hour, agent_id) SETTINGS $durable;
