@@ -131,6 +131,6 @@ def _scope(locations: list[Location]) -> pieces.Scope:
         session_ids=[location.session_id for location in locations],
         mixed_trace_ids=list(mixed),
         outranked_ids=list(outranked),
-        first_day=min(location.first_received_at for location in locations).date(),
+        since=min(location.first_received_at for location in locations),
         last_day=max(location.last_received_at for location in locations).date(),
     )

@@ -17,7 +17,7 @@ FILES = """
 TRACES_OF_CALLS = "SELECT trace_id FROM session_traces WHERE session_id IN {session_ids:Array(String)}"
 
 IN_SCOPE = """
-    ReceivedOn BETWEEN {first_day:Date} AND {last_day:Date} AND (
+    ReceivedAt >= {since:DateTime64(3, 'UTC')} AND toDate(ReceivedAt) <= {last_day:Date} AND (
         SessionId IN {session_ids:Array(String)}
         OR (SessionId IN {outranked_ids:Array(String)} AND TraceId IN {mixed_trace_ids:Array(String)})
     )
@@ -41,7 +41,10 @@ LOGS = f"""
     ORDER BY Timestamp, Position, Digest LIMIT 1 BY SessionId, TraceId, Timestamp, Position, Digest
 """
 
-_REPORTED = "received_on BETWEEN {first_day:Date} AND {last_day:Date} AND session_id IN {session_ids:Array(String)}"
+_REPORTED = """
+    received_at >= {since:DateTime64(3, 'UTC')} AND toDate(received_at) <= {last_day:Date}
+    AND session_id IN {session_ids:Array(String)}
+"""
 REPORTS = f"""
     SELECT session_id, kind, body FROM reports
     WHERE {_REPORTED} ORDER BY digest LIMIT 1 BY session_id, digest
@@ -82,7 +85,7 @@ class Scope:
     session_ids: list[str]
     mixed_trace_ids: list[str]
     outranked_ids: list[str]
-    first_day: date
+    since: datetime
     last_day: date
 
 

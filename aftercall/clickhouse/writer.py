@@ -36,9 +36,9 @@ async def write(db: Database, batches: list[Rows]) -> None:
     """Marks go last, so the leader never looks for rows that are not there yet."""
     received_at = now()
     for batch in batches:
-        day = pa.repeat(pa.scalar(received_at.date()), len(batch.rows))
-        column = "received_on" if batch.table == "reports" else "ReceivedOn"
-        await db.insert_arrow(batch.table, batch.rows.append_column(column, day))
+        times = pa.repeat(pa.scalar(received_at), len(batch.rows))
+        column = "received_at" if batch.table == "reports" else "ReceivedAt"
+        await db.insert_arrow(batch.table, batch.rows.append_column(column, times))
     if marks := [batch.marks for batch in batches if len(batch.marks)]:
         structs = pa.concat_tables(marks).to_struct_array().combine_chunks()
         commit = {

@@ -10,9 +10,9 @@ DAY = 86_400
 
 def age_what_was_sent(server, url, days):
     """Arrival cannot be back-dated from outside."""
-    then = f"now64(3) - {days * DAY}"
-    query(url, f"INSERT INTO reports SELECT * REPLACE (received_on - {days} AS received_on) FROM reports")
-    query(url, "ALTER TABLE reports DELETE WHERE received_on >= yesterday() SETTINGS mutations_sync = 1")
+    then = f"toStartOfMinute(now()) - {days * DAY}"
+    query(url, f"INSERT INTO reports SELECT * REPLACE ({then} AS received_at) FROM reports")
+    query(url, "ALTER TABLE reports DELETE WHERE received_at >= yesterday() SETTINGS mutations_sync = 1")
     query(
         url,
         f"INSERT INTO session_traces SELECT * REPLACE ({then} AS first_received_at) FROM session_traces",

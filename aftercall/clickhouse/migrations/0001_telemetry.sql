@@ -1,5 +1,6 @@
 -- What clients sent. Partitions follow arrival, so no client's clock can scatter an insert. Keys start with the call,
--- and granules are small, so that assembly reads little but its own calls.
+-- and granules are small, so that assembly reads little but its own calls. It also skips the parts that are older than
+-- they are, so of two copies of a piece the later must be the one kept.
 
 CREATE TABLE IF NOT EXISTS otel_traces (
     Timestamp DateTime64(9, 'UTC') CODEC(Delta, ZSTD(1)),
@@ -25,10 +26,10 @@ CREATE TABLE IF NOT EXISTS otel_traces (
     `Links.TraceState` Array(String),
     `Links.Attributes` Array(Map(LowCardinality(String), String)),
     SessionId String CODEC(ZSTD(1)),
-    ReceivedOn Date,
+    ReceivedAt DateTime64(3, 'UTC') CODEC(Delta, ZSTD(1)),
     INDEX by_trace TraceId TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX by_time Timestamp TYPE minmax GRANULARITY 16
-) ENGINE = ReplacingMergeTree PARTITION BY ReceivedOn
+) ENGINE = ReplacingMergeTree(ReceivedAt) PARTITION BY toDate(ReceivedAt)
 PRIMARY KEY (SessionId, TraceId) ORDER BY (SessionId, TraceId, SpanId)
 SETTINGS index_granularity = 512, index_granularity_bytes = 2097152, $stream;
 
@@ -52,13 +53,13 @@ CREATE TABLE IF NOT EXISTS otel_logs (
     LogAttributes Map(LowCardinality(String), String) CODEC(ZSTD(1)),
     EventName String,
     SessionId String CODEC(ZSTD(1)),
-    ReceivedOn Date,
+    ReceivedAt DateTime64(3, 'UTC') CODEC(Delta, ZSTD(1)),
     Position UInt32,
     Use UInt8,
     Digest UInt64 MATERIALIZED cityHash64(SpanId, ScopeName, EventName, Body, mapValues(LogAttributes), mapValues(ResourceAttributes)),
     INDEX by_trace TraceId TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX by_time Timestamp TYPE minmax GRANULARITY 16
-) ENGINE = ReplacingMergeTree PARTITION BY ReceivedOn
+) ENGINE = ReplacingMergeTree(ReceivedAt) PARTITION BY toDate(ReceivedAt)
 PRIMARY KEY (Use, SessionId, TraceId) ORDER BY (Use, SessionId, TraceId, Timestamp, Position, Digest)
 SETTINGS index_granularity = 1024, index_granularity_bytes = 2097152, $stream;
 
@@ -66,9 +67,9 @@ CREATE TABLE IF NOT EXISTS reports (
     session_id String,
     kind LowCardinality(String),
     body String CODEC(ZSTD(1)),
-    received_on Date,
+    received_at DateTime64(3, 'UTC') CODEC(Delta, ZSTD(1)),
     digest UInt64 MATERIALIZED cityHash64(body)
-) ENGINE = ReplacingMergeTree PARTITION BY received_on
+) ENGINE = ReplacingMergeTree(received_at) PARTITION BY toDate(received_at)
 PRIMARY KEY session_id ORDER BY (session_id, digest)
 SETTINGS index_granularity = 128, index_granularity_bytes = 2097152, $stream;
 
