@@ -16,8 +16,7 @@ class JudgedCalls:
     failed: str
     line: str
     """What went wrong, or why the flag was raised."""
-    model: str
-    question: str
+    judge: str
 
     @classmethod
     def of(cls, subject: Subject, calls: CallFilter, bind: Values) -> Self:
@@ -33,13 +32,8 @@ class JudgedCalls:
             value=value,
             failed=failed,
             line=f"{verdicts}.{line}[{place}]",
-            model=f"toString({verdicts}.judge_model[{place}])",
-            question=f"toString({verdicts}.{question}[{place}])",
+            judge=judge_id(f"{verdicts}.judge_model[{place}]", f"{verdicts}.{question}[{place}]"),
         )
-
-    @property
-    def judge(self) -> str:
-        return judge_id(self.model, self.question)
 
 
 def judge_id(model: str, question: str) -> str:
