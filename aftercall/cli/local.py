@@ -23,10 +23,12 @@ def run(main: Callable[["Settings"], Awaitable[None]], **flags: Any) -> None:
     """Whatever stops start-up is told in one line."""
     import uvloop
 
-    from aftercall.schema.settings import load_settings
-    from aftercall.wiring import imports, logs
+    from aftercall.wiring import imports
 
-    imports.leave_out_unused()
+    imports.leave_out_unused()  # before anything imports structlog
+
+    from aftercall.schema.settings import load_settings
+    from aftercall.wiring import logs
 
     async def with_settings() -> None:
         settings = load_settings(**flags)

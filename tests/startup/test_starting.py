@@ -3,6 +3,7 @@
 import re
 import socket
 import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -116,3 +117,19 @@ def test_every_setting_is_documented():
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
 
     assert names - set(re.findall(r"[A-Z][A-Z_]+", page)) == set()
+
+
+def test_the_server_does_not_load_what_it_leaves_out():
+    started = """
+import sys
+from aftercall.cli import local
+
+async def main(settings):
+    import aftercall.wiring.service
+    print([name for name in ("pandas", "rich") if name in sys.modules])
+
+local.run(main)
+"""
+    done = subprocess.run([sys.executable, "-c", started], env=clean_environment(), capture_output=True, text=True)
+
+    assert done.stdout == "[]\n", done.stderr
