@@ -6,10 +6,10 @@ from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
-from aftercall.clickhouse import monitors
-from aftercall.clickhouse.database import Database
-from aftercall.clickhouse.embedded import EmbeddedBackend
-from aftercall.clickhouse.migrate import migrate
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.embedded import EmbeddedBackend
+from aftercall.clickhouse.engine.migrate import migrate
+from aftercall.clickhouse.features import monitors
 from aftercall.schema.monitors import Check, Monitor, MonitorKind
 from aftercall.schema.times import EPOCH, now, to_milliseconds
 from aftercall.wiring import logs

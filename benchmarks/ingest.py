@@ -101,7 +101,7 @@ def sustained(scale, rate=10_000):
             done.set()
             watcher.join()
         sent, elapsed, cpu = 512 * len(waits), time.monotonic() - started, cpu_seconds(server)
-        lag = timed(server.await_summary, "load", 600, sessionCount=sent // loads.SPANS_A_CALL)
+        lag = timed(server.await_summary, "load", 600, sessionCount=sent // loads.SPANS_PER_CALL)
         server.stop()
         disk = sum(file.stat().st_size for file in (server.folder / "data").rglob("*") if file.is_file())
     show(f"spans a second for {elapsed:.0f} s", f"{sent / elapsed:,.0f}, on {cpu / elapsed:.2f} cores")

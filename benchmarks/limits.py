@@ -17,7 +17,7 @@ from pathlib import Path
 import grpc
 
 from benchmarks.harness import cpu_seconds, memory_mb, serving
-from tests.ingest.crowds import (
+from tests.receiver.crowds import (
     CALL,
     CROWDS,
     JSON,

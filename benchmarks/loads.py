@@ -14,7 +14,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from tests.support.samples import PROTOBUF, ago, any_value, key_values, traces
 
-SPANS_A_CALL = 16
+SPANS_PER_CALL = 16
 GOALS = [f"goal:{name}:The agent completes the {name} and confirms it" for name in ("refund", "booking", "greeting")]
 _BATCH = b"BATCH000"
 
@@ -45,7 +45,7 @@ def span_requests(count, size=512, spoken=""):
         for number in range(request * size, (request + 1) * size):
             if number % 4 == 0:
                 trace_id = chance.randbytes(8) + _BATCH
-            if number % SPANS_A_CALL == 0:
+            if number % SPANS_PER_CALL == 0:
                 call = f"{chance.randbytes(8).hex()}-{_BATCH.decode()}"
             attributes = {
                 "session.id": call,

@@ -10,9 +10,9 @@ from contextlib import closing, contextmanager, suppress
 from os import killpg
 from signal import SIGKILL
 
-from aftercall.clickhouse.database import Database
-from aftercall.clickhouse.embedded import EmbeddedBackend
-from aftercall.clickhouse.migrate import migrate
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.embedded import EmbeddedBackend
+from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.receiver.spans import decode_spans
 from aftercall.wiring import logs
 from benchmarks import loads

@@ -5,10 +5,12 @@ import time
 from collections.abc import Collection
 from datetime import date, timedelta
 
-from aftercall.analyzer.ledger import Ledger
-from aftercall.analyzer.loops import Alarm, forever
-from aftercall.clickhouse import days, erasure, marks, retention
-from aftercall.clickhouse.erasure import Erasure
+from aftercall.analyzer.call_writer import CallWriter
+from aftercall.analyzer.loops import Wakeup, forever
+from aftercall.clickhouse.calls import days
+from aftercall.clickhouse.privacy import erasure, retention
+from aftercall.clickhouse.privacy.erasure import Erasure
+from aftercall.clickhouse.telemetry import marks
 from aftercall.recordings import Recordings
 from aftercall.schema.settings import Settings
 from aftercall.schema.times import now
@@ -20,11 +22,11 @@ _SCRUB_SECONDS = 600
 
 
 class Housekeeper:
-    def __init__(self, ledger: Ledger, settings: Settings, alarm: Alarm) -> None:
-        self._ledger = ledger
-        self._db = ledger.db
+    def __init__(self, writer: CallWriter, settings: Settings, wakeup: Wakeup) -> None:
+        self._writer = writer
+        self._db = writer.db
         self._settings = settings
-        self._alarm = alarm
+        self._wakeup = wakeup
         self._recordings = Recordings(settings)
         self._purged: set[Erasure] = set()
         self._next_scrub = 0.0
@@ -42,7 +44,7 @@ class Housekeeper:
         waiting = await erasure.waiting(self._db)
         if fresh := [request for request in waiting if request not in self._purged]:
             ids = {request.call_id for request in fresh if not request.trace_id}
-            async with self._ledger.changing(ids) as change:
+            async with self._writer.changing(ids) as change:
                 change.sessions.clear()
             await self._recordings.delete(ids)
             await erasure.purge(self._db, fresh)
@@ -52,7 +54,7 @@ class Housekeeper:
             await erasure.scrub(self._db, waiting)
             self._purged.clear()
             self._next_scrub = time.monotonic() + _SCRUB_SECONDS
-        await self._alarm.sleep()
+        await self._wakeup.sleep()
 
     async def _tidy(self) -> None:
         await marks.forget_finished(self._db)
@@ -61,7 +63,7 @@ class Housekeeper:
 
     async def _count_days(self, also: Collection[date] = ()) -> None:
         async with self._counting:
-            await days.refresh(self._db, self._ledger.next_version, also)
+            await days.refresh(self._db, self._writer.next_version, also)
 
     async def _expire(self) -> None:
         for_calls, for_telemetry = self._settings.call_retention_days, self._settings.telemetry_retention_days

@@ -16,24 +16,24 @@ GRACE_SECONDS = 5
 """At a stop, how long a request that is under way may take to finish."""
 
 
-class Alarm:
-    """Sleeps until rung. Work from another process rings nothing, so no sleep is longer than `poll_seconds`."""
+class Wakeup:
+    """Sleeps until it is woken. Work from another process cannot wake it, so no sleep is longer than `poll_seconds`."""
 
     def __init__(self, poll_seconds: float) -> None:
         self._poll_seconds = poll_seconds
-        self._rung = asyncio.Event()
+        self._woken = asyncio.Event()
 
-    def ring(self) -> None:
-        self._rung.set()
+    def wake(self) -> None:
+        self._woken.set()
 
     async def sleep(self, at_most: float | None = None) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(self._poll_seconds if at_most is None else min(at_most, self._poll_seconds)):
-                await self._rung.wait()
-        self._rung.clear()
+                await self._woken.wait()
+        self._woken.clear()
 
 
-async def persist(name: str, step: Callable[[], Awaitable[T]]) -> T:
+async def retry_forever(name: str, step: Callable[[], Awaitable[T]]) -> T:
     """Tries a step until it succeeds, and says so once for each kind of failure."""
     last = ""
     while True:
@@ -51,4 +51,4 @@ async def persist(name: str, step: Callable[[], Awaitable[T]]) -> T:
 
 async def forever(name: str, step: Callable[[], Awaitable[None]]) -> None:
     while True:
-        await persist(name, step)
+        await retry_forever(name, step)

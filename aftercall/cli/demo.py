@@ -12,7 +12,7 @@ from aftercall.cli.local import GrpcPort, Host, HttpPort, announce, run
 if TYPE_CHECKING:
     from aftercall.demo.stage import Stage
     from aftercall.schema.settings import Settings
-    from aftercall.wiring.service import Service
+    from aftercall.wiring.process import Service
 
 RealModel = Annotated[
     bool, typer.Option("--real-model", help="Judge 12 calls with the configured model. This spends money.")
@@ -33,7 +33,7 @@ async def _demo(configured: "Settings", real_model: bool) -> None:
     import asyncio
 
     from aftercall.demo.stage import staged
-    from aftercall.wiring.service import running, stop_signal
+    from aftercall.wiring.process import running, stop_signal
 
     stop = stop_signal()
     if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # closing the terminal must remove the store too

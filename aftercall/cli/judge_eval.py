@@ -12,7 +12,7 @@ from aftercall.cli.local import run
 from aftercall.schema.errors import CannotStart, Rejected
 
 if TYPE_CHECKING:
-    from aftercall.analyzer.judge_eval.labelled import Labelled
+    from aftercall.judge.evaluation.labelled import Labelled
     from aftercall.schema.settings import Settings
 
 _WIDTH_OF_A_PIPE = 120
@@ -29,7 +29,7 @@ def judge_eval(
     """Measure the judge model against conversations whose goals are already labelled."""
 
     async def main(settings: "Settings") -> None:
-        from aftercall.analyzer.judge.prompt import POLICY
+        from aftercall.judge.prompt import POLICY
 
         if not settings.openai_api_key:
             raise CannotStart("OPENAI_API_KEY is not set. For a local server, set OPENAI_BASE_URL and any key.")
@@ -62,7 +62,7 @@ def _explaining(path: Path | None) -> Iterator[None]:
 
 
 def _choose(file: Path, max_characters: int | None, sample: int | None, seed: int) -> list["Labelled"]:
-    from aftercall.analyzer.judge_eval import labelled
+    from aftercall.judge.evaluation import labelled
 
     chosen = labelled.read(file)
     steps = [f"{len(chosen):,} in the file"]
@@ -85,10 +85,10 @@ async def _measure(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from aftercall.analyzer.judge.errors import Suspect, Throttled
-    from aftercall.analyzer.judge.provider import Provider
-    from aftercall.analyzer.judge_eval import report
-    from aftercall.analyzer.judge_eval.run import Outcome, Run
+    from aftercall.judge.errors import Suspect, Throttled
+    from aftercall.judge.evaluation import report
+    from aftercall.judge.evaluation.run import Outcome, Run
+    from aftercall.judge.provider import Provider
 
     notes = Console(stderr=True, markup=False, emoji=False, highlight=False)
     bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=notes, speed_estimate_period=600)

@@ -11,7 +11,7 @@ from aftercall.schema.errors import CannotStart, Unavailable
 
 if TYPE_CHECKING:
     from aftercall.schema.settings import Settings
-    from aftercall.wiring.service import Service
+    from aftercall.wiring.process import Service
 
 Host = Annotated[str | None, typer.Option(help="Address to bind. Also AFTERCALL_HOST.")]
 HttpPort = Annotated[int | None, typer.Option(help="Port for ingest, API and dashboard. Also AFTERCALL_HTTP_PORT.")]

@@ -14,7 +14,7 @@ def serve(host: Host = None, http_port: HttpPort = None, grpc_port: GrpcPort = N
 
 
 async def _serve(settings: "Settings") -> None:
-    from aftercall.wiring.service import running, stop_signal
+    from aftercall.wiring.process import running, stop_signal
 
     stop = stop_signal()
     async with running(settings) as service:

@@ -14,7 +14,7 @@ def worker(host: Host = None, http_port: HttpPort = None) -> None:
 
 
 async def _work(settings: "Settings") -> None:
-    from aftercall.wiring.service import stop_signal, working
+    from aftercall.wiring.process import stop_signal, working
 
     stop = stop_signal()
     async with working(settings) as url:

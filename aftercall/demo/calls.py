@@ -13,8 +13,8 @@ from aftercall.schema.times import to_milliseconds
 
 DAYS = 14
 _SEED = 1
-_SAMPLE_CALLS_A_VERSION = 2
-_WORDS_A_SECOND = 2.4
+_SAMPLE_CALLS_PER_VERSION = 2
+_WORDS_PER_SECOND = 2.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +36,11 @@ def sample(calls: list[Call]) -> list[Call]:
     by_version: dict[tuple[str, str], list[Call]] = {}
     for call in calls:
         by_version.setdefault((call.agent.id, call.conversation.prompt_version), []).append(call)
-    return [call for found in by_version.values() for call in found[-_SAMPLE_CALLS_A_VERSION:]]
+    return [call for found in by_version.values() for call in found[-_SAMPLE_CALLS_PER_VERSION:]]
 
 
 def seconds_to_say(turn: Turn) -> float:
-    return 0 if turn.role is Role.TOOL else 0.8 + len(turn.text.split()) / _WORDS_A_SECOND
+    return 0 if turn.role is Role.TOOL else 0.8 + len(turn.text.split()) / _WORDS_PER_SECOND
 
 
 def _calls_of(agent: Agent, until: datetime) -> Iterator[Call]:

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 import strawberry
 
-from aftercall.clickhouse import agent_goals, totals
-from aftercall.clickhouse import agents as stored_agents
-from aftercall.clickhouse import versions as stored_versions
-from aftercall.clickhouse.conditions import CallFilter
-from aftercall.clickhouse.totals import Totals
+from aftercall.clickhouse.calls import agent_goals, totals
+from aftercall.clickhouse.calls import agents as stored_agents
+from aftercall.clickhouse.calls import versions as stored_versions
+from aftercall.clickhouse.calls.conditions import CallFilter
+from aftercall.clickhouse.calls.totals import Totals
 from aftercall.graphql import sessions, verdicts, versions
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter, call_filter
-from aftercall.graphql.mistakes import LONGEST_GOAL, UserError, attempt, checked_text
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.totals import GoalRate, GoalSummary, StatusCounts
+from aftercall.graphql.user_errors import LONGEST_GOAL, UserError, attempt, checked_text
 from aftercall.schema import conversation
 from aftercall.schema.conversation import MAX_ID_BYTES, GoalSource
 from aftercall.schema.errors import Invalid

@@ -9,12 +9,12 @@ from dataclasses import replace
 import strawberry
 from pydantic import HttpUrl, ValidationError
 
-from aftercall.clickhouse import alerts as stored_alerts
-from aftercall.clickhouse import monitors
+from aftercall.clickhouse.features import alerts as stored_alerts
+from aftercall.clickhouse.features import monitors
 from aftercall.graphql.alerts import Alert
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import LONGEST_NAME, DeletePayload, UserError, attempt_alone, checked_text, found
+from aftercall.graphql.user_errors import LONGEST_NAME, DeletePayload, UserError, attempt_alone, checked_text, found
 from aftercall.schema import alerts
 from aftercall.schema.alerts import AlertKind, Event, EventKind
 from aftercall.schema.conversation import MAX_ID_BYTES

@@ -7,8 +7,8 @@ import strawberry
 from pydantic import AwareDatetime
 from yarl import URL
 
-from aftercall.clickhouse import alerts as stored_alerts
-from aftercall.clickhouse import monitors, readings
+from aftercall.clickhouse.features import alert_values, monitors
+from aftercall.clickhouse.features import alerts as stored_alerts
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.monitors import Monitor
@@ -117,7 +117,7 @@ class Alert:
     async def reading(self, info: Info) -> AlertReading:
         """Its figure now. Incidents follow on the next sweep."""
         monitor = (await info.context.once(monitors.current)).get(self.stored.monitor_id)
-        reading = await info.context.once(readings.read, self.stored, monitor, info.context.settings.idle_seconds)
+        reading = await info.context.once(alert_values.read, self.stored, monitor, info.context.settings.idle_seconds)
         return AlertReading(value=reading.value, calls=reading.calls, breached=self.stored.is_breached(reading))
 
     @strawberry.field

@@ -5,15 +5,16 @@ from hashlib import sha256
 
 import strawberry
 
-from aftercall.clickhouse import jobs, judging, lease, sessions
-from aftercall.clickhouse import runs as stored_runs
-from aftercall.clickhouse.conditions import CallFilter
-from aftercall.clickhouse.runs import Selection
+from aftercall.clickhouse.calls import sessions
+from aftercall.clickhouse.calls.conditions import CallFilter
+from aftercall.clickhouse.work import jobs, judging, lease
+from aftercall.clickhouse.work import runs as stored_runs
+from aftercall.clickhouse.work.runs import Selection
 from aftercall.graphql import runs
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import attempt, found
 from aftercall.graphql.runs import JudgeRun, JudgeRunPayload, RunPreview
+from aftercall.graphql.user_errors import attempt, found
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.jobs import RunKind
 from aftercall.schema.session import SessionStatus

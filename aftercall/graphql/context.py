@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import strawberry
 from strawberry.dataloader import DataLoader
 
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.engine.database import Database
 from aftercall.schema.errors import Rejected
 from aftercall.schema.settings import Settings
 

@@ -2,10 +2,10 @@
 
 import strawberry
 
-from aftercall.clickhouse import erasure
+from aftercall.clickhouse.privacy import erasure
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import DeletePayload, attempt, found
+from aftercall.graphql.user_errors import DeletePayload, attempt, found
 from aftercall.recordings import Recordings
 
 

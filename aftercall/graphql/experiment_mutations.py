@@ -7,15 +7,16 @@ from datetime import datetime, timedelta
 
 import strawberry
 
-from aftercall.clickhouse import experiments as stored_experiments
-from aftercall.clickhouse import monitors, versions
-from aftercall.clickhouse import runs as stored_runs
+from aftercall.clickhouse.calls import versions
+from aftercall.clickhouse.features import experiments as stored_experiments
+from aftercall.clickhouse.features import monitors
+from aftercall.clickhouse.work import runs as stored_runs
 from aftercall.graphql import results, runs
 from aftercall.graphql.context import Info
 from aftercall.graphql.experiments import Experiment, missing_calls
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import version_key
-from aftercall.graphql.mistakes import LONGEST_NAME, DeletePayload, UserError, attempt_alone, checked_text, found
+from aftercall.graphql.user_errors import LONGEST_NAME, DeletePayload, UserError, attempt_alone, checked_text, found
 from aftercall.schema import experiments
 from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Invalid, Mistake

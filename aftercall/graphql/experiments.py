@@ -7,11 +7,11 @@ from typing import Self
 import strawberry
 from pydantic import AwareDatetime
 
-from aftercall.clickhouse import experiments as stored_experiments
-from aftercall.clickhouse import runs as stored_runs
-from aftercall.clickhouse.conditions import State
-from aftercall.clickhouse.experiments import calls_in
-from aftercall.clickhouse.runs import Selection
+from aftercall.clickhouse.calls.conditions import State
+from aftercall.clickhouse.features import experiments as stored_experiments
+from aftercall.clickhouse.features.experiments import calls_in
+from aftercall.clickhouse.work import runs as stored_runs
+from aftercall.clickhouse.work.runs import Selection
 from aftercall.graphql import results, runs
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import strawberry
 
-from aftercall.clickhouse.conditions import CallFilter
+from aftercall.clickhouse.calls.conditions import CallFilter
 from aftercall.graphql import pages
 from aftercall.schema.errors import Rejected
 from aftercall.schema.experiments import VersionKey

@@ -7,15 +7,16 @@ from dataclasses import replace
 
 import strawberry
 
-from aftercall.clickhouse import judging, sessions, trials
-from aftercall.clickhouse import monitors as stored_monitors
+from aftercall.clickhouse.calls import sessions
+from aftercall.clickhouse.features import monitors as stored_monitors
+from aftercall.clickhouse.work import judging, trials
 from aftercall.graphql import runs
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter
-from aftercall.graphql.mistakes import LONGEST_NAME, UserError, attempt, attempt_alone, checked_text, found
 from aftercall.graphql.monitors import Monitor, missing_calls
 from aftercall.graphql.runs import JudgeRun, JudgeRunPayload
+from aftercall.graphql.user_errors import LONGEST_NAME, UserError, attempt, attempt_alone, checked_text, found
 from aftercall.graphql.verdicts import MonitorVerdict
 from aftercall.schema import monitors
 from aftercall.schema.conversation import MAX_ID_BYTES, Role

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import strawberry
 from pydantic import AwareDatetime
 
-from aftercall.clickhouse import monitors as stored_monitors
-from aftercall.clickhouse import runs as stored_runs
-from aftercall.clickhouse import totals
-from aftercall.clickhouse.conditions import CallFilter, State
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.calls import totals
+from aftercall.clickhouse.calls.conditions import CallFilter, State
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.features import monitors as stored_monitors
+from aftercall.clickhouse.work import runs as stored_runs
 from aftercall.graphql import runs, sessions
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described

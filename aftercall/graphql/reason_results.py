@@ -8,8 +8,9 @@ from typing import Any, Self
 import strawberry
 
 from aftercall import stats
-from aftercall.clickhouse import failures, reasons, sessions
-from aftercall.clickhouse.reasons import Line
+from aftercall.clickhouse.calls import sessions
+from aftercall.clickhouse.features import failures, reasons
+from aftercall.clickhouse.features.reasons import Line
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.pages import MAX_PAGE

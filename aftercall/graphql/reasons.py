@@ -6,28 +6,29 @@ from math import ceil
 
 import strawberry
 
-from aftercall.clickhouse import failures, judging, reasons
-from aftercall.clickhouse.failures import Failure
-from aftercall.clickhouse.reasons import Line
+from aftercall.clickhouse.features import failures, reasons
+from aftercall.clickhouse.features.failures import Failure
+from aftercall.clickhouse.features.reasons import Line
+from aftercall.clickhouse.work import judging
 from aftercall.graphql import runs, scopes
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter
-from aftercall.graphql.mistakes import UserError, attempt_alone
 from aftercall.graphql.reason_results import FailedCall, ReasonAnalysis, counted
-from aftercall.graphql.runs import BYTES_A_TOKEN, CostPreview
+from aftercall.graphql.runs import BYTES_PER_TOKEN, CostPreview
 from aftercall.graphql.scopes import Scope, ScopeInput
+from aftercall.graphql.user_errors import UserError, attempt_alone
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.experiments import VersionKey
 from aftercall.schema.monitors import MonitorKind
-from aftercall.schema.reasons import LINES_A_REQUEST, NAMING_LINES, Analysis, AnalysisStatus, Group, as_read
+from aftercall.schema.reasons import LINES_PER_REQUEST, NAMING_LINES, Analysis, AnalysisStatus, Group, as_read
 from aftercall.schema.subjects import subject_key
 from aftercall.schema.times import now, to_milliseconds
 
 MAX_RUNNING = 20
 _POLICY_TOKENS = 200
 _TOKENS_OF_THE_REASONS = 300
-_TOKENS_A_KEY = 8
+_TOKENS_PER_KEY = 8
 
 
 @strawberry.type(description="What `reasonsFind` would do now.")
@@ -72,17 +73,17 @@ class Failures:
     async def preview(self, info: Info) -> ReasonsPreview:
         plan = await _plan(info, self.scope)
         lines = [] if plan.already else list(dict.fromkeys(as_read(failure.line) for failure in plan.sample))
-        sorting = ceil(len(lines) / LINES_A_REQUEST)
+        sorting = ceil(len(lines) / LINES_PER_REQUEST)
         requests = sorting + bool(lines)
         read = lines[:NAMING_LINES] + lines
         text = sum(len(line.encode()) for line in read) + requests * len(plan.analysis.question.encode())
-        framing = requests * _POLICY_TOKENS + sorting * _TOKENS_OF_THE_REASONS + len(read) * _TOKENS_A_KEY
+        framing = requests * _POLICY_TOKENS + sorting * _TOKENS_OF_THE_REASONS + len(read) * _TOKENS_PER_KEY
         return ReasonsPreview(
             sample_size=len(plan.sample),
             up_to_date=plan.already is not None,
             model_requests=requests,
-            input_tokens=framing + text // BYTES_A_TOKEN,
-            output_tokens=bool(lines) * _TOKENS_OF_THE_REASONS + len(lines) * _TOKENS_A_KEY,
+            input_tokens=framing + text // BYTES_PER_TOKEN,
+            output_tokens=bool(lines) * _TOKENS_OF_THE_REASONS + len(lines) * _TOKENS_PER_KEY,
             judge_model=plan.judge_model or None,
         )
 

@@ -4,15 +4,15 @@ from datetime import datetime
 
 import strawberry
 
-from aftercall.clickhouse import rejudging
-from aftercall.clickhouse.runs import Selection
+from aftercall.clickhouse.work import rejudging
+from aftercall.clickhouse.work.runs import Selection
 from aftercall.graphql import runs, scopes
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import SessionFilter
-from aftercall.graphql.mistakes import LONGEST_GOAL, attempt_alone, checked_text
 from aftercall.graphql.runs import JudgeRun, JudgeRunPayload, RunPreview
 from aftercall.graphql.scopes import Scope, ScopeInput
+from aftercall.graphql.user_errors import LONGEST_GOAL, attempt_alone, checked_text
 from aftercall.schema.errors import Invalid
 from aftercall.schema.jobs import RunKind
 from aftercall.schema.monitors import Monitor

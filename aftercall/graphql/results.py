@@ -11,11 +11,11 @@ from typing import Any, Self
 import strawberry
 
 from aftercall import stats
-from aftercall.clickhouse import monitors as stored_monitors
-from aftercall.clickhouse import tallies
-from aftercall.clickhouse.conditions import State
-from aftercall.clickhouse.experiments import calls_in
-from aftercall.clickhouse.tallies import Tally
+from aftercall.clickhouse.calls.conditions import State
+from aftercall.clickhouse.features import experiment_counts
+from aftercall.clickhouse.features import monitors as stored_monitors
+from aftercall.clickhouse.features.experiment_counts import Tally
+from aftercall.clickhouse.features.experiments import calls_in
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.monitors import CallOutcome, Monitor, higher_is_better, with_outcome
@@ -62,7 +62,7 @@ async def subjects_of(info: Info, experiment: Experiment) -> tuple[Subject, ...]
 
 async def scan(info: Info, experiment: Experiment) -> Scan:
     subjects = await subjects_of(info, experiment)
-    found = await info.context.once(tallies.tally, subjects, calls_in(experiment), experiment.arm_b.versions)
+    found = await info.context.once(experiment_counts.tally, subjects, calls_in(experiment), experiment.arm_b.versions)
     return Scan(subjects, found)
 
 

@@ -6,16 +6,17 @@ from typing import Self
 import strawberry
 
 from aftercall import stats
-from aftercall.clickhouse import review_queue, sessions
-from aftercall.clickhouse.experiments import calls_in
-from aftercall.clickhouse.review_queue import Queue, Stratum
+from aftercall.clickhouse.calls import sessions
+from aftercall.clickhouse.features import review_queue
+from aftercall.clickhouse.features.experiments import calls_in
+from aftercall.clickhouse.features.review_queue import Queue, Stratum
 from aftercall.graphql import scopes
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import UserError, attempt_alone, found
 from aftercall.graphql.results import Interval
 from aftercall.graphql.scopes import Scope, ScopeInput, digest
 from aftercall.graphql.sessions import Session
+from aftercall.graphql.user_errors import UserError, attempt_alone, found
 from aftercall.schema.errors import Invalid
 from aftercall.schema.subjects import Subject, is_score
 

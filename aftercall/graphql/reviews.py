@@ -4,12 +4,13 @@ from collections.abc import Awaitable
 
 import strawberry
 
-from aftercall.clickhouse import monitors, reviews, sessions
+from aftercall.clickhouse.calls import sessions
+from aftercall.clickhouse.features import monitors, reviews
 from aftercall.graphql import scopes
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import UserError, attempt_alone, checked_text, found
 from aftercall.graphql.sessions import Session
+from aftercall.graphql.user_errors import UserError, attempt_alone, checked_text, found
 from aftercall.graphql.verdicts import Review, review_of
 from aftercall.schema import reviews as domain
 from aftercall.schema.errors import Invalid, Mistake

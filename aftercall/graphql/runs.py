@@ -7,20 +7,20 @@ from typing import Self
 
 import strawberry
 
-from aftercall.clickhouse import judging, runs
-from aftercall.clickhouse.runs import Candidate, Selection
+from aftercall.clickhouse.work import judging, runs
+from aftercall.clickhouse.work.runs import Candidate, Selection
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
-from aftercall.graphql.mistakes import UserError, attempt, found
+from aftercall.graphql.user_errors import UserError, attempt, found
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.jobs import Run, RunKind
 
 strawberry.enum(RunKind)
 
-BYTES_A_TOKEN = 4
+BYTES_PER_TOKEN = 4
 _POLICY_TOKENS = 350
-_TOKENS_A_QUESTION = 50
-_TOKENS_AN_ANSWER = 150  # until this judge has answered some
+_TOKENS_PER_QUESTION = 50
+_TOKENS_PER_ANSWER = 150  # until this judge has answered some
 
 
 @strawberry.enum
@@ -87,12 +87,12 @@ async def preview(info: Info, selection: Selection) -> RunPreview:
     text = sum(call.transcript_bytes for call in paid)
     text += sum(len(monitor.check.instructions) for call in paid for monitor in selection.monitors_of(call))
     text += sum(len(goal.description) for call in paid for goal in call.goals)
-    an_answer = await info.context.once(judging.output_tokens_a_question) or _TOKENS_AN_ANSWER
+    an_answer = await info.context.once(judging.output_tokens_per_question) or _TOKENS_PER_ANSWER
     return RunPreview(
         calls=len(selection.calls),
         judge_runs=sum(len(call.lacks) or call.own_questions for call in selection.calls),
         model_requests=len(paid),
-        input_tokens=len(paid) * _POLICY_TOKENS + asked * _TOKENS_A_QUESTION + text // BYTES_A_TOKEN,
+        input_tokens=len(paid) * _POLICY_TOKENS + asked * _TOKENS_PER_QUESTION + text // BYTES_PER_TOKEN,
         output_tokens=round(asked * an_answer),
         judge_model=(await info.context.once(judging.state)).judge_model or None,
     )

@@ -7,11 +7,11 @@ from enum import Enum
 import orjson
 import strawberry
 
-from aftercall.clickhouse import experiments, monitors
-from aftercall.clickhouse.conditions import CallFilter
+from aftercall.clickhouse.calls.conditions import CallFilter
+from aftercall.clickhouse.features import experiments, monitors
 from aftercall.graphql.context import Info
 from aftercall.graphql.filters import SessionFilter, call_filter
-from aftercall.graphql.mistakes import found
+from aftercall.graphql.user_errors import found
 from aftercall.schema.errors import Invalid
 from aftercall.schema.experiments import Experiment
 from aftercall.schema.monitors import Monitor

@@ -7,10 +7,10 @@ import strawberry
 from pydantic import AwareDatetime
 from yarl import URL
 
-from aftercall.clickhouse import listing, totals
-from aftercall.clickhouse import sessions as stored_sessions
-from aftercall.clickhouse.conditions import CallFilter
-from aftercall.clickhouse.sessions import Detail
+from aftercall.clickhouse.calls import listing, totals
+from aftercall.clickhouse.calls import sessions as stored_sessions
+from aftercall.clickhouse.calls.conditions import CallFilter
+from aftercall.clickhouse.calls.sessions import Detail
 from aftercall.graphql import agents
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described, names_below

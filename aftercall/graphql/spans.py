@@ -6,8 +6,8 @@ from typing import Self
 
 import strawberry
 
-from aftercall.clickhouse import evidence as stored
-from aftercall.clickhouse.database import Database
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.telemetry import evidence as stored
 from aftercall.graphql.context import Info
 from aftercall.graphql.pages import Connection, Page
 from aftercall.schema import evidence

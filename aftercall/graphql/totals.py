@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import strawberry
 
-from aftercall.clickhouse import totals
-from aftercall.clickhouse.conditions import CallFilter
-from aftercall.clickhouse.totals import Totals
+from aftercall.clickhouse.calls import totals
+from aftercall.clickhouse.calls.conditions import CallFilter
+from aftercall.clickhouse.calls.totals import Totals
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import strawberry
 
-from aftercall.clickhouse import monitors as stored_monitors
-from aftercall.clickhouse import reviews as stored_reviews
+from aftercall.clickhouse.features import monitors as stored_monitors
+from aftercall.clickhouse.features import reviews as stored_reviews
 from aftercall.graphql import monitors
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described

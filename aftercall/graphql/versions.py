@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 import strawberry
 
-from aftercall.clickhouse import versions
-from aftercall.clickhouse.versions import Version
+from aftercall.clickhouse.calls import versions
+from aftercall.clickhouse.calls.versions import Version
 from aftercall.graphql import agents
 from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.graphql.filters import version_id, version_key
-from aftercall.graphql.mistakes import UserError, attempt, checked_text
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.user_errors import UserError, attempt, checked_text
 from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.experiments import VersionKey

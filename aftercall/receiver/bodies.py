@@ -27,7 +27,7 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
 }
 _MOST_FRAMES = 10_000
-_BYTES_A_JSON_VALUE = 32
+_BYTES_PER_JSON_VALUE = 32
 
 
 async def read_body(request: web.Request, hold: Hold, *, is_json: bool = True) -> bytes:
@@ -46,7 +46,7 @@ async def read_body(request: web.Request, hold: Hold, *, is_json: bool = True) -
 
 def hold_json_values(data: bytes, hold: Hold) -> None:
     """Without this, the budget would let in many small requests that each grow a hundredfold when parsed."""
-    hold(_BYTES_A_JSON_VALUE * count_json_values(data))
+    hold(_BYTES_PER_JSON_VALUE * count_json_values(data))
 
 
 def chunks(request: web.Request) -> AsyncIterator[bytes]:

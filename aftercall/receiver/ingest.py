@@ -12,9 +12,10 @@ import pyarrow as pa
 import structlog
 from google.protobuf.message import Message
 
-from aftercall.clickhouse import masking, writer
-from aftercall.clickhouse.database import Database
-from aftercall.clickhouse.group_commit import GroupCommit
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.group_commit import GroupCommit
+from aftercall.clickhouse.privacy import masking
+from aftercall.clickhouse.telemetry import writer
 from aftercall.receiver.limits import MIB, Budget
 from aftercall.receiver.masking.rows import mask_rows
 from aftercall.receiver.masking.text import Masker

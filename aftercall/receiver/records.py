@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from google.protobuf.message import Message
 
-from aftercall.clickhouse.writer import MARK, UNNAMED_RANK, Rows
+from aftercall.clickhouse.telemetry.writer import MARK, UNNAMED_RANK, Rows
 from aftercall.frameworks.identity import AMBIGUOUS_IDS, REDACTION_FLAG, SESSION_ID_RANKS
 from aftercall.receiver.columns import EMPTY, decode, field, text
 from aftercall.receiver.values import attribute_maps

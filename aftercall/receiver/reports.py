@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pydantic import ValidationError
 
-from aftercall.clickhouse.writer import MARK, Rows
+from aftercall.clickhouse.telemetry.writer import MARK, Rows
 from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.limits import MAX_REPORT_ENTRIES, MAX_REPORTS
 from aftercall.receiver.records import Decoded

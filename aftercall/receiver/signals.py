@@ -19,9 +19,9 @@ from aftercall.receiver.spans import decode_spans
 from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Rejected
 
-_BYTES_A_ROW = 200
-_BYTES_A_GROUP = 1_000
-_BYTES_A_MESSAGE = 8
+_BYTES_PER_ROW = 200
+_BYTES_PER_GROUP = 1_000
+_BYTES_PER_MESSAGE = 8
 _DECODED_AT_ONCE = 2 * MIB
 _EXPANDED = "With its resource and scope copied to each record, the request"
 
@@ -49,7 +49,7 @@ class Signal:
             request = self._parse(payload, without="data_points")
         except DecodeError as error:
             raise Rejected(f"The body is not an OTLP {self.name} request, or is nested too deeply: {error}") from None
-        return request, max(self._weigh(request, len(payload)), _BYTES_A_MESSAGE * messages)
+        return request, max(self._weigh(request, len(payload)), _BYTES_PER_MESSAGE * messages)
 
     def _parse(self, payload: bytes, *, without: str) -> Message:
         return GetMessageClass(with_opaque_fields(self.request.DESCRIPTOR, (without,))).FromString(payload)
@@ -58,8 +58,8 @@ class Signal:
         """Each row repeats its resource and scope."""
         resources, scopes, records = self.fields
         for resource in getattr(request, resources):
-            shared = _BYTES_A_ROW + _weight(resource.resource) + len(resource.schema_url)
-            size += _BYTES_A_GROUP * (1 + len(getattr(resource, scopes)))
+            shared = _BYTES_PER_ROW + _weight(resource.resource) + len(resource.schema_url)
+            size += _BYTES_PER_GROUP * (1 + len(getattr(resource, scopes)))
             refuse_past(MAX_STORED_BYTES, size, _EXPANDED)
             for scope in getattr(resource, scopes):
                 size += len(getattr(scope, records)) * (shared + _weight(scope.scope) + len(scope.schema_url))
@@ -74,7 +74,7 @@ class Signal:
 
 def _weight(message: Message) -> int:
     encoded = message.SerializeToString()
-    return max(len(encoded), _BYTES_A_MESSAGE * estimate_messages(encoded))
+    return max(len(encoded), _BYTES_PER_MESSAGE * estimate_messages(encoded))
 
 
 def count_data_points(request: Any) -> int:

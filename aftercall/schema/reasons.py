@@ -8,7 +8,7 @@ MAX_REASONS = 8
 MAX_SAMPLE = 1_000
 """Failures that are sorted. Past this, they are drawn at random."""
 NAMING_LINES = 200
-LINES_A_REQUEST = 50
+LINES_PER_REQUEST = 50
 _LONGEST_LINE = 300
 
 # Where a line stands when it is under no name. The names are numbered from 1.

@@ -4,7 +4,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
 
-from aftercall.graphql.routes.responses import error_response
+from aftercall.http.responses import error_response
 from aftercall.receiver import http as receiver
 from aftercall.receiver.statuses import Unauthenticated
 from aftercall.schema.access import Access, Permission

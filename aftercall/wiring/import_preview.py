@@ -5,9 +5,9 @@ import asyncio
 import orjson
 from aiohttp import web
 
-from aftercall.analyzer.forecast import forecast
-from aftercall.clickhouse.database import Database
-from aftercall.graphql.routes.responses import error_response
+from aftercall.analyzer.assembly.forecast import forecast
+from aftercall.clickhouse.engine.database import Database
+from aftercall.http.responses import error_response
 from aftercall.receiver.bodies import read_body
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.reports import parse_session_reports

@@ -10,9 +10,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from aftercall.clickhouse.database import Database
-from aftercall.graphql.routes.endpoint import MAX_BODY_BYTES
-from aftercall.graphql.routes.responses import error_response
+from aftercall.clickhouse.engine.database import Database
+from aftercall.http.endpoint import MAX_BODY_BYTES
+from aftercall.http.responses import error_response
 from aftercall.receiver.grpc import GrpcReceiver
 from aftercall.schema.access import Access
 from aftercall.schema.errors import CannotStart, Rejected, Unavailable

@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, ExitStack, closing, contextmanager
 from tempfile import TemporaryFile
 from typing import IO
 
-from aftercall.clickhouse import backup_file
-from aftercall.clickhouse.backup_file import Entry, Manifest
-from aftercall.clickhouse.database import Backend, Database
-from aftercall.clickhouse.restore import refuse_newer, restoring
+from aftercall.clickhouse.backup import backup_file
+from aftercall.clickhouse.backup.backup_file import Entry, Manifest
+from aftercall.clickhouse.backup.restore import refuse_newer, restoring
+from aftercall.clickhouse.engine.database import Backend, Database
 from aftercall.recordings import Recordings, is_recording
 from aftercall.schema.errors import Rejected
 from aftercall.schema.settings import Settings
@@ -31,12 +31,12 @@ async def restore(file: IO[bytes], settings: Settings) -> Manifest:
 @contextmanager
 def _new_store(settings: Settings) -> Iterator[Backend]:
     if settings.clickhouse_url:
-        from aftercall.clickhouse.server import ServerBackend
+        from aftercall.clickhouse.engine.server import ServerBackend
 
         with closing(ServerBackend(settings.clickhouse_url, settings.clickhouse_cluster)) as server:
             yield server
         return
-    from aftercall.clickhouse.embedded import EmbeddedBackend
+    from aftercall.clickhouse.engine.embedded import EmbeddedBackend
 
     embedded = EmbeddedBackend(settings.data_dir, must_be_empty=True)
     with ExitStack() as undo:

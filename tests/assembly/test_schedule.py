@@ -1,6 +1,6 @@
 """When a call ends, on a clock that the test holds."""
 
-from aftercall.analyzer.schedule import Schedule
+from aftercall.analyzer.assembly.schedule import Schedule
 from aftercall.schema.session import Session
 from aftercall.schema.times import EPOCH
 

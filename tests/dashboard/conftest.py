@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.insight.receiver import Receiver
+from tests.service.receiver import Receiver
 from tests.support.api import unique
 from tests.support.judge import MODEL, ScriptedJudge
 from tests.support.server import Server

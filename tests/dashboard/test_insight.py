@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.dashboard.steps import await_loaded, calls, card, fact, figure, follow, press, rows, send_judged
-from tests.insight.operations import already_judged, by_first_word
+from tests.service.operations import already_judged, by_first_word
 from tests.support.api import add_monitor, look_up, mutate
 
 REVIEWS = "goals { verdict { met review { value note drawn } } }"

@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 import orjson
 import pytest
 
-from aftercall.analyzer.judge import answers, prompt
 from aftercall.demo.calls import fortnight
 from aftercall.demo.judge import ScriptedJudge
+from aftercall.judge import answers, prompt
 
 UNTIL = datetime(2027, 3, 1, 0, 5, tzinfo=UTC)
 

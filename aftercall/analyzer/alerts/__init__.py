@@ -1,0 +1,1 @@
+"""Checking alerts, and sending their webhooks."""

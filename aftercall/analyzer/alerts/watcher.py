@@ -1,0 +1,80 @@
+"""Checks every alert on each sweep, and records the incidents that open and clear."""
+
+import asyncio
+from collections.abc import Callable
+
+import structlog
+
+from aftercall.analyzer.call_writer import CallWriter
+from aftercall.analyzer.loops import forever
+from aftercall.clickhouse.features import alert_values, alerts, monitors
+from aftercall.schema.alerts import Alert, AlertKind, Event, EventKind, Reading
+from aftercall.schema.errors import Unavailable
+from aftercall.schema.monitors import Monitor
+from aftercall.schema.settings import Settings
+from aftercall.schema.times import now
+
+log = structlog.get_logger()
+
+
+async def watch_alerts(writer: CallWriter, settings: Settings, on_event: Callable[[], None]) -> None:
+    db = writer.db
+
+    async def check(alert: Alert, last: Event | None, monitor: Monitor | None) -> None:
+        watching = alert.enabled and (alert.kind is not AlertKind.MONITOR or bool(monitor and monitor.enabled))
+        reading = await alert_values.read(db, alert, monitor, settings.idle_seconds) if watching else None
+        if event := next_event(alert, last, reading, monitor):
+            await alerts.save_events(db, [event], writer.next_version())
+            log.info(f"an incident {event.kind.lower()}", alert=alert.id, incident=event.number)
+            on_event()
+
+    async def sweep() -> None:
+        if rules := await alerts.current(db):
+            latest, known = await alerts.latest_events(db), await monitors.current(db)
+            for alert in rules.values():
+                try:
+                    await check(alert, latest.get(alert.id), known.get(alert.monitor_id))
+                except Unavailable as error:  # the other alerts are still checked
+                    log.error("an alert could not be checked", alert=alert.id, error=str(error))
+        await asyncio.sleep(settings.sweep_seconds)
+
+    await forever("Checking alerts", sweep)
+
+
+def next_event(alert: Alert, last: Event | None, reading: Reading | None, monitor: Monitor | None) -> Event | None:
+    """`reading` is None for an alert that is not watching. Too few calls change nothing: silence is no recovery."""
+    is_open = last is not None and last.kind is EventKind.OPENED
+    breached = alert.is_breached(reading) if reading else False
+    if breached is None or breached == is_open:
+        return None
+    turned_off = f"The {'monitor' if alert.enabled else 'alert'} was turned off."
+    return Event(
+        alert_id=alert.id,
+        number=(last.number if last else 0) + breached,
+        kind=EventKind.OPENED if breached else EventKind.CLEARED,
+        at=now(),
+        summary=_summary(alert, reading, monitor) if reading else turned_off,
+        calls=reading.calls if reading else 0,
+        value=reading.value if reading else None,
+    )
+
+
+def _summary(alert: Alert, reading: Reading, monitor: Monitor | None) -> str:
+    window, calls = _plural(alert.window_minutes, "minute"), _plural(reading.calls, "call")
+    if reading.value is None:
+        return f"{calls} {'has' if reading.calls == 1 else 'have'} waited over {window} for the analyzer."
+
+    def shown(value: float) -> str:
+        return f"{value * 100:.4g}%" if reading.is_rate else f"{value:.4g}"
+
+    if monitor:
+        figure = f"The {'rate' if reading.is_rate else 'mean'} of “{monitor.name}”"
+    else:
+        figure = "The completion rate" + (f" of “{alert.goal_name}”" if alert.goal_name else "")
+    agent = f" for {alert.agent_id}" if alert.agent_id else ""
+    limit = f"below {shown(alert.below)}" if alert.below is not None else f"above {shown(alert.above or 0)}"
+    return f"{figure}{agent} is {shown(reading.value)} over {calls} in the last {window}. The alert fires {limit}."
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

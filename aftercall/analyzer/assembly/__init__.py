@@ -1,0 +1,1 @@
+"""From a call's pieces to one stored call."""

@@ -1,0 +1,110 @@
+"""What a newly rebuilt conversation means for the call that is stored. No I/O."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from operator import attrgetter
+
+from aftercall.judge import rules
+from aftercall.schema.conversation import Conversation, Goal, GoalSource
+from aftercall.schema.monitors import Monitor
+from aftercall.schema.session import Session, SessionStatus
+from aftercall.schema.tags import parse_tags
+
+_FIELDS = [field.name for field in fields(Conversation)]
+_values = attrgetter(*_FIELDS)
+
+
+@dataclass(frozen=True, slots=True)
+class Rebuilt:
+    conversation: Conversation
+    pieces: int
+
+
+def same_transcript(a: Conversation, b: Conversation) -> bool:
+    """Sources differ in spacing and in timing details, and neither is worth paying the judge again for."""
+    return a.turns == b.turns or _normalised(a) == _normalised(b)
+
+
+def as_open(conversation: Conversation) -> Session:
+    return _session(conversation, ended=False, goal_verdicts=(), monitor_verdicts=())
+
+
+def as_ended(
+    rebuilt: Rebuilt,
+    stored: Session | None,
+    *,
+    end_marked: bool,
+    agent_goals: tuple[Goal, ...],
+    monitors: Mapping[str, Monitor],
+) -> Session:
+    call = rebuilt.conversation
+    earlier = stored if stored and stored.ended else None
+    same_agent = earlier if earlier and earlier.agent_id == call.agent_id else None
+
+    # What is asked of a call is settled when it first ends. A late piece must not bring in newer goals or monitors.
+    if same_agent:
+        agent_goals = tuple(goal for goal in same_agent.goals if goal.source is GoalSource.AGENT)
+    tagged = {goal.name for goal in call.goals}
+    goals = _as_last_worded(call, same_agent) + tuple(goal for goal in agent_goals if goal.name not in tagged)
+    enabled = earlier.enabled_monitor_ids if earlier else tuple(id for id, m in monitors.items() if m.enabled)
+    asked = {id for id in enabled if monitors[id].covers(call.agent_id)}
+    if call.provisional and not goals:
+        # It may be one step of a call that is yet to be named, and nobody has asked for it to be judged.
+        asked = {id for id in asked if not monitors[id].needs_model}
+    asked |= {id for id in (same_agent.monitor_ids if same_agent else ()) if id in monitors}
+
+    session = _session(
+        call,
+        ended=True,
+        end_marked=end_marked or bool(earlier and earlier.end_marked),
+        resumptions=earlier.resumptions + (rebuilt.pieces > earlier.pieces) if earlier else 0,
+        pieces=rebuilt.pieces,
+        goals=goals,
+        enabled_monitor_ids=enabled,
+        monitor_ids=tuple(sorted(asked)),
+        goal_verdicts=(),
+        monitor_verdicts=(),
+        judge_input_tokens=earlier.judge_input_tokens if earlier else 0,
+        judge_output_tokens=earlier.judge_output_tokens if earlier else 0,
+    )
+    if session.judgeable and (call.goal_verdicts or call.monitor_verdicts):
+        session = session.with_verdicts(call.goal_verdicts, call.monitor_verdicts)
+    if session.judgeable and earlier and same_transcript(earlier, call):
+        still_asked = (verdict for verdict in earlier.monitor_verdicts if verdict.monitor_id in asked)
+        session = session.with_verdicts(earlier.goal_verdicts, still_asked)
+    session = rules.apply(session, [monitors[id] for id in sorted(asked)])
+    if earlier and not asks_anew(session, earlier):
+        return replace(
+            session, attempts=earlier.attempts, judge_error=earlier.judge_error, given_up_at=earlier.given_up_at
+        )
+    return session
+
+
+def asks_anew(session: Session, stored: Session | None) -> bool:
+    """Whether the judge has a question that it did not have before. A resend brings none."""
+    if session.status is not SessionStatus.PENDING:
+        return False
+    return not (
+        stored
+        and stored.judgeable
+        and same_transcript(session, stored)
+        and set(session.unjudged_goals) <= set(stored.unjudged_goals)
+        and set(session.unjudged_monitor_ids) <= set(stored.unjudged_monitor_ids)
+    )
+
+
+def _as_last_worded(call: Conversation, earlier: Session | None) -> tuple[Goal, ...]:
+    """A re-judge may have reworded a declared goal. That holds until the call itself declares it in other words."""
+    if earlier is None:
+        return call.goals
+    newly_declared = {*parse_tags(call.tags).goals} - {*parse_tags(earlier.tags).goals}
+    worded = {(goal.name, goal.source): goal for goal in earlier.goals}
+    return tuple(goal if goal in newly_declared else worded.get((goal.name, goal.source), goal) for goal in call.goals)
+
+
+def _session(conversation: Conversation, **more: object) -> Session:
+    return Session(**dict(zip(_FIELDS, _values(conversation), strict=True)) | more)  # type: ignore[arg-type]
+
+
+def _normalised(call: Conversation) -> list[object]:
+    return [(turn.role, turn.text.split(), turn.tool_name, turn.tool_arguments) for turn in call.turns]

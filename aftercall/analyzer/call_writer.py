@@ -1,0 +1,67 @@
+"""The leader's writes. It alone changes a call, one change at a time, under a version that carries its term."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from aftercall.clickhouse.calls import sessions
+from aftercall.clickhouse.engine import row_versions
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.privacy import erasure
+from aftercall.clickhouse.work import jobs, judging
+from aftercall.clickhouse.work.judging import AnalyzerState
+from aftercall.schema.jobs import Job
+from aftercall.schema.session import Session
+
+
+@dataclass(slots=True)
+class Change:
+    """Edit `sessions` in place: add, replace or remove."""
+
+    sessions: dict[str, Session]
+    jobs: list[Job] = field(default_factory=list)
+
+
+class CallWriter:
+    def __init__(self, db: Database, state: AnalyzerState) -> None:
+        self.db = db
+        self.state = state
+        self._versions = row_versions.of_term(state.term)
+        self._lock = asyncio.Lock()
+
+    def next_version(self) -> int:
+        return next(self._versions)
+
+    @asynccontextmanager
+    async def changing(self, session_ids: Collection[str]) -> AsyncIterator[Change]:
+        if not session_ids:
+            yield Change({})
+            return
+        async with self._lock:
+            rows = await sessions.load_all(self.db, session_ids)
+            before = {session.id: session for session in rows}
+            change = Change(dict(before))
+            yield change
+            for id in await erasure.banned(self.db, change.sessions):
+                del change.sessions[id]
+            doubled = {row.id for row in rows if row is not before[row.id]}
+            changed = {id for id in {*before, *change.sessions} if before.get(id) != change.sessions.get(id)} | doubled
+            # A crash may leave a job with nothing to do, but never a pending call with no job.
+            await self.save_jobs([job for job in change.jobs if not job.done])
+            await sessions.save(
+                self.db,
+                [session for id, session in change.sessions.items() if id in changed],
+                [row for row in rows if row.id in changed],
+                self.next_version(),
+            )
+            await self.save_jobs([job for job in change.jobs if job.done])
+
+    async def save_jobs(self, changed: list[Job]) -> None:
+        await jobs.save(self.db, changed, self.next_version())
+
+    async def save_state(self, **changes: Any) -> None:
+        state = replace(self.state, **changes)
+        await judging.save_state(self.db, state, self.next_version())
+        self.state = replace(self.state, **changes)

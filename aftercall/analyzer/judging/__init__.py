@@ -1,0 +1,1 @@
+"""From the queue of jobs to stored verdicts and reasons."""

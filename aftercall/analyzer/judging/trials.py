@@ -1,0 +1,45 @@
+"""Tries a monitor on one call before it is saved. The leader does it, since only the leader spends money."""
+
+import asyncio
+
+from aftercall.analyzer.judging.gate import Gate
+from aftercall.analyzer.loops import Wakeup, forever
+from aftercall.clickhouse.calls import sessions
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.work import trials
+from aftercall.clickhouse.work.trials import Trial
+from aftercall.judge import rules
+from aftercall.judge.errors import JudgeError
+from aftercall.schema.verdicts import MonitorVerdict
+
+
+async def answer_trials(db: Database, gate: Gate, wakeup: Wakeup) -> None:
+    async def verdict_of(trial: Trial) -> MonitorVerdict:
+        session = (await sessions.load(db, [trial.session_id])).get(trial.session_id)
+        if session is None:
+            raise JudgeError("The call no longer exists.")
+        if trial.check.rule:
+            return rules.as_verdict("", 0, rules.check(trial.check.rule, session))
+        judgement = await gate.judge(session, [trial.check], [])
+        return judgement.on_monitor("", 0, judgement.answers[0])
+
+    async def answer(trial: Trial) -> None:
+        try:
+            await trials.finish(db, trial, verdict=await verdict_of(trial))
+        except JudgeError as error:
+            await trials.finish(db, trial, error=str(error))
+        await gate.record_spending()
+
+    async def step() -> None:
+        for trial in await trials.claim_waiting(db):
+            task = asyncio.create_task(answer(trial))
+            running.add(task)
+            task.add_done_callback(running.discard)
+        await wakeup.sleep()
+
+    running: set[asyncio.Task[None]] = set()
+    try:
+        await forever("Trying monitors", step)
+    finally:
+        for task in running:
+            task.cancel()

@@ -1,0 +1,1 @@
+"""Who leads, and what a term of leadership runs."""

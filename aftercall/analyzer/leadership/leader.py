@@ -1,0 +1,86 @@
+"""Everything that one term of leadership runs."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from aftercall.analyzer.alerts.watcher import watch_alerts
+from aftercall.analyzer.alerts.webhooks import WebhookSender
+from aftercall.analyzer.assembly.assembler import Assembler
+from aftercall.analyzer.call_writer import CallWriter
+from aftercall.analyzer.housekeeping import Housekeeper
+from aftercall.analyzer.judging.dispatcher import Dispatcher
+from aftercall.analyzer.judging.gate import Gate
+from aftercall.analyzer.judging.reasons import ReasonFinder
+from aftercall.analyzer.judging.trials import answer_trials
+from aftercall.analyzer.loops import Wakeup
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.work import judging, runs
+from aftercall.schema.settings import Settings
+from aftercall.schema.times import now
+
+_DRAIN_SECONDS = 10
+# Other processes cannot wake the leader, so on a shared store it looks for their work this often.
+_POLL_PIECES_SECONDS = 0.2
+_POLL_REQUESTS_SECONDS = 1
+
+
+@dataclass(frozen=True, slots=True)
+class LeaderContext:
+    writer: CallWriter
+    gate: Gate
+
+
+class Analyzer:
+    THREADS = 6
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._pieces = Wakeup(self._poll(_POLL_PIECES_SECONDS))
+        self._requests = [Wakeup(self._poll(_POLL_REQUESTS_SECONDS)) for _ in range(5)]
+        self._jobs, self._trials, self._reasons, self._webhooks, self._chores = self._requests
+
+    def pieces_stored(self) -> None:
+        self._pieces.wake()
+
+    def work_queued(self) -> None:
+        for wakeup in self._requests:
+            wakeup.wake()
+
+    async def begin_term(self, db: Database, term: int) -> LeaderContext:
+        """Announces the term, and queues the calls that waited if this leader has the key that the last one lacked."""
+        gate = Gate(db, self._settings, self._jobs.wake)
+        await gate.open()
+        last = await judging.state(db)
+        model = self._settings.judge_model if self._settings.openai_api_key else ""
+        if model and last.keyless_since:
+            await runs.catch_up(db, last.keyless_since)
+        keyless_since = None if model else last.keyless_since or now()
+        writer = CallWriter(db, replace(last, term=term))
+        await writer.save_state(judge_model=model, paused_reason=gate.paused_reason, keyless_since=keyless_since)
+        return LeaderContext(writer, gate)
+
+    async def lead(self, context: LeaderContext) -> None:
+        """Runs until it is cancelled, then stores what it has paid for, if it still leads."""
+        writer, gate, settings = context.writer, context.gate, self._settings
+        assembler = Assembler(writer, settings, self._pieces, on_queued=self._jobs.wake, on_erased=self._chores.wake)
+        dispatcher = Dispatcher(writer, gate, settings, self._jobs)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(assembler.run())
+                tasks.create_task(dispatcher.run())
+                tasks.create_task(answer_trials(writer.db, gate, self._trials))
+                tasks.create_task(ReasonFinder(writer, gate, settings, self._reasons).run())
+                tasks.create_task(watch_alerts(writer, settings, self._webhooks.wake))
+                tasks.create_task(WebhookSender(writer, self._webhooks).run())
+                tasks.create_task(Housekeeper(writer, settings, self._chores).run())
+                tasks.create_task(gate.warn_of_shutdown())
+        finally:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(dispatcher.drain(), _DRAIN_SECONDS if writer.db.permitted() else 0.1)
+            await dispatcher.abandon()
+            await gate.close()
+
+    def _poll(self, shared_seconds: float) -> float:
+        sweep = self._settings.sweep_seconds
+        return min(shared_seconds, sweep) if self._settings.clickhouse_url else sweep

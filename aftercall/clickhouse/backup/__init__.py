@@ -1,0 +1,1 @@
+"""Backing up the store, and restoring it."""

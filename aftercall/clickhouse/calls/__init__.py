@@ -1,0 +1,1 @@
+"""Assembled calls: selecting, listing, measuring and counting them."""

@@ -1,0 +1,60 @@
+"""Which agents there are. One exists once it has a call, a registered version or goals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from aftercall.clickhouse.calls import days
+from aftercall.clickhouse.calls.conditions import CallFilter, Params
+from aftercall.clickhouse.calls.rollups import CALLS
+from aftercall.clickhouse.engine.database import Database
+
+ACTIVE = """
+    SELECT DISTINCT agent_id FROM sessions FINAL
+    WHERE agent_id IN {ids:Array(String)} AND started_at > now() - INTERVAL 12 HOUR
+"""
+WITH_CALLS = """
+    SELECT agent_id, max(last_call) AS last_call_at, argMaxIf(name, last_call, name != '') AS name FROM %s
+    GROUP BY agent_id ORDER BY agent_id LIMIT {limit:UInt32}
+"""
+SET_UP = """
+    SELECT DISTINCT agent_id FROM (
+        SELECT agent_id FROM prompt_versions UNION ALL SELECT agent_id FROM agent_goals FINAL WHERE notEmpty(goals)
+    ) WHERE %s ORDER BY agent_id LIMIT {limit:UInt32}
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Agent:
+    agent_id: str
+    last_call_at: datetime | None = None
+    name: str = ""
+
+
+async def existing(db: Database, ids: Sequence[str]) -> dict[str, bool]:
+    """Most are known by a recent call, which is quicker to find."""
+    found = set(await db.column("active_agents", str, ACTIVE, ids=ids))
+    if quiet := [id for id in ids if id not in found]:
+        found.update(await load(db, quiet))
+    return dict.fromkeys(found, True)
+
+
+async def load(db: Database, ids: Sequence[str]) -> dict[str, Agent]:
+    return await _find(db, CallFilter(agent_ids=tuple(ids)), len(ids))
+
+
+async def page(db: Database, limit: int, after: str) -> list[Agent]:
+    """By id."""
+    found = await _find(db, CallFilter(), limit, after)
+    return [found[id] for id in sorted(found)[:limit]]
+
+
+async def _find(db: Database, calls: CallFilter, limit: int, after: str = "") -> dict[str, Agent]:
+    bind = Params()
+    where = f"agent_id > {bind(after)}"
+    source = (await days.of(db, calls)).source(CALLS, bind, "last_call", "name", where=where)
+    found = {a.agent_id: a for a in await db.select("agents", Agent, WITH_CALLS % source, limit=limit, **bind.bound)}
+    if len(found) == len(calls.agent_ids or ()) > 0:
+        return found
+    ids = await db.column("agents_set_up", str, SET_UP % f"{calls.sql(bind)} AND {where}", limit=limit, **bind.bound)
+    return {id: Agent(id) for id in ids} | found

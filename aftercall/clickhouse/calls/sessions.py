@@ -1,0 +1,94 @@
+"""Reads and writes whole calls, by id."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from enum import StrEnum
+from operator import attrgetter
+
+from aftercall.clickhouse.calls import days
+from aftercall.clickhouse.engine.database import Database
+from aftercall.schema.session import Session
+
+FIELDS = [field.name for field in fields(Session)]
+COLUMNS = ", ".join(FIELDS)
+_BUT_THE_TEXT = ", ".join(name for name in FIELDS if name not in ("turns", "system_prompt"))
+_values = attrgetter(*FIELDS)
+_key = attrgetter("agent_id", "started_at", "id")
+
+HAS_ID = """
+    (agent_id, started_at, id) IN (SELECT agent_id, started_at, id FROM session_keys WHERE id IN {ids:Array(String)})
+"""
+KEYS = "SELECT agent_id, started_at, id FROM session_keys WHERE id IN {ids:Array(String)}"
+ROWS_OF = """
+    (agent_id, started_at, id) IN
+        arrayZip({agents:Array(String)}, {starts:Array(DateTime64(3, 'UTC'))}, {ids:Array(String)})
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    agent_id: str
+    started_at: datetime
+    id: str
+
+
+class Detail(StrEnum):
+    WHOLE = COLUMNS
+    VERDICTS = f"""{_BUT_THE_TEXT},
+        arrayMap(role -> CAST((role, ''), 'Tuple(role String, text String)'), turns.role) AS turns, '' AS system_prompt
+    """
+    """The turns have no text, and there is no system prompt. Those are most of a call's bytes."""
+
+
+def newest_rows(columns: str, where: str) -> str:
+    """For a condition on the key. FINAL would read their neighbours too."""
+    return f"""
+        SELECT * EXCEPT (version, gone) FROM (
+            SELECT {columns}, version, gone FROM sessions PREWHERE {where}
+            ORDER BY version DESC LIMIT 1 BY agent_id, started_at, id
+        ) WHERE NOT gone
+    """
+
+
+async def load_all(db: Database, ids: Collection[str]) -> list[Session]:
+    """Oldest write first. A call has two rows only when a crash came between the two months of a move."""
+    sql = newest_rows(COLUMNS, HAS_ID) + "ORDER BY version"
+    return await db.select("sessions", Session, sql, ids=list(ids)) if ids else []
+
+
+async def load(db: Database, ids: Collection[str]) -> dict[str, Session]:
+    return {session.id: session for session in await load_all(db, ids)}
+
+
+async def load_by_key(db: Database, keys: Sequence[Key], detail: Detail) -> list[Session]:
+    """In the order of the keys."""
+    rows = await db.select("sessions", Session, newest_rows(detail, ROWS_OF), **values_of(keys)) if keys else []
+    found = {_key(session): session for session in rows}
+    return [found[key] for key in map(_key, keys) if key in found]
+
+
+async def keys_of(db: Database, ids: Collection[str]) -> list[Key]:
+    return await db.select("session_keys", Key, KEYS, ids=list(ids))
+
+
+def values_of(keys: Collection[Key]) -> dict[str, object]:
+    """For `ROWS_OF`."""
+    return {"agents": [k.agent_id for k in keys], "starts": [k.started_at for k in keys], "ids": [k.id for k in keys]}
+
+
+async def save(db: Database, sessions: list[Session], replaced: Iterable[Session], version: int) -> None:
+    """Writes `sessions` and removes the rows of `replaced` that they do not overwrite, in one insert."""
+    old_keys, new_keys = set(map(_key, replaced)), set(map(_key, sessions))
+    await days.note_changes(db, (key[:2] for key in old_keys | new_keys))
+    # Keys go first, so that no row exists which cannot be found by its id.
+    await db.insert("session_keys", (_key_row(key) for key in new_keys - old_keys))
+    rows = [dict(zip(FIELDS, _values(session), strict=True), status=session.status) for session in sessions]
+    rows += [_key_row(key) | {"gone": 1, "status": "OPEN"} for key in old_keys - new_keys]
+    for row in rows:
+        row["version"] = version
+    await db.insert("sessions", rows)
+
+
+def _key_row(key: tuple[object, ...]) -> dict[str, object]:
+    return dict(zip(("agent_id", "started_at", "id"), key, strict=True))

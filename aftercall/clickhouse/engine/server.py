@@ -1,0 +1,79 @@
+"""A ClickHouse server or cluster, over HTTP."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from urllib.parse import unquote
+
+import clickhouse_connect
+from clickhouse_connect.driver import Client
+from clickhouse_connect.driver.binding import quote_identifier
+from clickhouse_connect.driver.httputil import get_pool_manager
+from pydantic import HttpUrl
+
+from aftercall.clickhouse.engine.database import DATABASE, StoreError, on_cluster
+from aftercall.schema.errors import CannotStart
+
+# Acknowledged must mean on a majority of replicas. Our writes repeat on purpose, so the server must not drop repeats.
+_CLUSTER_SETTINGS: dict[str, str | int] = {"insert_quorum": "auto", "insert_deduplicate": 0}
+_FIRST_ANSWER_SECONDS = 10
+
+
+class ServerBackend:
+    def __init__(self, url: HttpUrl, cluster: str = "") -> None:
+        self.cluster = cluster
+        self.database = unquote((url.path or "").strip("/")) or DATABASE
+        self._url = url
+        self._sockets = get_pool_manager(maxsize=32)
+        try:
+            name = quote_identifier(self.database)
+            with closing(self._client("system", {}, _FIRST_ANSWER_SECONDS)) as client:
+                exists = client.command(f"EXISTS DATABASE {name}")
+            # A user who may not create databases can still use one that is there.
+            if not exists:
+                with closing(self._client("system", {})) as client:
+                    client.command(f"CREATE DATABASE IF NOT EXISTS {name}{on_cluster(cluster)}")
+        except Exception as error:
+            cause = StoreError("start-up", error).cause
+            raise CannotStart(f"AFTERCALL_CLICKHOUSE_URL: cannot use {url.host}:{url.port} ({cause}).") from None
+
+    def connect(self, settings: Mapping[str, str | int]) -> "ServerConnection":
+        return ServerConnection(
+            self._client(self.database, {**settings, **(_CLUSTER_SETTINGS if self.cluster else {})})
+        )
+
+    def close(self) -> None:
+        self._sockets.clear()
+
+    def _client(self, database: str, settings: dict[str, str | int], answer_seconds: int = 300) -> Client:
+        return clickhouse_connect.get_client(
+            interface=self._url.scheme,
+            host=self._url.host,
+            port=self._url.port,
+            username=unquote(self._url.username or "default"),
+            password=unquote(self._url.password or ""),
+            database=database,
+            settings=settings,
+            pool_mgr=self._sockets,
+            autogenerate_session_id=False,
+            connect_timeout=3,
+            send_receive_timeout=answer_seconds,
+            query_retries=0,
+        )
+
+
+class ServerConnection:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def query(self, sql: str) -> bytes:
+        # Otherwise an error in mid-answer would look like a short answer.
+        return self._client.raw_query(sql, fmt="JSONEachRow", settings={"wait_end_of_query": 1})
+
+    def execute(self, sql: str) -> None:
+        self._client.command(sql)
+
+    def insert(self, table: str, format: str, data: bytes) -> None:
+        self._client.raw_insert(table, insert_block=data, fmt=format)
+
+    def close(self) -> None:
+        self._client.close()

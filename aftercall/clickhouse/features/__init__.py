@@ -1,0 +1,1 @@
+"""What users set up or ask for: monitors, experiments, alerts, reviews and reasons."""

@@ -1,0 +1,60 @@
+"""What an alert's figure is now."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Params
+from aftercall.clickhouse.calls.subjects import JudgedCalls
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.work import judging
+from aftercall.schema.alerts import Alert, AlertKind, Reading
+from aftercall.schema.jobs import LIVE_RUN
+from aftercall.schema.monitors import Monitor
+from aftercall.schema.subjects import is_score
+from aftercall.schema.times import now
+
+# Calls are stored by their start. This bound keeps the cost of a check from growing with the store.
+_LONGEST_CALL = timedelta(days=1)
+
+QUEUED = f"SELECT count() FROM jobs FINAL WHERE run_id = '{LIVE_RUN}' AND queued_at < {{before:{TIME}}}"
+UNREAD = f"""
+    SELECT uniqExact(if(mark.session_id = '', mark.trace_id, mark.session_id)) FROM commits FINAL
+    ARRAY JOIN marks AS mark WHERE received_at < {{before:{TIME}}}
+"""
+WITHOUT_PER_KEY = f"""
+    SELECT count() FROM sessions FINAL WHERE status = 'PENDING' AND started_at >= {{started_from:{TIME}}}
+        AND updated_at >= {{since:{TIME}}} AND updated_at < {{before:{TIME}}}
+"""
+
+
+async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> Reading:
+    start = now() - timedelta(minutes=alert.window_minutes)
+    if alert.kind is AlertKind.STALLED:
+        return Reading(await _waiting_since(db, start))
+    # A call with no end marker is known to be over only after the idle time, which may be longer than the window.
+    idle_start = start - timedelta(seconds=idle_seconds)
+    agent_ids = (alert.agent_id,) if alert.agent_id else None
+    calls = CallFilter(agent_ids=agent_ids, started_from=idle_start - _LONGEST_CALL, simulated=False, counted=True)
+    bind = Params()
+    if subject := monitor or alert.goal_name:
+        judged = JudgedCalls.of(subject, calls, bind)
+        value, where = f"avgOrNull({judged.value})", judged.where
+    else:
+        value = "sum(countEqual(goal_verdicts.met, true)) / nullIf(sum(length(goal_verdicts.met)), 0)"
+        where = replace(calls, has_goal_verdicts=True).sql(bind)
+    sql = f"""
+        SELECT count() AS calls, {value} AS value FROM sessions FINAL
+        WHERE {where} AND ended_at >= if(end_marked, {bind(start, TIME)}, {bind(idle_start, TIME)})
+    """
+    (reading,) = await db.select("alert_reading", Reading, sql, **bind.bound)
+    return replace(reading, is_rate=not (monitor and is_score(monitor)))
+
+
+async def _waiting_since(db: Database, before: datetime) -> int:
+    """Backfills and imports are left out: they are meant to wait."""
+    (waiting,) = await db.column("stalled_calls", int, QUEUED, before=before)
+    waiting += (await db.column("unread_calls", int, UNREAD, before=before))[0]
+    if since := (await judging.state(db)).keyless_since:
+        bounds = {"started_from": since - _LONGEST_CALL, "since": since, "before": before}
+        waiting += (await db.column("keyless_calls", int, WITHOUT_PER_KEY, **bounds))[0]
+    return waiting

@@ -1,0 +1,41 @@
+"""Experiments as they were set up. Their results are computed, never stored."""
+
+from datetime import datetime
+
+from aftercall.clickhouse.calls.conditions import TIME, CallFilter
+from aftercall.clickhouse.engine.database import Database, columns_of
+from aftercall.schema.experiments import Arm, Experiment
+
+SELECT = f"SELECT {columns_of(Experiment)} FROM experiments FINAL"
+PAGE = f"""
+    {SELECT} WHERE {{first_page:Bool}} OR (created_at, id) < ({{time:{TIME}}}, {{id:String}})
+    ORDER BY created_at DESC, id DESC LIMIT {{limit:UInt32}}
+"""
+
+
+async def load(db: Database, id: str) -> Experiment | None:
+    return await db.first("experiment", Experiment, SELECT + " WHERE id = {id:String}", id=id)
+
+
+async def page(db: Database, limit: int, after: tuple[datetime, str] | None) -> list[Experiment]:
+    time, id = after or (0, "")
+    return await db.select("experiments", Experiment, PAGE, first_page=after is None, time=time, id=id, limit=limit)
+
+
+async def save(db: Database, experiment: Experiment) -> None:
+    await db.insert("experiments", [experiment])
+
+
+async def delete(db: Database, id: str) -> None:
+    await db.insert("experiments", [{"id": id, "deleted": 1}])
+
+
+def calls_in(experiment: Experiment, arm: Arm | None = None) -> CallFilter:
+    """The calls of one arm, or of both."""
+    return CallFilter(
+        versions=arm.versions if arm else experiment.arm_a.versions + experiment.arm_b.versions,
+        started_from=experiment.starts_at,
+        started_before=experiment.ends_at,
+        simulated=False,
+        counted=True,
+    )

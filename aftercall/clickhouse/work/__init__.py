@@ -1,0 +1,1 @@
+"""The leader's lease, its queues, and what it has spent."""

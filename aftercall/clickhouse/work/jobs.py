@@ -1,0 +1,69 @@
+"""The leader's queue of calls to judge."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from aftercall.clickhouse.engine.database import Database, columns_of
+from aftercall.schema.jobs import LIVE_RUN, Job
+from aftercall.schema.times import now
+
+
+class Lane(StrEnum):
+    LIVE = "live"
+    BACKGROUND = "background"
+    RULES = "rules"
+
+
+COLUMNS = columns_of(Job)
+LANE = f"multiIf(NOT needs_model, 'rules', run_id = '{LIVE_RUN}' AND attempts = 0, 'live', 'background')"
+IS_DUE = "not_before <= {now:DateTime64(3, 'UTC')}"
+FREE_JOBS = "jobs FINAL WHERE session_id NOT IN {busy:Array(String)}"
+
+OVERVIEW = f"""
+    SELECT groupUniqArrayIf({LANE}, {IS_DUE}) AS lanes, minOrNullIf(not_before, NOT {IS_DUE}) AS retry_at
+    FROM {FREE_JOBS}
+"""
+
+# Live calls go in turn, then their retries. All else goes newest call first.
+DUE = f"""
+    SELECT {COLUMNS} FROM {FREE_JOBS} AND {IS_DUE} AND {LANE} = {{lane:String}}
+    ORDER BY if(run_id = '{LIVE_RUN}', queued_at, NULL) NULLS LAST, started_at DESC LIMIT {{limit:UInt32}}
+"""
+
+BACKLOG = "SELECT uniqExact(session_id) AS calls, minOrNull(queued_at) AS oldest_queued_at FROM jobs FINAL"
+
+
+@dataclass(frozen=True, slots=True)
+class _Overview:
+    lanes: set[Lane]
+    retry_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    calls: int
+    oldest_queued_at: datetime | None
+
+
+async def overview(db: Database, busy: Collection[str]) -> tuple[set[Lane], datetime | None]:
+    """The lanes that have a job due, and when the next of the others falls due."""
+    (row,) = await db.select("jobs_overview", _Overview, OVERVIEW, now=now(), busy=list(busy))
+    return row.lanes, row.retry_at
+
+
+async def due(db: Database, lane: Lane, busy: Collection[str], limit: int) -> list[Job]:
+    """At most one job a call."""
+    found = await db.select("due_jobs", Job, DUE, lane=lane, now=now(), busy=list(busy), limit=limit)
+    firsts = {job.session_id: job for job in reversed(found)}
+    return [job for job in found if firsts[job.session_id] is job]
+
+
+async def save(db: Database, jobs: Iterable[Job], version: int) -> None:
+    await db.insert("jobs", (asdict(job) | {"done": int(job.done), "version": version} for job in jobs))
+
+
+async def backlog(db: Database) -> Backlog:
+    (row,) = await db.select("backlog", Backlog, BACKLOG)
+    return row

@@ -1,0 +1,149 @@
+"""Judging that is queued in bulk: choosing its calls, starting it, following it and cancelling it."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+
+from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Measure, Params, State
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.row_versions import ABOVE_EVERY_LEADER, BELOW_EVERY_LEADER
+from aftercall.clickhouse.privacy.late_rows import drop_erased
+from aftercall.clickhouse.work import jobs
+from aftercall.schema.conversation import Goal
+from aftercall.schema.jobs import MAX_RUN_CALLS, Job, Run, RunKind
+from aftercall.schema.monitors import Monitor
+from aftercall.schema.session import SessionStatus
+from aftercall.schema.times import now
+
+NOT_QUEUED = "id NOT IN (SELECT session_id FROM jobs FINAL)"
+
+RUNS = """
+    SELECT id, kind, subject, created_at, total, cancelled, remaining FROM runs FINAL
+    LEFT JOIN (SELECT toString(run_id) AS id, count() AS remaining FROM jobs FINAL GROUP BY id) AS queue USING id
+"""
+LATEST = f"{RUNS} WHERE subject IN {{subjects:Array(String)}} ORDER BY created_at DESC LIMIT 1 BY subject"
+ACTIVE = f"{RUNS} WHERE remaining > 0 ORDER BY created_at DESC LIMIT 100"
+ONE = f"{RUNS} WHERE id = {{id:String}}"
+
+CANCEL = f"""
+    INSERT INTO jobs (run_id, session_id, version, done)
+    SELECT run_id, session_id, {ABOVE_EVERY_LEADER}, 1 FROM jobs FINAL WHERE run_id = {{id:String}}
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    id: str
+    agent_id: str
+    prompt_version: str
+    started_at: datetime
+    transcript_bytes: int
+    own_questions: int
+    """Its goals and monitors that have no verdict. They ride in the same request."""
+    lacks: tuple[int, ...]
+    """The places of the subjects that it has no verdict for."""
+    # For a re-judge, as in `Job`. `own_questions` then counts these.
+    goals: tuple[Goal, ...] = ()
+    monitor_ids: tuple[str, ...] = ()
+    replaces: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The calls that one run would judge, newest first."""
+
+    calls: list[Candidate]
+    subjects: Sequence[Monitor | str] = ()
+
+    def monitors_of(self, call: Candidate) -> list[Monitor]:
+        return [subject for place in call.lacks if not isinstance(subject := self.subjects[place], str)]
+
+    def needs_model(self, call: Candidate) -> bool:
+        """Rules alone need no key, and do not set off the call's other questions."""
+        return not call.lacks or sum(not monitor.needs_model for monitor in self.monitors_of(call)) < len(call.lacks)
+
+
+async def missing(db: Database, calls: CallFilter, subjects: Sequence[Monitor | str]) -> Selection:
+    """Calls that can be judged and lack a verdict on one of these. Those that have failed before come last."""
+    if not subjects:
+        return Selection([])
+    bind = Params()
+    states = ", ".join(Measure.of(subject, bind).state for subject in subjects)
+    lacks = f"arrayFilter((place, state) -> state >= {State.FAILED}, range({len(subjects)}), [{states}])"
+    return Selection(await _candidates(db, calls, "notEmpty(lacks)", bind, lacks), subjects)
+
+
+async def unqueued(db: Database, calls: CallFilter, status: SessionStatus) -> Selection:
+    """Calls in that status which no job is going to judge."""
+    return Selection(await _candidates(db, replace(calls, statuses=(status,)), NOT_QUEUED, Params()))
+
+
+async def count_waiting(db: Database) -> int:
+    sql = f"SELECT count() FROM sessions FINAL WHERE status = 'PENDING' AND {NOT_QUEUED}"
+    return (await db.column("waiting_calls", int, sql))[0]
+
+
+async def catch_up(db: Database, keyless_since: datetime) -> None:
+    """Queues the newest calls that ended while there was no key. Doing it twice queues the same ones."""
+    bind = Params()
+    waited = f"updated_at >= {bind(keyless_since, TIME)}"
+    if found := await _candidates(db, CallFilter(statuses=(SessionStatus.PENDING,)), waited, bind):
+        # A subject of its own, so that confirming the rest is not taken for a second click on this run.
+        await start(db, RunKind.WAITING, "first key", Selection(found), id=f"key-{keyless_since:%Y%m%d%H%M%S%f}")
+
+
+async def start(db: Database, kind: RunKind, subject: str, selection: Selection, id: str = "") -> Run:
+    run = Run(id=id or uuid.uuid4().hex, kind=kind, subject=subject, created_at=now(), total=len(selection.calls))
+    queued = [
+        Job(
+            run_id=run.id,
+            session_id=call.id,
+            started_at=call.started_at,
+            queued_at=run.created_at,
+            monitor_ids=call.monitor_ids or tuple(monitor.id for monitor in selection.monitors_of(call)),
+            goals=call.goals,
+            replaces=call.replaces,
+            needs_model=selection.needs_model(call),
+        )
+        for call in selection.calls
+    ]
+    # The run goes first, so that no job is without a way to cancel it.
+    await _save(db, run)
+    await jobs.save(db, queued, BELOW_EVERY_LEADER)
+    await drop_erased(db, "jobs", [job.session_id for job in queued])
+    return replace(run, remaining=run.total)
+
+
+async def cancel(db: Database, run: Run) -> Run:
+    await db.execute("cancel_run", CANCEL, id=run.id)
+    cancelled = replace(run, cancelled=run.cancelled + run.remaining, remaining=0)
+    await _save(db, cancelled)
+    return cancelled
+
+
+async def load(db: Database, id: str) -> Run | None:
+    return await db.first("run", Run, ONE, id=id)
+
+
+async def latest(db: Database, subjects: Sequence[str]) -> dict[str, Run]:
+    return {run.subject: run for run in await db.select("latest_runs", Run, LATEST, subjects=subjects)}
+
+
+async def active(db: Database) -> list[Run]:
+    return await db.select("active_runs", Run, ACTIVE)
+
+
+async def _candidates(db: Database, calls: CallFilter, where: str, bind: Params, lacks: str = "[]") -> list[Candidate]:
+    sql = f"""
+        SELECT id, agent_id, prompt_version, started_at, transcript_bytes, {lacks} AS lacks,
+            length(goals.name) - length(goal_verdicts.met) + length(monitor_ids) - length(monitor_verdicts.revision)
+                AS own_questions
+        FROM sessions FINAL WHERE {replace(calls, counted=True).sql(bind)} AND {where}
+        ORDER BY status = 'FAILED', started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
+    """
+    return await db.scan("run_candidates", Candidate, sql, **bind.bound)
+
+
+async def _save(db: Database, run: Run) -> None:
+    await db.insert("runs", [{name: value for name, value in asdict(run).items() if name != "remaining"}])

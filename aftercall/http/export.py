@@ -1,0 +1,93 @@
+"""`GET /api/export`: ended calls with their verdicts, streamed."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime
+from typing import Annotated, Literal, Self
+
+from aiohttp import web
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from aftercall.clickhouse.calls import export
+from aftercall.clickhouse.calls.conditions import CallFilter
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.features import monitors
+from aftercall.http.export_formats import FORMATS, Format
+from aftercall.http.responses import attachment, parameters, send
+from aftercall.schema.experiments import VersionKey
+from aftercall.schema.session import SessionStatus
+
+# An open call is not final, and importing it would end it.
+_ENDED = tuple(status for status in SessionStatus if status is not SessionStatus.OPEN)
+_REPEATABLE = ("agent", "version", "status")
+
+
+def _read_time(text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text.strip())
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{text!r} is not a date such as 2027-01-02 or 2027-01-02T09:00:00Z") from None
+
+
+def _read_status(text: str) -> str:
+    if (name := text.strip().upper().replace("-", "_")) not in _ENDED:
+        raise ValueError(f"{text!r} is not one of {', '.join(_ENDED).lower()}")
+    return name
+
+
+_Time = Annotated[datetime, BeforeValidator(_read_time)]
+_AnyCase = BeforeValidator(str.lower)
+
+
+class _Parameters(BaseModel):
+    # A misspelt filter must not export everything.
+    model_config = ConfigDict(extra="forbid", str_min_length=1)
+
+    format: Annotated[Literal["jsonl", "csv"], _AnyCase] = "jsonl"
+    agent: tuple[str, ...] | None = None
+    version: tuple[str, ...] | None = None
+    status: tuple[Annotated[SessionStatus, BeforeValidator(_read_status)], ...] = _ENDED
+    account: str | None = None
+    since: _Time | None = None
+    before: _Time | None = None
+    goal: str | None = None
+    verdict: Annotated[Literal["met", "unmet"], _AnyCase] | None = None
+    search: Annotated[str, Field(max_length=200), AfterValidator(str.strip)] | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.version and not self.agent:
+            raise ValueError("version: a version belongs to an agent, so name the agent too")
+        if self.since and self.before and self.since >= self.before:
+            raise ValueError("since: must be earlier than before")
+        return self
+
+    @property
+    def calls(self) -> CallFilter:
+        versions = tuple(VersionKey(agent, label) for agent in self.agent or () for label in self.version or ())
+        return CallFilter(
+            agent_ids=self.agent,
+            versions=versions or None,
+            statuses=self.status,
+            account_id=self.account,
+            started_from=self.since,
+            started_before=self.before,
+            goal_name=self.goal,
+            goal_met=None if self.verdict is None else self.verdict == "met",
+            search=self.search,
+        )
+
+
+async def respond(db: Database, request: web.Request) -> web.StreamResponse:
+    query = request.query
+    given = parameters(_Parameters, {n: query.getall(n) if n in _REPEATABLE else query[n] for n in query})
+    format = FORMATS[given.format]
+    return await send(request, attachment(f"calls.{given.format}", format.content_type), _file(db, given.calls, format))
+
+
+async def _file(db: Database, calls: CallFilter, format: Format) -> AsyncIterator[bytes]:
+    names = {id: monitor.name for id, monitor in (await monitors.current(db)).items()}
+    yield format.head
+    async for page in export.pages(db, calls):
+        yield await asyncio.to_thread(format.write, page, names)

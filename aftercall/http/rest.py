@@ -1,0 +1,73 @@
+"""The REST mirror of an agent's goal results."""
+
+import asyncio
+from dataclasses import replace
+
+from aiohttp import web
+from pydantic import BaseModel, Field
+from yarl import URL
+
+from aftercall.clickhouse.calls import listing, totals
+from aftercall.clickhouse.calls.conditions import CallFilter
+from aftercall.clickhouse.calls.sessions import Detail
+from aftercall.clickhouse.engine.database import Database
+from aftercall.http.responses import json_response, parameters
+from aftercall.schema.session import Session
+
+MAX_LIMIT = 200
+
+
+class _Parameters(BaseModel):
+    limit: int = Field(50, ge=1)
+    offset: int = Field(0, ge=0, le=1 << 31)
+    account_id: str | None = None
+
+
+async def respond(db: Database, request: web.Request) -> web.Response:
+    return json_response(200, await _goal_results(db, request.match_info["agent_id"], request.rel_url))
+
+
+async def _goal_results(db: Database, agent_id: str, url: URL) -> dict[str, object]:
+    given = parameters(_Parameters, {name: value for name, value in url.query.items() if value})
+    limit, offset = min(given.limit, MAX_LIMIT), given.offset
+    calls = CallFilter(agent_ids=(agent_id,), account_id=given.account_id)
+    listed = listing.page(db, replace(calls, has_goal_verdicts=True), limit, None, Detail.VERDICTS, offset)
+    counts, page = await asyncio.gather(totals.overall(db, calls), listed)
+
+    def link(to: int) -> str:
+        return str(url.update_query(limit=limit, offset=to))
+
+    return {
+        "meta": {
+            "limit": limit,
+            "offset": offset,
+            "total_count": counts.with_verdicts,
+            "next": link(offset + limit) if offset + limit < counts.with_verdicts else None,
+            "previous": link(max(0, offset - limit)) if offset else None,
+        },
+        "objects": [*map(_result, page)],
+        "summary": {"sessions_total": counts.with_verdicts, "met_total": counts.met, "unmet_total": counts.unmet},
+    }
+
+
+def _result(call: Session) -> dict[str, object]:
+    met = sum(verdict.met for verdict in call.goal_verdicts)
+    return {
+        "session_id": call.id,
+        "account_id": call.account_id or None,
+        "ended_at": call.ended_at,
+        "duration_ms": call.duration_ms,
+        "met_count": met,
+        "unmet_count": len(call.goal_verdicts) - met,
+        "goals": [
+            {
+                "name": verdict.name,
+                "description": verdict.description,
+                "verdict": "met" if verdict.met else "unmet",
+                "reasoning": verdict.reasoning,
+                "what_went_wrong": verdict.what_went_wrong or None,
+                "observed_at": verdict.judged_at,
+            }
+            for verdict in call.goal_verdicts
+        ],
+    }

@@ -1,0 +1,88 @@
+"""A run's figures, as a person reads them, and each verdict, as a program does."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+import orjson
+from rich import box
+from rich.console import RenderableType
+from rich.table import Column, Table
+
+from aftercall.judge.evaluation.run import Outcome
+from aftercall.judge.evaluation.scores import Score, Share, scores_by
+from aftercall.judge.provider import Usage
+from aftercall.stats import wilson
+
+_FAILURES_SHOWN = 5
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_LEGEND = (
+    'Brackets hold 95% Wilson intervals. False "met" is out of the goals labelled unmet, and false "unmet" out of '
+    "those labelled met. A failed goal got no verdict and is in no rate."
+)
+
+
+def summary(outcomes: Sequence[Outcome], spent: Sequence[Usage], seconds: float) -> Iterator[RenderableType]:
+    yield _table(outcomes)
+    yield _LEGEND
+    yield ""
+    for failure, count in Counter(filter(None, (outcome.failure for outcome in outcomes))).most_common(_FAILURES_SHOWN):
+        yield f"Failed    {count:,}: {printable(failure)}"
+    if shortened := sum(outcome.shortened for outcome in outcomes):
+        yield f"Shortened {shortened:,} judged with tool payloads cut to fit the model"
+    if spent:
+        read, written = sum(usage.input_tokens for usage in spent), sum(usage.output_tokens for usage in spent)
+        yield f"Model     {printable(', '.join(sorted({usage.model for usage in spent})))}"
+        yield f"Tokens    {read:,} in, {written:,} out; answered requests: {len(spent):,}"
+        yield f"Time      {seconds:,.1f} s in all, median {median(usage.seconds for usage in spent):,.1f} s a request"
+
+
+def as_json_line(outcome: Outcome) -> bytes:
+    answer = outcome.answer
+    line = {
+        "id": outcome.conversation.id,
+        "source": outcome.conversation.source,
+        "goal": outcome.label.name,
+        "kind": outcome.label.kind,
+        "expected": outcome.label.expected,
+        "met": outcome.met,
+        "reasoning": answer and answer.reasoning,
+        "turns": answer and answer.turns,
+        "what_went_wrong": (answer and answer.what_went_wrong) or None,
+        "shortened": outcome.shortened,
+        "failure": outcome.failure,
+    }
+    return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def printable(text: str) -> str:
+    """Text from a file or a server must not steer the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def _table(outcomes: Sequence[Outcome]) -> Table:
+    figures = (
+        Column(name, justify="right", overflow="fold") for name in ("Correct", 'False "met"', 'False "unmet"', "Failed")
+    )
+    table = Table(Column(overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_row("All goals", *_cells(Score.of(outcomes)), style="bold")
+    by_source = scores_by(lambda outcome: outcome.conversation.source, outcomes)
+    by_kind = scores_by(lambda outcome: outcome.label.kind, outcomes)
+    for heading, scores in {"By source": by_source, "By kind": by_kind}.items():
+        if scores:
+            table.add_row(heading, style="bold")
+        for name, score in scores.items():
+            table.add_row(f"  {printable(name)}", *_cells(score))
+    return table
+
+
+def _cells(score: Score) -> list[str]:
+    return [*map(_share, (score.correct, score.false_met, score.false_unmet)), f"{score.failed:,}"]
+
+
+def _share(share: Share) -> str:
+    if not share.of:
+        return "-"
+    interval = wilson(share.count, share.of)
+    return f"{share.count}/{share.of} {share.count / share.of:4.0%} [{100 * interval.low:.0f}-{interval.high:.0%}]"

@@ -1,0 +1,92 @@
+"""Reads the errors of OpenAI-compatible servers, which agree on little."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any, Self
+
+from aftercall.judge.errors import JudgeError, Refused, Suspect, Throttled, TooLong
+from aftercall.schema.times import now
+
+_LONGEST_WAIT_SECONDS = 3_600
+_NO_MONEY = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|billing_not_active|_spend_limit_exceeded|_usage_limit_exceeded"
+)
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|exceed_context_size|context (length|size|window)|prompt is too long"
+    r"|maximum model length|maximum number of tokens|request too large|string_above_max_length",
+    re.IGNORECASE,
+)
+_CAP_TOO_HIGH = re.compile(
+    r"max_(completion_)?tokens.{0,80}(too large|at most|less than|maximum|greater than)"
+    r"|in the completion|requested \d+ output tokens"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    status: int
+    kind: str
+    """The error's type and code."""
+    message: str
+    parameter: str
+    wait_seconds: float
+
+    @classmethod
+    def read(cls, status: int, body: Any, headers: Mapping[str, str]) -> Self:
+        if isinstance(body, list) and body:  # Gemini
+            body = body[0]
+        error = body.get("error", body) if isinstance(body, dict) else body
+        details = error if isinstance(error, dict) else {"message": error}
+        if status < 400 and str(details.get("code")).isdecimal():  # gateways put the real status in a 200
+            status = int(details["code"])
+        return cls(
+            status=status,
+            kind=" ".join(str(details[key]) for key in ("type", "code") if details.get(key)),
+            message=" ".join(str(details.get("message") or details.get("detail") or "no message").split()),
+            parameter=str(details.get("param") or ""),
+            wait_seconds=min(max(_wait_seconds(headers), 0.0), _LONGEST_WAIT_SECONDS),
+        )
+
+    @property
+    def output_cap_too_high(self) -> bool:
+        return self.status in (400, 422) and bool(_CAP_TOO_HIGH.search(self.message))
+
+    @property
+    def is_about_one_request(self) -> bool:
+        """Its length or its schema, which says nothing of what the server will take next time."""
+        return bool(_TOO_LONG.search(self.message)) or "invalid schema" in self.message.lower()
+
+    def rejected_parameter(self, sent: Iterable[str]) -> str | None:
+        """The first one named, since a message may go on to recommend another."""
+        if self.status not in (400, 422, 501) or isinstance(self.as_error(), Refused):
+            return None
+        text = re.sub(r"json_schema|json_object|response format", "response_format", f"{self.parameter} {self.message}")
+        places = {name: found.start() for name in sent if (found := re.search(rf"\b{re.escape(name)}\b", text))}
+        return min(places, key=places.__getitem__, default=None)
+
+    def as_error(self) -> JudgeError:
+        said = f"({self.status}: {self.message[:300]})"
+        if _NO_MONEY.search(self.kind) or self.status == 402:
+            return Suspect(f"The provider refuses the bill {said}")
+        # llama.cpp's 500 about the context means that requests running together filled it, so a retry can work.
+        if self.status == 413 or (self.status < 500 and _TOO_LONG.search(f"{self.kind} {self.message}")):
+            return TooLong(f"The transcript is too long for the model {said}")
+        if self.status in (429, 529) or re.search("overloaded|slow_down|rate_limit", self.kind):
+            return Throttled(f"The provider is throttling requests {said}", self.wait_seconds)
+        if "content_filter" in self.kind:
+            return Refused(f"The provider's content filter refused the transcript {said}")
+        problem = {401: "refuses the key", 403: "denies access", 404: "does not know the model or the URL"}
+        return Suspect(f"The provider {problem.get(self.status, 'answered with an error')} {said}")
+
+
+def _wait_seconds(headers: Mapping[str, str]) -> float:
+    with suppress(KeyError, ValueError, OverflowError):
+        return int(float(headers["retry-after-ms"])) / 1000
+    with suppress(KeyError, ValueError, OverflowError):
+        return int(float(headers["retry-after"]) * 1000) / 1000
+    with suppress(KeyError, ValueError, TypeError):
+        return (parsedate_to_datetime(headers["retry-after"]) - now()).total_seconds()
+    return 1.0

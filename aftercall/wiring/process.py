@@ -1,0 +1,139 @@
+"""One running aftercall: the store, the receiver, the API and the analyzer."""
+
+import asyncio
+import gc
+import signal
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import dataclass
+from functools import partial
+
+from yarl import URL
+
+from aftercall import dashboard
+from aftercall import http as api
+from aftercall.analyzer.judging.gate import NO_KEY
+from aftercall.analyzer.leadership.election import Election, announce_receiver
+from aftercall.analyzer.leadership.leader import Analyzer
+from aftercall.clickhouse.engine.database import ONE_THREAD, Backend, Database
+from aftercall.clickhouse.engine.migrate import migrate
+from aftercall.clickhouse.work import jobs, judging, lease, runs
+from aftercall.receiver import http as receiver
+from aftercall.receiver.grpc import GrpcReceiver
+from aftercall.receiver.ingest import WRITERS, Ingest
+from aftercall.schema.access import Access
+from aftercall.schema.errors import CannotStart
+from aftercall.schema.settings import Settings
+from aftercall.wiring import import_preview, listeners
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    settings: Settings
+    url: URL
+    grpc_address: str
+    paused_reason: str
+    queued_calls: int
+    waiting_calls: int
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Service]:
+    """Raises `CannotStart`. On the way out, the listeners drain first and the store closes last."""
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(listeners.listen(settings.host, settings.http_port, "AFTERCALL_HTTP_PORT"))
+        # gRPC would report a busy port in a paragraph of its own log.
+        listeners.listen(settings.host, settings.grpc_port, "AFTERCALL_GRPC_PORT").close()
+        backend, control_db = await _open_store(stack, settings)
+        analyzer = Analyzer(settings)
+        if not settings.clickhouse_url:
+            # Whoever holds the data folder leads.
+            term = (await judging.state(control_db)).term + 1
+            context = await analyzer.begin_term(_pool(stack, backend, Analyzer.THREADS, **ONE_THREAD), term)
+            _run_until_exit(stack, analyzer.lead(context))
+            paused_reason = context.gate.paused_reason
+        else:
+            paused_reason = "" if settings.openai_api_key else NO_KEY
+            _run_until_exit(stack, announce_receiver(control_db, settings.lease_seconds))
+            if settings.analyzer == "inline":
+                _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
+
+        ingest = Ingest(_pool(stack, backend, WRITERS, **ONE_THREAD), settings, analyzer.pieces_stored)
+        stack.push_async_callback(ingest.drain)
+        api_db, health_db = _pool(stack, backend, 6, **api.QUERY_SETTINGS), _pool(stack, backend, 1)
+        backlog, waiting = await asyncio.gather(jobs.backlog(api_db), runs.count_waiting(api_db))
+        access = Access(settings)
+        grpc = GrpcReceiver(ingest, access, partial(listeners.store_is_up, health_db))
+        grpc_address = await listeners.serve_grpc(stack, grpc, settings.host, settings.grpc_port)
+        routes = [
+            *receiver.routes(ingest),
+            *dashboard.routes(),
+            *api.routes(backend, api_db, settings, analyzer.work_queued),
+            *import_preview.routes(api_db, ingest),
+            *listeners.operations(health_db),
+        ]
+        await listeners.serve_http(stack, routes, access, listener)
+        _calm_the_collector()
+        url = URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
+        yield Service(settings, url, grpc_address, paused_reason, backlog.calls, waiting)
+
+
+@asynccontextmanager
+async def working(settings: Settings) -> AsyncIterator[URL]:
+    """The analyzer alone. Yields the address of its /health and /metrics."""
+    if not settings.clickhouse_url:
+        raise CannotStart("A worker needs AFTERCALL_CLICKHOUSE_URL. The embedded store serves one process.")
+    # GOAL_ANALYZER=off is how `serve` leaves the work to workers, and they often share its environment.
+    settings = settings.model_copy(update={"analyzer": "inline"})
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(listeners.listen(settings.host, settings.http_port, "AFTERCALL_HTTP_PORT"))
+        backend, control_db = await _open_store(stack, settings)
+        _run_until_exit(stack, Election(backend, control_db, Analyzer(settings), settings.lease_seconds).run())
+        await listeners.serve_http(stack, listeners.operations(_pool(stack, backend, 1)), Access(settings), listener)
+        yield URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
+
+
+def stop_signal() -> asyncio.Event:
+    """Set by SIGTERM or Ctrl-C."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+async def _open_store(stack: AsyncExitStack, settings: Settings) -> tuple[Backend, Database]:
+    """Each back end is imported only if it is used: the embedded engine takes 150 MB."""
+    backend: Backend
+    if settings.clickhouse_url:
+        from aftercall.clickhouse.engine.server import ServerBackend
+
+        backend = ServerBackend(settings.clickhouse_url, settings.clickhouse_cluster)
+    else:
+        from aftercall.clickhouse.engine.embedded import EmbeddedBackend
+
+        backend = EmbeddedBackend(settings.data_dir)
+    stack.callback(backend.close)
+    db = _pool(stack, backend, 2)
+    await migrate(db)
+    await lease.terms(db).prepare()
+    return backend, db
+
+
+def _calm_the_collector() -> None:
+    """A batch makes many thousands of short-lived objects, and none of them in a cycle."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+def _pool(stack: AsyncExitStack, backend: Backend, threads: int, **settings: str | int) -> Database:
+    return stack.enter_context(closing(Database(backend, threads=threads, settings=settings)))
+
+
+def _run_until_exit(stack: AsyncExitStack, work: Coroutine[None, None, None]) -> None:
+    task = asyncio.create_task(work)
+
+    async def stop() -> None:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+    stack.push_async_callback(stop)

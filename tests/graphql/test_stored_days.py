@@ -1,0 +1,161 @@
+"""Whatever is written, and whenever the leader counts, the stored days answer as the calls themselves do."""
+
+import asyncio
+import itertools
+import random
+from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from pydantic import HttpUrl
+
+from aftercall.clickhouse.calls import agents, days, sessions, totals, versions
+from aftercall.clickhouse.calls.conditions import CallFilter
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.migrate import migrate
+from aftercall.clickhouse.engine.server import ServerBackend
+from aftercall.clickhouse.features import failures, review_queue, reviews
+from aftercall.schema.conversation import Goal, Role, Turn
+from aftercall.schema.monitors import Check, Monitor, MonitorKind
+from aftercall.schema.session import Session
+from aftercall.schema.times import now, to_milliseconds
+from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+from tests.support.clickhouse import query
+
+HOUR = timedelta(hours=1)
+START = to_milliseconds(now()) - 120 * HOUR
+AGENTS = ("a", "b", "c")
+FLAG = Monitor(
+    id="upset",
+    revision=2,
+    name="Upset",
+    check=Check(kind=MonitorKind.FLAG),
+    agent_ids=("a", "b"),
+    enabled=True,
+    archived=False,
+    created_at=START,
+)
+
+
+def random_call(chance, id, at):
+    wording, at = chance.choice(["old", f"only {id}"]), to_milliseconds(at)
+    said = {"reasoning": "", "turns": (), "judge_model": chance.choice(["small", "large"]), "judged_at": at}
+    value = chance.choice([0.0, 1.0, None])
+    return Session(
+        id=id,
+        agent_id=chance.choice(AGENTS),
+        agent_name=chance.choice(["", "Front desk", "Help desk"]),
+        prompt_version=chance.choice(["", "v1", "v2"]),
+        started_at=at,
+        ended_at=at + timedelta(seconds=chance.randrange(3)),
+        input_tokens=chance.choice([None, 7]),
+        ended=True,
+        turns=(Turn(Role.USER, "Hello"),),
+        goals=(Goal("refund", wording), Goal(chance.choice(["greet", "book"]), "unjudged")),
+        goal_verdicts=(GoalVerdict(name="refund", description=wording, met=chance.random() < 0.5, **said),),
+        monitor_verdicts=(MonitorVerdict(monitor_id="upset", revision=chance.choice([1, 2]), value=value, **said),),
+    )
+
+
+async def every_total(db, calls):
+    def in_order(row):
+        return replace(row, days=tuple(sorted(row.days)))
+
+    return [
+        await agents.page(db, 10, ""),
+        await versions.page_by_agent(db, AGENTS, None, 10, None),
+        {id: in_order(row) for id, row in (await totals.by_agent(db, AGENTS, calls)).items()},
+        {id: [*map(in_order, rows)] for id, rows in (await totals.by_goal(db, AGENTS, calls)).items()},
+        await totals.goal_names(db, AGENTS, calls),
+        await totals.activity(db, AGENTS, calls),
+        await totals.by_monitor(db, [FLAG], calls),
+        *[await read(db, one, calls) for read in (failures.count, review_queue.judges) for one in ("refund", FLAG)],
+    ]
+
+
+@pytest.fixture
+def db(clickhouse_url, monkeypatch):
+    monkeypatch.setattr(days, "_SLOWEST_INSERT", timedelta())
+    with closing(ServerBackend(HttpUrl(clickhouse_url))) as backend, closing(Database(backend, threads=1)) as db:
+        asyncio.run(migrate(db))
+        yield db
+
+
+def test_totals_are_the_same_as_hours_pass_and_calls_change_move_and_go(db, clickhouse_url, monkeypatch):
+    chance, version, stored, clock = random.Random(3), itertools.count(1).__next__, {}, START
+    monkeypatch.setattr(days, "now", lambda: clock)
+
+    async def from_the_calls(db, calls):
+        return days.Days(calls)
+
+    async def agree():
+        since = clock - chance.uniform(0, 72) * HOUR
+        ranges = [{}, {"started_from": since}, {"started_before": since}]
+        calls = CallFilter(**chance.choice(ranges))
+        answered = await every_total(db, calls)
+        with monkeypatch.context() as patch:
+            patch.setattr(days, "of", from_the_calls)
+            assert answered == await every_total(db, calls)
+
+    async def run():
+        nonlocal clock
+        for step in range(9):
+            clock += chance.choice([0.2, 1, 7, 26]) * HOUR
+            old = [stored.pop(id) for id in chance.sample(sorted(stored), min(3, len(stored)))]
+            new = [random_call(chance, f"c{step}-{n}", clock - chance.uniform(0, 3) * HOUR) for n in range(12)]
+            new += [
+                random_call(chance, call.id, chance.choice([call.started_at, clock - 30 * HOUR])) for call in old[1:]
+            ]
+            await sessions.save(db, new, old, version())
+            stored.update((call.id, call) for call in new)
+            await agree()
+            await days.refresh(db, version)
+            assert not (await days.of(db, CallFilter())).changed
+            await agree()
+
+    asyncio.run(run())
+    assert int(query(clickhouse_url, "SELECT sum(pending) FROM day_totals FINAL")) > len(stored) / 2
+
+
+def test_a_removed_call_takes_its_wording_out_of_the_stored_days(db, clickhouse_url):
+    call, version = random_call(random.Random(0), "secret", START), itertools.count(1).__next__
+    kept = "SELECT count() FROM day_goals WHERE question = 'only secret'"
+
+    async def write(new, old):
+        await sessions.save(db, new, old, version())
+        await days.refresh(db, version)
+
+    asyncio.run(write([call], []))
+    assert query(clickhouse_url, kept) == "1"
+    asyncio.run(write([], [call]))
+    assert query(clickhouse_url, kept) == "0"
+
+
+def test_reviews_are_drawn_in_the_order_of_their_hash_across_stored_days(db, clickhouse_url):
+    chance = random.Random(5)
+    calls = [random_call(chance, f"c{n}", START + chance.uniform(0, 120) * HOUR) for n in range(80)]
+
+    async def draw_all():
+        await sessions.save(db, calls, [], 1)
+        await days.refresh(db, itertools.count(1).__next__)
+        judge = max(await review_queue.judges(db, "refund", CallFilter()), key=lambda judge: judge.calls)
+        queue, drawn = review_queue.Queue("refund", CallFilter(), judge, ("all",)), []
+        while id := await review_queue.draw(db, queue):
+            await reviews.skip(db, id, "goal:refund")
+            drawn.append(id)
+        return judge, drawn
+
+    judge, drawn = asyncio.run(draw_all())
+    by_hash = (
+        "SELECT arrayStringConcat(arraySort(id -> cityHash64('goal:refund', id), groupArray(id)), ' ') FROM sessions"
+    )
+    verdicts = {call.id: call.goal_verdicts[0] for call in calls}
+    assert len(drawn) == judge.calls > 10
+    for met in (True, False):
+        expected = [
+            id
+            for id in query(clickhouse_url, by_hash).split()
+            if (verdicts[id].met, verdicts[id].judge_model, verdicts[id].description) == (met, judge.model, "old")
+        ]
+        assert [id for id in drawn if verdicts[id].met == met] == expected
