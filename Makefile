@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests often wait for a server, so there are more workers than cores. A file's tests may share a server, and stay together.
+WORKERS ?= 4
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 
-.PHONY: install run demo test lint schema benchmark
+.PHONY: install run demo test test-system lint schema benchmark
 
 install: .venv/installed
 
@@ -27,7 +30,11 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest
+	$(PYTEST) -m "not system"
+
+# These need Chromium, Node, nginx, ZooKeeper and openssl, which .ci/run installs on Debian.
+test-system: install
+	$(PYTEST) -m system
 
 # Takes about an hour. `make benchmark ONLY="peers pages"` runs some.
 benchmark: install

@@ -12,6 +12,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    if {"browser", "node"} & set(item.fixturenames):
+        item.add_marker(pytest.mark.system)
+
+
 @pytest.fixture
 def judge():
     with closing(ScriptedJudge()) as scripted:

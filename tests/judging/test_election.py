@@ -6,10 +6,10 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.support.clickhouse import Front, accepts
+from tests.support.clickhouse import Front
 from tests.support.judge import completion
+from tests.support.ports import accepts, free_port
 from tests.support.samples import report
-from tests.support.server import free_port
 from tests.support.waiting import until
 
 ZOOKEEPER = "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar"
@@ -65,7 +65,7 @@ def keeper_urls(tmp_path):
         yield [f"{stack.enter_context(closing(front.start())).address}/shared" for front in fronts]
 
 
-@pytest.mark.parametrize("kind", ["ViewTerms", "KeeperTerms"])
+@pytest.mark.parametrize("kind", ["ViewTerms", pytest.param("KeeperTerms", marks=pytest.mark.system)])
 def test_racing_processes_agree_on_one_winner(request, kind):
     urls = (
         request.getfixturevalue("keeper_urls")

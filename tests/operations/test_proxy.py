@@ -21,9 +21,11 @@ from opentelemetry.sdk.trace.export import SpanExportResult
 
 from tests.operations.commands import succeeds
 from tests.support.api import unique
-from tests.support.clickhouse import accepts
-from tests.support.server import Server, free_port
+from tests.support.ports import accepts, free_port
+from tests.support.server import Server
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.system
 
 SITE = Path(__file__).parents[2] / "docker/nginx.conf"
 NGINX = shutil.which("nginx") or "/usr/sbin/nginx"

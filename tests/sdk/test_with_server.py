@@ -11,7 +11,11 @@ CALL = """query($id: ID!) { session(id: $id) {
 } }"""
 LIVEKIT_KEYS = {"LIVEKIT_API_KEY": "test-key", "LIVEKIT_API_SECRET": "test-secret-" * 3}
 
-each_livekit_job = pytest.mark.parametrize(("sdk", "job"), [("python", "livekit_job.py"), ("node", "livekit-job.js")])
+
+def each_sdk(python, node):
+    return pytest.mark.parametrize(
+        ("sdk", "program"), [("python", python), pytest.param("node", node, marks=pytest.mark.system)]
+    )
 
 
 def assert_judged(server, id, *, agent, goal, texts):
@@ -27,26 +31,26 @@ def assert_judged(server, id, *, agent, goal, texts):
     assert server.gql(CALL, id=id) == expected
 
 
-@each_livekit_job
-def test_livekit_upload(serve, judge, request, sdk, job):
+@each_sdk(python="livekit_job.py", node="livekit-job.js")
+def test_livekit_upload(serve, judge, request, sdk, program):
     server = serve(judge=judge, AFTERCALL_API_TOKEN="test-token-" * 3, **LIVEKIT_KEYS)
 
-    request.getfixturevalue(sdk)(job, LIVEKIT_OBSERVABILITY_URL=server.url, **LIVEKIT_KEYS)
+    request.getfixturevalue(sdk)(program, LIVEKIT_OBSERVABILITY_URL=server.url, **LIVEKIT_KEYS)
 
     assert_judged(server, "RM_1", agent="support", goal="refund", texts=["Refund me.", "Done."])
     assert len(judge.requests) == 1
 
 
-@each_livekit_job
-def test_livekit_with_an_exporter_of_its_own(serve, judge, request, sdk, job):
+@each_sdk(python="livekit_job.py", node="livekit-job.js")
+def test_livekit_with_an_exporter_of_its_own(serve, judge, request, sdk, program):
     server = serve(judge=judge)
 
-    request.getfixturevalue(sdk)(job, OTEL_EXPORTER_OTLP_ENDPOINT=server.url)
+    request.getfixturevalue(sdk)(program, OTEL_EXPORTER_OTLP_ENDPOINT=server.url)
 
     assert_judged(server, "RM_1", agent="support", goal="refund", texts=["Refund me.", "Done."])
 
 
-@pytest.mark.parametrize(("sdk", "program"), [("python", "concurrent_calls.py"), ("node", "concurrent-calls.js")])
+@each_sdk(python="concurrent_calls.py", node="concurrent-calls.js")
 def test_concurrent_calls_stay_apart(serve, judge, request, sdk, program):
     server = serve(judge=judge, AFTERCALL_IDLE_SECONDS=1)
 

@@ -1,7 +1,6 @@
 """A ClickHouse to point AFTERCALL_CLICKHOUSE_URL at."""
 
 import os
-import socket
 import subprocess
 import sys
 import uuid
@@ -9,16 +8,11 @@ from pathlib import Path
 
 import clickhouse_connect
 
-from tests.support.server import free_port
+from tests.support.ports import accepts, free_port
 from tests.support.waiting import until
 
 REAL_SERVER = os.environ.get("TEST_CLICKHOUSE_URL", "").rstrip("/")
 """Such as http://user:password@host:8123. Tests that need no outage then run on it, each in a new database."""
-
-
-def accepts(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Front:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import urllib.error
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import grpc
 
+from tests.support.ports import free_port
 from tests.support.waiting import until
 
 COMMAND = str(Path(sys.executable).with_name("aftercall"))
@@ -28,11 +28,6 @@ SESSION = """query($id: ID!) { session(id: $id) {
   judging { attempts lastError usage { inputTokens outputTokens } } } }"""
 SUMMARY = """query($id: ID!) { agent(id: $id) { sessionCount goalSummary {
   sessionsTotal metTotal unmetTotal completionRate sessionsPending sessionsFailed sessionsWithoutTranscript } } }"""
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def clean_environment():
