@@ -4,7 +4,7 @@ BIN := .venv/bin
 WORKERS ?= 4
 PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 
-.PHONY: install run demo test test-system lint schema benchmark
+.PHONY: install run demo test test-system lint schema constraints benchmark
 
 install: .venv/installed
 
@@ -13,8 +13,8 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("aftercall needs Python 3.11 to 3.14. Name one, as in: make install PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv || { rm -f $(BIN)/python*; exit 1; }
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 run: install
@@ -43,3 +43,10 @@ benchmark: install
 # Rewrites the committed schema after a change to the API.
 schema: install
 	$(BIN)/python -c 'from aftercall.graphql.schema import schema; print(schema)' > docs/schema.graphql
+
+# Pins the newest versions that suit every supported Python. `make constraints UPGRADE=` only adds what is missing.
+UPGRADE ?= --upgrade
+constraints: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 $(UPGRADE) \
+		--quiet --no-annotate --custom-compile-command "make constraints" --output-file constraints.txt

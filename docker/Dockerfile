@@ -2,7 +2,7 @@
 FROM python:3.11-slim AS build
 COPY . /src
 RUN python -m venv --without-pip /opt/aftercall \
-    && python -m pip --python /opt/aftercall/bin/python install --no-cache-dir /src
+    && python -m pip --python /opt/aftercall/bin/python install --no-cache-dir --constraint /src/constraints.txt /src
 # The embedded engine is half of the image, and a ClickHouse server makes it needless.
 ARG STORE=embedded
 RUN [ "$STORE" != server ] || python -m pip --python /opt/aftercall/bin/python uninstall --yes chdb-core pandas
