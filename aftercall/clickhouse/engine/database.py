@@ -34,6 +34,8 @@ SETTINGS: dict[str, str | int] = {
     "max_ast_elements": 1 << 22,
     "max_expanded_ast_elements": 1 << 23,
     "max_partitions_per_insert_block": 0,  # an import may span any number of months
+    "max_partition_size_to_drop": 0,  # retention must drop a day of any size
+    "max_table_size_to_drop": 0,  # and a backup its snapshot
     "do_not_merge_across_partitions_select_final": 1,  # a row that is read with FINAL never changes partition
     "prefer_column_name_to_alias": 1,  # lets `max(x) AS x` stand beside a filter on x
     "compile_expressions": 0,  # compiling takes longer than these queries run
