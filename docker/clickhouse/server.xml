@@ -4,10 +4,16 @@
     <logger>
         <level>fatal</level>
         <console>1</console>
+        <!-- The error log has a level of its own, and would keep each failed query. -->
+        <errorlog remove="remove"/>
     </logger>
     <query_log remove="remove"/>
     <query_thread_log remove="remove"/>
     <query_views_log remove="remove"/>
+    <query_plan_log remove="remove"/>
+    <asynchronous_insert_log remove="remove"/>
+    <background_schedule_pool_log remove="remove"/>
+    <crash_log remove="remove"/>
     <text_log remove="remove"/>
     <error_log remove="remove"/>
     <part_log remove="remove"/>

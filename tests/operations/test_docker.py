@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import yaml
 
@@ -13,6 +14,7 @@ from tests.operations.grafana import DASHBOARDS, DOCKER
 
 COMPOSE = (DOCKER / "compose.yaml").read_text()
 SERVICES = yaml.safe_load(COMPOSE)["services"]
+(SOURCE,) = yaml.safe_load((DOCKER / "grafana/provisioning/datasources/aftercall.yaml").read_text())["datasources"]
 
 
 def make_env(folder):
@@ -50,12 +52,33 @@ def test_the_settings_that_docker_names_exist():
     assert {name.lower() for name in named} <= Settings.model_fields.keys()
 
 
+def test_clickhouse_keeps_no_log_that_can_quote_a_call():
+    config = ElementTree.parse(DOCKER / "clickhouse/server.xml")
+    removed = {element.tag for element in config.iterfind(".//*[@remove]")}
+
+    assert config.findtext("logger/level") == "fatal"
+    assert config.find("logger/errorlog[@remove]") is not None
+    assert {"query_log", "query_plan_log", "text_log", "error_log", "part_log", "crash_log"} <= removed
+
+
+def test_traces_and_logs_are_both_mapped_so_that_grafana_links_them():
+    for kind in ("traces", "logs"):
+        wanted = {"defaultTable": f"otel_{kind}", "otelEnabled": True, "otelVersion": "latest"}
+        assert wanted.items() <= SOURCE["jsonData"][kind].items()
+
+
+def test_the_image_is_built_from_files_that_reach_it():
+    admitted = re.findall(r"^!(.+)$", (DOCKER.parent / ".dockerignore").read_text(), re.MULTILINE)
+
+    assert "--constraint /src/constraints.txt" in (DOCKER / "Dockerfile").read_text()
+    assert {"constraints.txt", "pyproject.toml", "aftercall"} <= set(admitted)
+
+
 def test_the_dashboards_use_the_provisioned_data_source():
-    (source,) = yaml.safe_load((DOCKER / "grafana/provisioning/datasources/aftercall.yaml").read_text())["datasources"]
     users = [part for found in DASHBOARDS.values() for part in found["panels"] + found["templating"]["list"]]
 
     assert {tuple(part["datasource"].values()) for part in users if part["type"] != "text"} == {
-        (source["type"], source["uid"])
+        (SOURCE["type"], SOURCE["uid"])
     }
 
 

@@ -12,11 +12,7 @@ datasources:
       username: grafana
       defaultDatabase: aftercall
       traces: { defaultDatabase: aftercall, defaultTable: otel_traces, otelEnabled: true, otelVersion: latest }
-      logs:
-        defaultDatabase: aftercall
-        defaultTable: otel_logs
-        timeColumn: Timestamp
-        levelColumn: SeverityText
-        messageColumn: Body
+      # Only the OpenTelemetry mapping names the logs' trace id, which a trace's "View logs" needs.
+      logs: { defaultDatabase: aftercall, defaultTable: otel_logs, otelEnabled: true, otelVersion: latest }
     secureJsonData:
       password: $GRAFANA_CLICKHOUSE_PASSWORD
