@@ -23,7 +23,7 @@ _CHUNK = 250_000
 CALLS = f"""
     INSERT INTO sessions (
         agent_id, started_at, id, ended_at, status, account_id, framework, prompt_version, system_prompt, tags, goals,
-        turns, goal_verdicts, monitor_verdicts, monitor_ids, ended, input_tokens, output_tokens, attempts, version
+        turns, verdicts, monitor_ids, ended, input_tokens, output_tokens, attempts, version
     )
     WITH {{text:String}} AS text, ['refund', 'booking', 'greeting'] AS names, {MONITOR_IDS} AS monitors,
         (salt, size) -> substring(text, 1 + cityHash64(number, salt) % (length(text) - 1000), size) AS prose,
@@ -36,10 +36,13 @@ CALLS = f"""
         arrayMap(name -> (name, concat('The agent completes the ', name), 'TAG'), names),
         arrayMap(n -> (if(n % 2, 'ASSISTANT', 'USER'), prose(n, 60 + n % 2 * 60), '', '', false, false, 900.),
             range(12)),
-        arrayMap(name -> (name, concat('The agent completes the ', name), cityHash64(number, name) % 10 < 7,
-            prose(name, 40), prose(name, 100), [1, 2], 'scripted', at + 183, false), names),
-        arrayMap(id -> (id, 1, toFloat64(cityHash64(number, id) % 5 = 0), prose(id, 60), [1],
-            'scripted', at + 183, false), monitors),
+        arrayConcat(
+            arrayMap(name -> (concat('goal:', name), concat('The agent completes the ', name),
+                toFloat64(cityHash64(number, name) % 10 < 7), prose(name, 100), prose(name, 40), [1, 2],
+                cityHash64(number), 'scripted', 0, at + 183, false), names),
+            arrayMap(id -> (concat('monitor:', id), '1', toFloat64(cityHash64(number, id) % 5 = 0), prose(id, 60), '',
+                [1], cityHash64(number), 'scripted', 0, at + 183, false), monitors)
+        ),
         monitors, true, 4000, 400, 1, {{version:UInt32}}
     FROM numbers({{first:UInt64}}, {{count:UInt64}}) WHERE cityHash64(number, 3) % {{one_in:UInt32}} = 0
 """
@@ -64,7 +67,7 @@ async def fill(folder, calls, agents):
         # As in a live store, the newest calls have been rewritten with their verdicts, and are not merged yet.
         recent = min(calls // DAYS, total - stored)
         await db.execute("rewrite", CALLS, first=total - recent, count=recent, one_in=2, version=2, **shared)
-        await db.execute("recount", "TRUNCATE TABLE day_totals_state")
+        await db.execute("recount", "TRUNCATE TABLE counted_until")
 
 
 async def _monitors_created_at(db):

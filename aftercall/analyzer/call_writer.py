@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
-from aftercall.clickhouse.calls import sessions
+from aftercall.clickhouse.calls import days, sessions
 from aftercall.clickhouse.engine import row_versions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
@@ -30,6 +31,7 @@ class CallWriter:
         self.state = state
         self._versions = row_versions.of_term(state.term)
         self._lock = asyncio.Lock()
+        self._counted_until: datetime | None = None
 
     def next_version(self) -> int:
         return next(self._versions)
@@ -55,8 +57,16 @@ class CallWriter:
                 [session for id, session in change.sessions.items() if id in changed],
                 [row for row in rows if row.id in changed],
                 self.next_version(),
+                self._counted_until,
             )
             await self.save_jobs([job for job in change.jobs if job.done])
+
+    async def plan_recount(self) -> days.Recount:
+        """Between two writes, so that each write is either seen by the count or noted for the next one."""
+        async with self._lock:
+            work = await days.plan(self.db)
+            self._counted_until = work.until
+        return work
 
     async def save_jobs(self, changed: list[Job]) -> None:
         await jobs.save(self.db, changed, self.next_version())

@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection
-from datetime import date, timedelta
+from datetime import timedelta
 
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import Wakeup, forever
@@ -61,9 +60,9 @@ class Housekeeper:
         await self._count_days()
         await asyncio.sleep(_TIDY_SECONDS)
 
-    async def _count_days(self, also: Collection[date] = ()) -> None:
+    async def _count_days(self) -> None:
         async with self._counting:
-            await days.refresh(self._db, self._writer.next_version, also)
+            await days.refresh(self._db, await self._writer.plan_recount(), self._writer.next_version)
 
     async def _expire(self) -> None:
         for_calls, for_telemetry = self._settings.call_retention_days, self._settings.telemetry_retention_days
@@ -75,5 +74,5 @@ class Housekeeper:
             oldest = now() - timedelta(days=for_calls)
             async with self._counting:
                 await retention.expire_calls(self._db, oldest)
-            await self._count_days(also=await days.stored_until(self._db, oldest.date()))
+            await self._count_days()
         await asyncio.sleep(_EXPIRE_SECONDS)

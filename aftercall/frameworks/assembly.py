@@ -10,7 +10,7 @@ from aftercall.frameworks.messages import to_turns
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.reports import read_reports
 from aftercall.frameworks.telemetry import read_telemetry
-from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource
+from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, transcript_digest
 from aftercall.schema.evidence import Evidence
 from aftercall.schema.tags import MAX_GOALS, Tags, parse_tags
 from aftercall.schema.times import plausible, to_milliseconds
@@ -37,6 +37,8 @@ def rebuild(evidence: Evidence) -> Conversation:
     started_at, ended_at = _times(evidence, readings)
     usage = next((r for r in readings if r.input_tokens is not None or r.output_tokens is not None), None)
     agent_id = best("agent_id") or tags.agent_id or best("fallback_agent_id") or best("service_name")
+    imported = readings[0].verdicts if readings else ()
+    digest = transcript_digest(turns) if imported else 0
     return Conversation(
         id=evidence.session_id,
         started_at=started_at,
@@ -61,8 +63,7 @@ def rebuild(evidence: Evidence) -> Conversation:
         provisional=evidence.provisional,
         content_hint="" if turns else best("content_hint"),
         fault=best("fault") or _goal_fault(goals),
-        goal_verdicts=tuple(readings[0].goal_verdicts) if readings else (),
-        monitor_verdicts=tuple(readings[0].monitor_verdicts) if readings else (),
+        verdicts=tuple(verdict.on_transcript(digest) for verdict in imported),
     )
 
 

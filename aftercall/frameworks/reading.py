@@ -6,7 +6,7 @@ from datetime import datetime
 
 from aftercall.frameworks.messages import Message
 from aftercall.schema.conversation import Evaluation, Goal
-from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
 
 UNKNOWN_AGENT = "unknown"
 
@@ -42,5 +42,4 @@ class Reading:
     has_recording: bool = False
     content_hint: str = ""
     fault: str = ""
-    goal_verdicts: Sequence[GoalVerdict] = ()
-    monitor_verdicts: Sequence[MonitorVerdict] = ()
+    verdicts: Sequence[ReportedGoalVerdict | ReportedMonitorVerdict] = ()

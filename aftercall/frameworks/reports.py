@@ -12,6 +12,7 @@ from aftercall.frameworks.values import parse
 from aftercall.schema.conversation import Conversation, Role, Turn
 from aftercall.schema.evidence import Evidence, ReportKind
 from aftercall.schema.report import ChatMessage, FunctionCall, SessionReport, ToolCall
+from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
 from aftercall.schema.tags import parse_tags
 from aftercall.schema.times import plausible
 
@@ -78,8 +79,7 @@ def _read(report: SessionReport, fault: str) -> Reading:
         close_reason=report.close_reason,
         simulated=report.simulated,
         fault=fault or report.fault,
-        goal_verdicts=report.goal_verdicts,
-        monitor_verdicts=report.monitor_verdicts,
+        verdicts=[*report.goal_verdicts, *report.monitor_verdicts],
     )
 
 
@@ -124,8 +124,8 @@ def to_report(conversation: Conversation) -> SessionReport:
         versions_mixed=not conversation.prompt_version and bool(prompt.strip() or tags.prompt_versions),
         fault=conversation.fault,
         goals=tuple(goal for goal in conversation.goals if goal not in tags.goals),
-        goal_verdicts=list(conversation.goal_verdicts),
-        monitor_verdicts=list(conversation.monitor_verdicts),
+        goal_verdicts=[*map(ReportedGoalVerdict.of, conversation.goal_verdicts)],
+        monitor_verdicts=[*map(ReportedMonitorVerdict.of, conversation.monitor_verdicts)],
     )
 
 

@@ -18,6 +18,7 @@ from aftercall.graphql.monitors import Monitor, missing_calls
 from aftercall.graphql.runs import JudgeRun, JudgeRunPayload
 from aftercall.graphql.user_errors import LONGEST_NAME, UserError, attempt, attempt_alone, checked_text, found
 from aftercall.graphql.verdicts import MonitorVerdict
+from aftercall.judge import rules
 from aftercall.schema import monitors
 from aftercall.schema.conversation import MAX_ID_BYTES, Role
 from aftercall.schema.errors import Invalid, Mistake
@@ -193,7 +194,9 @@ async def _try(info: Info, session_id: str, input: CheckInput) -> MonitorVerdict
     call = found((await sessions.load(db, [session_id])).get(session_id), "call", "sessionId")
     if not call.turns:
         raise Invalid("This call has no transcript.", "sessionId")
-    if not check.rule and (reason := (await judging.state(db)).paused_reason):
+    if check.rule:
+        return MonitorVerdict.of(rules.verdict(monitors.Monitor.draft(check), call))
+    if reason := (await judging.state(db)).paused_reason:
         raise Invalid(reason, code=Mistake.NO_JUDGE)
     id = await trials.ask(db, session_id, check)
     info.context.work_queued()

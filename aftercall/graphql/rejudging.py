@@ -13,6 +13,7 @@ from aftercall.graphql.filters import SessionFilter
 from aftercall.graphql.runs import JudgeRun, JudgeRunPayload, RunPreview
 from aftercall.graphql.scopes import Scope, ScopeInput
 from aftercall.graphql.user_errors import LONGEST_GOAL, attempt_alone, checked_text
+from aftercall.judge import prompt
 from aftercall.schema.errors import Invalid
 from aftercall.schema.jobs import RunKind
 from aftercall.schema.monitors import Monitor
@@ -36,7 +37,7 @@ async def _select(info: Info, scope: Scope, options: RejudgeOptions | None) -> S
     if isinstance(scope.chosen, Monitor) and not scope.chosen.needs_model:
         raise Invalid("A rule uses no model. After changing it, evaluate its missing calls.", "scope", "monitorId")
     request = rejudging.Request(scope.calls, scope.chosen, description, options.judged_before)
-    return await info.context.once(rejudging.select, request)
+    return await info.context.once(rejudging.select, request, prompt.VERSION)
 
 
 @strawberry.type

@@ -14,10 +14,11 @@ from aftercall.graphql.user_errors import UserError, attempt_alone, checked_text
 from aftercall.graphql.verdicts import Review, review_of
 from aftercall.schema import reviews as domain
 from aftercall.schema.errors import Invalid, Mistake
-from aftercall.schema.reviews import Answered
 from aftercall.schema.subjects import Subject, is_score, subject_key
 from aftercall.schema.times import now
+from aftercall.schema.verdicts import Verdict
 
+Answered = tuple[str, Verdict]
 _LONGEST_NOTE = 2_000
 
 
@@ -41,11 +42,11 @@ class ReviewPayload:
 
     @strawberry.field
     async def review(self, info: Info) -> Review | None:
-        return await review_of(info, self.answered)
+        return await review_of(info, *self.answered) if self.answered else None
 
     @strawberry.field
     async def session(self, info: Info) -> Session | None:
-        call = await info.context.load(sessions.load, self.answered.session_id) if self.answered else None
+        call = await info.context.load(sessions.load, self.answered[0]) if self.answered else None
         return Session.of(call) if call else None
 
 
@@ -67,7 +68,7 @@ class ReviewMutations:
 
         async def delete() -> Answered:
             _, answered = await _verdict(info, input)
-            await reviews.delete(info.context.db, answered.session_id, answered.subject)
+            await reviews.delete(info.context.db, answered[0], answered[1].measure)
             return answered
 
         return await _payload(info, delete())
@@ -78,7 +79,7 @@ class ReviewMutations:
 
         async def skip() -> Answered:
             _, answered = await _verdict(info, input)
-            await reviews.skip(info.context.db, answered.session_id, answered.subject)
+            await reviews.skip(info.context.db, answered[0], answered[1].measure)
             return answered
 
         return await _payload(info, skip())
@@ -90,26 +91,26 @@ async def _verdict(info: Info, input: VerdictInput) -> tuple[Subject, Answered]:
         raise Invalid("Give a goalName or a monitorId.", "input")
     loaded = await sessions.load(info.context.db, [input.session_id])
     call = found(loaded.get(input.session_id), "call", "input", "sessionId")
-    if not (answered := domain.answers(call).get(subject_key(subject))):
+    if not (verdict := call.verdict_on(subject_key(subject))):
         field = "goalName" if isinstance(subject, str) else "monitorId"
         raise Invalid("This call has no such verdict.", "input", field, code=Mistake.NOT_FOUND)
-    return subject, answered
+    return subject, (call.id, verdict)
 
 
 async def _submit(info: Info, input: ReviewSubmitInput) -> Answered:
     subject, answered = await _verdict(info, input)
     if not isinstance(subject, str) and is_score(subject):
         revisions = (await monitors.revisions(info.context.db, [subject.id]))[subject.id]
-        check = next((old.check for old in revisions if str(old.revision) == answered.question), subject.check)
+        check = next((old.check for old in revisions if str(old.revision) == answered[1].question), subject.check)
         if not check.scale_min <= input.value <= check.scale_max:
             raise Invalid(f"The score must be from {check.scale_min:g} to {check.scale_max:g}.", "input", "value")
     elif input.value not in (0, 1):
         raise Invalid("The value must be 1 for met or flagged, or 0 for not.", "input", "value")
     review = domain.Review(
-        session_id=answered.session_id,
-        subject=answered.subject,
-        question=answered.question,
-        turn_count=answered.turn_count,
+        session_id=answered[0],
+        subject=answered[1].measure,
+        question=answered[1].question,
+        digest=answered[1].digest,
         value=input.value,
         note=checked_text(input.note, _LONGEST_NOTE, "input", "note", required=False),
         reviewed_at=now(),

@@ -12,9 +12,7 @@ from aftercall.graphql.context import Info
 from aftercall.graphql.fields import described
 from aftercall.schema import conversation, verdicts
 from aftercall.schema.conversation import EvaluationKind, GoalSource
-from aftercall.schema.reviews import Answered, answers
 from aftercall.schema.session import Session
-from aftercall.schema.subjects import goal_key, monitor_key
 
 if TYPE_CHECKING:
     from aftercall.graphql.monitors import Monitor
@@ -33,26 +31,24 @@ class Review:
     outdated: bool = strawberry.field(description="The question was reworded, or the call grew, after the review.")
 
 
-async def review_of(info: Info, answered: Answered | None) -> Review | None:
-    if answered is None:
-        return None
-    review = (await info.context.load(stored_reviews.of_calls, answered.session_id) or {}).get(answered.subject)
+async def review_of(info: Info, session_id: str, verdict: verdicts.Verdict) -> Review | None:
+    review = (await info.context.load(stored_reviews.of_calls, session_id) or {}).get(verdict.measure)
     if review is None:
         return None
     return Review(
         value=review.value,
-        agrees=review.value == answered.value,
+        agrees=review.value == verdict.value,
         note=review.note or None,
         reviewed_at=review.reviewed_at,
-        drawn=review.drawn and review.fits(answered),
-        outdated=not review.fits(answered),
+        drawn=review.drawn and review.fits(verdict.question, verdict.digest),
+        outdated=not review.fits(verdict.question, verdict.digest),
     )
 
 
 @strawberry.interface
 class Verdict:
     call: strawberry.Private[Session | None]
-    subject: strawberry.Private[str]
+    stored: strawberry.Private[verdicts.Verdict]
     reasoning: str
     turns: list[int] = strawberry.field(description="The numbers of the turns relied on.")
     judge_model: str = strawberry.field(description="Empty for a rule.")
@@ -61,12 +57,12 @@ class Verdict:
 
     @strawberry.field
     async def review(self, info: Info) -> Review | None:
-        return await review_of(info, answers(self.call).get(self.subject) if self.call else None)
+        return await review_of(info, self.call.id, self.stored) if self.call else None
 
 
-def _evidence(verdict: verdicts.Verdict, call: Session | None, subject: str) -> dict[str, Any]:
+def _evidence(verdict: verdicts.Verdict, call: Session | None) -> dict[str, Any]:
     names = ("reasoning", "turns", "judge_model", "judged_at", "shortened")
-    return {"call": call, "subject": subject, **{name: getattr(verdict, name) for name in names}}
+    return {"call": call, "stored": verdict, **{name: getattr(verdict, name) for name in names}}
 
 
 @strawberry.type
@@ -83,13 +79,11 @@ class Goal:
     verdict: GoalVerdict | None
 
     @classmethod
-    def of(
-        cls, goal: conversation.Goal, verdict: verdicts.GoalVerdict | None = None, call: Session | None = None
-    ) -> Self:
+    def of(cls, goal: conversation.Goal, verdict: verdicts.Verdict | None = None, call: Session | None = None) -> Self:
         shown = None
         if verdict:
-            evidence = _evidence(verdict, call, goal_key(goal.name))
-            shown = GoalVerdict(met=verdict.met, what_went_wrong=verdict.what_went_wrong or None, **evidence)
+            evidence = _evidence(verdict, call)
+            shown = GoalVerdict(met=bool(verdict.value), what_went_wrong=verdict.what_went_wrong or None, **evidence)
         return cls(name=goal.name, description=goal.description, source=goal.source, verdict=shown)
 
 
@@ -102,11 +96,9 @@ class MonitorVerdict(Verdict):
     )
 
     @classmethod
-    def of(cls, verdict: verdicts.MonitorVerdict, call: Session | None = None) -> Self:
-        id = strawberry.ID(verdict.monitor_id)
-        return cls(
-            monitor_id=id, revision=verdict.revision, value=verdict.value, **_evidence(verdict, call, monitor_key(id))
-        )
+    def of(cls, verdict: verdicts.Verdict, call: Session | None = None) -> Self:
+        id = strawberry.ID(verdict.name)
+        return cls(monitor_id=id, revision=int(verdict.question), value=verdict.value, **_evidence(verdict, call))
 
     @described
     async def monitor(self, info: Info) -> Annotated["Monitor", strawberry.lazy(".monitors")] | None:

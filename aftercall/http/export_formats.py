@@ -54,7 +54,7 @@ def _said(turn: Turn) -> str:
 def _monitors(call: Session, names: MonitorNames) -> Iterable[str]:
     for verdict in call.monitor_verdicts:
         value = "unknown" if verdict.value is None else f"{verdict.value:g}"
-        yield f"{names.get(verdict.monitor_id, verdict.monitor_id)}: {value}"
+        yield f"{names.get(verdict.name, verdict.name)}: {value}"
 
 
 _COLUMNS: dict[str, Callable[[Session, MonitorNames], str | float | None]] = {
@@ -67,19 +67,17 @@ _COLUMNS: dict[str, Callable[[Session, MonitorNames], str | float | None]] = {
     "duration_ms": lambda call, _: call.duration_ms,
     "status": lambda call, _: call.status.value,
     "failure": lambda call, _: call.failure,
-    "met_count": lambda call, _: sum(v.met for v in call.goal_verdicts),
-    "unmet_count": lambda call, _: sum(not v.met for v in call.goal_verdicts),
-    "met_goals": lambda call, _: ", ".join(v.name for v in call.goal_verdicts if v.met),
-    "unmet_goals": lambda call, _: ", ".join(v.name for v in call.goal_verdicts if not v.met),
+    "met_count": lambda call, _: sum(v.value == 1 for v in call.goal_verdicts),
+    "unmet_count": lambda call, _: sum(v.value == 0 for v in call.goal_verdicts),
+    "met_goals": lambda call, _: ", ".join(v.name for v in call.goal_verdicts if v.value == 1),
+    "unmet_goals": lambda call, _: ", ".join(v.name for v in call.goal_verdicts if v.value == 0),
     "unjudged_goals": lambda call, _: ", ".join(goal.name for goal in call.unjudged_goals),
     "what_went_wrong": lambda call, _: "\n".join(
-        f"{v.name}: {v.what_went_wrong}" for v in call.goal_verdicts if not v.met
+        f"{v.name}: {v.what_went_wrong}" for v in call.goal_verdicts if v.value == 0
     ),
     "reasoning": lambda call, _: "\n".join(f"{v.name}: {v.reasoning}" for v in call.goal_verdicts),
     "monitors": lambda call, names: "\n".join(_monitors(call, names)),
-    "judge_model": lambda call, _: ", ".join(
-        sorted({v.judge_model for v in (*call.goal_verdicts, *call.monitor_verdicts)} - {""})
-    ),
+    "judge_model": lambda call, _: ", ".join(sorted({v.judge_model for v in call.verdicts} - {""})),
     "input_tokens": lambda call, _: call.input_tokens,
     "output_tokens": lambda call, _: call.output_tokens,
     "transcript": lambda call, _: "\n".join(map(_said, call.turns)),

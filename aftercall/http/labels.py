@@ -14,7 +14,6 @@ from aftercall.http.responses import attachment, parameters, send
 from aftercall.schema.conversation import Role, Turn
 from aftercall.schema.reviews import Review
 from aftercall.schema.session import Session
-from aftercall.schema.subjects import goal_key
 
 _CALLS_PER_READ = 100
 
@@ -53,8 +52,8 @@ def _goals(call: Session, reviewed: Mapping[str, Review], wanted: _Parameters) -
     """Each in the wording that was reviewed. A review of a call that has since grown says nothing of it."""
     goals = []
     for goal in call.goals:
-        review = reviewed.get(goal_key(goal.name))
-        if review and review.turn_count == len(call.turns) and wanted.goal_name in (None, goal.name):
+        review = reviewed.get(goal.key)
+        if review and review.digest == call.digest and wanted.goal_name in (None, goal.name):
             kind = "drawn" if review.drawn else "picked"
             if wanted.kind in (None, kind):
                 label = {"expected": bool(review.value), "kind": kind}

@@ -51,7 +51,7 @@ async def _goal_results(db: Database, agent_id: str, url: URL) -> dict[str, obje
 
 
 def _result(call: Session) -> dict[str, object]:
-    met = sum(verdict.met for verdict in call.goal_verdicts)
+    met = sum(verdict.value == 1 for verdict in call.goal_verdicts)
     return {
         "session_id": call.id,
         "account_id": call.account_id or None,
@@ -62,8 +62,8 @@ def _result(call: Session) -> dict[str, object]:
         "goals": [
             {
                 "name": verdict.name,
-                "description": verdict.description,
-                "verdict": "met" if verdict.met else "unmet",
+                "description": verdict.question,
+                "verdict": "met" if verdict.value else "unmet",
                 "reasoning": verdict.reasoning,
                 "what_went_wrong": verdict.what_went_wrong or None,
                 "observed_at": verdict.judged_at,

@@ -9,9 +9,10 @@ from aftercall.judge.answers import Answer
 from aftercall.judge.errors import BadAnswer, Refused, TooLong
 from aftercall.judge.prompt import Question
 from aftercall.judge.provider import Meter, Provider
-from aftercall.schema.conversation import Goal, Role, Turn
+from aftercall.schema.conversation import Goal, Role, Turn, transcript_digest
+from aftercall.schema.monitors import Monitor
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+from aftercall.schema.verdicts import Verdict
 
 # What was said is never cut. Tool payloads are, in steps, and only once the model has refused the whole.
 _PAYLOAD_LIMITS = (None, 4_000, 1_000, 200)
@@ -23,31 +24,25 @@ class Judgement:
     """In the order of the questions."""
     model: str
     shortened: bool
+    digest: int
 
-    def on_goal(self, goal: Goal, answer: Answer) -> GoalVerdict:
-        return GoalVerdict(
-            name=goal.name,
-            description=goal.description,
-            met=bool(answer.value),
-            what_went_wrong=answer.what_went_wrong,
-            reasoning=answer.reasoning,
-            turns=answer.turns,
-            judge_model=self.model,
-            judged_at=to_milliseconds(now()),
-            shortened=self.shortened,
-        )
-
-    def on_monitor(self, monitor_id: str, revision: int, answer: Answer) -> MonitorVerdict:
-        return MonitorVerdict(
-            monitor_id=monitor_id,
-            revision=revision,
-            value=answer.value,
-            reasoning=answer.reasoning,
-            turns=answer.turns,
-            judge_model=self.model,
-            judged_at=to_milliseconds(now()),
-            shortened=self.shortened,
-        )
+    def verdicts(self, asked: Sequence[Goal | Monitor]) -> list[Verdict]:
+        return [
+            Verdict(
+                measure=one.key,
+                question=one.question,
+                value=answer.value,
+                reasoning=answer.reasoning,
+                what_went_wrong=answer.what_went_wrong,
+                turns=answer.turns,
+                digest=self.digest,
+                judge_model=self.model,
+                judge_prompt=prompt.VERSION,
+                judged_at=to_milliseconds(now()),
+                shortened=self.shortened,
+            )
+            for one, answer in zip(asked, self.answers, strict=True)
+        ]
 
 
 async def judge(
@@ -65,7 +60,8 @@ async def judge(
             if not limits:
                 raise
         else:
-            return Judgement(answers.read(completion.text, keyed, len(turns)), completion.model, limit is not None)
+            read = answers.read(completion.text, keyed, len(turns))
+            return Judgement(read, completion.model, limit is not None, transcript_digest(turns))
 
 
 async def probe(provider: Provider, meter: Meter) -> None:

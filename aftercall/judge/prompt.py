@@ -12,6 +12,9 @@ from aftercall.schema.monitors import Check, MonitorKind
 
 Question = Goal | Check
 
+VERSION = 0
+"""Verdicts record this. Raise it with any change that could alter an answer to a question that exists today."""
+
 # It gives no example of an answer, since a small model copies one into its verdicts.
 POLICY = """\
 You audit one finished conversation between a user and an AI agent, and answer questions about it.

@@ -11,7 +11,7 @@ from aftercall.schema.conversation import Conversation, Role
 from aftercall.schema.monitors import Monitor, Rule, RuleKind
 from aftercall.schema.session import Session
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.schema.verdicts import MonitorVerdict
+from aftercall.schema.verdicts import Verdict
 
 # Letters of scripts that put spaces between words. In Chinese or Thai, a phrase can start anywhere.
 # `\w` leaves out the vowel signs of India's scripts, and accents that have no composed form.
@@ -32,9 +32,24 @@ def apply(session: Session, monitors: Iterable[Monitor]) -> Session:
     """The call with the verdicts of those monitors that are rules."""
     if not session.judgeable:
         return session
-    stored = {verdict.monitor_id: verdict for verdict in session.monitor_verdicts}
-    fresh = [_verdict(m, check(m.check.rule, session), stored.get(m.id)) for m in monitors if m.check.rule]
-    return session.with_verdicts(monitors=fresh) if fresh else session
+    return session.with_verdicts(verdict(monitor, session) for monitor in monitors if monitor.check.rule)
+
+
+def verdict(monitor: Monitor, call: Conversation) -> Verdict:
+    """The call's own verdict, if nothing but its time would change."""
+    assert monitor.check.rule
+    finding, stored = check(monitor.check.rule, call), call.verdict_on(monitor.key)
+    fresh = Verdict(
+        measure=monitor.key,
+        question=monitor.question,
+        value=None if finding.flagged is None else float(finding.flagged),
+        reasoning=finding.reasoning,
+        turns=finding.turns,
+        digest=call.digest,
+        judge_model="",
+        judged_at=to_milliseconds(now()),
+    )
+    return stored if stored and replace(fresh, judged_at=stored.judged_at) == stored else fresh
 
 
 def check(rule: Rule, call: Conversation) -> Finding:
@@ -74,23 +89,6 @@ def check(rule: Rule, call: Conversation) -> Finding:
             return Finding(bool(slow), slowest, slow)
         case unknown:
             assert_never(unknown)
-
-
-def as_verdict(monitor_id: str, revision: int, finding: Finding) -> MonitorVerdict:
-    return MonitorVerdict(
-        monitor_id=monitor_id,
-        revision=revision,
-        value=None if finding.flagged is None else float(finding.flagged),
-        reasoning=finding.reasoning,
-        turns=finding.turns,
-        judge_model="",
-        judged_at=to_milliseconds(now()),
-    )
-
-
-def _verdict(monitor: Monitor, finding: Finding, stored: MonitorVerdict | None) -> MonitorVerdict:
-    fresh = as_verdict(monitor.id, monitor.revision, finding)
-    return stored if stored and replace(fresh, judged_at=stored.judged_at) == stored else fresh
 
 
 @lru_cache(maxsize=256)

@@ -1,11 +1,13 @@
 """A call as its client told it, whichever framework that was. Unknown text is empty; unknown numbers are None."""
 
+import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+from aftercall.schema.verdicts import GOAL_PREFIX, Verdict
 
 MAX_ID_BYTES = 512
 PLACEHOLDER = re.compile(r"\[(?:CARD|PHONE|EMAIL|ID)_[a-z]{6}\]")
@@ -32,6 +34,16 @@ class Turn:
     """How long the caller waited for this reply: end to end where known, else to the model's first token."""
 
 
+def transcript_digest(turns: Iterable[Turn]) -> int:
+    """Identifies what the judge reads. Spacing is left out, since the sources of one call differ in it."""
+    lines = []
+    for turn in turns:
+        flag = turn.tool_failed if turn.role is Role.TOOL else turn.interrupted
+        fields = (turn.role, turn.text, turn.tool_name, turn.tool_arguments, "1" if flag else "0")
+        lines += [b" ".join(field.encode().split()) for field in fields]
+    return int.from_bytes(hashlib.sha256(b"\n".join(lines)).digest()[:8], "little")
+
+
 class GoalSource(StrEnum):
     TAG = "TAG"
     AGENT = "AGENT"
@@ -42,6 +54,14 @@ class Goal:
     name: str
     description: str
     source: GoalSource = GoalSource.TAG
+
+    @property
+    def key(self) -> str:
+        return GOAL_PREFIX + self.name
+
+    @property
+    def question(self) -> str:
+        return self.description
 
 
 class EvaluationKind(StrEnum):
@@ -88,6 +108,20 @@ class Conversation:
     """When the client sent no message content: the setting that turns it on, as a sentence."""
     fault: str = ""
     """Why the pieces do not make one call, such as reports that name two agents."""
-    goal_verdicts: tuple[GoalVerdict, ...] = ()
-    monitor_verdicts: tuple[MonitorVerdict, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
     """A client sends verdicts only when it imports an export."""
+
+    @property
+    def digest(self) -> int:
+        return transcript_digest(self.turns)
+
+    @property
+    def goal_verdicts(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.is_on_goal]
+
+    @property
+    def monitor_verdicts(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if not verdict.is_on_goal]
+
+    def verdict_on(self, measure: str) -> Verdict | None:
+        return next((verdict for verdict in self.verdicts if verdict.measure == measure), None)

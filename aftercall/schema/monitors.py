@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 from aftercall.schema.conversation import Role
+from aftercall.schema.times import EPOCH
+from aftercall.schema.verdicts import MONITOR_PREFIX
 
 
 class MonitorKind(StrEnum):
@@ -58,6 +61,21 @@ class Monitor:
     enabled: bool
     archived: bool
     created_at: datetime
+
+    @classmethod
+    def draft(cls, check: Check) -> Self:
+        """One that is being tried, and has not been saved."""
+        return cls(
+            id="", revision=0, name="", check=check, agent_ids=(), enabled=True, archived=False, created_at=EPOCH
+        )
+
+    @property
+    def key(self) -> str:
+        return MONITOR_PREFIX + self.id
+
+    @property
+    def question(self) -> str:
+        return str(self.revision)
 
     @property
     def needs_model(self) -> bool:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fai
 from pydantic_core import PydanticCustomError
 
 from aftercall.schema.conversation import MAX_ID_BYTES, Evaluation, Goal
-from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict, Verdict
+from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict, ReportedVerdict
 
 MAX_TOKENS = 2**32 - 1
 MAX_LATENCY_MS = 24 * 3600 * 1000
@@ -55,12 +55,14 @@ def _check_goal(goal: Goal) -> Goal:
     return goal
 
 
-def _check_verdict(verdict: Verdict) -> Verdict:
+def _check_verdict(verdict: ReportedVerdict) -> ReportedVerdict:
     if _in_utc(verdict.judged_at).year not in _YEARS:
         raise PydanticCustomError("verdict_time", "Should have a judged_at in this century")
-    revisions = [verdict.revision] if isinstance(verdict, MonitorVerdict) else []
-    if not all(0 <= number <= _MAX_ORDINAL for number in (*verdict.turns, *revisions)):
-        raise PydanticCustomError("verdict_number", "Should have turns and a revision that fit 32 bits, unsigned")
+    revisions = [verdict.revision] if isinstance(verdict, ReportedMonitorVerdict) else []
+    if not all(0 <= number <= _MAX_ORDINAL for number in (*verdict.turns, *revisions, verdict.judge_prompt)):
+        raise PydanticCustomError(
+            "verdict_number", "Should have turns, a revision and a judge_prompt that fit 32 bits, unsigned"
+        )
     return verdict
 
 
@@ -137,8 +139,10 @@ class SessionReport(_Part):
     """Why the call's pieces made no one call. It stays out of every rate."""
     goals: Entries[Annotated[Goal, AfterValidator(_check_goal)]] = ()
     """Goals that no tag declares, or that were reworded since."""
-    goal_verdicts: Annotated[list[Annotated[GoalVerdict, AfterValidator(_check_verdict)]], FailFast()] = []
-    monitor_verdicts: Annotated[list[Annotated[MonitorVerdict, AfterValidator(_check_verdict)]], FailFast()] = []
+    goal_verdicts: Annotated[list[Annotated[ReportedGoalVerdict, AfterValidator(_check_verdict)]], FailFast()] = []
+    monitor_verdicts: Annotated[
+        list[Annotated[ReportedMonitorVerdict, AfterValidator(_check_verdict)]], FailFast()
+    ] = []
 
     @model_validator(mode="before")
     @classmethod

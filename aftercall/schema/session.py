@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Self
 
 from aftercall.schema.conversation import Conversation, Goal
-from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+from aftercall.schema.verdicts import Verdict
 
 
 class SessionStatus(StrEnum):
@@ -51,7 +51,7 @@ class Session(Conversation):
 
     @property
     def unjudged_monitor_ids(self) -> tuple[str, ...]:
-        judged = {verdict.monitor_id for verdict in self.monitor_verdicts}
+        judged = {verdict.name for verdict in self.monitor_verdicts}
         return tuple(id for id in self.monitor_ids if id not in judged)
 
     @property
@@ -64,7 +64,7 @@ class Session(Conversation):
             return SessionStatus.NO_TRANSCRIPT
         if self.unjudged_goals or self.unjudged_monitor_ids:
             return SessionStatus.FAILED if self.given_up_at else SessionStatus.PENDING
-        return SessionStatus.JUDGED if self.goal_verdicts or self.monitor_verdicts else SessionStatus.NOTHING_TO_JUDGE
+        return SessionStatus.JUDGED if self.verdicts else SessionStatus.NOTHING_TO_JUDGE
 
     @property
     def failure(self) -> str | None:
@@ -74,14 +74,15 @@ class Session(Conversation):
     def duration_ms(self) -> int:
         return round((self.ended_at - self.started_at).total_seconds() * 1000)
 
-    def with_verdicts(self, goals: Iterable[GoalVerdict] = (), monitors: Iterable[MonitorVerdict] = ()) -> Self:
-        """Each replaces the verdict that it had. One on a goal that has since been reworded is dropped."""
-        wanted = {(goal.name, goal.description) for goal in self.goals}
-        by_goal = {v.name: v for v in (*self.goal_verdicts, *goals) if (v.name, v.description) in wanted}
-        by_monitor = {verdict.monitor_id: verdict for verdict in (*self.monitor_verdicts, *monitors)}
+    def with_verdicts(self, given: Iterable[Verdict]) -> Self:
+        """Each replaces the verdict that it had. One on another transcript, or on a reworded goal, is dropped."""
+        if not (given := list(given)):
+            return self
+        digest, worded = self.digest, {(goal.key, goal.question) for goal in self.goals}
+        fitting = (v for v in given if v.digest == digest and (not v.is_on_goal or (v.measure, v.question) in worded))
+        latest = {verdict.measure: verdict for verdict in (*self.verdicts, *fitting)}.values()
         return replace(
             self,
-            goal_verdicts=tuple(by_goal.values()),
-            monitor_verdicts=tuple(by_monitor.values()),
-            monitor_ids=tuple(sorted({*self.monitor_ids, *by_monitor})),
+            verdicts=tuple(sorted(latest, key=lambda verdict: not verdict.is_on_goal)),
+            monitor_ids=tuple(sorted({*self.monitor_ids, *(v.name for v in latest if not v.is_on_goal)})),
         )

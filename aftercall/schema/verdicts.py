@@ -3,30 +3,40 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+# A measure's key starts with its kind, so that a goal and a monitor never share one.
+GOAL_PREFIX, MONITOR_PREFIX = "goal:", "monitor:"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Verdict:
+    """One judge's answer to one question about one transcript."""
+
+    measure: str
+    """The key of the goal or the monitor."""
+    question: str
+    """The goal's wording, or the monitor's revision."""
+    value: float | None
+    """1 for met or flagged, 0 for not, or the score. None when the call lacks what a rule measures."""
     reasoning: str
+    what_went_wrong: str = ""
+    """Only an unmet goal has this."""
     turns: tuple[int, ...]
     """The turns relied on, numbered from 1."""
+    digest: int
+    """The digest of the transcript that was judged."""
     judge_model: str
     """Empty for a rule, which uses no model."""
+    judge_prompt: int = 0
+    """The version of the judge's prompt."""
     judged_at: datetime
     shortened: bool = False
     """Tool payloads were cut to fit the model."""
 
+    @property
+    def is_on_goal(self) -> bool:
+        return self.measure.startswith(GOAL_PREFIX)
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class GoalVerdict(Verdict):
-    name: str
-    description: str
-    met: bool
-    what_went_wrong: str = ""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class MonitorVerdict(Verdict):
-    monitor_id: str
-    revision: int
-    value: float | None
-    """1 or 0 for a flag or a rule, or the score. None when the call lacks what a rule measures."""
+    @property
+    def name(self) -> str:
+        """The goal's name, or the monitor's id."""
+        return self.measure.partition(":")[2]

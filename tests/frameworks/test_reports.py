@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.reports import to_report
 from aftercall.schema.conversation import Goal, GoalSource, Role, Turn
+from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
 from aftercall.schema.tags import MAX_GOALS
-from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
 from tests.frameworks.captures import RECEIVED_AT, evidence
 from tests.frameworks.pieces import chat, from_reports, span, stored, texts
 
@@ -120,7 +120,7 @@ def test_the_latest_transcript_wins_and_tags_add_up():
         {"tags": ["goal:b"]},
     )
 
-    assert (texts(call), call.ended_at, call.goal_verdicts) == (["late"], TEN, ())
+    assert (texts(call), call.ended_at, call.verdicts) == (["late"], TEN, ())
     assert {goal.name for goal in call.goals} == {"a", "b"}
 
 
@@ -168,8 +168,8 @@ def test_an_export_keeps_verdicts_and_the_agents_own_goals():
     call = replace(
         from_reports(saying("Hi", tags=["goal:a"], simulated=True)),
         goals=(Goal("a", "a"), Goal("b", "Set on the agent", GoalSource.AGENT)),
-        goal_verdicts=(GoalVerdict(**MET),),
-        monitor_verdicts=(MonitorVerdict(monitor_id="m", revision=2, value=None, **JUDGED),),
     )
+    reported = (ReportedGoalVerdict(**MET), ReportedMonitorVerdict(monitor_id="m", revision=2, value=None, **JUDGED))
+    call = replace(call, verdicts=tuple(verdict.on_transcript(call.digest) for verdict in reported))
 
     assert from_reports(to_report(call)) == call

@@ -40,9 +40,9 @@ def test_stored_days_give_the_same_totals_through_late_pieces_and_erasure(serve,
         return answer["data"]
 
     def agreed():
-        """No call is simulated, but stored days cannot know that."""
+        """Every call is of no account, but stored days cannot know that."""
         for times in ({}, {"startedFrom": ago(4.5 * DAY), "startedBefore": ago(1.5 * DAY)}, {"startedFrom": ago(-DAY)}):
-            assert totals(**times) == totals(**times, simulated=False)
+            assert totals(**times) == totals(**times, accountId="")
         for agent in totals()["agents"]["nodes"]:
             assert [*filter(None, [agent["goalRate"]])] == [
                 {key: goal[key] for key in ("name", "metTotal")} for goal in agent["goalSummary"]["goals"]
@@ -52,14 +52,12 @@ def test_stored_days_give_the_same_totals_through_late_pieces_and_erasure(serve,
 
     def store_the_days():
         server.stop()
-        query(clickhouse_url, "TRUNCATE TABLE day_totals_state")
+        query(clickhouse_url, "TRUNCATE TABLE counted_until")
         server.start()
-        until(lambda: query(clickhouse_url, "SELECT count() FROM day_totals_state") != "0")
-        # The leader distrusts the last two minutes, which is all of this test.
-        query(clickhouse_url, "INSERT INTO day_totals_state SELECT now64(3), max(until) FROM day_totals_state")
+        until(lambda: query(clickhouse_url, "SELECT count() FROM counted_until") != "0")
 
     store_the_days()
-    assert int(query(clickhouse_url, "SELECT sum(judged) FROM day_totals FINAL")) > 80
+    assert int(query(clickhouse_url, "SELECT sum(judged) FROM daily_calls FINAL")) > 80
     assert agreed()["total"] == 122
 
     server.send({"id": "silent", "agent_id": "a", "messages": [{"role": "user", "content": "YES"}]})

@@ -20,7 +20,7 @@ from aftercall.schema.conversation import Goal, Role, Turn
 from aftercall.schema.monitors import Check, Monitor, MonitorKind
 from aftercall.schema.session import Session
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+from aftercall.schema.verdicts import Verdict
 from tests.support.clickhouse import query
 
 HOUR = timedelta(hours=1)
@@ -40,7 +40,13 @@ FLAG = Monitor(
 
 def random_call(chance, id, at):
     wording, at = chance.choice(["old", f"only {id}"]), to_milliseconds(at)
-    said = {"reasoning": "", "turns": (), "judge_model": chance.choice(["small", "large"]), "judged_at": at}
+    said = {
+        "reasoning": "",
+        "turns": (),
+        "digest": 1,
+        "judge_model": chance.choice(["small", "large"]),
+        "judged_at": at,
+    }
     value = chance.choice([0.0, 1.0, None])
     return Session(
         id=id,
@@ -53,8 +59,11 @@ def random_call(chance, id, at):
         ended=True,
         turns=(Turn(Role.USER, "Hello"),),
         goals=(Goal("refund", wording), Goal(chance.choice(["greet", "book"]), "unjudged")),
-        goal_verdicts=(GoalVerdict(name="refund", description=wording, met=chance.random() < 0.5, **said),),
-        monitor_verdicts=(MonitorVerdict(monitor_id="upset", revision=chance.choice([1, 2]), value=value, **said),),
+        simulated=chance.random() < 0.2,
+        verdicts=(
+            Verdict(measure="goal:refund", question=wording, value=float(chance.random() < 0.5), **said),
+            Verdict(measure=FLAG.key, question=chance.choice("12"), value=value, **said),
+        ),
     )
 
 
@@ -75,14 +84,15 @@ async def every_total(db, calls):
 
 
 @pytest.fixture
-def db(clickhouse_url, monkeypatch):
-    monkeypatch.setattr(days, "_SLOWEST_INSERT", timedelta())
+def db(clickhouse_url):
     with closing(ServerBackend(HttpUrl(clickhouse_url))) as backend, closing(Database(backend, threads=1)) as db:
         asyncio.run(migrate(db))
         yield db
 
 
-def test_totals_are_the_same_as_hours_pass_and_calls_change_move_and_go(db, clickhouse_url, monkeypatch):
+def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change_move_and_go(
+    db, clickhouse_url, monkeypatch
+):
     chance, version, stored, clock = random.Random(3), itertools.count(1).__next__, {}, START
     monkeypatch.setattr(days, "now", lambda: clock)
 
@@ -92,7 +102,7 @@ def test_totals_are_the_same_as_hours_pass_and_calls_change_move_and_go(db, clic
     async def agree():
         since = clock - chance.uniform(0, 72) * HOUR
         ranges = [{}, {"started_from": since}, {"started_before": since}]
-        calls = CallFilter(**chance.choice(ranges))
+        calls = CallFilter(**chance.choice(ranges), simulated=chance.choice([None, False, True]))
         answered = await every_total(db, calls)
         with monkeypatch.context() as patch:
             patch.setattr(days, "of", from_the_calls)
@@ -101,30 +111,30 @@ def test_totals_are_the_same_as_hours_pass_and_calls_change_move_and_go(db, clic
     async def run():
         nonlocal clock
         for step in range(9):
-            clock += chance.choice([0.2, 1, 7, 26]) * HOUR
+            clock += chance.choice([-3, 0.2, 1, 7, 26]) * HOUR
             old = [stored.pop(id) for id in chance.sample(sorted(stored), min(3, len(stored)))]
             new = [random_call(chance, f"c{step}-{n}", clock - chance.uniform(0, 3) * HOUR) for n in range(12)]
             new += [
                 random_call(chance, call.id, chance.choice([call.started_at, clock - 30 * HOUR])) for call in old[1:]
             ]
-            await sessions.save(db, new, old, version())
+            await sessions.save(db, new, old, version(), (await days.plan(db)).stored_until)
             stored.update((call.id, call) for call in new)
             await agree()
-            await days.refresh(db, version)
+            await days.refresh(db, await days.plan(db), version)
             assert not (await days.of(db, CallFilter())).changed
             await agree()
 
     asyncio.run(run())
-    assert int(query(clickhouse_url, "SELECT sum(pending) FROM day_totals FINAL")) > len(stored) / 2
+    assert int(query(clickhouse_url, "SELECT sum(pending) FROM daily_calls FINAL")) > len(stored) / 2
 
 
 def test_a_removed_call_takes_its_wording_out_of_the_stored_days(db, clickhouse_url):
     call, version = random_call(random.Random(0), "secret", START), itertools.count(1).__next__
-    kept = "SELECT count() FROM day_goals WHERE question = 'only secret'"
+    kept = "SELECT count() FROM daily_verdicts WHERE question = 'only secret'"
 
     async def write(new, old):
         await sessions.save(db, new, old, version())
-        await days.refresh(db, version)
+        await days.refresh(db, await days.plan(db), version)
 
     asyncio.run(write([call], []))
     assert query(clickhouse_url, kept) == "1"
@@ -138,7 +148,7 @@ def test_reviews_are_drawn_in_the_order_of_their_hash_across_stored_days(db, cli
 
     async def draw_all():
         await sessions.save(db, calls, [], 1)
-        await days.refresh(db, itertools.count(1).__next__)
+        await days.refresh(db, await days.plan(db), itertools.count(1).__next__)
         judge = max(await review_queue.judges(db, "refund", CallFilter()), key=lambda judge: judge.calls)
         queue, drawn = review_queue.Queue("refund", CallFilter(), judge, ("all",)), []
         while id := await review_queue.draw(db, queue):
@@ -156,6 +166,6 @@ def test_reviews_are_drawn_in_the_order_of_their_hash_across_stored_days(db, cli
         expected = [
             id
             for id in query(clickhouse_url, by_hash).split()
-            if (verdicts[id].met, verdicts[id].judge_model, verdicts[id].description) == (met, judge.model, "old")
+            if (verdicts[id].value, verdicts[id].judge_model, verdicts[id].question) == (met, judge.model, "old")
         ]
-        assert [id for id in drawn if verdicts[id].met == met] == expected
+        assert [id for id in drawn if verdicts[id].value == met] == expected

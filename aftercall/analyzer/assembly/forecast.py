@@ -84,7 +84,7 @@ def _effect(
 
 
 def _verdicts(call: Conversation | None) -> set[object]:
-    return {*call.goal_verdicts, *call.monitor_verdicts} if call else set()
+    return set(call.verdicts) if call else set()
 
 
 def _nothing_yet(id: str) -> Evidence:

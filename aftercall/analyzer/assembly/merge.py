@@ -20,13 +20,8 @@ class Rebuilt:
     pieces: int
 
 
-def same_transcript(a: Conversation, b: Conversation) -> bool:
-    """Sources differ in spacing and in timing details, and neither is worth paying the judge again for."""
-    return a.turns == b.turns or _normalised(a) == _normalised(b)
-
-
 def as_open(conversation: Conversation) -> Session:
-    return _session(conversation, ended=False, goal_verdicts=(), monitor_verdicts=())
+    return _session(conversation, ended=False, verdicts=())
 
 
 def as_ended(
@@ -62,16 +57,13 @@ def as_ended(
         goals=goals,
         enabled_monitor_ids=enabled,
         monitor_ids=tuple(sorted(asked)),
-        goal_verdicts=(),
-        monitor_verdicts=(),
+        verdicts=(),
         judge_input_tokens=earlier.judge_input_tokens if earlier else 0,
         judge_output_tokens=earlier.judge_output_tokens if earlier else 0,
     )
-    if session.judgeable and (call.goal_verdicts or call.monitor_verdicts):
-        session = session.with_verdicts(call.goal_verdicts, call.monitor_verdicts)
-    if session.judgeable and earlier and same_transcript(earlier, call):
-        still_asked = (verdict for verdict in earlier.monitor_verdicts if verdict.monitor_id in asked)
-        session = session.with_verdicts(earlier.goal_verdicts, still_asked)
+    if session.judgeable:
+        still_asked = [v for v in (earlier.verdicts if earlier else ()) if v.is_on_goal or v.name in asked]
+        session = session.with_verdicts([*call.verdicts, *still_asked])
     session = rules.apply(session, [monitors[id] for id in sorted(asked)])
     if earlier and not asks_anew(session, earlier):
         return replace(
@@ -87,7 +79,7 @@ def asks_anew(session: Session, stored: Session | None) -> bool:
     return not (
         stored
         and stored.judgeable
-        and same_transcript(session, stored)
+        and session.digest == stored.digest
         and set(session.unjudged_goals) <= set(stored.unjudged_goals)
         and set(session.unjudged_monitor_ids) <= set(stored.unjudged_monitor_ids)
     )
@@ -104,7 +96,3 @@ def _as_last_worded(call: Conversation, earlier: Session | None) -> tuple[Goal, 
 
 def _session(conversation: Conversation, **more: object) -> Session:
     return Session(**dict(zip(_FIELDS, _values(conversation), strict=True)) | more)  # type: ignore[arg-type]
-
-
-def _normalised(call: Conversation) -> list[object]:
-    return [(turn.role, turn.text.split(), turn.tool_name, turn.tool_arguments) for turn in call.turns]

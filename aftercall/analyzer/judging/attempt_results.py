@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from aftercall.analyzer.assembly.merge import same_transcript
 from aftercall.analyzer.judging.gate import Paused
 from aftercall.judge import rules
 from aftercall.judge.errors import JudgeError, Refused, Throttled
@@ -14,16 +13,9 @@ from aftercall.schema.jobs import MAX_ATTEMPTS, Job
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.session import Session
 from aftercall.schema.times import EPOCH, now, to_milliseconds
-from aftercall.schema.verdicts import GoalVerdict, MonitorVerdict
+from aftercall.schema.verdicts import Verdict
 
-
-@dataclass(frozen=True, slots=True)
-class Questions:
-    goals: tuple[Goal, ...] = ()
-    monitors: tuple[Monitor, ...] = ()
-
-    def __bool__(self) -> bool:
-        return bool(self.goals or self.monitors)
+Questions = list[Goal | Monitor]
 
 
 @dataclass(slots=True)
@@ -32,8 +24,7 @@ class Outcome:
     """With this attempt counted."""
     asked_about: Session | None = None
     """None when no request was needed."""
-    goal_verdicts: list[GoalVerdict] = field(default_factory=list)
-    monitor_verdicts: list[MonitorVerdict] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
     error: JudgeError | None = None
     spent: list[Usage] = field(default_factory=list)
 
@@ -41,12 +32,12 @@ class Outcome:
 def questions(job: Job, session: Session | None, monitors: Mapping[str, Monitor]) -> Questions:
     """What the model must be asked. Nothing, if another job has judged the call or given up on it meanwhile."""
     if not (job.needs_model and session and session.judgeable):
-        return Questions()
+        return []
     if job.replaces:
         return _to_ask_again(job, job.replaces, session, monitors)
     if session.given_up_at and session.given_up_at >= job.queued_at and {*job.monitor_ids} <= {*session.monitor_ids}:
-        return Questions()
-    return Questions(session.unjudged_goals, tuple(m for m in _lacking(job, session, monitors) if m.needs_model))
+        return []
+    return [*session.unjudged_goals, *(m for m in _lacking(job, session, monitors) if m.needs_model)]
 
 
 def settle(
@@ -64,35 +55,31 @@ def settle(
             judge_output_tokens=session.judge_output_tokens + sum(usage.output_tokens for usage in outcome.spent),
         )
     # A late piece may have changed the transcript while the request was out. Then its answer is void.
-    if outcome.asked_about and session.judgeable and same_transcript(session, outcome.asked_about):
+    if outcome.asked_about and session.judgeable and session.digest == outcome.asked_about.digest:
         if outcome.error:
             return _after_error(outcome.error, job, session, monitors, sweep_seconds)
         if job.replaces:
             return _rejudged(session, outcome), replace(job, done=True)
-        session = session.with_verdicts(outcome.goal_verdicts, outcome.monitor_verdicts)
+        session = session.with_verdicts(outcome.verdicts)
         session = replace(session, attempts=job.attempts, judge_error="", given_up_at=None)
     return session, replace(job, attempts=0, not_before=EPOCH, done=not questions(job, session, monitors))
 
 
 def _to_ask_again(job: Job, replaces: datetime, session: Session, monitors: Mapping[str, Monitor]) -> Questions:
     """A verdict newer than the one that the job set out to replace is already paid for."""
-    goals = {verdict.name: verdict for verdict in session.goal_verdicts}
-    checks = {verdict.monitor_id for verdict in session.monitor_verdicts if verdict.judged_at <= replaces}
-    return Questions(
-        tuple(
-            goal
-            for goal in job.goals
-            if (old := goals.get(goal.name)) and (old.judged_at <= replaces or old.description != goal.description)
-        ),
-        tuple(monitors[id] for id in job.monitor_ids if id in checks and id in monitors),
-    )
+    chosen: Questions = [*job.goals, *(monitors[id] for id in job.monitor_ids if id in monitors)]
+    return [
+        one
+        for one in chosen
+        if (old := session.verdict_on(one.key)) and (old.judged_at <= replaces or old.question != one.question)
+    ]
 
 
 def _rejudged(session: Session, outcome: Outcome) -> Session:
     """A goal takes its new wording only together with its new verdict, so it is never without one."""
-    wordings = {verdict.name: verdict.description for verdict in outcome.goal_verdicts}
-    goals = tuple(replace(goal, description=wordings.get(goal.name, goal.description)) for goal in session.goals)
-    session = replace(session, goals=goals).with_verdicts(outcome.goal_verdicts, outcome.monitor_verdicts)
+    wordings = {verdict.measure: verdict.question for verdict in outcome.verdicts}
+    goals = tuple(replace(goal, description=wordings.get(goal.key, goal.description)) for goal in session.goals)
+    session = replace(session, goals=goals).with_verdicts(outcome.verdicts)
     return session if session.given_up_at else replace(session, attempts=outcome.job.attempts, judge_error="")
 
 
@@ -117,7 +104,7 @@ def _after_error(
         session,
         given_up_at=to_milliseconds(now()),
         monitor_ids=tuple(sorted(failed.union(session.monitor_ids))),
-        monitor_verdicts=tuple(verdict for verdict in session.monitor_verdicts if verdict.monitor_id not in failed),
+        verdicts=tuple(v for v in session.verdicts if v.is_on_goal or v.name not in failed),
     ), job
 
 
@@ -137,11 +124,11 @@ def _next_try(error: JudgeError, job: Job, sweep_seconds: float) -> Job:
 
 def _lacking(job: Job, session: Session, monitors: Mapping[str, Monitor]) -> list[Monitor]:
     """The call's own monitors with no verdict, and the job's with none at their current revision."""
-    answered = {(verdict.monitor_id, verdict.revision) for verdict in session.monitor_verdicts}
+    answered = {(verdict.measure, verdict.question) for verdict in session.verdicts}
     known = (monitors[id] for id in dict.fromkeys(session.unjudged_monitor_ids + job.monitor_ids) if id in monitors)
     return [
         monitor
         for monitor in known
-        if (monitor.id, monitor.revision) not in answered
+        if (monitor.key, monitor.question) not in answered
         and (monitor.id in session.monitor_ids or monitor.covers(session.agent_id))
     ]

@@ -16,7 +16,6 @@ from aftercall.clickhouse.engine.group_commit import GroupCommit
 from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.work import jobs
 from aftercall.judge.errors import BadAnswer, JudgeError
-from aftercall.judge.prompt import Question
 from aftercall.schema import metrics
 from aftercall.schema.jobs import MAX_ATTEMPTS, Job
 from aftercall.schema.monitors import Monitor
@@ -127,13 +126,8 @@ class Dispatcher:
     async def _ask(self, job: Job, session: Session, questions: Questions) -> None:
         outcome = Outcome(job, session)
         try:
-            asked: list[Question] = [*questions.goals, *(monitor.check for monitor in questions.monitors)]
-            judgement = await self._gate.judge(session, asked, outcome.spent)
-            answers = iter(judgement.answers)
-            outcome.goal_verdicts = [judgement.on_goal(goal, next(answers)) for goal in questions.goals]
-            outcome.monitor_verdicts = [
-                judgement.on_monitor(m.id, m.revision, next(answers)) for m in questions.monitors
-            ]
+            asked = [one.check if isinstance(one, Monitor) else one for one in questions]
+            outcome.verdicts = (await self._gate.judge(session, asked, outcome.spent)).verdicts(questions)
         except JudgeError as error:
             outcome.error = error
         except asyncio.CancelledError:

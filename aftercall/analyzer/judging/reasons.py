@@ -22,7 +22,6 @@ from aftercall.schema.reasons import (
     as_read,
 )
 from aftercall.schema.settings import Settings
-from aftercall.schema.subjects import goal_key
 
 _PAUSED_SECONDS = 2
 _RETRY_SECONDS = 1
@@ -89,9 +88,7 @@ class ReasonFinder:
     async def _question(self, analysis: Analysis, session_id: str) -> str:
         """A goal's wording comes from a call, so it is read from one and never stored with the analysis."""
         call = (await sessions.load(self._db, [session_id])).get(session_id)
-        wordings = (
-            {goal_key(goal.name): f"{analysis.question}: {goal.description}" for goal in call.goals} if call else {}
-        )
+        wordings = {goal.key: f"{analysis.question}: {goal.description}" for goal in call.goals} if call else {}
         return wordings.get(analysis.subject, analysis.question)
 
     async def _ask(self, analysis: Analysis, question: str, lines: list[str]) -> _Step:

@@ -8,20 +8,17 @@ from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.work import trials
 from aftercall.clickhouse.work.trials import Trial
-from aftercall.judge import rules
 from aftercall.judge.errors import JudgeError
-from aftercall.schema.verdicts import MonitorVerdict
+from aftercall.schema.monitors import Monitor
+from aftercall.schema.verdicts import Verdict
 
 
 async def answer_trials(db: Database, gate: Gate, wakeup: Wakeup) -> None:
-    async def verdict_of(trial: Trial) -> MonitorVerdict:
+    async def verdict_of(trial: Trial) -> Verdict:
         session = (await sessions.load(db, [trial.session_id])).get(trial.session_id)
         if session is None:
             raise JudgeError("The call no longer exists.")
-        if trial.check.rule:
-            return rules.as_verdict("", 0, rules.check(trial.check.rule, session))
-        judgement = await gate.judge(session, [trial.check], [])
-        return judgement.on_monitor("", 0, judgement.answers[0])
+        return (await gate.judge(session, [trial.check], [])).verdicts([Monitor.draft(trial.check)])[0]
 
     async def answer(trial: Trial) -> None:
         try:

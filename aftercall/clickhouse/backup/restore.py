@@ -8,7 +8,14 @@ from clickhouse_connect.driver.binding import quote_identifier
 from aftercall.clickhouse.backup.backup_file import FORMAT, Manifest
 from aftercall.clickhouse.backup.snapshot import DATA_TABLES
 from aftercall.clickhouse.engine.database import Database, on_cluster
-from aftercall.clickhouse.engine.migrate import UNFINISHED_RESTORE, apply, migrations, refuse_unknown, replicated
+from aftercall.clickhouse.engine.migrate import (
+    UNFINISHED_RESTORE,
+    apply,
+    migrations,
+    refuse_unknown,
+    replicated,
+    upgrade,
+)
 from aftercall.schema.errors import CannotStart, Unavailable
 
 # The marker goes last, so that a store which is only half dropped is still refused.
@@ -33,7 +40,7 @@ async def restoring(db: Database, manifest: Manifest) -> AsyncIterator[Collectio
         for table in tables:
             await db.execute("empty_table", f"TRUNCATE TABLE {table}")
         yield tables
-        await apply(db, migrations().keys())
+        await upgrade(db)
     except BaseException:
         with suppress(Unavailable):
             for name in await db.column("tables", str, EVERYTHING):

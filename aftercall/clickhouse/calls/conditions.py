@@ -9,10 +9,12 @@ from typing import Self
 from aftercall.schema.experiments import VersionKey
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.session import SessionStatus
+from aftercall.schema.subjects import goal_key, subject_key
 
 TIME = "DateTime64(3, 'UTC')"
 # An open call is not final, and a call whose pieces conflict is in no rate.
 COUNTS = "ended AND fault = ''"
+HAS_GOAL_VERDICTS = "(goals_met + goals_unmet > 0)"
 
 
 @dataclass(slots=True)
@@ -50,24 +52,25 @@ class Measure:
 
     @classmethod
     def of(cls, subject: Monitor | str, bind: Params) -> Self:
+        place = f"indexOf(verdicts.measure, {bind(subject_key(subject))})"
         if isinstance(subject, str):
-            place = f"indexOf(goal_verdicts.name, {bind(subject)})"
-            return cls(
-                state=_state(f"has(goals.name, {bind(subject)})", f"{place} > 0", "1", asked="1"),
-                judged=f"{place} > 0",
-                value=f"toFloat64(goal_verdicts.met[{place}])",
-                judge=f"cityHash64(goal_verdicts.judge_model[{place}], goal_verdicts.description[{place}])",
-            )
-        place = f"indexOf(monitor_verdicts.monitor_id, {bind(subject.id)})"
-        eligible = f"agent_id IN {bind(subject.agent_ids, 'Array(String)')}" if subject.agent_ids else "1"
-        answered = f"monitor_verdicts.revision[{place}] = {bind(subject.revision, 'UInt32')}"
-        known = f"monitor_verdicts.value[{place}] IS NOT NULL"
+            eligible, answered, asked = f"has(goals.name, {bind(subject)})", f"{place} > 0", "1"
+        else:
+            eligible = f"agent_id IN {bind(subject.agent_ids, 'Array(String)')}" if subject.agent_ids else "1"
+            answered = f"verdicts.question[{place}] = {bind(subject.question)}"
+            asked = f"{place} = 0 AND has(monitor_ids, {bind(subject.id)})"
+        known = f"verdicts.value[{place}] IS NOT NULL"
         return cls(
-            state=_state(eligible, answered, known, asked=f"{place} = 0 AND has(monitor_ids, {bind(subject.id)})"),
+            state=_state(eligible, answered, known, asked),
             judged=f"{eligible} AND {answered} AND {known}",
-            value=f"ifNull(monitor_verdicts.value[{place}], 0)",
-            judge=f"cityHash64(monitor_verdicts.judge_model[{place}])",
+            value=f"ifNull(verdicts.value[{place}], 0)",
+            judge=judge_id(*(f"verdicts.{name}[{place}]" for name in ("judge_model", "judge_prompt", "question"))),
         )
+
+
+def judge_id(model: str = "judge_model", prompt: str = "judge_prompt", question: str = "question") -> str:
+    """Verdicts share this when one model gave them, under one version of the prompt, on one wording."""
+    return f"lower(hex(cityHash64(toString({model}), toString({question})) + {prompt}))"
 
 
 def _state(eligible: str, answered: str, known: str, asked: str) -> str:
@@ -126,7 +129,7 @@ class CallFilter:
         if self.counted:
             yield COUNTS
         if self.has_goal_verdicts:
-            yield "notEmpty(goal_verdicts.met)"
+            yield HAS_GOAL_VERDICTS
         yield from self._verdict_parts(bind)
         if self.search:
             text = bind(self.search)
@@ -139,9 +142,10 @@ class CallFilter:
 
     def _verdict_parts(self, bind: Params) -> Iterable[str]:
         if self.goal_met is not None:
-            named = "1" if self.goal_name is None else f"name = {bind(self.goal_name)}"
-            test = f"(name, met) -> {named} AND met = {bind(self.goal_met, 'Bool')}"
-            yield f"arrayExists({test}, goal_verdicts.name, goal_verdicts.met)"
+            if self.goal_name is None:
+                yield "goals_met > 0" if self.goal_met else "goals_unmet > 0"
+            else:
+                yield f"verdicts.value[indexOf(verdicts.measure, {bind(goal_key(self.goal_name))})] = {self.goal_met:d}"
         elif self.goal_name is not None:
             yield f"has(goals.name, {bind(self.goal_name)})"
         if self.subject is not None:

@@ -1,45 +1,56 @@
 """Stores the rollups up to an hour or two ago, so that a total need not read every call.
 
-A stored day is recounted, never adjusted, and is used only while none of its calls has changed. So totals are exact.
+A stored day is recounted, never adjusted, and is used only while none of its calls has changed. So totals are exact,
+whatever any clock says.
 """
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
+from uuid import UUID
 
 from aftercall.clickhouse.calls import rollups
 from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Params
 from aftercall.clickhouse.calls.rollups import Rollup
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
-from aftercall.schema.subjects import Subject
+from aftercall.schema.subjects import Subject, subject_key
 from aftercall.schema.times import EPOCH, now
 
 # Most calls are judged within this long of their start, and so never change a stored figure.
 _SETTLED_AFTER = timedelta(hours=1)
-_CLOCKS_DIFFER = timedelta(minutes=15)
-# A change is noted before its insert, and is seen only once that has ended.
-_SLOWEST_INSERT = timedelta(minutes=2)
 _DAY = timedelta(days=1)
 _DAYS_PER_RECOUNT = 7
 
 STATE = """
-    WITH (SELECT tuple(max(as_of), max(until)) FROM day_totals_state) AS state
-    SELECT now64(3, 'UTC') AS now, state.2 AS until, groupUniqArray(toDate(hour)) AS changed,
+    SELECT (SELECT max(until) FROM counted_until) AS until, groupUniqArray(day) AS changed,
         groupUniqArray(agent_id) AS changed_agents
-    FROM changed_hours WHERE changed_at > state.1 AND hour < state.2
+    FROM changed_days FINAL
+"""
+NOTES = f"""
+    SELECT (SELECT max(until) FROM counted_until) AS stored_until, greatest(stored_until, {{settled:{TIME}}}) AS until,
+        groupUniqArray(day) AS changed, groupArray(id) AS notes
+    FROM changed_days FINAL
 """
 WITH_CALLS = "SELECT DISTINCT toDate(started_at) FROM sessions WHERE toDate(started_at) >= {day:Date}"
-UNTIL = "SELECT DISTINCT day FROM day_totals FINAL WHERE day <= {day:Date}"
 _END_OF_DAY = "toDateTime64(day + 1, 3, 'UTC')"
 
 
 @dataclass(frozen=True, slots=True)
 class _State:
-    now: datetime
     until: datetime
     """Calls that started before this are stored."""
     changed: list[date]
     changed_agents: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Recount:
+    """What the next count has to do."""
+
+    stored_until: datetime
+    until: datetime
+    changed: list[date]
+    notes: list[UUID]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +62,7 @@ class Days:
     until: datetime = EPOCH
     changed: Collection[date] = ()
     changed_agents: Collection[str] = ()
-    """Other agents' days stand."""
+    """Only these agents' changed days are counted from their calls."""
 
     def source(self, rollup: Rollup, bind: Params, *columns: str, where: str = "1") -> str:
         """A subquery with `agent_id`, `day` and those columns, to be summed. `where` may use any key."""
@@ -68,22 +79,21 @@ class Days:
             {rollup.count(columns, f"{calls} AND ({' OR '.join(unstored)})")} {ALL_THREADS * (len(unstored) > 1)}
             UNION ALL
             SELECT agent_id, day, {", ".join(columns)} FROM {rollup.table} FINAL
-            WHERE {CallFilter(agent_ids=self.calls.agent_ids).sql(bind)} AND {where}
+            WHERE {_known_to_days(self.calls).sql(bind)} AND {where}
                 AND day >= toDate({since}) AND until = least({_END_OF_DAY}, {until}) AND NOT ({changed % "day"})
         )"""
 
     def verdicts(self, subject: Subject, bind: Params, *columns: str) -> str:
         """As `source`, for the verdicts on a goal, or on a monitor at its current revision."""
-        if isinstance(subject, str):
-            return self.source(rollups.GOALS, bind, *columns, where=f"name = {bind(subject)}")
-        asked = f"name = {bind(subject.id)} AND question = {bind(subject.revision, 'UInt32')}"
-        its_agents = CallFilter(agent_ids=subject.agent_ids or None).sql(bind)
-        return self.source(rollups.MONITORS, bind, *columns, where=f"{asked} AND {its_agents}")
+        where = f"measure = {bind(subject_key(subject))}"
+        if not isinstance(subject, str):
+            its_agents = CallFilter(agent_ids=subject.agent_ids or None).sql(bind)
+            where += f" AND question = {bind(subject.question)} AND {its_agents}"
+        return self.source(rollups.VERDICTS, bind, *columns, where=where)
 
 
 async def of(db: Database, calls: CallFilter) -> Days:
-    # A stored day knows nothing of its calls but their agent.
-    if replace(calls, agent_ids=None, started_from=None, started_before=None) != CallFilter():
+    if replace(calls, started_from=None, started_before=None) != _known_to_days(calls):
         return Days(calls)
     (state,) = await db.select("stored_days", _State, STATE)
     since, end = _midnight((calls.started_from or EPOCH) + _DAY - timedelta(milliseconds=1)), calls.started_before
@@ -91,39 +101,39 @@ async def of(db: Database, calls: CallFilter) -> Days:
     return Days(calls, since, until, state.changed, state.changed_agents)
 
 
-async def note_changes(db: Database, calls: Iterable[tuple[str, datetime]]) -> None:
-    """Call it before writing the calls with those agents and starts."""
-    stored = now() - _SETTLED_AFTER + _CLOCKS_DIFFER
-    changed = {(agent_id, _hour(start)) for agent_id, start in calls if start < stored}
-    await db.insert("changed_hours", ({"agent_id": agent_id, "hour": hour} for agent_id, hour in changed))
+async def note_changes(db: Database, calls: Iterable[tuple[str, datetime]], until: datetime | None = None) -> None:
+    """Call it before writing the calls with those agents and starts. None is needed past the count's `until`."""
+    changed = {(agent_id, start.astimezone(UTC).date()) for agent_id, start in calls if not until or start < until}
+    await db.insert("changed_days", ({"agent_id": agent_id, "day": day} for agent_id, day in changed))
 
 
-async def refresh(db: Database, next_version: Callable[[], int], also: Collection[date] = ()) -> None:
+async def plan(db: Database) -> Recount:
+    """The writes that were noted by now must have ended before `refresh` runs."""
+    (found,) = await db.select("changed_days", Recount, NOTES, settled=_hour(now() - _SETTLED_AFTER))
+    return found
+
+
+async def refresh(db: Database, work: Recount, next_version: Callable[[], int]) -> None:
     """Recounts the days that have changed or grown since the last time. Only one may run at once."""
-    (state,) = await db.select("stored_days", _State, STATE)
-    until = max(state.until, _hour(min(state.now, now()) - _SETTLED_AFTER))
-    if until == state.until and not state.changed and not also:
-        return
-    grown = await db.column("grown_days", date, WITH_CALLS, day=state.until.date()) if until > state.until else []
-    stale = sorted(day for day in {*state.changed, *grown, *also} if day <= until.date())
+    has_grown = work.until > work.stored_until
+    grown = await db.column("grown_days", date, WITH_CALLS, day=work.stored_until.date()) if has_grown else []
+    stale = sorted(day for day in {*work.changed, *grown} if day <= work.until.date())
     for rollup in rollups.ALL if stale else ():
         for start in range(0, len(stale), _DAYS_PER_RECOUNT):
-            await _recount(db, rollup, stale[start : start + _DAYS_PER_RECOUNT], state.until, until, next_version())
+            await _recount(db, rollup, stale[start : start + _DAYS_PER_RECOUNT], work, next_version())
         # A replaced row may hold a goal's wording that only an erased call had.
         await db.execute("drop_replaced_days", f"OPTIMIZE TABLE {rollup.table} FINAL CLEANUP")
-    await db.insert("day_totals_state", [{"as_of": state.now - _SLOWEST_INSERT, "until": until}])
+    if has_grown:
+        await db.insert("counted_until", [{"until": work.until}])
+    if work.notes:
+        await db.insert("changed_days", ({"id": id, "retired": 1} for id in work.notes))
+        await db.execute("drop_retired_notes", "OPTIMIZE TABLE changed_days FINAL CLEANUP")
 
 
-async def stored_until(db: Database, day: date) -> list[date]:
-    return await db.column("old_days", date, UNTIL, day=day)
-
-
-async def _recount(
-    db: Database, rollup: Rollup, days: list[date], old_until: datetime, until: datetime, version: int
-) -> None:
-    """The last day's count up to `old_until` stays for now, since a reader may have just been told to use it."""
+async def _recount(db: Database, rollup: Rollup, days: list[date], work: Recount, version: int) -> None:
+    """The last day's count up to `stored_until` stays for now, since a reader may have just been told to use it."""
     bind = Params()
-    chosen, end, written = bind(days, "Array(Date)"), bind(until, TIME), bind(version, "UInt64")
+    chosen, end, written = bind(days, "Array(Date)"), bind(work.until, TIME), bind(version, "UInt64")
     keys = ", ".join(["agent_id", "day", "until", *rollup.keys])
     counted = f"""
         INSERT INTO {rollup.table} (agent_id, day, {", ".join(rollup.columns)}, until, version)
@@ -133,11 +143,16 @@ async def _recount(
     vanished = f"""
         INSERT INTO {rollup.table} ({keys}, version, gone) SELECT {keys}, {written}, 1 FROM {rollup.table} FINAL
         WHERE version < {written} AND if(
-            until = least({_END_OF_DAY}, {end}), day IN {chosen}, until != {bind(old_until, TIME)}
+            until = least({_END_OF_DAY}, {end}), day IN {chosen}, until != {bind(work.stored_until, TIME)}
         )
     """
     for sql in (counted, vanished):
         await db.execute(f"recount {rollup.table}", sql, **bind.bound)
+
+
+def _known_to_days(calls: CallFilter) -> CallFilter:
+    """Apart from their day, a stored row knows only this much of its calls."""
+    return CallFilter(agent_ids=calls.agent_ids, simulated=calls.simulated)
 
 
 def _hour(at: datetime) -> datetime:

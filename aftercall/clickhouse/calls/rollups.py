@@ -3,8 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from aftercall.clickhouse.calls.conditions import COUNTS
-from aftercall.schema.subjects import goal_key, monitor_key
+from aftercall.clickhouse.calls.conditions import COUNTS, HAS_GOAL_VERDICTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +28,8 @@ class Rollup:
         """
 
 
-_UNJUDGED = "notEmpty(goals.name) AND empty(goal_verdicts.met)"
+_TEST_CALLS = {"simulated": "simulated"}
+_UNJUDGED = f"notEmpty(goals.name) AND NOT {HAS_GOAL_VERDICTS}"
 _TIMED = "ended AND ended_at > started_at"
 
 SUMS = {
@@ -39,17 +39,17 @@ SUMS = {
     "failed": "countIf(status = 'FAILED')",
     "no_transcript": "countIf(status = 'NO_TRANSCRIPT')",
     "nothing_to_judge": "countIf(status = 'NOTHING_TO_JUDGE')",
-    "with_verdicts": "countIf(notEmpty(goal_verdicts.met))",
-    "met": "sum(countEqual(goal_verdicts.met, true))",
-    "unmet": "sum(countEqual(goal_verdicts.met, false))",
+    "with_verdicts": f"countIf({HAS_GOAL_VERDICTS})",
+    "met": "sum(goals_met)",
+    "unmet": "sum(goals_unmet)",
     "goals_pending": f"countIf(status = 'PENDING' AND {_UNJUDGED})",
     "goals_failed": f"countIf(status = 'FAILED' AND {_UNJUDGED})",
     "goals_without_transcript": f"countIf(status = 'NO_TRANSCRIPT' AND {_UNJUDGED})",
 }
 
 CALLS = Rollup(
-    "day_totals",
-    keys={},
+    "daily_calls",
+    keys={**_TEST_CALLS},
     figures={
         **SUMS,
         "counted": f"countIf({COUNTS})",
@@ -64,8 +64,8 @@ CALLS = Rollup(
 )
 
 VERSIONS = Rollup(
-    "day_versions",
-    keys={"prompt_version": "prompt_version", "version_derived": "version_derived"},
+    "daily_versions",
+    keys={**_TEST_CALLS, "prompt_version": "prompt_version", "version_derived": "version_derived"},
     figures={
         "calls": "count()",
         "met": SUMS["met"],
@@ -73,34 +73,28 @@ VERSIONS = Rollup(
         "first_call": "min(started_at)",
         "last_call": "max(started_at)",
     },
-    where=f"{COUNTS} AND NOT simulated AND prompt_version != ''",
+    where=f"{COUNTS} AND prompt_version != ''",
 )
 
 
-def place(subject: str) -> str:
-    """Of a call, in the random order in which a subject's reviews are drawn."""
-    return f"cityHash64({subject}, id)"
+def queue_position(measure: str) -> str:
+    """The call's position in the shuffled review queue of that measure."""
+    return f"cityHash64(toString({measure}), id)"
 
 
-def _verdicts(table: str, column: str, prefix: str, name: str, question: str, answer: str) -> Rollup:
-    """Only a call that counts has verdicts, so there is no need to ask whether it does."""
-    joined = {"name": name, "question": question, "answer": answer, "model": "judge_model", "judged_at": "judged_at"}
-    return Rollup(
-        table,
-        keys={"name": "name", "model": "model", "question": "question", "said_yes": "ifNull(answer = 1, false)"},
-        figures={
-            "judged": "count()",
-            "total": "sum(toFloat64(ifNull(answer, 0)))",
-            "last_call": "max(started_at)",
-            "last_judged": "max(judged_at)",
-            "first_place": f"min({place(f'concat({prefix!r}, name)')})",
-        },
-        each="ARRAY JOIN " + ", ".join(f"{column}.{field} AS {alias}" for alias, field in joined.items()),
-        where="answer IS NOT NULL",
-    )
-
-
-GOALS = _verdicts("day_goals", "goal_verdicts", goal_key(""), "name", "description", "met")
-MONITORS = _verdicts("day_monitors", "monitor_verdicts", monitor_key(""), "monitor_id", "revision", "value")
-
-ALL = (CALLS, VERSIONS, GOALS, MONITORS)
+_OF_A_VERDICT = ("measure", "question", "judge_model", "judge_prompt")
+# Only a call that counts has verdicts, so there is no need to ask whether it does.
+VERDICTS = Rollup(
+    "daily_verdicts",
+    keys={**_TEST_CALLS, **{name: name for name in _OF_A_VERDICT}, "said_yes": "ifNull(value = 1, false)"},
+    figures={
+        "judged": "count()",
+        "total": "sum(ifNull(value, 0))",
+        "last_call": "max(started_at)",
+        "last_judged": "max(judged_at)",
+        "first_place": f"min({queue_position('measure')})",
+    },
+    each="ARRAY JOIN " + ", ".join(f"verdicts.{name} AS {name}" for name in (*_OF_A_VERDICT, "value", "judged_at")),
+    where="value IS NOT NULL",
+)
+ALL = (CALLS, VERSIONS, VERDICTS)

@@ -77,10 +77,16 @@ def values_of(keys: Collection[Key]) -> dict[str, object]:
     return {"agents": [k.agent_id for k in keys], "starts": [k.started_at for k in keys], "ids": [k.id for k in keys]}
 
 
-async def save(db: Database, sessions: list[Session], replaced: Iterable[Session], version: int) -> None:
+async def save(
+    db: Database,
+    sessions: list[Session],
+    replaced: Iterable[Session],
+    version: int,
+    counted_until: datetime | None = None,
+) -> None:
     """Writes `sessions` and removes the rows of `replaced` that they do not overwrite, in one insert."""
     old_keys, new_keys = set(map(_key, replaced)), set(map(_key, sessions))
-    await days.note_changes(db, (key[:2] for key in old_keys | new_keys))
+    await days.note_changes(db, (key[:2] for key in old_keys | new_keys), counted_until)
     # Keys go first, so that no row exists which cannot be found by its id.
     await db.insert("session_keys", (_key_row(key) for key in new_keys - old_keys))
     rows = [dict(zip(FIELDS, _values(session), strict=True), status=session.status) for session in sessions]

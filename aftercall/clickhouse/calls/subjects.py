@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from aftercall.clickhouse.calls.conditions import CallFilter, Measure, Params, State
-from aftercall.schema.subjects import Subject
+from aftercall.schema.subjects import Subject, subject_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,25 +17,17 @@ class JudgedCalls:
     line: str
     """What went wrong, or why the flag was raised."""
     judge: str
+    digest: str
 
     @classmethod
     def of(cls, subject: Subject, calls: CallFilter, bind: Params) -> Self:
-        value = Measure.of(subject, bind).value
-        if isinstance(subject, str):
-            verdicts, place = "goal_verdicts", f"indexOf(goal_verdicts.name, {bind(subject)})"
-            failed, line, question = f"{value} = 0", "what_went_wrong", "description"
-        else:
-            verdicts, place = "monitor_verdicts", f"indexOf(monitor_verdicts.monitor_id, {bind(subject.id)})"
-            failed, line, question = f"{value} = 1", "reasoning", "revision"
+        measure, place = Measure.of(subject, bind), f"indexOf(verdicts.measure, {bind(subject_key(subject))})"
+        failed, line = (0, "what_went_wrong") if isinstance(subject, str) else (1, "reasoning")
         return cls(
             where=replace(calls, subject=subject, states=(State.JUDGED,)).sql(bind),
-            value=value,
-            failed=failed,
-            line=f"{verdicts}.{line}[{place}]",
-            judge=judge_id(f"{verdicts}.judge_model[{place}]", f"{verdicts}.{question}[{place}]"),
+            value=measure.value,
+            failed=f"{measure.value} = {failed}",
+            line=f"verdicts.{line}[{place}]",
+            judge=measure.judge,
+            digest=f"verdicts.digest[{place}]",
         )
-
-
-def judge_id(model: str, question: str) -> str:
-    """Verdicts of one model on one wording share this."""
-    return f"lower(hex(cityHash64(toString({model}), toString({question}))))"

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.calls.conditions import CallFilter, Params
-from aftercall.clickhouse.calls.rollups import CALLS, GOALS, MONITORS, SUMS, Rollup
+from aftercall.clickhouse.calls.rollups import CALLS, SUMS, VERDICTS, Rollup
 from aftercall.clickhouse.engine.database import Database
 from aftercall.schema.monitors import Monitor
 
@@ -27,7 +27,7 @@ BY_GOAL = """
     SELECT agent_id, name AS goal, sum(day_met) AS met, sum(calls) - met AS unmet, argMax(wording, day) AS description,
         groupArray((day, calls, day_met, calls - day_met)) AS days
     FROM (
-        SELECT agent_id, name, day, sum(judged) AS calls, toInt64(sum(total)) AS day_met,
+        SELECT agent_id, substring(measure, 6) AS name, day, sum(judged) AS calls, toInt64(sum(total)) AS day_met,
             argMax(question, last_call) AS wording
         FROM %s GROUP BY ALL
     ) GROUP BY agent_id, goal ORDER BY met / (met + unmet), goal LIMIT 200 BY agent_id
@@ -125,8 +125,8 @@ async def by_goal(
     db: Database, agent_ids: Sequence[str], calls: CallFilter, only: str | None = None
 ) -> dict[str, list[GoalTotals]]:
     """Worst first."""
-    columns = ("name", "question", "judged", "total", "last_call")
-    return await _grouped(db, GoalTotals, BY_GOAL, agent_ids, calls, GOALS, *columns, name=only)
+    columns = ("measure", "question", "judged", "total", "last_call")
+    return await _grouped(db, GoalTotals, BY_GOAL, agent_ids, calls, VERDICTS, *columns, name=only)
 
 
 async def goal_names(db: Database, agent_ids: Sequence[str], calls: CallFilter) -> dict[str, list[str]]:
@@ -138,16 +138,16 @@ async def goal_names(db: Database, agent_ids: Sequence[str], calls: CallFilter) 
 async def by_monitor(db: Database, monitors: Sequence[Monitor], calls: CallFilter) -> dict[Monitor, list[MonitorDay]]:
     """Day by day, each at its current revision."""
     bind, counted = Params(), await days.of(db, calls)
-    ids = bind([monitor.id for monitor in monitors], "Array(String)")
-    revisions = bind([monitor.revision for monitor in monitors], "Array(UInt32)")
+    ids = bind([monitor.key for monitor in monitors], "Array(String)")
+    revisions = bind([monitor.question for monitor in monitors], "Array(String)")
     agents = bind([monitor.agent_ids for monitor in monitors], "Array(Array(String))")
-    verdicts = counted.source(MONITORS, bind, "name", "question", "judged", "total", where=f"name IN {ids}")
+    verdicts = counted.source(VERDICTS, bind, "measure", "question", "judged", "total", where=f"measure IN {ids}")
     sql = f"""
         SELECT place, day, sum(counted) AS calls, sum(judged) AS judged, sum(total) AS total FROM (
             SELECT agent_id, day, arrayJoin(arrayEnumerate({ids})) AS place, counted, 0 AS judged, 0 AS total
             FROM {counted.source(CALLS, bind, "counted")}
             UNION ALL
-            SELECT agent_id, day, indexOf({ids}, name) AS place, 0, judged, total FROM {verdicts}
+            SELECT agent_id, day, indexOf({ids}, measure) AS place, 0, judged, total FROM {verdicts}
             WHERE question = {revisions}[place]
         ) WHERE empty({agents}[place]) OR has({agents}[place], agent_id)
         GROUP BY place, day HAVING calls > 0 ORDER BY day
@@ -168,7 +168,16 @@ async def _grouped(
 ) -> dict[str, list[Row]]:
     bind = Params()
     counted = await days.of(db, replace(calls, agent_ids=tuple(agent_ids)))
-    source = counted.source(rollup, bind, *columns, where="1" if name is None else f"name = {bind(name)}")
+    source = counted.source(
+        rollup,
+        bind,
+        *columns,
+        where="1"
+        if rollup is CALLS
+        else "startsWith(measure, 'goal:')"
+        if name is None
+        else f"measure = {bind('goal:' + name)}",
+    )
     found: dict[str, list[Row]] = {}
     for totals in await db.select(row.__name__, row, sql % source, **bind.bound):
         found.setdefault(totals.agent_id, []).append(totals)

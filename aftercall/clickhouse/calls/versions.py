@@ -129,5 +129,5 @@ async def _versions(db: Database, agent_ids: Collection[str], where: str, bind: 
 
 
 async def _deployed(db: Database, agent_ids: Collection[str], where: str, bind: Params, *columns: str) -> str:
-    counted = await days.of(db, CallFilter(agent_ids=tuple(agent_ids)))
+    counted = await days.of(db, CallFilter(agent_ids=tuple(agent_ids), simulated=False))
     return counted.source(rollups.VERSIONS, bind, *columns, where=where)

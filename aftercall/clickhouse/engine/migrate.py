@@ -1,13 +1,23 @@
 """Applies the numbered files in migrations/, forwards only. Every statement can be run twice, even at once."""
 
+import asyncio
+import hashlib
 import re
+import time
 from collections.abc import Collection
+from dataclasses import dataclass
 from importlib.resources import files
 from string import Template
 from typing import NoReturn
 
-from aftercall.clickhouse.engine.database import Database, on_cluster
+import structlog
+
+from aftercall.clickhouse.engine.database import Database, StoreError, on_cluster
 from aftercall.schema.errors import CannotStart
+
+log = structlog.get_logger()
+
+_SQL = files("aftercall.clickhouse")
 
 # Without the last one, a power cut just after a merge could lose rows that were safe before it.
 _FSYNC = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
@@ -27,13 +37,29 @@ LEDGER = f"""
 """
 
 
+# A statement that rewrites a table returns at once, and the engine carries on with it, even after a restart.
+_REWRITES = """
+    SELECT sum(parts_to_do) AS parts_left, max(latest_fail_error_code_name) AS error FROM system.mutations
+    WHERE database = currentDatabase() AND NOT is_done HAVING count() > 0
+"""
+_PROGRESS_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class _Rewrites:
+    parts_left: int
+    error: str
+
+
 def migrations() -> dict[str, list[str]]:
     """Each file's statements, in order."""
-    found = {}
-    for file in sorted((files("aftercall.clickhouse") / "migrations").iterdir(), key=lambda file: file.name):
-        text = Template(file.read_text()).substitute(durable=DURABLE, stream=STREAM, queue=QUEUE)
-        found[file.name.removesuffix(".sql")] = [statement for statement in text.split(";\n") if statement.strip()]
-    return found
+    found = sorted((_SQL / "migrations").iterdir(), key=lambda file: file.name)
+    return {file.name.removesuffix(".sql"): _statements(file.read_text()) for file in found}
+
+
+def _statements(text: str) -> list[str]:
+    text = Template(text).substitute(durable=DURABLE, stream=STREAM, queue=QUEUE)
+    return [statement for statement in text.split(";\n") if statement.strip()]
 
 
 def replicated(statement: str, cluster: str) -> str:
@@ -41,7 +67,7 @@ def replicated(statement: str, cluster: str) -> str:
     if not cluster:
         return statement
     statement = re.sub(r"ENGINE = (\w*MergeTree)", r"ENGINE = Replicated\1", statement)
-    defines = r"^\s*(CREATE (OR REPLACE )?(TABLE|VIEW)( IF NOT EXISTS)?|ALTER TABLE) \w+"
+    defines = r"^\s*(CREATE (OR REPLACE )?(TABLE|VIEW)( IF NOT EXISTS)?|ALTER TABLE|DROP TABLE IF EXISTS) \w+"
     return re.sub(defines, lambda found: found[0] + on_cluster(cluster), statement, count=1, flags=re.MULTILINE)
 
 
@@ -57,18 +83,55 @@ async def migrate(db: Database) -> None:
         raise CannotStart(
             "A restore into this store has not finished. If it was stopped, delete the store and restore again."
         )
+    await upgrade(db)
+
+
+async def upgrade(db: Database) -> None:
     await apply(db, migrations().keys())
+    views = (_SQL / "views.sql").read_text()
+    # The last view is named after the file's text, so a start that has nothing to change writes nothing.
+    marker = f"views_{hashlib.sha256(views.encode()).hexdigest()[:12]}"
+    markers = await db.column("views", str, "SHOW TABLES LIKE 'views%'")
+    if marker not in markers:
+        dropped = [f"DROP TABLE IF EXISTS {old}" for old in markers if re.fullmatch(r"views_[0-9a-f]{12}", old)]
+        for statement in (*dropped, *_statements(views), f"CREATE VIEW IF NOT EXISTS {marker} AS SELECT 1"):
+            await db.execute("views", replicated(statement, db.cluster))
 
 
 async def apply(db: Database, wanted: Collection[str]) -> None:
     await db.execute("migrations", replicated(LEDGER, db.cluster))
-    await db.sync("migrations")
-    applied = set(await db.column("migrations", str, "SELECT name FROM migrations"))
-    known = migrations()
+    applied, known = await _applied(db), migrations()
     if unknown := applied - known.keys():
         refuse_unknown("store", f"migration {max(unknown)}", unknown)
     for name, statements in known.items():
         if name in wanted and name not in applied:
-            for statement in statements:
-                await db.execute(f"migration {name}", replicated(statement, db.cluster))
-            await db.insert("migrations", [{"name": name}])
+            try:
+                await _run(db, name, statements)
+            except StoreError:
+                # Another process may have finished this one, and gone on to drop what it reads.
+                if name not in await _applied(db):
+                    raise
+
+
+async def _applied(db: Database) -> set[str]:
+    await db.sync("migrations")
+    return set(await db.column("migrations", str, "SELECT name FROM migrations"))
+
+
+async def _run(db: Database, name: str, statements: list[str]) -> None:
+    for statement in statements:
+        await db.execute(f"migration {name}", replicated(statement, db.cluster))
+        if "ALTER TABLE" in statement:
+            await _finish_rewrites(db, name)
+    await db.insert("migrations", [{"name": name}])
+
+
+async def _finish_rewrites(db: Database, name: str) -> None:
+    await db.sync()
+    told_at = time.monotonic()
+    while rewrites := await db.first("rewrites", _Rewrites, _REWRITES):
+        if time.monotonic() > told_at + _PROGRESS_SECONDS:
+            problem = {"retrying_after": rewrites.error} if rewrites.error else {}
+            log.info("upgrading the store", migration=name, parts_left=rewrites.parts_left, **problem)
+            told_at = time.monotonic()
+        await asyncio.sleep(0.05)

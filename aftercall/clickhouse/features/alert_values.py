@@ -40,7 +40,7 @@ async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds
         judged = JudgedCalls.of(subject, calls, bind)
         value, where = f"avgOrNull({judged.value})", judged.where
     else:
-        value = "sum(countEqual(goal_verdicts.met, true)) / nullIf(sum(length(goal_verdicts.met)), 0)"
+        value = "sum(goals_met) / nullIf(sum(goals_met + goals_unmet), 0)"
         where = replace(calls, has_goal_verdicts=True).sql(bind)
     sql = f"""
         SELECT count() AS calls, {value} AS value FROM sessions FINAL

@@ -19,7 +19,7 @@ class Tally:
     state: State
     in_arm_b: bool
     agent: str
-    judge: int
+    judge: str
     day: date
     calls: int
     total: float
@@ -42,7 +42,7 @@ async def tally(
             SELECT {has_version(arm_b, bind)} AS in_arm_b, agent_id AS agent, started_at,
                 toDate(started_at) AS day, [{", ".join([*states, f"greatest({', '.join([*states, '1'])})"])}] AS states,
                 [{", ".join([*(measure.value for measure in measures), "0"])}] AS scores,
-                [{", ".join([*judges, "0"])}] AS judges
+                [{", ".join([*judges, "toString(0)"])}] AS judges
             FROM sessions FINAL WHERE {replace(calls, counted=True).sql(bind)}
         )
         ARRAY JOIN states AS state, scores AS value, judges AS judge, range({len(subjects) + 1}) AS subject

@@ -88,18 +88,13 @@ async def sample(db: Database, subject: Subject, calls: CallFilter) -> list[Fail
 
 async def lines(db: Database, ids: Collection[str], subject: str) -> dict[str, str]:
     """What the judge now says of each call. One that has since passed is left out. `subject` is a subject's key."""
-    name = subject.partition(":")[2]
-    if subject == goal_key(name):
-        columns = "goal_verdicts.what_went_wrong, goal_verdicts.name, goal_verdicts.met"
-        failed = "name = {name:String} AND NOT answer"
-    else:
-        columns = "monitor_verdicts.reasoning, monitor_verdicts.monitor_id, monitor_verdicts.value"
-        failed = "name = {name:String} AND ifNull(answer, 0) = 1"
+    failed, line = (0, "what_went_wrong") if subject.startswith(goal_key("")) else (1, "reasoning")
     sql = f"""
-        SELECT id, arrayJoin(arrayFilter((line, name, answer) -> {failed}, {columns})) AS line
-        FROM sessions FINAL WHERE {HAS_ID}
+        WITH indexOf(verdicts.measure, {{key:String}}) AS place
+        SELECT id, verdicts.{line}[place] AS line FROM sessions FINAL
+        WHERE {HAS_ID} AND verdicts.value[place] = {failed}
     """
-    return {row.id: row.line for row in await db.select("failure_lines", _Line, sql, ids=list(ids), name=name)}
+    return {row.id: row.line for row in await db.select("failure_lines", _Line, sql, ids=list(ids), key=subject)}
 
 
 async def _failures(db: Database, subject: Subject, calls: CallFilter, order: str, limit: int) -> list[Failure]:

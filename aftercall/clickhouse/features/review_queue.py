@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from aftercall.clickhouse.calls import days, rollups, sessions
-from aftercall.clickhouse.calls.conditions import CallFilter, Params
-from aftercall.clickhouse.calls.subjects import JudgedCalls, judge_id
+from aftercall.clickhouse.calls.conditions import CallFilter, Params, judge_id
+from aftercall.clickhouse.calls.subjects import JudgedCalls
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.privacy.late_rows import drop_erased
 from aftercall.schema.reviews import Draw, DrawStage
@@ -16,7 +16,7 @@ MAX_JUDGES = 20
 _TILT = 0.8
 
 DRAWS = f"""
-    SELECT session_id, stages, question, turn_count, value FROM (
+    SELECT session_id, stages, question, digest, value FROM (
         SELECT session_id, groupUniqArray(stage) AS stages, maxIf(updated_at, stage = {DrawStage.OPEN}) AS opened_at
         FROM review_draws FINAL
         WHERE subject = {{subject:String}} AND judge = {{judge:String}} AND pool IN {{pools:Array(String)}}
@@ -70,11 +70,11 @@ class _Draws:
     session_id: str
     stages: set[DrawStage]
     question: str
-    turn_count: int
+    digest: int
     value: float
 
-    def answer_to(self, question: str, turn_count: int) -> bool | None:
-        fits = DrawStage.LABELLED in self.stages and (self.question, self.turn_count) == (question, turn_count)
+    def answer_to(self, question: str, digest: int) -> bool | None:
+        fits = DrawStage.LABELLED in self.stages and (self.question, self.digest) == (question, digest)
         return bool(self.value) if fits else None
 
 
@@ -82,7 +82,7 @@ class _Draws:
 class _Call:
     id: str
     said_yes: bool
-    turn_count: int
+    digest: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,11 +102,13 @@ class _Drawn:
 async def judges(db: Database, subject: Subject, calls: CallFilter) -> list[Judge]:
     """The one that gave the latest verdict comes first."""
     bind = Params()
-    verdicts = (await days.of(db, calls)).verdicts(subject, bind, "model", "question", "judged", "total", "last_judged")
+    verdicts = (await days.of(db, calls)).verdicts(
+        subject, bind, "judge_model", "judge_prompt", "question", "judged", "total", "last_judged"
+    )
     sql = f"""
-        SELECT {judge_id("model", "question")} AS id, model, toString(question) AS question,
+        SELECT {judge_id()} AS id, judge_model AS model, question,
             sum(judged) AS calls, toInt64(sum(total)) AS yes
-        FROM {verdicts} GROUP BY model, question ORDER BY max(last_judged) DESC, id LIMIT {MAX_JUDGES}
+        FROM {verdicts} GROUP BY ALL ORDER BY max(last_judged) DESC, id LIMIT {MAX_JUDGES}
     """
     return await db.select("judges", Judge, sql, **bind.bound)
 
@@ -150,7 +152,7 @@ async def _drawn(db: Database, queue: Queue) -> list[_Drawn]:
     bind = Params()
     judged = JudgedCalls.of(queue.subject, queue.calls, bind)
     in_queue = f"{judged.where} AND {judged.judge} = {bind(queue.judge.id)}"
-    columns = f"id, {judged.value} = 1 AS said_yes, length(turns.role) AS turn_count, {in_queue} AS in_queue"
+    columns = f"id, {judged.value} = 1 AS said_yes, {judged.digest} AS digest, {in_queue} AS in_queue"
     sql = f"{sessions.newest_rows(columns, sessions.ROWS_OF)} AND in_queue"
     keys = sessions.values_of(await sessions.keys_of(db, [draw.session_id for draw in draws]))
     calls = {call.id: call for call in await db.scan("drawn_calls", _Call, sql, **keys, **bind.bound)}
@@ -158,7 +160,7 @@ async def _drawn(db: Database, queue: Queue) -> list[_Drawn]:
         _Drawn(
             call.id,
             call.said_yes,
-            answer=draw.answer_to(queue.judge.question, call.turn_count),
+            answer=draw.answer_to(queue.judge.question, call.digest),
             skipped=DrawStage.SKIPPED in draw.stages,
             open=DrawStage.OPEN in draw.stages,
         )
@@ -176,17 +178,17 @@ async def _first_but(db: Database, queue: Queue, said_yes: bool, settled: list[s
     bind = Params()
     judged, judge = JudgedCalls.of(queue.subject, queue.calls, bind), bind(queue.judge.id)
     verdicts = (await days.of(db, queue.calls)).verdicts(
-        queue.subject, bind, "model", "question", "said_yes", "first_place"
+        queue.subject, bind, "judge_model", "judge_prompt", "question", "said_yes", "first_place"
     )
     # Each day knows its own first call. The settled calls can be those of that many days, and no more.
     sql = f"""
         SELECT id FROM sessions FINAL
         WHERE (agent_id, toDate(started_at)) IN (
             SELECT agent_id, day FROM {verdicts}
-            WHERE said_yes = {said_yes} AND {judge_id("model", "question")} = {judge}
+            WHERE said_yes = {said_yes} AND {judge_id()} = {judge}
             ORDER BY first_place LIMIT {len(settled) + 1}
         ) AND {judged.where} AND {judged.judge} = {judge} AND ({judged.value} = 1) = {said_yes}
             AND id NOT IN {bind(settled, "Array(String)")}
-        ORDER BY {rollups.place(bind(subject_key(queue.subject)))} LIMIT 1 {ALL_THREADS}
+        ORDER BY {rollups.queue_position(bind(subject_key(queue.subject)))} LIMIT 1 {ALL_THREADS}
     """
     return next(iter(await db.column("next_draw", str, sql, **bind.bound)), None)

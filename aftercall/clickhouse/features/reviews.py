@@ -8,7 +8,7 @@ from aftercall.clickhouse.privacy.late_rows import drop_erased
 from aftercall.schema.reviews import DrawStage, Review
 
 OF_CALLS = f"""
-    SELECT session_id, subject, question, turn_count, value, note, reviewed_at, (session_id, subject) IN (
+    SELECT session_id, subject, question, digest, value, note, reviewed_at, (session_id, subject) IN (
         SELECT session_id, subject FROM review_draws FINAL
         WHERE session_id IN {{ids:Array(String)}} AND stage = {DrawStage.LABELLED}
     ) AS drawn

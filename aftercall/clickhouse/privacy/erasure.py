@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from aftercall.clickhouse.calls import sessions
+from aftercall.clickhouse.calls import days, sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.row_versions import ABOVE_EVERY_LEADER
 from aftercall.clickhouse.telemetry import evidence, marks
@@ -110,8 +110,9 @@ async def purge(db: Database, requests: Collection[Erasure], *, ban: bool = True
     for table in ("otel_traces", "otel_logs"):
         await delete(db, table, TELEMETRY, shared=shared_traces, spans=spans, **values)
     # The row that says "gone" stays until the scrub, so that a write which was in flight loses to it.
-    keys = sessions.values_of(await sessions.keys_of(db, ids))
-    await delete(db, "sessions", f"{sessions.ROWS_OF} AND NOT gone", **keys)
+    keys = await sessions.keys_of(db, ids)
+    await days.note_changes(db, ((key.agent_id, key.started_at) for key in keys))
+    await delete(db, "sessions", f"{sessions.ROWS_OF} AND NOT gone", **sessions.values_of(keys))
     for table in await db.column("tables", str, TABLES_BY_SESSION_ID):
         await delete(db, table, f"session_id IN {IDS} OR ({_OF_TRACES.get(table, '0')})", **values)
 

@@ -3,20 +3,19 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Params
+from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Params, judge_id
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.work import judge_models, judging
 from aftercall.clickhouse.work.runs import Candidate, Selection
 from aftercall.schema.jobs import MAX_RUN_CALLS
 from aftercall.schema.monitors import Monitor
-from aftercall.schema.subjects import Subject
+from aftercall.schema.subjects import Subject, subject_key
 from aftercall.schema.times import EPOCH
 
 NOT_QUEUED = "id NOT IN (SELECT session_id FROM jobs FINAL WHERE replaces IS NOT NULL)"
-GOAL = "Tuple(name String, description String, source String)"
 AGENT_WORDINGS = """
-    SELECT concat(goal.name, ':', agent_id) AS key, goal.description AS description
+    SELECT concat('goal:', goal.name, ':', agent_id) AS key, goal.description AS description
     FROM agent_goals FINAL ARRAY JOIN goals AS goal
 """
 
@@ -38,72 +37,48 @@ class _Wording:
     description: str
 
 
-async def select(db: Database, request: Request) -> Selection:
+async def select(db: Database, request: Request, prompt_version: int) -> Selection:
     """Calls that another re-judge has queued are left out, so that no verdict is asked for twice."""
     bind = Params()
-    current = await judge_models.names(db, (await judging.state(db)).judge_model)
-    stale = f"NOT has({bind(current, 'Array(String)')}, toString(model))"
-    stale += f" OR judged_at < {bind(request.judged_before or EPOCH, TIME)}"
+    models = await judge_models.names(db, (await judging.state(db)).judge_model)
+    todays_judges = ", ".join(judge_id(bind(model), f"{prompt_version:d}", "new") for model in models)
+    stale = f"NOT has([{todays_judges}], {judge_id()}) OR judged_at < {bind(request.judged_before or EPOCH, TIME)}"
     sql = f"""
-        SELECT id, agent_id, prompt_version, started_at, transcript_bytes, [] AS lacks,
-            length(goal_places) + length(monitor_places) AS own_questions,
-            arrayMap(place -> CAST((names[place], wordings[place], sources[place]), '{GOAL}'), goal_places) AS goals,
-            arrayMap(place -> asked_monitors[place], monitor_places) AS monitor_ids,
-            arrayMax(arrayConcat(
-                arrayMap(place -> goal_times[place], goal_places),
-                arrayMap(place -> monitor_times[place], monitor_places)
-            )) AS replaces
-        FROM (
-            SELECT id, agent_id, prompt_version, started_at, transcript_bytes,
-                goal_verdicts.name AS names, goal_verdicts.judged_at AS goal_times,
-                monitor_verdicts.monitor_id AS asked_monitors, monitor_verdicts.judged_at AS monitor_times,
-                arrayMap(name -> toString(goals.source[indexOf(goals.name, name)]), names) AS sources,
-                {await _wordings(db, request, bind)} AS wordings,
-                {_goal_places(request.subject, stale, bind)} AS goal_places,
-                {_monitor_places(await _monitors(db, request.subject), stale, bind)} AS monitor_places
-            FROM sessions FINAL
-            WHERE {replace(request.calls, counted=True).sql(bind)} AND {NOT_QUEUED}
-                AND (notEmpty(goal_places) OR notEmpty(monitor_places))
-            ORDER BY started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
-        ) ORDER BY started_at DESC, id DESC
+        WITH verdicts.measure AS measures, {await _questions_now(db, request, bind)} AS questions, arrayFilter(
+            (place, new, judge_model, judge_prompt, question, judged_at) -> new != '' AND ({stale}),
+            arrayEnumerate(measures), questions,
+            verdicts.judge_model, verdicts.judge_prompt, verdicts.question, verdicts.judged_at
+        ) AS places
+        SELECT id, agent_id, prompt_version, started_at, transcript_bytes, [] AS lacks, length(places) AS own_questions,
+            arrayMap(place -> (toString(measures[place]), questions[place]), places) AS asked_again,
+            arrayMax(arrayMap(place -> verdicts.judged_at[place], places)) AS replaces
+        FROM sessions FINAL WHERE {replace(request.calls, counted=True).sql(bind)} AND {NOT_QUEUED} AND notEmpty(places)
+        ORDER BY started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
     """
     return Selection(await db.scan("rejudge_candidates", Candidate, sql, **bind.bound))
 
 
-async def _wordings(db: Database, request: Request, bind: Params) -> str:
-    """What each of the call's judged goals would be asked as now."""
-    if request.description:
-        return f"arrayMap(name -> {bind(request.description)}, names)"
-    known = await db.select("agent_wordings", _Wording, AGENT_WORDINGS)
-    if not known:
-        return "goal_verdicts.description"
-    keys = bind([wording.key for wording in known], "Array(String)")
-    descriptions = bind([wording.description for wording in known], "Array(String)")
-    agents = f"transform(concat(toString(name), ':', toString(agent_id)), {keys}, {descriptions}, old)"
-    wording = f"(name, old, source) -> if(source = 'AGENT', {agents}, old)"
-    return f"arrayMap({wording}, names, goal_verdicts.description, sources)"
-
-
-def _goal_places(subject: Subject | None, stale: str, bind: Params) -> str:
-    chosen = "1" if subject is None else f"name = {bind(subject)}" if isinstance(subject, str) else "0"
-    return f"""arrayFilter(
-        (place, name, model, judged_at, old, new) -> {chosen} AND ({stale} OR old != new),
-        arrayEnumerate(names), names, goal_verdicts.judge_model, goal_times, goal_verdicts.description, wordings
-    )"""
-
-
-async def _monitors(db: Database, subject: Subject | None) -> list[Monitor]:
+async def _questions_now(db: Database, request: Request, bind: Params) -> str:
+    """For each of the call's verdicts, what would be asked today. It is empty for those that are not to be asked."""
+    subject = request.subject
     if subject is None:
-        return [monitor for monitor in (await monitors.current(db)).values() if monitor.enabled and monitor.needs_model]
-    return [] if isinstance(subject, str) else [subject]
-
-
-def _monitor_places(chosen: list[Monitor], stale: str, bind: Params) -> str:
-    ids = bind([monitor.id for monitor in chosen], "Array(String)")
-    revisions = bind([f"{monitor.id}:{monitor.revision}" for monitor in chosen], "Array(String)")
-    revised = f"NOT has({revisions}, concat(toString(monitor), ':', toString(revision)))"
-    return f"""arrayFilter(
-        (place, monitor, model, judged_at, revision) -> has({ids}, toString(monitor)) AND ({stale} OR {revised}),
-        arrayEnumerate(asked_monitors), asked_monitors, monitor_verdicts.judge_model, monitor_times,
-        monitor_verdicts.revision
+        chosen = [
+            monitor for monitor in (await monitors.current(db)).values() if monitor.enabled and monitor.needs_model
+        ]
+    else:
+        chosen = [subject] if isinstance(subject, Monitor) else []
+    wordings = await db.select("agent_wordings", _Wording, AGENT_WORDINGS)
+    agents_own = _look_up("concat(key, ':', agent)", {w.key: w.description for w in wordings}, "old", bind)
+    is_the_agents = "goals.source[indexOf(goals.name, substring(key, 6))] = 'AGENT'"
+    goal = bind(request.description) if request.description else f"if({is_the_agents}, {agents_own}, old)"
+    is_chosen_goal = "startsWith(key, 'goal:')" + (f" AND key = {bind(subject_key(subject))}" if subject else "")
+    revision = _look_up("key", {monitor.key: monitor.question for monitor in chosen}, "''", bind)
+    return f"""arrayMap(
+        (key, old, agent) -> if({is_chosen_goal}, {goal}, {revision}), CAST(measures AS Array(String)),
+        CAST(verdicts.question AS Array(String)), arrayWithConstant(length(measures), toString(agent_id))
     )"""
+
+
+def _look_up(key: str, known: dict[str, str], otherwise: str, bind: Params) -> str:
+    keys, values = bind([*known], "Array(String)"), bind([*known.values()], "Array(String)")
+    return f"transform({key}, {keys}, {values}, {otherwise})" if known else otherwise

@@ -15,6 +15,7 @@ from aftercall.schema.jobs import MAX_RUN_CALLS, Job, Run, RunKind
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.session import SessionStatus
 from aftercall.schema.times import now
+from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 
 NOT_QUEUED = "id NOT IN (SELECT session_id FROM jobs FINAL)"
 
@@ -43,10 +44,18 @@ class Candidate:
     """Its goals and monitors that have no verdict. They ride in the same request."""
     lacks: tuple[int, ...]
     """The places of the subjects that it has no verdict for."""
-    # For a re-judge, as in `Job`. `own_questions` then counts these.
-    goals: tuple[Goal, ...] = ()
-    monitor_ids: tuple[str, ...] = ()
+    asked_again: tuple[tuple[str, str], ...] = ()
+    """For a re-judge, the key of each measure and its question as it now is. `own_questions` then counts these."""
     replaces: datetime | None = None
+
+    @property
+    def goals(self) -> tuple[Goal, ...]:
+        again = self.asked_again
+        return tuple(Goal(key.removeprefix(GOAL_PREFIX), new) for key, new in again if key.startswith(GOAL_PREFIX))
+
+    @property
+    def monitor_ids(self) -> tuple[str, ...]:
+        return tuple(key.removeprefix(MONITOR_PREFIX) for key, _ in self.asked_again if key.startswith(MONITOR_PREFIX))
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,8 +146,7 @@ async def active(db: Database) -> list[Run]:
 async def _candidates(db: Database, calls: CallFilter, where: str, bind: Params, lacks: str = "[]") -> list[Candidate]:
     sql = f"""
         SELECT id, agent_id, prompt_version, started_at, transcript_bytes, {lacks} AS lacks,
-            length(goals.name) - length(goal_verdicts.met) + length(monitor_ids) - length(monitor_verdicts.revision)
-                AS own_questions
+            length(goals.name) + length(monitor_ids) - length(verdicts.value) AS own_questions
         FROM sessions FINAL WHERE {replace(calls, counted=True).sql(bind)} AND {where}
         ORDER BY status = 'FAILED', started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
     """

@@ -11,7 +11,7 @@ from pydantic import Json
 from aftercall.clickhouse.engine.database import Database
 from aftercall.schema.monitors import Check
 from aftercall.schema.times import now
-from aftercall.schema.verdicts import MonitorVerdict
+from aftercall.schema.verdicts import Verdict
 
 SELECT = "SELECT id, session_id, created_at, check, verdict, error FROM trials FINAL"
 # Nobody is still waiting for an older one.
@@ -31,7 +31,7 @@ class Trial:
     session_id: str
     created_at: datetime
     check: Json[Check]
-    verdict: Json[MonitorVerdict | None] = None
+    verdict: Json[Verdict | None] = None
     error: str = ""
 
 
@@ -47,7 +47,7 @@ async def claim_waiting(db: Database) -> list[Trial]:
     return waiting
 
 
-async def finish(db: Database, trial: Trial, verdict: MonitorVerdict | None = None, error: str = "") -> None:
+async def finish(db: Database, trial: Trial, verdict: Verdict | None = None, error: str = "") -> None:
     await db.insert("trials", [_row(trial, _Stage.FINISHED, verdict) | {"error": error}])
 
 
@@ -55,7 +55,7 @@ async def finished(db: Database, id: str) -> Trial | None:
     return await db.first("finished_trial", Trial, FINISHED, id=id)
 
 
-def _row(trial: Trial, stage: _Stage, verdict: MonitorVerdict | None = None) -> dict[str, object]:
+def _row(trial: Trial, stage: _Stage, verdict: Verdict | None = None) -> dict[str, object]:
     return {
         "id": trial.id,
         "session_id": trial.session_id,

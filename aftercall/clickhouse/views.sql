@@ -1,0 +1,91 @@
+-- For Grafana and other SQL clients; docs/grafana.md lists the columns. Each view counts as the API does, needs no
+-- FINAL, and reads the same under any client's settings. They are made again at start whenever this file has changed.
+
+CREATE OR REPLACE VIEW calls AS
+SELECT id AS session_id, agent_id, agent_name, account_id, prompt_version, framework, started_at, simulated, tags,
+    toString(s.status) AS status,
+    if(ended, s.ended_at, NULL) AS ended_at,
+    if(ended, dateDiff('millisecond', started_at, s.ended_at), NULL) AS duration_ms,
+    if(s.status = 'FAILED', if(fault != '', fault, judge_error), '') AS failure,
+    length(goals.name) AS goals_declared,
+    toUInt64(s.goals_met) AS goals_met, toUInt64(s.goals_unmet) AS goals_unmet,
+    input_tokens, output_tokens, judge_input_tokens, judge_output_tokens
+FROM sessions AS s FINAL;
+
+CREATE OR REPLACE VIEW goal_verdicts AS
+SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated,
+    substring(verdict.measure, 6) AS goal, verdict.question AS description, toBool(assumeNotNull(verdict.value)) AS met,
+    verdict.what_went_wrong AS what_went_wrong, verdict.reasoning AS reasoning,
+    verdict.judge_model AS judge_model, verdict.judged_at AS judged_at
+FROM sessions FINAL ARRAY JOIN verdicts AS verdict WHERE startsWith(verdict.measure, 'goal:') AND verdict.value IS NOT NULL;
+
+CREATE OR REPLACE VIEW current_monitors AS
+SELECT id AS monitor_id, name AS monitor, JSONExtractString(check, 'kind') AS kind, revision, agent_ids, enabled, archived,
+    concat('monitor:', id) AS measure_key
+FROM monitors FINAL ORDER BY id, revision DESC LIMIT 1 BY id;
+
+CREATE OR REPLACE VIEW monitor_verdicts AS
+SELECT session_id, agent_id, account_id, prompt_version, started_at, simulated,
+    m.monitor_id AS monitor_id, monitor, kind, value, reasoning, judge_model, judged_at
+FROM (
+    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated,
+        verdict.measure AS measure_key, verdict.question AS question, verdict.value AS value,
+        verdict.reasoning AS reasoning, verdict.judge_model AS judge_model, verdict.judged_at AS judged_at
+    FROM sessions FINAL ARRAY JOIN verdicts AS verdict WHERE ended AND fault = ''
+) AS v JOIN current_monitors AS m ON v.measure_key = m.measure_key AND v.question = toString(m.revision)
+WHERE value IS NOT NULL AND (empty(agent_ids) OR has(agent_ids, agent_id));
+
+-- A monitor's rate divides by all the calls of its agents, so the unjudged ones have a row here too.
+CREATE OR REPLACE VIEW monitor_calls AS
+SELECT session_id, agent_id, account_id, prompt_version, started_at, simulated, monitor_id, monitor, kind,
+    if(questions[indexOf(judged, measure_key)] = toString(revision), answers[indexOf(judged, measure_key)], NULL) AS value
+FROM (
+    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated,
+        verdicts.measure AS judged, verdicts.question AS questions, verdicts.value AS answers
+    FROM sessions FINAL WHERE ended AND fault = ''
+) AS s CROSS JOIN current_monitors AS m
+WHERE empty(agent_ids) OR has(agent_ids, agent_id);
+
+CREATE OR REPLACE VIEW experiment_versions AS
+SELECT id AS experiment_id, name AS experiment, starts_at, ends_at, monitor_ids, goal_names,
+    side.1 AS arm, tupleElement(side.2, 'label') AS arm_label,
+    tupleElement(member, 'agent_id') AS agent_id, tupleElement(member, 'label') AS prompt_version
+FROM experiments FINAL ARRAY JOIN [('A', arm_a), ('B', arm_b)] AS side ARRAY JOIN tupleElement(side.2, 'versions') AS member;
+
+CREATE OR REPLACE VIEW experiment_calls AS
+SELECT experiment_id, experiment, arm, arm_label, e.monitor_ids AS monitor_ids, goal_names,
+    session_id, s.agent_id AS agent_id, account_id, s.prompt_version AS prompt_version, started_at,
+    declared_goals, judged, questions, answers
+FROM (
+    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at,
+        goals.name AS declared_goals, verdicts.measure AS judged, verdicts.question AS questions, verdicts.value AS answers
+    FROM sessions FINAL
+    WHERE ended AND fault = '' AND NOT simulated AND agent_id IN (SELECT agent_id FROM experiment_versions)
+) AS s JOIN experiment_versions AS e ON s.agent_id = e.agent_id AND s.prompt_version = e.prompt_version
+WHERE started_at >= starts_at AND (ends_at IS NULL OR started_at < ends_at);
+
+-- One row for each call and each of the experiment's goals and monitors that it is eligible for.
+CREATE OR REPLACE VIEW experiment_measures AS
+SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_id, prompt_version, started_at,
+    'GOAL' AS kind, '' AS monitor_id, goal AS measure,
+    answers[indexOf(judged, concat('goal:', goal))] AS value
+FROM experiment_calls ARRAY JOIN goal_names AS goal WHERE has(declared_goals, goal)
+UNION ALL
+SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_id, prompt_version, started_at,
+    kind, monitor_id, monitor AS measure,
+    if(questions[indexOf(judged, measure_key)] = toString(revision), answers[indexOf(judged, measure_key)], NULL) AS value
+FROM experiment_calls AS c ARRAY JOIN monitor_ids AS attached JOIN current_monitors AS m ON attached = m.monitor_id
+WHERE empty(agent_ids) OR has(agent_ids, agent_id);
+
+CREATE OR REPLACE VIEW judge_usage AS
+SELECT at, session_id, model, input_tokens, output_tokens, questions, seconds, succeeded FROM judge_requests FINAL;
+
+CREATE OR REPLACE VIEW judge_queue AS
+SELECT session_id, min(j.queued_at) AS queued_at, max(j.attempts) AS attempts FROM jobs AS j FINAL GROUP BY session_id;
+
+-- A leader that has stopped leaves no heartbeat for its term, and what it last said no longer holds.
+CREATE OR REPLACE VIEW analyzer_status AS
+SELECT term, judge_model, paused_reason,
+    (SELECT count() FROM heartbeats FINAL WHERE term = 0 AND expires_at > now64(3)) AS receivers,
+    term IN (SELECT term FROM heartbeats FINAL WHERE expires_at > now64(3)) AS has_leader
+FROM analyzer_state ORDER BY version DESC LIMIT 1;
