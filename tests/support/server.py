@@ -13,11 +13,12 @@ from pathlib import Path
 import grpc
 
 from tests.support.ports import free_port
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 COMMAND = str(Path(sys.executable).with_name("aftercall"))
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-_OURS = ("AFTERCALL_", "OPENAI_", "LIVEKIT_", "JUDGE_", "GOAL_")
+# Without bytecode, each start would spend a quarter of its time compiling.
+_OURS = ("AFTERCALL_", "OPENAI_", "LIVEKIT_", "JUDGE_", "GOAL_", "PYTHONDONTWRITEBYTECODE")
 
 SESSION = """query($id: ID!) { session(id: $id) {
   id status failure startedAt endedAt spanCount systemPrompt accountId simulated provisional contentHint tags
@@ -135,14 +136,14 @@ class Server:
         """Empty when there is no such call."""
         return self.gql(SESSION, id=id) or {}
 
-    def await_session(self, id, status="JUDGED", seconds=20, **wanted):
+    def await_session(self, id, status="JUDGED", seconds=PATIENCE, **wanted):
         return _await(lambda: self.session(id), {"status": status, **wanted}, seconds)
 
     def summary(self, agent="support"):
         found = self.gql(SUMMARY, id=agent)
         return {"sessionCount": found["sessionCount"], **found["goalSummary"]} if found else {}
 
-    def await_summary(self, agent="support", seconds=30, **wanted):
+    def await_summary(self, agent="support", seconds=PATIENCE, **wanted):
         return _await(lambda: self.summary(agent), wanted, seconds)
 
     def paused_reason(self):

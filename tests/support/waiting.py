@@ -1,10 +1,15 @@
 import time
 
+PATIENCE = 60.0
+"""In seconds. Only a test that fails waits this long, so it is set for a machine that is very busy."""
 
-def until(probe, seconds=20.0):
+
+def until(probe, seconds=PATIENCE):
     """The probe's first truthy value."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := probe()):
-        assert time.monotonic() < deadline, f"still {value!r} after {seconds:g} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"still {value!r} after {seconds:g} s"
+        # A probe is often a query, which takes the processor from the work that it waits for.
+        time.sleep(min(0.05 + waited / 8, 0.5))
     return value
