@@ -8,11 +8,9 @@ import pytest
 
 from tests.support.clickhouse import Front
 from tests.support.judge import completion
-from tests.support.ports import accepts, free_port
+from tests.support.keeper import zookeeper
 from tests.support.samples import report
 from tests.support.waiting import until
-
-ZOOKEEPER = "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar"
 
 # Tries to create each term as soon as it is told the number, and says who holds it.
 RACER = """
@@ -49,18 +47,8 @@ def leads(api, worker):
 @pytest.fixture
 def keeper_urls(tmp_path):
     """Three engines that share nothing but one ZooKeeper, as a cluster's replicas do."""
-    port = free_port()
-    (tmp_path / "zoo.cfg").write_text(
-        f"dataDir={tmp_path}/zoo\nclientPort={port}\nclientPortAddress=127.0.0.1\nadmin.enableServer=false\n"
-    )
-    (tmp_path / "keeper.xml").write_text(
-        f"<clickhouse><zookeeper><node><host>127.0.0.1</host><port>{port}</port></node></zookeeper>"
-        "<keeper_map_path_prefix>/maps</keeper_map_path_prefix></clickhouse>"
-    )
-    command = ["java", "-cp", ZOOKEEPER, "org.apache.zookeeper.server.ZooKeeperServerMain", tmp_path / "zoo.cfg"]
-    with ExitStack() as stack:
-        stack.callback(stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL)).kill)
-        until(lambda: accepts(port), 60)
+    with zookeeper(tmp_path) as keeper, ExitStack() as stack:
+        (tmp_path / "keeper.xml").write_text(f"<clickhouse>{keeper}</clickhouse>")
         fronts = [Front(tmp_path / name, tmp_path / "keeper.xml") for name in "abc"]
         yield [f"{stack.enter_context(closing(front.start())).address}/shared" for front in fronts]
 

@@ -4,10 +4,14 @@ import os
 import subprocess
 import sys
 import uuid
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import clickhouse_connect
+from pydantic import HttpUrl
 
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.server import ServerBackend
 from tests.support.ports import accepts, free_port
 from tests.support.waiting import until
 
@@ -40,6 +44,13 @@ class Front:
 def new_database(address):
     """The URL of a database that does not exist yet."""
     return f"{address}/test_{uuid.uuid4().hex[:12]}"
+
+
+@contextmanager
+def connect(url, cluster=""):
+    """The product's own way to the database, which it creates if need be."""
+    with closing(ServerBackend(HttpUrl(url), cluster)) as backend, closing(Database(backend, threads=1)) as db:
+        yield db
 
 
 def query(url, sql):

@@ -38,6 +38,7 @@ class Election:
         self._lease_seconds = lease_seconds
         self._name = process_name()
         self._trusted_until = 0.0
+        self._server_id = ""
 
     async def run(self) -> None:
         await forever("The election", self._campaign)
@@ -56,8 +57,9 @@ class Election:
 
     async def _win(self) -> Term | None:
         last = await self._terms.highest()
-        if last and last.owner in await lease.alive(self._db, last.number):
+        if last and not await lease.has_ended(self._db, last):
             return None
+        self._server_id = await lease.server_id(self._db)
         # A store that was restored, or moved from an embedded one, has seen terms that its lease has not.
         await self._db.sync()
         term = Term(max(last.number if last else 0, (await judging.state(self._db)).term) + 1, self._name)
@@ -74,7 +76,8 @@ class Election:
     async def _renew(self, term: Term) -> bool:
         sent_at = time.monotonic()
         await lease.beat(self._db, term, self._lease_seconds)
-        held = await self._terms.highest() == term
+        # After a failover behind the address, the new server may lack this term's writes. A new term catches up.
+        held = await self._terms.highest() == term and await lease.server_id(self._db) == self._server_id
         self._trusted_until = sent_at + self._lease_seconds * _TRUSTED_SHARE if held else 0
         return held
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from aftercall.clickhouse.engine.database import Database, StoreError, on_cluster
@@ -14,6 +15,10 @@ BEAT = """
     SELECT {term:UInt32}, {owner:String}, now64(3) + toIntervalMillisecond({milliseconds:Int64})
 """
 ALIVE = "SELECT owner FROM heartbeats FINAL WHERE term = {term:UInt32} AND expires_at > now64(3)"
+OUTLIVES = """
+    SELECT 1 FROM heartbeats FINAL
+    WHERE term = {term:UInt32} AND owner = {owner:String} AND expires_at > {time:DateTime64(3, 'UTC')}
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +74,8 @@ class KeeperTerms:
     db: Database
 
     async def prepare(self) -> None:
+        if await self.db.column("prepare_terms", bool, "EXISTS TABLE lease_terms") == [True]:
+            return
         sql = f"""
             CREATE TABLE IF NOT EXISTS lease_terms{on_cluster(self.db.cluster)} (number UInt32, owner String)
             ENGINE = KeeperMap({{path:String}}) PRIMARY KEY number
@@ -102,6 +109,21 @@ async def beat(db: Database, term: Term, seconds: float) -> None:
 
 async def alive(db: Database, number: int) -> list[str]:
     return await db.column("heartbeats", str, ALIVE, term=number)
+
+
+async def has_ended(db: Database, term: Term) -> bool:
+    """A replica that lags has only old heartbeats, so it catches up before it says yes."""
+    if term.owner in await alive(db, term.number):
+        return False
+    # Catching up can take longer than a lease, and brings only the heartbeats from before it began.
+    (asked_at,) = await db.column("store_time", datetime, "SELECT now64(3, 'UTC')")
+    await db.sync("heartbeats")
+    return not await db.column("heartbeats", int, OUTLIVES, term=term.number, owner=term.owner, time=asked_at)
+
+
+async def server_id(db: Database) -> str:
+    (id,) = await db.column("server_id", str, "SELECT serverUUID()")
+    return id
 
 
 async def leader(db: Database) -> Term | None:
