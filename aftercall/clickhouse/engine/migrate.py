@@ -11,6 +11,7 @@ from string import Template
 from typing import NoReturn
 
 import structlog
+from clickhouse_connect.driver.binding import format_str
 
 from aftercall.clickhouse.engine.database import Database, StoreError, on_cluster
 from aftercall.schema.errors import CannotStart
@@ -63,10 +64,17 @@ def _statements(text: str) -> list[str]:
 
 
 def replicated(statement: str, cluster: str) -> str:
-    """The same statement for every replica of a cluster. Keeper paths come from the servers' own defaults."""
+    """The same statement for every replica of a cluster."""
     if not cluster:
         return statement
-    statement = re.sub(r"ENGINE = (\w*MergeTree)", r"ENGINE = Replicated\1", statement)
+    # The default path holds the table's UUID, so a replica that made the table later would share it with no other.
+    path = format_str(f"/clickhouse/tables/{cluster}/{{shard}}/{{database}}/{{table}}")
+
+    def engine(found: re.Match[str]) -> str:
+        arguments = [path, "'{replica}'", found[2]]
+        return f"ENGINE = Replicated{found[1]}({', '.join(filter(None, arguments))})"
+
+    statement = re.sub(r"ENGINE = (\w*MergeTree)(?:\((.*?)\))?", engine, statement)
     defines = r"^\s*(CREATE (OR REPLACE )?(TABLE|VIEW)( IF NOT EXISTS)?|ALTER TABLE|DROP TABLE IF EXISTS) \w+"
     return re.sub(defines, lambda found: found[0] + on_cluster(cluster), statement, count=1, flags=re.MULTILINE)
 
@@ -99,7 +107,9 @@ async def upgrade(db: Database) -> None:
 
 
 async def apply(db: Database, wanted: Collection[str]) -> None:
-    await db.execute("migrations", replicated(LEDGER, db.cluster))
+    # On a cluster, even a CREATE that changes nothing is queued for every replica.
+    if await db.column("migrations", bool, "EXISTS TABLE migrations") == [False]:
+        await db.execute("migrations", replicated(LEDGER, db.cluster))
     applied, known = await _applied(db), migrations()
     if unknown := applied - known.keys():
         refuse_unknown("store", f"migration {max(unknown)}", unknown)
