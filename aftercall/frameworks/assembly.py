@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
+from aftercall.frameworks.client import Label
 from aftercall.frameworks.clients.livekit_upload import read_upload
+from aftercall.frameworks.labels import gather_labels
 from aftercall.frameworks.messages import to_turns
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
-from aftercall.frameworks.reports import read_reports
+from aftercall.frameworks.reports import FRAMEWORK, read_reports
 from aftercall.frameworks.telemetry import read_telemetry
 from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, transcript_digest
 from aftercall.schema.evidence import Evidence
@@ -19,34 +21,40 @@ from aftercall.schema.times import plausible, to_milliseconds
 def rebuild(evidence: Evidence) -> Conversation:
     """The same pieces always give the same conversation. Values that cannot be read are skipped."""
     reports = read_reports(evidence)
-    in_order_of_trust = (*reports, read_upload(evidence), read_telemetry(evidence))
-    readings = [reading for reading in in_order_of_trust if reading]
+    found = [reading for reading in (*reports, read_upload(evidence), read_telemetry(evidence)) if reading]
+    # A source with no transcript, such as an end marker or another system's note, only fills in what the others lack.
+    readings = sorted(found, key=lambda reading: not reading.messages)
+    leading = [reading for reading in readings if reading.messages] or readings
 
-    def best(field: str, default: Any = "") -> Any:
-        for reading in readings:
+    def best(field: str, default: Any = "", among: Sequence[Reading] = readings) -> Any:
+        for reading in among:
             if value := getattr(reading, field):
                 return value
         return default
 
     all_tags = tuple(dict.fromkeys(tag for reading in readings for tag in reading.tags))
     tags = parse_tags(all_tags)
-    goals = _goals(tags, readings)
+    goals = _goals(tags, readings, leading)
     turns = to_turns(best("messages", ()))
     system_prompt = best("system_prompt") or best("fallback_system_prompt")
-    version, derived = _version(tags, reports, readings, system_prompt)
+    version, derived = _version(reports, leading, readings, system_prompt)
     started_at, ended_at = _times(evidence, readings)
     usage = next((r for r in readings if r.input_tokens is not None or r.output_tokens is not None), None)
-    agent_id = best("agent_id") or tags.agent_id or best("fallback_agent_id") or best("service_name")
+    agent_id = best("agent_id", among=leading) or tags.agent_id or best("fallback_agent_id", among=leading)
+    agent_id = agent_id or best("agent_id") or best("fallback_agent_id") or best("service_name")
+    accounts = _accounts(evidence, tags, readings)
     imported = readings[0].verdicts if readings else ()
     digest = transcript_digest(turns) if imported else 0
-    return Conversation(
+    call = Conversation(
         id=evidence.session_id,
         started_at=started_at,
         ended_at=ended_at,
         agent_id=_fit(agent_id) or (UNKNOWN_AGENT if evidence.spans or evidence.reports else ""),
-        agent_name=_fit(best("agent_name") or tags.agent_name),
-        account_id=_fit(best("account_id") or tags.account_id or best("fallback_account_id")),
-        framework=best("framework"),
+        agent_name=_fit(best("agent_name", among=[r for r in readings if r.agent_id == agent_id]) or tags.agent_name),
+        account_id=min(accounts, default=""),
+        framework=best(
+            "framework", among=readings if turns else sorted(readings, key=lambda r: r.framework == FRAMEWORK)
+        ),
         prompt_version=_fit(version),
         version_derived=derived,
         system_prompt=system_prompt,
@@ -62,16 +70,49 @@ def rebuild(evidence: Evidence) -> Conversation:
         has_recording=best("has_recording", False),
         provisional=evidence.provisional,
         content_hint="" if turns else best("content_hint"),
-        fault=best("fault") or _goal_fault(goals),
+        fault=_agent_fault(reports) or best("fault", among=leading) or _goal_fault(goals),
         verdicts=tuple(verdict.on_transcript(digest) for verdict in imported),
+    )
+    return _withheld(call, accounts) if len(accounts) > 1 else call
+
+
+def _accounts(evidence: Evidence, tags: Tags, readings: Sequence[Reading]) -> set[str]:
+    """Every account that any piece names, whichever source the transcript comes from."""
+    logged = gather_labels([each for log in evidence.logs for each in (log.attributes, log.resource)])
+    named = [*tags.account_ids, *parse_tags(logged[Label.TAGS]).account_ids, *logged[Label.ACCOUNT_ID]]
+    return {*map(_fit, named), *(_fit(account) for reading in readings for account in reading.account_ids)}
+
+
+def _withheld(call: Conversation, accounts: set[str]) -> Conversation:
+    """It keeps no words and no tags, so that not even an import of its export can give it to one of the accounts."""
+    return Conversation(
+        id=call.id,
+        started_at=call.started_at,
+        ended_at=call.ended_at,
+        agent_id=call.agent_id,
+        framework=call.framework,
+        span_count=call.span_count,
+        fault=_clash("Pieces", "accounts", accounts),
     )
 
 
-def _goals(tags: Tags, readings: Sequence[Reading]) -> tuple[Goal, ...]:
+def _agent_fault(reports: Sequence[Reading]) -> str:
+    """Only one report's transcript is kept, so a second agent's would be lost in silence."""
+    agents = {report.agent_id for report in reports if report.messages}
+    return _clash("Reports", "agents", agents) if len(agents) > 1 else ""
+
+
+def _clash(pieces: str, kind: str, names: set[str]) -> str:
+    one, other = sorted(names)[:2]
+    return f"{pieces} under this id name different {kind}: {one} and {other}. Give each conversation an id of its own."
+
+
+def _goals(tags: Tags, readings: Sequence[Reading], leading: Sequence[Reading]) -> tuple[Goal, ...]:
     goals = {goal.name: goal for goal in tags.goals}
     listed = {goal.name: goal for reading in reversed(readings) for goal in reading.goals}
     # An export lists a tag's goal when a re-judge reworded it. A goal that was set on the agent yields to a tag.
-    goals |= {name: goal for name, goal in listed.items() if name not in goals or goal.source is GoalSource.TAG}
+    reworded = {goal for reading in leading for goal in reading.goals if goal.source is GoalSource.TAG}
+    goals |= {name: goal for name, goal in listed.items() if name not in goals or goal in reworded}
     return tuple(goals.values())
 
 
@@ -80,12 +121,11 @@ def _goal_fault(goals: Sequence[Goal]) -> str:
 
 
 def _version(
-    tags: Tags, reports: Sequence[Reading], readings: Sequence[Reading], system_prompt: str
+    reports: Sequence[Reading], leading: Sequence[Reading], readings: Sequence[Reading], system_prompt: str
 ) -> tuple[str, bool]:
-    """The version, and whether it is a fingerprint. A tag outranks a framework's field, but not a report's."""
-    sources = reports if tags.prompt_versions else readings
-    named = tags.prompt_versions | {v for r in sources if not r.version_derived for v in r.prompt_versions}
-    if len(named) > 1 or any(reading.versions_mixed for reading in readings):
+    """The version, and whether it is a fingerprint."""
+    named = _named_versions(reports, leading) or _named_versions(reports, readings)
+    if len(named) > 1 or any(reading.versions_mixed for reading in leading):
         return "", False
     if named:
         return min(named), False
@@ -96,13 +136,23 @@ def _version(
     return "", False
 
 
+def _named_versions(reports: Sequence[Reading], readings: Sequence[Reading]) -> frozenset[str]:
+    """A tag outranks a framework's field, but not a report's."""
+    tagged = parse_tags(tag for reading in readings for tag in reading.tags).prompt_versions
+    reported = {id(report) for report in reports}
+    sources = [reading for reading in readings if not tagged or id(reading) in reported]
+    return tagged | {version for r in sources if not r.version_derived for version in r.prompt_versions}
+
+
 def _times(evidence: Evidence, readings: Sequence[Reading]) -> tuple[datetime, datetime]:
+    """When either time is unknown the two are equal, which stands for an unknown duration."""
+
     def believed(times: Iterable[datetime | None]) -> datetime | None:
         return next((time for time in times if time and plausible(time, evidence.last_received_at)), None)
 
-    end = believed(time for reading in readings for time in reading.ends) or evidence.first_received_at
-    start = believed(time for reading in readings for time in reading.starts) or min(end, evidence.first_received_at)
-    return to_milliseconds(start), to_milliseconds(max(start, end))
+    end = believed(time for reading in readings for time in reading.ends)
+    start = believed(time for reading in readings for time in reading.starts) or end or evidence.first_received_at
+    return to_milliseconds(start), to_milliseconds(max(start, end or start))
 
 
 def _fit(name: str) -> str:

@@ -20,8 +20,8 @@ class Reading:
     """The framework's name for the agent, which a tag outranks."""
     service_name: str = ""
     agent_name: str = ""
-    account_id: str = ""
-    fallback_account_id: str = ""
+    account_ids: Sequence[str] = ()
+    """Every account that it names outside its tags."""
     tags: Sequence[str] = ()
     goals: Sequence[Goal] = ()
     prompt_versions: frozenset[str] = frozenset()

@@ -22,10 +22,7 @@ FRAMEWORK = "report"
 def read_reports(evidence: Evidence) -> list[Reading]:
     """The winner comes first: of those with a transcript, the one that ended last, then the longest."""
     reports = dict(_parse(evidence))
-    if not reports:
-        return []
-    fault = _conflict(list(reports.values()))
-    readings = {body: _read(report, fault) for body, report in reports.items()}
+    readings = {body: _read(report) for body, report in reports.items()}
 
     def rank(body: str) -> tuple[bool, datetime, int, int, str]:
         messages, ended_at = readings[body].messages, reports[body].ended_at
@@ -45,25 +42,13 @@ def _parse(evidence: Evidence) -> Iterator[tuple[str, SessionReport]]:
                 continue
 
 
-def _conflict(reports: list[SessionReport]) -> str:
-    if len(reports) == 1:
-        return ""
-    agents = {report.agent_id for report in reports}
-    accounts = {report.account_id or parse_tags(report.tags).account_id for report in reports} - {""}
-    for what, names in (("agents", agents), ("accounts", accounts)):
-        if len(names) > 1:
-            one, other = sorted(names)[:2]
-            return f"Reports under this id name different {what}: {one} and {other}."
-    return ""
-
-
-def _read(report: SessionReport, fault: str) -> Reading:
+def _read(report: SessionReport) -> Reading:
     prompts = (read_text(message.content) for message in report.messages if message.role in ("system", "developer"))
     return Reading(
         framework=report.framework or FRAMEWORK,
         agent_id=report.agent_id,
         agent_name=report.agent_name,
-        account_id=report.account_id,
+        account_ids=[report.account_id] if report.account_id else [],
         tags=report.tags,
         goals=report.goals,
         prompt_versions=frozenset([report.prompt_version] if report.prompt_version else []),
@@ -78,7 +63,7 @@ def _read(report: SessionReport, fault: str) -> Reading:
         output_tokens=report.output_tokens,
         close_reason=report.close_reason,
         simulated=report.simulated,
-        fault=fault or report.fault,
+        fault=report.fault,
         verdicts=[*report.goal_verdicts, *report.monitor_verdicts],
     )
 

@@ -38,7 +38,7 @@ def read_telemetry(evidence: Evidence) -> Reading | None:
         framework=client.name if client else PLAIN_FRAMEWORK,
         fallback_agent_id=next(iter(labels[Label.AGENT_ID] + labels[Label.AGENT_NAME]), ""),
         service_name=next((name for name in services if name and not name.startswith("unknown_service")), ""),
-        fallback_account_id=next(iter(labels[Label.ACCOUNT_ID]), ""),
+        account_ids=labels[Label.ACCOUNT_ID],
         tags=labels[Label.TAGS],
         prompt_versions=frozenset(labels[Label.PROMPT_VERSION] or labels[Label.LINKED_PROMPT_VERSION]),
         system_prompt=prompt,

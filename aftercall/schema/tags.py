@@ -12,14 +12,15 @@ MAX_GOALS = 50
 class Tags:
     agent_id: str
     agent_name: str
-    account_id: str
+    account_ids: frozenset[str]
     prompt_versions: frozenset[str]
     goals: tuple[Goal, ...]
 
 
 def parse_tags(tags: Iterable[str]) -> Tags:
-    """Where tags disagree, the first wins. Tags of other kinds, and empty ones, are passed over."""
+    """The first agent, and the first wording of a goal, win. Tags of other kinds, and empty ones, are passed over."""
     first: dict[str, str] = {}
+    accounts: set[str] = set()
     versions: set[str] = set()
     descriptions: dict[str, str] = {}
     for tag in tags:
@@ -31,6 +32,8 @@ def parse_tags(tags: Iterable[str]) -> Tags:
                 name, description = _split(value)
                 if name and not descriptions.get(name):
                     descriptions[name] = description
+            case "account_id":
+                accounts.add(value)
             case "prompt_version":
                 versions.add(value)
             case other:
@@ -38,7 +41,7 @@ def parse_tags(tags: Iterable[str]) -> Tags:
     return Tags(
         agent_id=first.get("agent_id", ""),
         agent_name=first.get("agent_name", ""),
-        account_id=first.get("account_id", ""),
+        account_ids=frozenset(accounts),
         prompt_versions=frozenset(versions),
         goals=tuple(Goal(name, description or name) for name, description in descriptions.items()),
     )

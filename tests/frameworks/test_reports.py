@@ -102,7 +102,7 @@ def test_nested_content_is_refused_or_read_back(depth):
     [
         ({"started_at": "2027-01-02T10:00:00.0004+01:00", "ended_at": TEN.timestamp()}, (NINE, TEN)),
         ({"ended_at": TEN.timestamp() * 1000}, (TEN, TEN)),
-        ({"started_at": NINE}, (NINE, RECEIVED_AT)),
+        ({"started_at": NINE}, (NINE, NINE)),
         ({"started_at": TEN, "ended_at": NINE}, (TEN, TEN)),
         ({"started_at": "0001-01-01T00:00:00+05:00", "ended_at": "9999-01-01T00:00:00Z"}, (RECEIVED_AT, RECEIVED_AT)),
     ],
@@ -139,7 +139,7 @@ def test_a_report_outranks_spans():
 @pytest.mark.parametrize(
     ("reports", "reason"),
     [
-        ([{}, {"agent_id": "other"}], "different agents: desk and other"),
+        ([saying("Hi"), saying("Hello", agent_id="other")], "different agents: desk and other"),
         ([{"account_id": "a"}, {"tags": ["account_id:b"]}], "different accounts: a and b"),
         ([{"tags": [f"goal:{n}" for n in range(MAX_GOALS + 1)]}], "51 goals"),
     ],

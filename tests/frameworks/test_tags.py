@@ -24,5 +24,5 @@ def test_the_first_name_wins_and_versions_add_up():
         ["agent_id:", "AGENT_ID: a:1", "agent_id:b", "agent_name:Desk", "prompt_version:1", "prompt_version:2"]
     )
 
-    assert (tags.agent_id, tags.agent_name, tags.account_id) == ("a:1", "Desk", "")
+    assert (tags.agent_id, tags.agent_name, tags.account_ids) == ("a:1", "Desk", set())
     assert tags.prompt_versions == {"1", "2"}

@@ -17,8 +17,7 @@ from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import Wakeup, forever, retry_forever
 from aftercall.clickhouse.calls import agent_goals
 from aftercall.clickhouse.features import monitors
-from aftercall.clickhouse.privacy import retention
-from aftercall.clickhouse.telemetry import evidence
+from aftercall.clickhouse.telemetry import evidence, expiry
 from aftercall.clickhouse.telemetry.evidence import Location
 from aftercall.clickhouse.work import lease
 from aftercall.frameworks import rebuild
@@ -138,7 +137,7 @@ class Assembler:
         if ids:
             located = await evidence.locate(self._db, ids)
             await self._withdraw(set(ids) - {location.session_id for location in located})
-            for id in (final := await retention.beyond_change(self._db, located)):
+            for id in (final := await expiry.beyond_change(self._db, located)):
                 self._intake.close(id)
             for batch in evidence.batches([location for location in located if location.session_id not in final]):
                 await self._assemble_or_isolate(batch)

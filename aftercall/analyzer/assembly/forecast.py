@@ -10,8 +10,8 @@ from aftercall.analyzer.assembly.merge import Rebuilt
 from aftercall.clickhouse.calls import agent_goals, sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import monitors
-from aftercall.clickhouse.privacy import erasure, retention
-from aftercall.clickhouse.telemetry import evidence
+from aftercall.clickhouse.privacy import erasure
+from aftercall.clickhouse.telemetry import evidence, expiry
 from aftercall.frameworks import rebuild
 from aftercall.schema.conversation import Conversation, Goal
 from aftercall.schema.evidence import Evidence, Report
@@ -41,7 +41,7 @@ async def forecast(db: Database, reports: Iterable[Report]) -> list[Effect]:
     effects = [Effect(id=id, stored=False, erased=True) for id in await erasure.banned(db, by_call)]
     ids = by_call.keys() - {effect.id for effect in effects}
     located = await evidence.locate(db, ids) if ids else []
-    final = await retention.beyond_change(db, located)
+    final = await expiry.beyond_change(db, located)
     effects += [Effect(id=id, stored=True) for id in final]
     for batch in evidence.batches([location for location in located if location.session_id not in final]):
         await evidence.refuse_if_too_large(db, batch)

@@ -2,12 +2,10 @@
 
 from datetime import date, datetime
 
-from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.calls.conditions import TIME
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.privacy.erasure import Erasure
-from aftercall.clickhouse.telemetry.evidence import Location
 
 _BATCH_CALLS = 50_000
 
@@ -16,13 +14,6 @@ OLD_PARTITIONS = """
     WHERE database = currentDatabase() AND table = {table:String} AND active AND toDateOrNull(partition) < {day:Date}
 """
 OLD_CALLS = f"SELECT id FROM sessions FINAL WHERE started_at < {{cutoff:{TIME}}} AND ended LIMIT {_BATCH_CALLS}"
-
-
-async def beyond_change(db: Database, located: list[Location]) -> set[str]:
-    """Ended calls whose first pieces have expired. A late piece must not replace one with a fragment."""
-    (day,) = await db.column("telemetry_expiry", date, "SELECT max(day) FROM telemetry_expiry")
-    old = [location.session_id for location in located if location.first_received_at.date() < day]
-    return {id for id, session in (await sessions.load(db, old)).items() if session.ended}
 
 
 async def expire_telemetry(db: Database, before: date) -> None:
