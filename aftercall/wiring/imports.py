@@ -27,3 +27,5 @@ def leave_out_unused() -> None:
     left_out.names.remove("rich")
     # Arrow's own allocator would be the process's third, and is no quicker here.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # numpy would start a thread for each core, each of which spins for a while, and aftercall multiplies no matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
