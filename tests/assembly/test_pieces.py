@@ -1,6 +1,8 @@
 """Pieces come in any order, twice or late, and still make one call."""
 
 import random
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -77,17 +79,21 @@ def pieces(id, with_reports):
 def test_any_order_and_repetition_gives_one_result(server):
     """Many calls share each round, and each gets its own seeded order, repeats and pauses."""
     cases = {f"shuffled-{seed}": seed for seed in range(40)}
-    rounds = [[], [], []]
+    rounds = [defaultdict(list) for _ in range(3)]
     for id, seed in cases.items():
         chance, whole = random.Random(seed), pieces(id, with_reports=seed % 2)
         sent = whole + chance.choices(whole, k=chance.randrange(4))
         chance.shuffle(sent)
         for piece in sent:
-            chance.choice(rounds).append(piece)
+            chance.choice(rounds)[id].append(piece)
 
-    for sent in rounds:
+    def send_in_order(sent):
         assert {server.http(*piece).status for piece in sent} == {200}
-        settle(server)
+
+    with ThreadPoolExecutor(len(cases)) as senders:
+        for by_call in rounds:
+            list(senders.map(send_in_order, by_call.values()))
+            settle(server)
 
     results = {False: [], True: []}
     for id, seed in cases.items():

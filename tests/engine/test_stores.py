@@ -1,5 +1,6 @@
 """What must hold on both back ends."""
 
+import asyncio
 import signal
 import socket
 import threading
@@ -9,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.clickhouse import Front, new_database, query
+from aftercall.clickhouse.engine.migrate import apply
+from tests.support.clickhouse import Front, connect, new_database, query
 from tests.support.samples import PROTOBUF, ago, report, span, traces
 from tests.support.waiting import until
 
@@ -54,8 +56,9 @@ def test_processes_that_start_at_once_migrate_safely_and_share_the_store(serve, 
 
 @pytest.mark.parametrize(("migration", "why"), [("9999_future", "newer aftercall"), ("0001_withdrawn", "cannot read")])
 def test_a_store_in_an_unknown_format_is_refused(serve, clickhouse_url, migration, why):
-    server = serve(AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
-    server.stop()
+    server = serve(start=False, AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
+    with connect(clickhouse_url) as db:
+        asyncio.run(apply(db, []))
     query(clickhouse_url, f"INSERT INTO migrations (name) SELECT '{migration}'")
 
     assert server.spawn().process.wait(30) == 1
