@@ -48,7 +48,13 @@ ALL_THREADS = "SETTINGS max_threads = 0"
 """Ends a SELECT that may read very many calls."""
 _REPLICATED_TABLES = "SELECT table FROM system.replicas WHERE database = currentDatabase()"
 _PLACEHOLDER = re.compile(r"\{(\w+):([^{}]+)\}")
-_ERROR_NAME = re.compile(r"\(([A-Z][A-Z_]+)\)")
+_ERROR_NAME = re.compile(r"\(([A-Z][A-Z0-9_]+)\)")
+# These blame the values in a statement. Any other error may pass, and to wait is safer than to drop a row.
+_BAD_VALUES = re.compile(
+    r"CANNOT_PARSE_\w+|CANNOT_CONVERT_TYPE|CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN|CANNOT_READ_ARRAY_FROM_TEXT"
+    r"|INCORRECT_DATA|TYPE_MISMATCH|SYNTAX_ERROR|UNKNOWN_ELEMENT_OF_ENUM|SIZES_OF_ARRAYS_DONT_MATCH|DECIMAL_OVERFLOW"
+    r"|ARGUMENT_OUT_OF_BOUND|VALUE_IS_OUT_OF_RANGE_OF_DATA_TYPE|TOO_LARGE_(STRING|ARRAY)_SIZE|VIOLATED_CONSTRAINT"
+)
 
 
 class Connection(Protocol):
@@ -82,7 +88,21 @@ class StoreError(Unavailable):
         self.cause: str = (
             names[-1] if names else "no answer" if isinstance(error, OperationalError) else type(error).__name__
         )
+        # A value that cannot be encoded never reaches the store.
+        self.permanent = isinstance(error, TypeError | UnicodeEncodeError) or bool(_BAD_VALUES.fullmatch(self.cause))
         super().__init__(f"The store could not run {operation} ({self.cause}).")
+
+
+def is_permanent(error: Exception) -> bool:
+    """Whether the same data would fail in the same way again. An outage, or a full disk, passes."""
+    if isinstance(error, StoreError):
+        return error.permanent
+    return not isinstance(error, Unavailable | OSError | MemoryError)
+
+
+def cause_of(error: Exception) -> str:
+    """A name for the error that is safe to show. Its message may quote a caller."""
+    return error.cause if isinstance(error, StoreError) else type(error).__name__
 
 
 class Database:
