@@ -21,6 +21,8 @@ class Job:
 
     run_id: str
     session_id: str
+    agent_id: str = ""
+    """Within a run, agents take turns. Jobs that name no agent share one turn."""
     started_at: datetime
     queued_at: datetime
     monitor_ids: tuple[str, ...] = ()
@@ -32,7 +34,11 @@ class Job:
     needs_model: bool = True
     attempts: int = 0
     throttles: int = 0
+    lone_throttles: int = 0
+    """The throttles that came while the provider was serving other requests."""
     not_before: datetime = EPOCH
+    ticket: str = ""
+    """A random id under which a run's job reports how it ended. The leader draws it when it first takes the job."""
     done: bool = False
 
 

@@ -1,7 +1,6 @@
 """The leader waits out an error that passes, and sets aside the row behind one that does not."""
 
 import asyncio
-from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -22,7 +21,7 @@ def no_waiting(monkeypatch):
 
 @pytest.fixture
 def db(clickhouse_url):
-    with closing(connect(clickhouse_url)) as db:
+    with connect(clickhouse_url) as db:
         columns = "text String, number UInt8, time DateTime64(3), kind Enum('one'), list Array(String)"
         query(clickhouse_url, f"CREATE TABLE rows ({columns}) ENGINE = Memory")
         yield db

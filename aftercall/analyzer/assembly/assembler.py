@@ -215,4 +215,10 @@ def _unread(id: str) -> Conversation:
 def _job(session: Session) -> Job:
     queued_at = now()
     run_id = LIVE_RUN if queued_at - session.ended_at < _LIVE_FOR else HISTORY_RUN
-    return Job(run_id=run_id, session_id=session.id, started_at=session.started_at, queued_at=queued_at)
+    return Job(
+        run_id=run_id,
+        session_id=session.id,
+        agent_id=session.agent_id,
+        started_at=session.started_at,
+        queued_at=queued_at,
+    )
