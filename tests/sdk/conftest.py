@@ -4,10 +4,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import playwright
 import pytest
 
 HERE = Path(__file__).parent
 SDKS = HERE.parents[1] / "sdk"
+# LiveKit needs Node 20.9, and Debian 12 has 18. Playwright brings a recent one, which constraints.txt pins.
+NODE = Path(playwright.__file__).with_name("driver") / "node"
+# Debian keeps npm's own modules here, where only its own Node looks.
+NPM_MODULES = {"NODE_PATH": "/usr/share/nodejs"}
 
 # The Python SDK is a package of its own, which the server's environment does not install.
 sys.path.insert(0, str(SDKS / "python"))
@@ -33,8 +38,12 @@ def node(tmp_path_factory):
     """Runs a program in node_agents, with the SDK packed and installed as its README says."""
     folder = tmp_path_factory.mktemp("node")
     shutil.copytree(HERE / "node_agents", folder, dirs_exist_ok=True)
-    package = run(["npm", "pack", "--silent", SDKS / "node"], folder, {}).strip()
-    run(["npm", "install", "--no-package-lock", "--no-audit", "--ignore-scripts", folder / package], folder, {})
-    yield lambda program, **settings: run(["node", program], folder, settings)
+    npm = shutil.which("npm")
+    assert npm, "These tests need `npm` on PATH."
+    # It leaves out the binaries that do not suit the Node that runs it. A version manager's npm is a shell script.
+    command = [NODE, npm] if Path(npm).resolve().suffix == ".js" else [npm]
+    package = run([*command, "pack", "--silent", SDKS / "node"], folder, NPM_MODULES).strip()
+    run([*command, "install", "--no-package-lock", "--no-audit", "--ignore-scripts", package], folder, NPM_MODULES)
+    yield lambda program, **settings: run([NODE, program], folder, settings)
     # LiveKit's packages run to hundreds of megabytes, and pytest keeps its last few temporary folders.
     shutil.rmtree(folder)
