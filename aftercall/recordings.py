@@ -4,16 +4,19 @@ import asyncio
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote
+from weakref import WeakValueDictionary
 
 import structlog
 
+from aftercall.schema.disk import RESERVE_BYTES
 from aftercall.schema.errors import Unavailable
 from aftercall.schema.settings import Settings
 
@@ -27,6 +30,8 @@ class Recordings:
     def __init__(self, settings: Settings) -> None:
         self._url = settings.recordings_url
         self.folder = settings.data_dir / "recordings"
+        self._saving: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._bytes_being_saved = 0
 
     @cached_property
     def _store(self) -> "ObjectStore":
@@ -48,9 +53,28 @@ class Recordings:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self.folder
 
-    async def save(self, session_id: str, start_ms: int, audio: IO[bytes]) -> None:
-        """On disk when this returns. A retry overwrites its own file."""
-        await self.put(f"{_folder(session_id)}/{start_ms:016d}.ogg", audio)
+    def spool(self, audio: IO[bytes], chunk: bytes) -> None:
+        """Adds to a temporary file in `folder`."""
+        self._require_room(self.folder, len(chunk))
+        audio.write(chunk)
+        audio.flush()
+
+    @asynccontextmanager
+    async def saving(self, session_id: str, start_ms: int, audio: IO[bytes]) -> AsyncIterator[None]:
+        """The audio is on disk inside the block, and is removed if that fails. A retry overwrites its own file."""
+        path = f"{_folder(session_id)}/{start_ms:016d}.ogg"
+        async with self._saving.setdefault(path, asyncio.Lock()):
+            with _translated():
+                was_acknowledged = path in await self._paths(session_id)
+            try:
+                with self._room_for(audio):
+                    await self.put(path, audio)
+                yield
+            except Exception:
+                if not was_acknowledged:
+                    with suppress(Unavailable), _translated():
+                        await self._store.delete_async(path)
+                raise
 
     async def put(self, path: str, audio: IO[bytes], saved_at: float | None = None) -> None:
         """Retention counts from `saved_at`, which an object store cannot be told."""
@@ -80,6 +104,23 @@ class Recordings:
                 # A bucket may hold other things too.
                 old = [file["path"] for file in files if file["last_modified"] < cutoff and is_recording(file["path"])]
                 await self._store.delete_async(old)
+
+    @contextmanager
+    def _room_for(self, audio: IO[bytes]) -> Iterator[None]:
+        """Uploads that are saved at the same time must not each count on the same free room."""
+        size = audio.seek(0, os.SEEK_END)
+        audio.seek(0)
+        if self._folder_in_use:
+            self._require_room(self._folder_in_use, size)
+        self._bytes_being_saved += size
+        try:
+            yield
+        finally:
+            self._bytes_being_saved -= size
+
+    def _require_room(self, folder: Path, size: int) -> None:
+        if shutil.disk_usage(folder).free < size + self._bytes_being_saved + RESERVE_BYTES:
+            raise Unavailable("The recording cannot be written: the disk is full.")
 
     async def _paths(self, session_id: str) -> list[str]:
         return [file["path"] for file in await self._store.list_async(_folder(session_id)).collect_async()]

@@ -102,8 +102,11 @@ def sustained(scale, rate=10_000):
             watcher.join()
         sent, elapsed, cpu = 512 * len(waits), time.monotonic() - started, cpu_seconds(server)
         lag = timed(server.await_summary, "load", 600, sessionCount=sent // loads.SPANS_PER_CALL)
+        time.sleep(35)  # The parts that merges replaced are kept for 30 s.
         server.stop()
-        disk = sum(file.stat().st_size for file in (server.folder / "data").rglob("*") if file.is_file())
+        disk = sum(
+            file.stat().st_size for file in (server.folder / "data/clickhouse/store").rglob("*") if file.is_file()
+        )
     show(f"spans a second for {elapsed:.0f} s", f"{sent / elapsed:,.0f}, on {cpu / elapsed:.2f} cores")
     show("acknowledged in", f"{percentile(waits, 50)} at p50, {percentile(waits, 99)} at p99")
     for what, series in zip(("open calls", "MB of memory"), zip(*samples, strict=True), strict=True):

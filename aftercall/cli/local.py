@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -60,7 +61,8 @@ def announce(service: "Service") -> None:
     if service.waiting_calls:
         needs = "a confirmation (waitingCallsJudge)" if settings.openai_api_key else "a key"
         lines["Waiting"] = f"{service.waiting_calls:,} calls are waiting for {needs}"
-    print("aftercall is ready", *(f"  {name:<10} {value}" for name, value in lines.items()), sep="\n", flush=True)
+    with suppress(OSError):  # The output may go to a file on a full disk.
+        print("aftercall is ready", *(f"  {name:<10} {value}" for name, value in lines.items()), sep="\n", flush=True)
 
 
 def store_name(settings: "Settings") -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING
@@ -43,10 +43,8 @@ async def store_upload(ingest: Ingest, request: web.Request, hold: Hold) -> None
         audio = None if mask else parts.audio
         hold_json_values(header.session_summary.encode() + parts.chat_history, hold)
         stored = _report_body(header, parts.chat_history, start_ms, has_audio=audio is not None)
-        if audio:
-            audio.seek(0)
-            await ingest.recordings.save(header.room_id, max(0, start_ms), audio)
-    await ingest.report([Report(session_id=header.room_id, kind=ReportKind.LIVEKIT, body=stored)], mask=mask)
+        async with ingest.recordings.saving(header.room_id, max(0, start_ms), audio) if audio else nullcontext():
+            await ingest.report([Report(session_id=header.room_id, kind=ReportKind.LIVEKIT, body=stored)], mask=mask)
 
 
 def _report_body(header: "MetricsRecordingHeader", chat_history: bytearray, start_ms: int, has_audio: bool) -> str:
@@ -81,7 +79,7 @@ async def _read(ingest: Ingest, request: web.Request, hold: Hold, files: ExitSta
             continue
         try:
             parts.audio = parts.audio or files.enter_context(TemporaryFile(dir=ingest.recordings.prepare_folder()))  # noqa: SIM115
-            await asyncio.to_thread(parts.audio.write, chunk)
+            await asyncio.to_thread(ingest.recordings.spool, parts.audio, chunk)
         except OSError as error:
             raise Unavailable(f"The recording cannot be written: {error.strerror}.") from None
     return parts

@@ -13,3 +13,6 @@ JUDGE_SECONDS = Histogram(
     "aftercall_judge_seconds", "Time of one answered judge request.", buckets=(0.5, 1, 2, 4, 8, 15, 30, 60, 120)
 )
 JUDGING_PAUSED = Gauge("aftercall_judging_paused", "1 while this process leads and its judge is paused.")
+DISK_ROOM = Gauge("aftercall_disk_room_bytes", "What senders may still write to the embedded store.")
+FAILED_WRITES = Counter("aftercall_failed_writes", "Times that the embedded store found that a write had failed.")
+WRITES_UNDONE = Counter("aftercall_writes_undone", "Parts and mutations that were removed after a failed write.")

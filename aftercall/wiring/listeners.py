@@ -21,7 +21,7 @@ from aftercall.wiring.guard import PUBLIC, guard
 log = structlog.get_logger()
 
 _DRAIN_SECONDS = 10
-_HEALTH_SECONDS = 3
+HEALTH_SECONDS = 3
 
 
 def listen(host: str, port: int, setting: str) -> socket.socket:
@@ -40,7 +40,7 @@ def address(host: str, port: int) -> str:
 
 async def store_is_up(db: Database) -> bool:
     try:
-        await asyncio.wait_for(db.ping(), _HEALTH_SECONDS)
+        await asyncio.wait_for(db.ping(), HEALTH_SECONDS)
     except (Unavailable, TimeoutError):
         return False
     return True
@@ -48,9 +48,12 @@ async def store_is_up(db: Database) -> bool:
 
 def operations(db: Database) -> list[web.RouteDef]:
     async def health(_: web.Request) -> web.Response:
-        if await store_is_up(db):
-            return web.json_response({"status": "ok"})
-        return web.json_response({"status": "unavailable", "message": "The store cannot be reached."}, status=503)
+        if not await store_is_up(db):
+            return web.json_response({"status": "unavailable", "message": "The store cannot be reached."}, status=503)
+        # A restart would free no room, so a full disk must not fail a liveness probe.
+        if warnings := db.storage_warnings():
+            return web.json_response({"status": "warning", "message": " ".join(warnings)})
+        return web.json_response({"status": "ok"})
 
     return [web.get("/health", health, name=f"{PUBLIC}.health"), web.get("/metrics", make_aiohttp_handler())]
 

@@ -5,11 +5,22 @@ An exception's message can quote a caller, so `exc_info` is logged as stack fram
 
 import logging
 import sys
+from contextlib import suppress
 from pathlib import Path
 from traceback import walk_tb
 
 import structlog
 from structlog.typing import EventDict, Processor
+
+
+class _StandardError:
+    """The log may share the store's disk. When that is full, a line is lost, and the work that it tells of goes on."""
+
+    def msg(self, line: str) -> None:
+        with suppress(OSError):
+            print(f"{line}\n", end="", file=sys.stderr, flush=True)
+
+    debug = info = warning = error = critical = msg
 
 
 def configure(level: str) -> None:
@@ -22,7 +33,7 @@ def configure(level: str) -> None:
     structlog.configure(
         processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), exceptions, renderer],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _StandardError(),
     )
     logging.basicConfig(handlers=[_LibraryHandler()], force=True)
     # aiohttp quotes the bytes of a malformed request, which may hold a token.

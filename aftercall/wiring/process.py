@@ -15,6 +15,7 @@ from aftercall import http as api
 from aftercall.analyzer.judging.gate import NO_KEY
 from aftercall.analyzer.leadership.election import Election, announce_receiver
 from aftercall.analyzer.leadership.leader import Analyzer
+from aftercall.analyzer.loops import retry_forever
 from aftercall.clickhouse.engine.database import ONE_THREAD, Backend, Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.work import jobs, judging, lease, runs
@@ -22,7 +23,7 @@ from aftercall.receiver import http as receiver
 from aftercall.receiver.grpc import GrpcReceiver
 from aftercall.receiver.ingest import WRITERS, Ingest
 from aftercall.schema.access import Access
-from aftercall.schema.errors import CannotStart
+from aftercall.schema.errors import CannotStart, Unavailable
 from aftercall.schema.settings import Settings
 from aftercall.wiring import import_preview, listeners
 
@@ -48,10 +49,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
         analyzer = Analyzer(settings)
         if not settings.clickhouse_url:
             # Whoever holds the data folder leads.
-            term = (await judging.state(control_db)).term + 1
-            context = await analyzer.begin_term(_pool(stack, backend, Analyzer.THREADS, **ONE_THREAD), term)
-            _run_until_exit(stack, analyzer.lead(context))
-            paused_reason = context.gate.paused_reason
+            paused_reason = await _lead(stack, analyzer, _pool(stack, backend, Analyzer.THREADS, **ONE_THREAD))
         else:
             paused_reason = "" if settings.openai_api_key else NO_KEY
             _run_until_exit(stack, announce_receiver(control_db, settings.lease_seconds))
@@ -60,7 +58,8 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
 
         ingest = Ingest(_pool(stack, backend, WRITERS, **ONE_THREAD), settings, analyzer.pieces_stored)
         stack.push_async_callback(ingest.drain)
-        api_db, health_db = _pool(stack, backend, 6, **api.QUERY_SETTINGS), _pool(stack, backend, 1)
+        api_db = _pool(stack, backend, 6, **api.QUERY_SETTINGS)
+        health_db = _pool(stack, backend, 1, max_execution_time=listeners.HEALTH_SECONDS)
         backlog, waiting = await asyncio.gather(jobs.backlog(api_db), runs.count_waiting(api_db))
         access = Access(settings)
         grpc = GrpcReceiver(ingest, access, partial(listeners.store_is_up, health_db))
@@ -117,6 +116,22 @@ async def _open_store(stack: AsyncExitStack, settings: Settings) -> tuple[Backen
     await migrate(db)
     await lease.terms(db).prepare()
     return backend, db
+
+
+async def _lead(stack: AsyncExitStack, analyzer: Analyzer, db: Database) -> str:
+    """Gives the reason why judging is paused, if it is. With no room to begin a term, the API still starts."""
+    begin_term = partial(analyzer.begin_term, db, (await judging.state(db)).term + 1)
+
+    async def lead_later() -> None:
+        await analyzer.lead(await retry_forever("Starting the analyzer", begin_term))
+
+    try:
+        context = await begin_term()
+    except Unavailable as error:
+        _run_until_exit(stack, lead_later())
+        return str(error)
+    _run_until_exit(stack, analyzer.lead(context))
+    return context.gate.paused_reason
 
 
 def _calm_the_collector() -> None:

@@ -79,6 +79,9 @@ class Backend(Protocol):
 
     def connect(self, settings: Mapping[str, str | int]) -> Connection: ...
 
+    def warnings(self) -> list[str]:
+        """What an operator should know about the disk, in whole sentences."""
+
 
 class StoreError(Unavailable):
     """`cause` is ClickHouse's name for the error. Its message can quote a transcript, so it is left out."""
@@ -159,6 +162,9 @@ class Database:
 
     async def ping(self) -> None:
         await self.column("ping", int, "SELECT 1")
+
+    def storage_warnings(self) -> list[str]:
+        return self._backend.warnings()
 
     async def sync(self, *tables: str) -> None:
         """Waits until this replica has what the others have written to these tables, or to all."""

@@ -6,4 +6,12 @@
     <primary_index_cache_size>268435456</primary_index_cache_size>
     <columns_cache_size>0</columns_cache_size>
     <timezone>UTC</timezone>
+    <merge_tree>
+        <!-- A merge or a mutation whose write failed is undone from its sources, so they must outlast the check for
+             that, which runs twice a second. They hold erased rows, so they go soon afterwards. -->
+        <old_parts_lifetime>30</old_parts_lifetime>
+        <cleanup_delay_period>2</cleanup_delay_period>
+        <max_cleanup_delay_period>2</max_cleanup_delay_period>
+        <cleanup_delay_period_random_add>0</cleanup_delay_period_random_add>
+    </merge_tree>
 </clickhouse>

@@ -46,6 +46,10 @@ class ServerBackend:
     def connect(self, settings: Mapping[str, str | int]) -> "ServerConnection":
         return ServerConnection(self._client(self.database, {**settings, **self._settings}))
 
+    def warnings(self) -> list[str]:
+        """A server's disks are watched by whoever runs it."""
+        return []
+
     def close(self) -> None:
         self._sockets.clear()
 
