@@ -69,7 +69,7 @@ def rebuild(evidence: Evidence) -> Conversation:
         simulated=best("simulated", False),
         has_recording=best("has_recording", False),
         provisional=evidence.provisional,
-        content_hint="" if turns else best("content_hint"),
+        content_hint=best("content_hint", among=leading[:1] if turns else readings),
         fault=_agent_fault(reports) or best("fault", among=leading) or _goal_fault(goals),
         verdicts=tuple(verdict.on_transcript(digest) for verdict in imported),
     )

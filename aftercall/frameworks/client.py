@@ -1,11 +1,12 @@
 """What a module in `clients` supplies."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import chain
 
+from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, Message, Transcript
-from aftercall.frameworks.transcript import build_transcript
 from aftercall.schema.evidence import Span
 
 ModelCalls = Sequence[tuple[Span, Exchange]]
@@ -15,6 +16,8 @@ class Label(Enum):
     """What an attribute says about its call."""
 
     TAGS = auto()
+    JOINED_TAGS = auto()
+    """Tags in one text, with commas between them."""
     AGENT_ID = auto()
     AGENT_NAME = auto()
     ACCOUNT_ID = auto()
@@ -43,8 +46,12 @@ def metadata_under(prefix: str) -> dict[str, Label]:
     return {prefix + key: label for key, label in METADATA_KEYS.items()}
 
 
-def _from_model_calls(_spans: Sequence[Span], calls: ModelCalls) -> Transcript:
-    return build_transcript([exchange for _, exchange in calls])
+def in_order(*timelines: Iterable[tuple[Span, Exchange]]) -> list[Exchange]:
+    return [exchange for _, exchange in sorted(chain(*timelines), key=lambda step: step[0].start_ns)]
+
+
+def _from_model_calls(_spans: Sequence[Span], calls: ModelCalls, tools: ModelCalls) -> Transcript:
+    return build_transcript(in_order(calls, tools))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,6 +61,15 @@ class Client:
     read_span: Callable[[Span], Exchange | Message | None]
     """A model call, a tool's run, or neither."""
     labels: Mapping[str, Label] = field(default_factory=dict)
-    content_hint: str = ""
-    transcribe: Callable[[Sequence[Span], ModelCalls], Transcript] = _from_model_calls
-    """For a client whose other spans know what was spoken. It is given the spans that the client wrote."""
+    content_setting: str = ""
+    """How to make the client send message content, as a sentence."""
+    transcribe: Callable[[Sequence[Span], ModelCalls, ModelCalls], Transcript] = _from_model_calls
+    """For a client whose other spans know what was spoken.
+
+    It is given the spans that the client wrote, the model calls, and the runs of tools that no model call shows.
+    """
+
+    @property
+    def reads_own_turns(self) -> bool:
+        """Then a model call that lacks a side is no sign that words are missing."""
+        return self.transcribe is not _from_model_calls

@@ -10,6 +10,8 @@ SESSION_ID_RANKS = {
     "langfuse.session.id": 1,
     "ai.settings.context.sessionId": 1,
     "ai.telemetry.metadata.sessionId": 1,
+    "langsmith.metadata.session_id": 1,
+    "langsmith.metadata.thread_id": 1,
     "gen_ai.conversation.id": 2,  # pydantic-ai invents one when it is given none
 }
 

@@ -1,5 +1,6 @@
 """Gathers the attributes that describe a whole call, such as its agent and its tags."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -15,6 +16,8 @@ _LABELS = {
     "prompt_version": Label.PROMPT_VERSION,
 } | {key: label for client in CLIENTS for key, label in client.labels.items()}
 _KEYS = frozenset(_LABELS)
+_STEP_TAGS = ("seq:step:", "graph:step:", "langsmith:", "map:key:")  # LangChain's own
+_NEXT_NAMED_TAG = re.compile(r", (?=\w+:\S)")
 
 
 def gather_labels(attribute_sets: Sequence[Attributes]) -> defaultdict[Label, list[str]]:
@@ -33,6 +36,14 @@ def _unpack(label: Label, value: object) -> Iterator[tuple[Label, str]]:
             if key in METADATA_KEYS:
                 yield from _unpack(METADATA_KEYS[key], inner)
         return
+    if label is Label.JOINED_TAGS:
+        label, value = Label.TAGS, [tag for tag in _split_tags(text(value)) if not tag.startswith(_STEP_TAGS)]
     for each in value if isinstance(value, list) else [value]:
         if words := text(each).strip():
             yield label, words
+
+
+def _split_tags(joined: str) -> Iterator[str]:
+    """A goal's description may hold commas, so it runs on to the next tag that has a name."""
+    for piece in _NEXT_NAMED_TAG.split(joined):
+        yield from [piece] if piece.startswith("goal:") else piece.split(", ")

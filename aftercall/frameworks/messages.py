@@ -2,9 +2,11 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-from aftercall.frameworks.values import normal_arguments
+from aftercall.frameworks.gaps import Gap
+from aftercall.frameworks.values import normal_arguments, normal_result
 from aftercall.schema.conversation import Role, Turn
 
 
@@ -40,11 +42,13 @@ class Exchange(NamedTuple):
     outputs: Sequence[Message] = ()
     input_tokens: int | None = None
     output_tokens: int | None = None
+    gap: Gap | None = None
 
 
 class Transcript(NamedTuple):
     system_prompt: str
     messages: Sequence[Message]
+    gap: Gap | None = None
 
 
 def tool_call(call_id: str, name: str, arguments: object) -> Message:
@@ -62,23 +66,47 @@ def speech(messages: Iterable[Message]) -> list[str]:
 
 def pair_results(messages: list[Message]) -> list[Message]:
     """Moves each result into its call. A result whose call is missing stays where it is."""
-    if len(messages) < 2:
-        return messages
     paired: list[Message] = []
     waiting: defaultdict[str, deque[int]] = defaultdict(deque)
-    for message in messages:
-        if message.called and not message.answered:
-            for key in {message.call_id or message.tool_name, message.tool_name, ""}:
-                waiting[key].append(len(paired))
-        elif message.answered and not message.called:
-            calls = waiting[message.call_id or message.tool_name]
-            while calls and paired[calls[0]].answered:
-                calls.popleft()
-            if calls:
-                paired[calls[0]] = paired[calls[0]].with_result(message)
+    latest: list[int] = []  # the calls that were made together, last
+    for are_results, group in groupby(messages, key=lambda message: message.answered and not message.called):
+        if not are_results:
+            latest = []
+            for message in group:
+                if message.called and not message.answered:
+                    latest.append(len(paired))
+                    for key in {message.call_id or message.tool_name, message.tool_name, ""}:
+                        waiting[key].append(len(paired))
+                paired.append(message)
+            continue
+        results = list(group)
+        if not all(waiting.get(result.call_id) for result in results):
+            calls = latest[-len(results) :]
+            if answer_in_order([paired[index] for index in calls], results):
+                for index, result in zip(calls, results, strict=True):
+                    paired[index] = paired[index].with_result(result)
                 continue
-        paired.append(message)
+        for result in results:
+            indexes = waiting[result.call_id or result.tool_name]
+            while indexes and paired[indexes[0]].answered:
+                indexes.popleft()
+            if indexes:
+                paired[indexes[0]] = paired[indexes[0]].with_result(result)
+            else:
+                paired.append(result)
     return paired
+
+
+def answer_in_order(calls: Sequence[Message], results: Sequence[Message]) -> bool:
+    """Whether results whose ids match no call can go by their order. Some tracers make up ids, or mix two kinds."""
+    return len(calls) == len(results) and all(
+        result.tool_name in ("", call.tool_name) for call, result in zip(calls, results, strict=True)
+    )
+
+
+def with_normal_results(messages: Iterable[Message]) -> list[Message]:
+    """Some clients send a result as it is and others as JSON, so both are brought to one spelling."""
+    return [m._replace(text=normal_result(m.text)) if m.answered and m.text[:1] in '"{[' else m for m in messages]
 
 
 def to_turns(messages: Iterable[Message]) -> tuple[Turn, ...]:

@@ -1,22 +1,63 @@
 """Session reports in plain JSON: reading them, and writing a conversation back as one."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any, LiteralString
 
 from pydantic import ValidationError
+from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from aftercall.frameworks.chat_formats import SPEAKERS, read_result, read_text
-from aftercall.frameworks.messages import Message, pair_results, tool_call, tool_result
+from aftercall.frameworks.formats import is_request, read_chat
+from aftercall.frameworks.gaps import Gap, is_raw
+from aftercall.frameworks.messages import Transcript, speech
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.values import parse
 from aftercall.schema.conversation import Conversation, Role, Turn
 from aftercall.schema.evidence import Evidence, ReportKind
-from aftercall.schema.report import ChatMessage, FunctionCall, SessionReport, ToolCall
+from aftercall.schema.report import ChatMessage, SessionReport
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
 from aftercall.schema.tags import parse_tags
 from aftercall.schema.times import plausible
 
 FRAMEWORK = "report"
+
+_TRANSCRIPT_KEYS = ("transcript", "conversation", "conversations", "history", "chat_history", "turns", "dialogue")
+_UNREADABLE = (
+    "Should be a chat message, with a 'role' such as 'user', 'assistant', 'system' or 'tool', its words in 'content', "
+    "and a name for each tool call"
+)
+
+
+def validate_report(document: Any) -> SessionReport:
+    """For a report on its way in. Raises `ValidationError` also when words in it would be lost."""
+    report = SessionReport.model_validate(document)
+    if not report.messages:
+        for key, value in document.items():
+            if key not in SessionReport.model_fields and _holds_a_transcript(key, value):
+                raise _mistake((key[:100],), "Should be named 'messages', and be a list of chat messages")
+
+    def has_unreadable(count: int) -> bool:
+        return _read_messages(report.messages[:count]).gap is Gap.UNREADABLE
+
+    if has_unreadable(len(report.messages)):
+        # A message is read in the light of those before it, so the culprit is found by halving.
+        raise _mistake(("messages", bisect_left(range(1, len(report.messages)), True, key=has_unreadable)), _UNREADABLE)
+    return report
+
+
+def _mistake(where: tuple[str | int, ...], why: LiteralString) -> ValidationError:
+    error = InitErrorDetails(type=PydanticCustomError("unread", why), loc=where, input=None)
+    return ValidationError.from_exception_data(SessionReport.__name__, [error])
+
+
+def _holds_a_transcript(key: str, value: object) -> bool:
+    is_long = isinstance(value, list) or (isinstance(value, str) and " " in value.strip())
+    return is_request(value) or (key.lower() in (*_TRANSCRIPT_KEYS, "messages") and is_long and bool(value))
+
+
+def _read_messages(messages: tuple[ChatMessage, ...]) -> Transcript:
+    return read_chat(list(messages), default_role="")
 
 
 def read_reports(evidence: Evidence) -> list[Reading]:
@@ -43,7 +84,10 @@ def _parse(evidence: Evidence) -> Iterator[tuple[str, SessionReport]]:
 
 
 def _read(report: SessionReport) -> Reading:
-    prompts = (read_text(message.content) for message in report.messages if message.role in ("system", "developer"))
+    prompt, messages, gap = _read_messages(report.messages)
+    gap = gap or (Gap.RAW if any(map(is_raw, speech(messages))) else None)
+    # A call that comes with verdicts was judged as it stands, and keeps them.
+    was_judged = report.goal_verdicts or report.monitor_verdicts
     return Reading(
         framework=report.framework or FRAMEWORK,
         agent_id=report.agent_id,
@@ -54,8 +98,8 @@ def _read(report: SessionReport) -> Reading:
         prompt_versions=frozenset([report.prompt_version] if report.prompt_version else []),
         version_derived=report.version_derived,
         versions_mixed=report.versions_mixed,
-        system_prompt=next(filter(None, prompts), ""),
-        messages=pair_results([part for message in report.messages for part in _read_message(message)]),
+        system_prompt=prompt,
+        messages=messages,
         starts=[report.started_at],
         ends=[report.ended_at],
         evaluations=report.evaluations,
@@ -63,23 +107,10 @@ def _read(report: SessionReport) -> Reading:
         output_tokens=report.output_tokens,
         close_reason=report.close_reason,
         simulated=report.simulated,
+        content_hint=report.content_hint or (gap.hint() if gap and not was_judged else ""),
         fault=report.fault,
         verdicts=[*report.goal_verdicts, *report.monitor_verdicts],
     )
-
-
-def _read_message(message: ChatMessage) -> Iterator[Message]:
-    """A report has one copy of each message, so its text is kept to the letter."""
-    if message.role in ("tool", "function"):
-        result = message.content if isinstance(message.content, str) else read_result(message.content)
-        yield tool_result(message.tool_call_id, message.name, result, failed=message.is_error)
-    elif role := SPEAKERS.get(message.role):
-        if (words := read_text(message.content) or message.refusal).strip():
-            yield Message(role, words, interrupted=message.interrupted, latency_ms=message.latency_ms)
-        for call in message.tool_calls:
-            yield tool_call(call.id, call.function.name, call.function.arguments)
-        if message.function_call:
-            yield tool_call("", message.function_call.name, message.function_call.arguments)
 
 
 def to_report(conversation: Conversation) -> SessionReport:
@@ -108,6 +139,7 @@ def to_report(conversation: Conversation) -> SessionReport:
         version_derived=conversation.version_derived,
         versions_mixed=not conversation.prompt_version and bool(prompt.strip() or tags.prompt_versions),
         fault=conversation.fault,
+        content_hint=conversation.content_hint,
         goals=tuple(goal for goal in conversation.goals if goal not in tags.goals),
         goal_verdicts=[*map(ReportedGoalVerdict.of, conversation.goal_verdicts)],
         monitor_verdicts=[*map(ReportedMonitorVerdict.of, conversation.monitor_verdicts)],
@@ -116,16 +148,14 @@ def to_report(conversation: Conversation) -> SessionReport:
 
 def _write_turn(turn: Turn, call_id: str) -> list[ChatMessage]:
     if turn.role is Role.TOOL:
-        call = ToolCall(id=call_id, function=FunctionCall(name=turn.tool_name, arguments=turn.tool_arguments))
-        return [
-            ChatMessage(role="assistant", tool_calls=(call,)),
-            ChatMessage(role="tool", tool_call_id=call_id, content=turn.text, is_error=turn.tool_failed),
-        ]
-    return [
-        ChatMessage(
-            role="user" if turn.role is Role.USER else "assistant",
-            content=turn.text,
-            interrupted=turn.interrupted,
-            latency_ms=turn.latency_ms,
-        )
-    ]
+        call = {"id": call_id, "function": {"name": turn.tool_name, "arguments": turn.tool_arguments}}
+        result = ChatMessage(role="tool", tool_call_id=call_id, content=turn.text)
+        if turn.tool_failed:
+            result["is_error"] = True
+        return [ChatMessage(role="assistant", tool_calls=[call]), result]
+    message = ChatMessage(role="user" if turn.role is Role.USER else "assistant", content=turn.text)
+    if turn.interrupted:
+        message["interrupted"] = True
+    if turn.latency_ms is not None:
+        message["latency_ms"] = turn.latency_ms
+    return [message]

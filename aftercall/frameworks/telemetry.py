@@ -4,10 +4,12 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from aftercall.frameworks.client import Client, Label, ModelCalls
-from aftercall.frameworks.clients import CLIENTS
+from aftercall.frameworks.clients import CLIENTS, unmarked
 from aftercall.frameworks.clients.genai import with_logged_events
+from aftercall.frameworks.gaps import Gap, is_raw
 from aftercall.frameworks.labels import gather_labels
-from aftercall.frameworks.messages import Exchange, Message, Transcript
+from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, with_normal_results
+from aftercall.frameworks.model_calls import Wrappers, best_traces, find_wrappers, innermost, settle_gaps
 from aftercall.frameworks.nesting import Nesting
 from aftercall.frameworks.reading import Reading
 from aftercall.frameworks.values import total_tokens
@@ -15,7 +17,6 @@ from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Evidence, Span
 from aftercall.schema.times import from_nanoseconds
 
-PLAIN_FRAMEWORK = "otlp"
 _SET_CLOCK_NS = 946_684_800 * 10**9  # the year 2000
 
 ToolRuns = Sequence[tuple[Span, Message]]
@@ -25,17 +26,20 @@ def read_telemetry(evidence: Evidence) -> Reading | None:
     spans = with_logged_events(evidence.spans, evidence.logs)
     if not spans:
         return None
-    written, calls, runs = _sort_out(spans)
-    client = next((client for client in CLIENTS if client in written), None)
-    nesting = Nesting(spans)
-    around = {span.span_id: [outer.span_id for outer in nesting.around(span)] for span, _ in calls}
-    prompt, messages = _transcribe(client, written, calls, runs, around) if client else Transcript("", ())
-    metered = _innermost([(s, e) for s, e in calls if e.input_tokens is not None or e.output_tokens], around)
+    written, calls, runs = _sort_out(spans, CLIENTS)
+    client = next((client for client in CLIENTS if client in written), unmarked.CLIENT)
+    if not client.reads_own_turns and not any(exchange.inputs or exchange.outputs for _, exchange in calls):
+        marked = {span.span_id for span, _ in calls}
+        _, more_calls, more_runs = _sort_out([s for s in spans if s.span_id not in marked], [unmarked.CLIENT])
+        calls, runs = sorted([*calls, *more_calls], key=lambda call: call[0].start_ns), runs or more_runs
+    wrappers = find_wrappers(calls, Nesting(spans))
+    prompt, messages, gap = _transcribe(client, written[client], calls, runs, wrappers)
+    metered = innermost([(s, e) for s, e in calls if e.input_tokens is not None or e.output_tokens], wrappers)
     resources = list({id(span.resource): span.resource for span in spans}.values())
     labels = gather_labels([span.attributes for span in spans] + resources)
     services = (resource.get("service.name", "") for resource in resources)
     return Reading(
-        framework=client.name if client else PLAIN_FRAMEWORK,
+        framework=client.name,
         fallback_agent_id=next(iter(labels[Label.AGENT_ID] + labels[Label.AGENT_NAME]), ""),
         service_name=next((name for name in services if name and not name.startswith("unknown_service")), ""),
         account_ids=labels[Label.ACCOUNT_ID],
@@ -49,15 +53,17 @@ def read_telemetry(evidence: Evidence) -> Reading | None:
         output_tokens=total_tokens([exchange.output_tokens for _, exchange in metered]),
         close_reason=next(iter(labels[Label.CLOSE_REASON]), ""),
         simulated="true" in labels[Label.SIMULATED],
-        content_hint=client.content_hint if client and calls and not messages else "",
+        content_hint=gap.hint(client.content_setting) if gap else "",
     )
 
 
-def _sort_out(spans: Sequence[Span]) -> tuple[dict[Client, list[Span]], ModelCalls, ToolRuns]:
+def _sort_out(
+    spans: Sequence[Span], clients: Sequence[Client]
+) -> tuple[defaultdict[Client, list[Span]], ModelCalls, ToolRuns]:
     written: defaultdict[Client, list[Span]] = defaultdict(list)
     calls, runs = [], []
     for span in spans:
-        for client in CLIENTS:
+        for client in clients:
             if client.wrote(span):
                 written[client].append(span)
                 if isinstance(step := client.read_span(span), Exchange):
@@ -68,31 +74,41 @@ def _sort_out(spans: Sequence[Span]) -> tuple[dict[Client, list[Span]], ModelCal
     return written, calls, runs
 
 
-def _innermost(calls: ModelCalls, around: dict[str, list[str]]) -> ModelCalls:
-    """A model call that two libraries both traced counts once."""
-    wrappers = {outer for span, _ in calls for outer in around[span.span_id]}
-    return [call for call in calls if call[0].span_id not in wrappers] if wrappers else calls
-
-
 def _transcribe(
-    client: Client, written: dict[Client, list[Span]], calls: ModelCalls, runs: ToolRuns, around: dict[str, list[str]]
+    client: Client, spans: Sequence[Span], calls: ModelCalls, runs: ToolRuns, wrappers: Wrappers
 ) -> Transcript:
     tools = {span.span_id for span, _ in runs}
     # A model that a tool consults speaks to the tool, not to the caller.
-    heard = [(s, e) for s, e in calls if (e.inputs or e.outputs) and tools.isdisjoint(around[s.span_id])]
-    # JavaScript starts spans on whole milliseconds. Of two that tie, the later has the longer history.
-    heard.sort(key=lambda call: (call[0].start_ns, len(call[1].inputs)))
-    prompt, messages = client.transcribe(written[client], _innermost(heard, around))
-    if all(message.role is Role.TOOL for message in messages):
-        return Transcript(prompt, ())  # with content off, some clients still name their tools
-    return Transcript(prompt, _with_outcomes(messages, runs) if runs else messages)
+    outside_tools = [call for call in calls if tools.isdisjoint(wrappers[call[0].span_id])]
+    heard, gap = settle_gaps(best_traces(outside_tools, wrappers))
+    stated_prompt = next((exchange.system_prompt for _, exchange in calls if exchange.system_prompt), "")
+    heard = [(span, exchange) for span, exchange in heard if exchange.inputs or exchange.outputs]
+    prompt, messages, own_gap = client.transcribe(spans, heard, _unseen(runs, heard))
+    if not any(exchange.inputs for _, exchange in heard):  # a speech-to-speech model is given its prompt once
+        prompt = prompt or stated_prompt
+    gap = own_gap if client.reads_own_turns and gap is not Gap.CUT else gap or own_gap
+    if not (said := speech(messages)):  # with content off, some clients still name their tools
+        return Transcript(prompt, (), gap if gap in (Gap.CUT, Gap.UNREADABLE) else Gap.NO_CONTENT if calls else None)
+    if gap is None and any(map(is_raw, said)):
+        gap = Gap.RAW
+    return Transcript(prompt, with_normal_results(_with_outcomes(messages, runs) if runs else messages), gap)
+
+
+def _unseen(runs: ToolRuns, calls: ModelCalls) -> ModelCalls:
+    """The runs of tools, if no model call shows any. A speech-to-speech model's spans hold only words."""
+    if not runs or any(m.role is Role.TOOL for _, exchange in calls for m in (*exchange.outputs, *exchange.inputs)):
+        return ()
+    tools = {span.span_id for span, _ in runs}
+    outermost = [(span, run) for span, run in runs if run.tool_name and span.parent_id not in tools]
+    return [(span, Exchange(outputs=[run._replace(called=True)])) for span, run in outermost]
 
 
 def _with_outcomes(messages: Sequence[Message], runs: ToolRuns) -> list[Message]:
     """Only a tool's own span says that it failed, or what it returned when no model call followed."""
+    ids = {message.call_id for message in messages if message.called} - {""}
     outcomes: defaultdict[str, deque[Message]] = defaultdict(deque)
     for _, run in runs:
-        outcomes[run.call_id or run.tool_name].append(run)
+        outcomes[run.call_id if run.call_id in ids else run.tool_name].append(run)
     return [
         message.with_result(found.popleft())
         if message.called and (found := outcomes[message.call_id] or outcomes[message.tool_name])

@@ -71,6 +71,11 @@ def normal_arguments(arguments: object) -> str:
     return "{}" if arguments is None else to_json(arguments)
 
 
+def normal_result(result: str) -> str:
+    value = parse_exactly(result)
+    return result if value is None else value if isinstance(value, str) else to_json(value)
+
+
 def fields(value: object) -> Fields:
     return value if isinstance(value, dict) else {}
 

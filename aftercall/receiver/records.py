@@ -106,6 +106,7 @@ class Records:
         ids, ranks = pa.repeat(EMPTY, len(self.structs)), pa.repeat(UNNAMED_RANK, len(self.structs))
         for key, rank in reversed(SESSION_ID_RANKS.items()):
             if (found := self._look_up(key)) is not None:
+                found = _unquoted(found)
                 ids, ranks = pc.coalesce(found, ids), pc.if_else(found.is_valid(), rank, ranks)
         return ids, ranks
 
@@ -123,6 +124,13 @@ class Records:
 
     def _any(self, masks: Iterable[pa.Array]) -> pa.Array:
         return reduce(pc.or_, masks, pa.repeat(False, len(self.structs)))
+
+
+def _unquoted(ids: pa.Array) -> pa.Array:
+    """Some tracers encode every attribute as JSON, which puts an id in quotes."""
+    if not pc.any(pc.starts_with(ids, '"')).as_py():
+        return ids
+    return pc.replace_substring_regex(ids, r'^"([^"\\]+)"$', r"\1")
 
 
 def _one_mark_each(touched: pa.Table) -> pa.Table:

@@ -105,7 +105,7 @@ class Conversation:
     has_recording: bool = False
     provisional: bool = False
     content_hint: str = ""
-    """When the client sent no message content: the setting that turns it on, as a sentence."""
+    """When words are known to be missing: which, and what setting to change. Such a call is not judged."""
     fault: str = ""
     """Why the pieces do not make one call, such as reports that name two agents."""
     verdicts: tuple[Verdict, ...] = ()

@@ -1,12 +1,22 @@
-"""The JSON session report: a whole call in one object, with messages in OpenAI's chat format."""
+"""The JSON session report: a whole call in one object, with messages in any provider's format."""
 
 import json
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import orjson
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, Field, JsonValue, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    FailFast,
+    Field,
+    model_validator,
+    with_config,
+)
+from pydantic_core import PydanticCustomError, from_json
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from aftercall.schema.conversation import MAX_ID_BYTES, Evaluation, Goal
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict, ReportedVerdict
@@ -45,10 +55,6 @@ def _in_utc(time: datetime) -> datetime:
         return datetime.min.replace(tzinfo=UTC)  # an unset clock, which assembly ignores
 
 
-def _lower_case(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _check_goal(goal: Goal) -> Goal:
     if not goal.name.strip() or ":" in goal.name or not goal.description.strip():
         raise PydanticCustomError("goal", "Should have a name with no colon, and a description")
@@ -73,9 +79,6 @@ OptionalId = Annotated[str, BeforeValidator(_spell_id), AfterValidator(_fit_id)]
 Id = Annotated[str, Field(min_length=1), BeforeValidator(_spell_id), AfterValidator(_fit_id)]
 Time = Annotated[datetime, AfterValidator(_in_utc)]
 TokenCount = Annotated[int, Field(ge=0, le=MAX_TOKENS)]
-ChatRole = Annotated[
-    Literal["system", "developer", "user", "assistant", "tool", "function"], BeforeValidator(_lower_case)
-]
 
 
 class _Part(BaseModel):
@@ -89,29 +92,17 @@ class _Part(BaseModel):
         return data
 
 
-class FunctionCall(_Part):
-    name: str
-    arguments: JsonValue = None
-    """JSON in a string, as OpenAI sends it, or the value itself."""
+@with_config(ConfigDict(extra="allow", allow_inf_nan=False))
+class ChatMessage(TypedDict, total=False):
+    """A message in any format that `frameworks.formats` reads. It is stored whole, and only these keys are checked."""
 
-
-class ToolCall(_Part):
-    id: str = ""
-    function: FunctionCall
-
-
-class ChatMessage(_Part):
-    role: ChatRole
-    content: JsonValue = None
-    """Text or a list of parts. A tool's result may be any value."""
-    refusal: str = ""
-    name: str = ""
-    tool_calls: Entries[ToolCall] = ()
-    tool_call_id: str = ""
-    function_call: FunctionCall | None = None
-    is_error: bool = False
-    interrupted: bool = False
-    latency_ms: Annotated[float, Field(ge=0, le=MAX_LATENCY_MS)] | None = None
+    role: str | None
+    content: Any
+    tool_calls: Any
+    tool_call_id: Any
+    is_error: bool | None
+    interrupted: bool | None
+    latency_ms: Annotated[float, Field(ge=0, le=MAX_LATENCY_MS)] | None
 
 
 class SessionReport(_Part):
@@ -137,6 +128,8 @@ class SessionReport(_Part):
     """The call named two versions, so none may be derived for it."""
     fault: str = ""
     """Why the call's pieces made no one call. It stays out of every rate."""
+    content_hint: str = ""
+    """Which of the call's words are missing. It is not judged."""
     goals: Entries[Annotated[Goal, AfterValidator(_check_goal)]] = ()
     """Goals that no tag declares, or that were reworded since."""
     goal_verdicts: Annotated[list[Annotated[ReportedGoalVerdict, AfterValidator(_check_verdict)]], FailFast()] = []
@@ -148,10 +141,10 @@ class SessionReport(_Part):
     @classmethod
     def _mend_text(cls, data: Any) -> Any:
         try:
-            orjson.dumps(data, default=lambda _: None)
+            orjson.dumps([[data]], default=lambda _: None)  # The brackets leave room for pydantic's own limit on depth.
         except orjson.JSONEncodeError:
             try:
-                return json.loads(encodable_json(data))
-            except (TypeError, RecursionError) as error:
+                return from_json(encodable_json(data))
+            except (TypeError, ValueError, RecursionError) as error:
                 raise PydanticCustomError("not_json", "Should be JSON, and not deeply nested") from error
         return data

@@ -42,7 +42,7 @@ class Session(Conversation):
 
     @property
     def judgeable(self) -> bool:
-        return self.ended and bool(self.turns) and not self.fault
+        return self.ended and bool(self.turns) and not (self.fault or self.content_hint)
 
     @property
     def unjudged_goals(self) -> tuple[Goal, ...]:
@@ -60,7 +60,7 @@ class Session(Conversation):
             return SessionStatus.OPEN
         if self.fault:
             return SessionStatus.FAILED
-        if not self.turns:
+        if not self.turns or self.content_hint:
             return SessionStatus.NO_TRANSCRIPT
         if self.unjudged_goals or self.unjudged_monitor_ids:
             return SessionStatus.FAILED if self.given_up_at else SessionStatus.PENDING

@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 
 from aftercall.frameworks import rebuild
+from aftercall.frameworks.reports import validate_report
 from aftercall.schema.evidence import Report, ReportKind, Span
-from aftercall.schema.report import SessionReport
 from tests.frameworks.captures import evidence
 
 START_NS = 1_800_000_000 * 10**9
@@ -48,7 +48,7 @@ def chat(request, reply, **more):
 def stored(report):
     """A report, or the fields that it adds to the least one, as the receiver stores it."""
     if isinstance(report, dict):
-        report = SessionReport.model_validate({"id": "call", "agent_id": "desk"} | report)
+        report = validate_report({"id": "call", "agent_id": "desk"} | report)
     return Report(session_id="call", kind=ReportKind.SESSION, body=report.model_dump_json(exclude_defaults=True))
 
 

@@ -176,4 +176,4 @@ def test_every_model_span_is_in_a_trace_that_names_the_call(folder):
 def test_an_export_gives_its_call_back(folder):
     call = rebuild(read_capture(folder))
 
-    assert from_reports(to_report(call)) == replace(call, span_count=0, content_hint="")
+    assert from_reports(to_report(call)) == replace(call, span_count=0)

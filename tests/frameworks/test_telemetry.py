@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from aftercall.frameworks import rebuild
-from aftercall.frameworks.chat_formats import read_request
+from aftercall.frameworks.formats import read_request
 from aftercall.frameworks.messages import to_turns
 from aftercall.schema.conversation import MAX_ID_BYTES, Goal, Role, Turn
 from tests.frameworks.captures import RECEIVED_AT, evidence
@@ -104,7 +104,7 @@ def test_a_model_inside_a_tool_is_paid_for_but_not_heard():
 def test_other_providers_formats(call, result):
     thinking = {"role": "assistant", "content": [{"type": "reasoning", "text": "Hm"}]}
 
-    prompt, messages = read_request({"system": "Be brief.", "messages": ["Hi", thinking, call, result]})
+    prompt, messages, _ = read_request({"system": "Be brief.", "messages": ["Hi", thinking, call, result]})
 
     assert (prompt, to_turns(messages)) == (
         "Be brief.",

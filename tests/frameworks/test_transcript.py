@@ -2,8 +2,8 @@
 
 import pytest
 
+from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, tool_call, tool_result
-from aftercall.frameworks.transcript import build_transcript
 from tests.frameworks.applications import HISTORIES, PROMPT, assistant, run_application, user
 
 

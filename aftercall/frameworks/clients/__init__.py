@@ -3,6 +3,7 @@
 from aftercall.frameworks.clients import (
     genai,
     langfuse,
+    langsmith,
     livekit,
     openinference,
     openllmetry,
@@ -20,6 +21,7 @@ CLIENTS = (
     vercel.CLIENT,
     openinference.CLIENT,
     langfuse.CLIENT,
+    langsmith.CLIENT,
     openllmetry.CLIENT,
     genai.CLIENT,
 )

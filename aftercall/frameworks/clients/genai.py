@@ -4,14 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aftercall.frameworks.chat_formats import read_chat, read_result, read_text
+from aftercall.frameworks import formats
 from aftercall.frameworks.client import Client, Label
-from aftercall.frameworks.messages import Exchange, Message, tool_result
-from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, parse_or_text, token_count
+from aftercall.frameworks.formats import decode, read_chat, read_text, unflatten
+from aftercall.frameworks.gaps import Gap
+from aftercall.frameworks.messages import Exchange, Message, speech
+from aftercall.frameworks.values import Fields, fields, first, latency_ms, parse, parse_or_text, token_count
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Attributes, LogRecord, Span, SpanEvent
 
-_MODEL_OPERATIONS = ("chat", "text_completion", "generate_content")
+ATTRIBUTE_LIMIT = 128  # the default in OpenTelemetry's SDKs
+
+_MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "completion", "acompletion", "responses")
+_REQUEST_NAMES = ("input", "inputs", "prompt", "request", "llm_request", "request_data", "spanInputs", "messages")
+_RESPONSE_NAMES = ("output", "outputs", "completion", "response", "llm_response", "response_data", "spanOutputs")
 _DETAILS = "gen_ai.client.inference.operation.details"
 _CHOICE = "gen_ai.choice"
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "developer", "user", "assistant", "tool")}
@@ -22,21 +28,71 @@ def read_span(span: Span) -> Exchange | Message | None:
     operation = attributes.get("gen_ai.operation.name")
     if operation == "execute_tool":
         call_id, name = attributes.get("gen_ai.tool.call.id", ""), attributes.get("gen_ai.tool.name", "")
-        return tool_run(span, call_id, name, attributes.get("gen_ai.tool.call.result"))
-    return read_exchange(span) if operation is None or operation in _MODEL_OPERATIONS else None
+        arguments = first(attributes, "gen_ai.tool.call.arguments", "gen_ai.prompt")
+        return tool_run(
+            span, call_id, name, arguments, first(attributes, "gen_ai.tool.call.result", "gen_ai.completion")
+        )
+    if operation is None:
+        return None if "embed" in span.name.lower() else read_exchange(span)
+    return read_exchange(span) if operation in _MODEL_OPERATIONS else None
 
 
 def read_exchange(span: Span) -> Exchange:
     attributes = span.attributes
     for event in span.events:
-        if event.name == _DETAILS:
+        if event.name in (_DETAILS, "gen_ai.content.prompt", "gen_ai.content.completion"):
             attributes = event.attributes | attributes
-    request = parse(attributes.get("gen_ai.input.messages")) or _request_events(span)
-    response = items(parse(attributes.get("gen_ai.output.messages"))) or _choice_events(span)
-    prompt, inputs = read_chat(request)
+    request = decode(attributes.get("gen_ai.input.messages")) or _request_events(span)
+    response = _one_choice(decode(attributes.get("gen_ai.output.messages")) or _choice_events(span))
+    exchange = formats.read_exchange(request or None, response or None)
+    if not (exchange.inputs and exchange.outputs):
+        exchange = _from_older_attributes(attributes, request, response, exchange)
     wait = first(attributes, "gen_ai.response.time_to_first_chunk", "gen_ai.client.operation.time_to_first_chunk")
-    outputs = timed(read_chat(response[:1], "assistant").messages, span, latency_ms(wait))
-    return Exchange(system_instructions(attributes) or prompt, inputs, outputs, *tokens(attributes))
+    input_tokens, output_tokens = tokens(attributes)
+    return Exchange(
+        system_instructions(attributes) or exchange.system_prompt,
+        exchange.inputs,
+        timed(exchange.outputs, span, latency_ms(wait)),
+        exchange.input_tokens if input_tokens is None else input_tokens,
+        exchange.output_tokens if output_tokens is None else output_tokens,
+        exchange.gap,
+    )
+
+
+def _from_older_attributes(attributes: Attributes, request: object, response: object, read: Exchange) -> Exchange:
+    """Before the conventions had names for them, tracers numbered their messages or chose a name of their own."""
+    numbered = [] if read.inputs else unflatten(attributes, "gen_ai.prompt.")
+    if not read.inputs:
+        request = numbered or request or find_request(attributes)
+    if not read.outputs:
+        response = _one_choice(unflatten(attributes, "gen_ai.completion.")) or response or find_response(attributes)
+    exchange = formats.read_exchange(request or None, response or None)
+    return exchange._replace(gap=Gap.FULL) if numbered and len(attributes) == ATTRIBUTE_LIMIT else exchange
+
+
+def find_request(attributes: Attributes) -> object:
+    return _find(attributes, _REQUEST_NAMES)
+
+
+def find_response(attributes: Attributes) -> object:
+    return _find(attributes, _RESPONSE_NAMES)
+
+
+def _find(attributes: Attributes, names: tuple[str, ...]) -> object:
+    """The value of the first attribute whose key ends with one of the names. A number is a count, not content."""
+    for key, value in attributes.items():
+        if key.removesuffix(".value").rpartition(".")[2] in names and not value.replace(".", "", 1).isdecimal():
+            return decode(value)
+    return None
+
+
+def _one_choice(response: object) -> object:
+    """A second message that speaks is another choice. Some tracers give each tool call a message of its own."""
+    if not isinstance(response, list) or len(response) < 2:
+        return response
+    said = [speech(read_chat(message, "assistant").messages) for message in response]
+    speakers = [index for index, words in enumerate(said) if words]
+    return response[: speakers[1]] if len(speakers) > 1 else response
 
 
 def system_instructions(attributes: Attributes) -> str:
@@ -52,15 +108,20 @@ def tokens(attributes: Attributes) -> tuple[int | None, int | None]:
     )
 
 
-def tool_run(span: Span, call_id: str, name: str, result: str | None) -> Message:
-    outcome = span.status_message if result is None else read_result(result)
-    return tool_result(call_id, name, outcome, failed=span.failed)
+def tool_run(span: Span, call_id: str, name: str, arguments: str | None, result: str | None) -> Message:
+    outcome = Message(Role.TOOL, span.status_message if result is None else result, answered=True)
+    if result and '"tool_call_id"' in result:  # LangChain's tools return a whole message
+        inner = formats.read_response(decode(result)).messages
+        outcome = inner[0] if len(inner) == 1 and inner[0].answered else outcome
+    return outcome._replace(
+        call_id=call_id or outcome.call_id, tool_name=name, arguments=arguments, failed=span.failed or outcome.failed
+    )
 
 
 def timed(outputs: Sequence[Message], span: Span, wait_ms: float | None) -> list[Message]:
     """Gives the reply its latency. One that was not streamed came when the span ended."""
     wait_ms = elapsed_ms(span, span.end_ns) if wait_ms is None else wait_ms
-    return [Message(m.role, m.text, latency_ms=wait_ms) if m.role is Role.ASSISTANT else m for m in outputs]
+    return [m._replace(latency_ms=wait_ms) if m.role is Role.ASSISTANT else m for m in outputs]
 
 
 def elapsed_ms(span: Span, time_ns: int) -> float | None:
@@ -80,7 +141,7 @@ def _request_events(span: Span) -> list[Fields]:
 
 def _choice_events(span: Span) -> list[Fields]:
     bodies = [_body(event) for event in span.events if event.name == _CHOICE]
-    return [{"role": "assistant"} | (fields(body.get("message")) or body) for body in bodies]
+    return [{"role": "assistant"} | (fields(body.get("message") or body.get("content")) or body) for body in bodies]
 
 
 def _body(event: SpanEvent) -> Fields:
@@ -88,7 +149,7 @@ def _body(event: SpanEvent) -> Fields:
     attributes = event.attributes
     if body := fields(parse(attributes.get("gen_ai.event.content"))):
         return body
-    return {**attributes, "tool_calls": parse(attributes.get("tool_calls"))}
+    return dict(attributes)
 
 
 def with_logged_events(spans: list[Span], logs: Sequence[LogRecord]) -> list[Span]:
@@ -153,8 +214,8 @@ CLIENT = Client(
         "gen_ai.agent.version": Label.PROMPT_VERSION,
         "gen_ai.prompt.version": Label.PROMPT_VERSION,
     },
-    content_hint=(
-        "The agent sent no message content. Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true and export "
+    content_setting=(
+        "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true and export "
         "logs too, or set it to span_only together with OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental."
     ),
 )

@@ -1,10 +1,11 @@
 """The Langfuse SDK."""
 
-from aftercall.frameworks.chat_formats import read_request, read_response
 from aftercall.frameworks.client import Client, Label, metadata_under
 from aftercall.frameworks.clients import genai
+from aftercall.frameworks.formats import decode, is_response, read_exchange
+from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Message
-from aftercall.frameworks.values import fields, first, moment, parse, parse_or_text, token_count
+from aftercall.frameworks.values import Fields, fields, first, moment, parse, parse_or_text, token_count, total_tokens
 from aftercall.schema.evidence import Span
 
 
@@ -13,31 +14,36 @@ def _read_span(span: Span) -> Exchange | Message | None:
         case "generation":
             return genai.read_exchange(span) if "gen_ai.input.messages" in span.attributes else _read_exchange(span)
         case "tool":
-            return genai.tool_run(span, "", span.name, span.attributes.get("langfuse.observation.output"))
+            arguments, result = (span.attributes.get(f"langfuse.observation.{side}") for side in ("input", "output"))
+            return genai.tool_run(span, "", span.name, arguments, result)
     return None
 
 
 def _read_exchange(span: Span) -> Exchange:
     attributes = span.attributes
-    prompt, inputs = read_request(parse_or_text(attributes.get("langfuse.observation.input")))
-    outputs = read_response(_output(attributes.get("langfuse.observation.output")))
+    request = decode(attributes.get("langfuse.observation.input"))
+    exchange = read_exchange(request, _output(attributes.get("langfuse.observation.output")))
     first_token = moment(parse_or_text(attributes.get("langfuse.observation.completion_start_time")))
     wait_ms = genai.elapsed_ms(span, int(first_token.timestamp() * 1e9)) if first_token else None
     usage = fields(parse(attributes.get("langfuse.observation.usage_details")))
-    return Exchange(
-        prompt,
-        inputs,
-        genai.timed(outputs, span, wait_ms),
-        token_count(first(usage, "prompt_tokens", "input_tokens", "input")),
-        token_count(first(usage, "completion_tokens", "output_tokens", "output")),
+    return exchange._replace(
+        outputs=genai.timed(exchange.outputs, span, wait_ms),
+        input_tokens=_tokens(usage, "input", "prompt_tokens"),
+        output_tokens=_tokens(usage, "output", "completion_tokens"),
     )
 
 
 def _output(raw: str | None) -> object:
-    """A streamed reply is bare text, and may itself be JSON. A message is known by its keys."""
-    value = parse_or_text(raw)
-    keys = fields(value[-1] if isinstance(value, list) and value else value).keys()
-    return raw if keys.isdisjoint(("role", "choices", "tool_calls", "call_id")) else value
+    """A streamed reply is bare text, and may itself be JSON."""
+    value = decode(raw)
+    return value if value is Gap.CUT or is_response(value) else raw
+
+
+def _tokens(usage: Fields, side: str, openai_name: str) -> int | None:
+    """Langfuse's own keys split a side into kinds, such as `input` and `input_cache_read`, which add up."""
+    if side in usage:
+        return total_tokens([token_count(count) for kind, count in usage.items() if side in kind])
+    return token_count(first(usage, openai_name, f"{side}_tokens"))
 
 
 CLIENT = Client(
@@ -50,8 +56,8 @@ CLIENT = Client(
         "langfuse.version": Label.PROMPT_VERSION,
         "langfuse.observation.prompt.version": Label.LINKED_PROMPT_VERSION,
     },
-    content_hint=(
-        "The agent sent no message content. Pass input and output to each Langfuse generation, and check that neither "
+    content_setting=(
+        "Pass input and output to each Langfuse generation, and check that neither "
         "capture_input=False, capture_output=False nor a mask function removes them."
     ),
 )

@@ -8,11 +8,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from aftercall.frameworks.chat_formats import read_result, read_text
 from aftercall.frameworks.client import Client, Label, ModelCalls
 from aftercall.frameworks.clients import genai
+from aftercall.frameworks.formats import read_text
+from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call, tool_result
-from aftercall.frameworks.transcript import build_transcript
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, text, token_count
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Span
@@ -32,7 +32,7 @@ def _read_span(span: Span) -> Exchange | None:
     return Exchange(input_tokens=input_tokens, output_tokens=output_tokens)
 
 
-def _transcribe(spans: Sequence[Span], _calls: ModelCalls) -> Transcript:
+def _transcribe(spans: Sequence[Span], _calls: ModelCalls, _tools: ModelCalls) -> Transcript:
     named: defaultdict[str, list[Span]] = defaultdict(list)
     steps: defaultdict[str, list[Span]] = defaultdict(list)
     for span in spans:
@@ -146,7 +146,7 @@ def _in_order_called(tools: Sequence[Span], steps: Sequence[Span]) -> list[Span]
 def _tool(span: Span) -> Message:
     call = tool_call("", _content(span, "function_tool.name"), _content(span, "function_tool.arguments"))
     failed = span.failed or _content(span, "function_tool.is_error") == "true"
-    return call.with_result(tool_result("", "", read_result(_content(span, "function_tool.output")), failed=failed))
+    return call.with_result(tool_result("", "", _content(span, "function_tool.output"), failed=failed))
 
 
 CLIENT = Client(
@@ -160,8 +160,8 @@ CLIENT = Client(
         "lk.close_reason": Label.CLOSE_REASON,
         "lk.simulation.enabled": Label.SIMULATED,
     },
-    content_hint=(
-        "The agent sent no message content. Start the LiveKit session with record=True, or, with your own exporter, "
+    content_setting=(
+        "Start the LiveKit session with record=True, or, with your own exporter, "
         "pass allow_pii=True to set_tracer_provider and leave redaction off."
     ),
 )

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from aftercall.frameworks.chat_formats import SPEAKERS, read_message, read_text
 from aftercall.frameworks.clients import livekit
+from aftercall.frameworks.formats import read_chat
 from aftercall.frameworks.identity import END_LOGS
-from aftercall.frameworks.messages import Message, pair_results
+from aftercall.frameworks.messages import Message, with_normal_results
 from aftercall.frameworks.reading import Reading
 from aftercall.frameworks.values import (
     Fields,
     fields,
     first,
     items,
-    latency_ms,
     moment,
     parse,
     text,
@@ -71,7 +70,7 @@ def read_upload(evidence: Evidence) -> Reading | None:
         fallback_agent_id=next(filter(None, names), ""),
         tags=[tag for tag in tags if isinstance(tag, str)],
         fallback_system_prompt=livekit.configured_prompt(history),
-        messages=pair_results([message for item in history for message in _read_item(item)]),
+        messages=_read_history(history),
         starts=[*(summary.start for summary in summaries), *map(_created_at, history[:1])],
         ends=[*sorted((s.end for s in summaries if s.end), reverse=True), *map(_created_at, history[-1:])],
         evaluations=upload.evaluations,
@@ -174,12 +173,7 @@ def _created_at(item: Fields) -> datetime | None:
     return moment(item.get("created_at"))
 
 
-def _read_item(item: Fields) -> list[Message]:
-    if item.get("type") != "message":
-        return read_message(item, "")
-    role, words = SPEAKERS.get(text(item.get("role")).lower()), read_text(item.get("content")).strip()
-    if not role or not words:
-        return []
-    metrics = fields(item.get("metrics")) if role is Role.ASSISTANT else {}
-    wait_ms = latency_ms(first(metrics, "e2e_latency", "llm_node_ttft")) if metrics else None
-    return [Message(role, words, interrupted=item.get("interrupted") is True, latency_ms=wait_ms)]
+def _read_history(history: list[Fields]) -> list[Message]:
+    # A log record leaves out the role of a developer's message, as its enum's zero.
+    messages = read_chat(history, default_role="developer").messages
+    return with_normal_results(m if m.role is Role.TOOL else m._replace(text=m.text.strip()) for m in messages)

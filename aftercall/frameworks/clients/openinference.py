@@ -1,45 +1,96 @@
 """OpenInference, the conventions of Arize and Phoenix."""
 
-from aftercall.frameworks.chat_formats import read_chat, read_request, read_response
+from collections.abc import Sequence
+
 from aftercall.frameworks.client import Client, Label
 from aftercall.frameworks.clients import genai
-from aftercall.frameworks.flattened import unflatten
+from aftercall.frameworks.formats import decode, is_response, read_exchange, read_request, unflatten
+from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Message
-from aftercall.frameworks.values import fields, first, parse, token_count
-from aftercall.schema.evidence import Span
+from aftercall.frameworks.values import first, number, parse, token_count
+from aftercall.schema.conversation import Role
+from aftercall.schema.evidence import Attributes, Span
+from aftercall.schema.report import MAX_LATENCY_MS
 
 _HIDDEN = "__REDACTED__"
-_SDK_ATTRIBUTE_LIMIT = 128
 
 
 def _read_span(span: Span) -> Exchange | Message | None:
     attributes = span.attributes
     match attributes["openinference.span.kind"]:
+        case "LLM" if "time_to_first_token_ms" in attributes or span.name == "assistant":
+            return _read_spoken_reply(span)
         case "LLM":
             return _read_exchange(span)
+        case "USER":
+            words = first(attributes, "input.audio.transcript", "input.value")
+            return _spoken(Role.USER, words) if words else Exchange(gap=Gap.AUDIO)
+        case "AUDIO":
+            prompt = read_request(parse(attributes.get("llm.invocation_parameters"))).system_prompt
+            return Exchange(prompt) if prompt else None
         case "TOOL":
             call_id, name = attributes.get("tool.id", ""), attributes.get("tool.name", span.name)
-            return genai.tool_run(span, call_id, name, attributes.get("output.value"))
+            return genai.tool_run(span, call_id, name, attributes.get("input.value"), attributes.get("output.value"))
     return None
+
+
+def _read_spoken_reply(span: Span) -> Exchange:
+    """A speech-to-speech model keeps the history itself. Its span has only the reply, and none for a tool's call."""
+    attributes = span.attributes
+    words = first(attributes, "output.audio.transcript", "output.value")
+    exchange = _spoken(Role.ASSISTANT, words) if words else Exchange()
+    wait_ms = number(attributes.get("time_to_first_token_ms"), MAX_LATENCY_MS)
+    return _with_tokens(exchange._replace(outputs=genai.timed(exchange.outputs, span, wait_ms)), attributes)
+
+
+def _spoken(role: Role, words: str) -> Exchange:
+    return Exchange(gap=Gap.HIDDEN) if words == _HIDDEN else Exchange(outputs=[Message(role, words)])
 
 
 def _read_exchange(span: Span) -> Exchange:
     attributes = span.attributes
-    if _HIDDEN in attributes.values():
-        attributes = {key: value for key, value in attributes.items() if value != _HIDDEN}
-    prompt, inputs = read_chat(unflatten(attributes, "llm.input_messages."), default_role="")
-    outputs = read_chat(unflatten(attributes, "llm.output_messages."), "assistant").messages
-    input_tokens, output_tokens = attributes.get("llm.token_count.prompt"), attributes.get("llm.token_count.completion")
-    if len(attributes) >= _SDK_ATTRIBUTE_LIMIT or not inputs or not outputs or input_tokens is None:
-        # A span that is full loses its newest messages and its tokens. The request and the response stay whole.
-        request, response = read_request(parse(attributes.get("input.value"))), parse(attributes.get("output.value"))
-        prompt, inputs = request.system_prompt or prompt, request.messages or inputs
-        outputs = read_response(response) or outputs
-        usage = fields(fields(response).get("usage"))
-        input_tokens = input_tokens or first(usage, "prompt_tokens", "input_tokens")
-        output_tokens = output_tokens or first(usage, "completion_tokens", "output_tokens")
-    outputs = genai.timed(outputs, span, genai.ms_to_event(span, "First Token Stream Event"))
-    return Exchange(prompt, inputs, outputs, token_count(input_tokens), token_count(output_tokens))
+    request, response = unflatten(attributes, "llm.input_messages."), unflatten(attributes, "llm.output_messages.")
+    exchange = _with_tokens(read_exchange(request or None, response or None), attributes)
+    is_full = len(attributes) >= genai.ATTRIBUTE_LIMIT
+    if is_full or exchange.gap or not (exchange.inputs and exchange.outputs) or exchange.input_tokens is None:
+        exchange = _with_tokens(_from_bodies(attributes, exchange), attributes)
+    elif _was_cut(attributes, [*exchange.inputs, *exchange.outputs]):
+        exchange = exchange._replace(gap=Gap.CUT)
+    wait_ms = genai.ms_to_event(span, "First Token Stream Event")
+    return exchange._replace(outputs=genai.timed(exchange.outputs, span, wait_ms))
+
+
+def _from_bodies(attributes: Attributes, numbered: Exchange) -> Exchange:
+    """A span that is full loses its newest messages and its tokens. The request and the response stay whole."""
+    request, response = decode(attributes.get("input.value")), decode(attributes.get("output.value"))
+    if not isinstance(response, Gap) and not is_response(response):
+        response = attributes.get("output.value")
+    whole = read_exchange(request, response)
+    is_full = len(attributes) == genai.ATTRIBUTE_LIMIT
+    # Bare text may be a summary of the request, which says less than its messages do.
+    use_request = bool(whole.inputs) and (not numbered.inputs or (is_full and not isinstance(request, str)))
+    use_response = bool(whole.outputs) and (not numbered.outputs or (is_full and not isinstance(response, str)))
+    inputs = whole.inputs if use_request else numbered.inputs
+    outputs = whole.outputs if use_response else numbered.outputs
+    if is_full and not use_request:
+        gap: Gap | None = Gap.FULL
+    elif numbered.gap in (Gap.NO_REQUEST, Gap.NO_REPLY):
+        gap = None if inputs and outputs else whole.gap
+    else:
+        gap = whole.gap if use_request else numbered.gap
+    prompt = numbered.system_prompt or whole.system_prompt
+    return Exchange(prompt, inputs, outputs, whole.input_tokens, whole.output_tokens, gap)
+
+
+def _was_cut(attributes: Attributes, messages: Sequence[Message]) -> bool:
+    """Bare text shows no sign of a cut. The request's JSON does, and its length is then the limit."""
+    request = attributes.get("input.value", "")
+    return any(len(message.text) == len(request) for message in messages) and decode(request) is Gap.CUT
+
+
+def _with_tokens(exchange: Exchange, attributes: Attributes) -> Exchange:
+    read, written = (token_count(attributes.get(f"llm.token_count.{side}")) for side in ("prompt", "completion"))
+    return exchange if read is None else exchange._replace(input_tokens=read, output_tokens=written)
 
 
 CLIENT = Client(
@@ -52,8 +103,7 @@ CLIENT = Client(
         "agent.name": Label.AGENT_NAME,
         "llm.prompt_template.version": Label.PROMPT_VERSION,
     },
-    content_hint=(
-        "The agent sent no message content. Unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other "
-        "OPENINFERENCE_HIDE_ settings."
+    content_setting=(
+        "Unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_ settings."
     ),
 )

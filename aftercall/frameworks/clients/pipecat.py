@@ -1,15 +1,19 @@
-"""Pipecat. Its `llm` spans carry the history; `stt` and `tts` spans add what no model call saw."""
+"""Pipecat. Its `llm` spans carry the history; `stt` and `tts` spans add what no model call saw.
+
+A speech-to-speech model has an `llm_response` span for each reply, with only the words that it answers.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from aftercall.frameworks.chat_formats import read_chat
-from aftercall.frameworks.client import Client, ModelCalls
+from aftercall.frameworks.client import Client, ModelCalls, in_order
 from aftercall.frameworks.clients import genai
+from aftercall.frameworks.formats import decode, read_request, read_response
+from aftercall.frameworks.gaps import Gap
+from aftercall.frameworks.history.overlap import letters
+from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech
-from aftercall.frameworks.overlap import letters
-from aftercall.frameworks.transcript import build_transcript
-from aftercall.frameworks.values import fields, items, latency_ms, parse, text
+from aftercall.frameworks.values import fields, first, latency_ms, parse, text
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Span
 
@@ -19,15 +23,20 @@ _WORDS_COMPARED = 50
 _SHARE_OF_WORDS = 0.7
 
 
-def _read_span(span: Span) -> Exchange | None:
+def _read_span(span: Span) -> Exchange | Message | None:
+    attributes = span.attributes
+    if attributes.get("gen_ai.operation.name") == "execute_tool":
+        return genai.read_span(span)
     if span.name not in ("llm", "llm_response"):
         return None
-    attributes = span.attributes
-    prompt, inputs = read_chat([_settle_result(message) for message in items(parse(attributes.get("input")))])
+    request = attributes.get("input") if "input_modality" in attributes else decode(attributes.get("input"))
+    prompt, inputs, gap = read_request([*map(_settle_result, request)] if isinstance(request, list) else request)
     prompt = (genai.system_instructions(attributes) or prompt).partition(_BOILERPLATE)[0]
-    words, wait_ms = attributes.get("output", ""), latency_ms(attributes.get("metrics.ttfb"))
-    outputs = [Message(Role.ASSISTANT, words, latency_ms=wait_ms)] if words.strip() else []
-    return Exchange(prompt, inputs, outputs, *genai.tokens(attributes))
+    wait_ms, interrupted = latency_ms(attributes.get("metrics.ttfb")), attributes.get("llm.interrupted") == "true"
+    reply = read_response(first(attributes, "output", "text_output")).messages
+    cut_short = interrupted and span.name == "llm_response"
+    outputs = [message._replace(latency_ms=wait_ms, interrupted=cut_short) for message in reply]
+    return Exchange(prompt, inputs, outputs, *genai.tokens(attributes), gap)
 
 
 def _settle_result(message: object) -> object:
@@ -42,12 +51,19 @@ def _settle_result(message: object) -> object:
     return {"role": "tool", "tool_call_id": update.get("tool_call_id"), "content": update.get("result")}
 
 
-def _transcribe(spans: Sequence[Span], calls: ModelCalls) -> Transcript:
+def _transcribe(spans: Sequence[Span], calls: ModelCalls, tools: ModelCalls) -> Transcript:
     heard = [span for span in spans if span.name == "stt" and span.attributes.get("transcript", "").strip()]
     voiced = [span for span in spans if span.name == "tts" and span.attributes.get("text", "").strip()]
     calls = _with_turn_latency(_as_far_as_voiced(_without_cues(calls, heard), voiced), spans)
-    timeline = sorted([*calls, *_fixed_speech(voiced, calls), *_unanswered(heard, calls)], key=lambda e: e[0].start_ns)
-    return build_transcript([exchange for _, exchange in timeline], voice=True)
+    timeline = in_order(calls, tools, _fixed_speech(voiced, calls), _unanswered(heard, calls))
+    transcript = build_transcript(timeline, voice=True)
+    return transcript._replace(gap=Gap.AUDIO) if _caller_is_unheard(spans, transcript) else transcript
+
+
+def _caller_is_unheard(spans: Sequence[Span], transcript: Transcript) -> bool:
+    """Only the caller's speech starts another turn. Noise may start one, but is not answered again and again."""
+    answered_turns = {span.parent_id for span in spans if span.name == "llm_response"}
+    return len(answered_turns) > 1 and all(message.role is not Role.USER for message in transcript.messages)
 
 
 def _without_cues(calls: ModelCalls, heard: Sequence[Span]) -> ModelCalls:
@@ -107,9 +123,12 @@ def _is_read_from(words: str, written: str) -> bool:
 def _unanswered(heard: Sequence[Span], calls: ModelCalls) -> Iterator[tuple[Span, Exchange]]:
     """What the caller said after the last input, or all of it when the model takes audio."""
     last_input_ns = max((span.start_ns for span, exchange in calls if exchange.inputs), default=0)
+    # A speech-to-speech model may start its reply before the caller's words are written down.
+    answering = {(s.parent_id, e.inputs[-1].text.strip()) for s, e in calls if e.inputs and s.name == "llm_response"}
     for span in heard:
-        if span.start_ns > last_input_ns:
-            yield span, Exchange(outputs=[Message(Role.USER, span.attributes["transcript"].strip())])
+        words = span.attributes["transcript"].strip()
+        if span.start_ns > last_input_ns and (span.parent_id, words) not in answering:
+            yield span, Exchange(outputs=[Message(Role.USER, words)])
 
 
 CLIENT = Client(

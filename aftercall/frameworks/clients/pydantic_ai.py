@@ -10,7 +10,7 @@ def _read_span(span: Span) -> Exchange | Message | None:
     attributes = span.attributes
     if "tool_response" in attributes:  # instrumentation version 2 and older
         call_id, name = attributes.get("gen_ai.tool.call.id", ""), attributes.get("gen_ai.tool.name", "")
-        return genai.tool_run(span, call_id, name, attributes["tool_response"])
+        return genai.tool_run(span, call_id, name, attributes.get("tool_arguments"), attributes["tool_response"])
     return genai.read_span(span) if "gen_ai.operation.name" in attributes else None
 
 
@@ -19,5 +19,5 @@ CLIENT = Client(
     wrote=lambda span: span.scope == "pydantic-ai",
     read_span=_read_span,
     labels={"metadata": Label.METADATA},
-    content_hint="The agent sent no message content. Set include_content=True in its InstrumentationSettings.",
+    content_setting="Set include_content=True in its InstrumentationSettings.",
 )

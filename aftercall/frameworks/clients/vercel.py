@@ -1,8 +1,8 @@
 """The Vercel AI SDK, in the GenAI conventions and in its own older `ai.*` format."""
 
-from aftercall.frameworks.chat_formats import read_chat
 from aftercall.frameworks.client import Client, Label, metadata_under
 from aftercall.frameworks.clients import genai
+from aftercall.frameworks.formats import decode, read_exchange
 from aftercall.frameworks.messages import Exchange, Message
 from aftercall.frameworks.values import fields, first, items, number, parse, token_count
 from aftercall.schema.evidence import Span
@@ -16,22 +16,23 @@ def _read_span(span: Span) -> Exchange | Message | None:
         return genai.read_span(span)
     if operation == "ai.toolCall":
         call_id, name = attributes.get("ai.toolCall.id", ""), attributes.get("ai.toolCall.name", "")
-        return genai.tool_run(span, call_id, name, attributes.get("ai.toolCall.result"))
+        return genai.tool_run(
+            span, call_id, name, attributes.get("ai.toolCall.args"), attributes.get("ai.toolCall.result")
+        )
     return _read_older_exchange(span) if operation.endswith((".doGenerate", ".doStream")) else None
 
 
 def _read_older_exchange(span: Span) -> Exchange:
     attributes = span.attributes
-    prompt, inputs = read_chat(parse(attributes.get("ai.prompt.messages")))
     calls = [fields(call) | {"type": "tool-call"} for call in items(parse(attributes.get("ai.response.toolCalls")))]
-    reply = {"role": "assistant", "content": [first(attributes, "ai.response.text", "ai.response.object"), *calls]}
+    words = first(attributes, "ai.response.text", "ai.response.object")
+    reply = None if words is None and not calls else {"role": "assistant", "content": [words, *calls]}
+    exchange = read_exchange(decode(attributes.get("ai.prompt.messages")), reply)
     wait_ms = number(attributes.get("ai.response.msToFirstChunk"), MAX_LATENCY_MS)
-    return Exchange(
-        prompt,
-        inputs,
-        genai.timed(read_chat(reply).messages, span, wait_ms),
-        token_count(first(attributes, "ai.usage.inputTokens", "ai.usage.promptTokens")),
-        token_count(first(attributes, "ai.usage.outputTokens", "ai.usage.completionTokens")),
+    return exchange._replace(
+        outputs=genai.timed(exchange.outputs, span, wait_ms),
+        input_tokens=token_count(first(attributes, "ai.usage.inputTokens", "ai.usage.promptTokens")),
+        output_tokens=token_count(first(attributes, "ai.usage.outputTokens", "ai.usage.completionTokens")),
     )
 
 
@@ -44,5 +45,5 @@ CLIENT = Client(
         **metadata_under("ai.telemetry.metadata."),
         "ai.telemetry.functionId": Label.AGENT_NAME,
     },
-    content_hint="The agent sent no message content. Set recordInputs and recordOutputs to true in its telemetry.",
+    content_setting="Set recordInputs and recordOutputs to true in its telemetry.",
 )

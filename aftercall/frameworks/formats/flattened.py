@@ -19,6 +19,8 @@ def unflatten(attributes: Attributes, prefix: str) -> list[Fields]:
         match _path(key, prefix):
             case (int(index), str(name)):
                 messages.setdefault(index, {})[name] = value
+            case (int(index), "function_call", str(name)):
+                lists.setdefault((index, "function_call"), {}).setdefault(0, {})[name] = value
             case (int(index), str(list_name), int(position), *_, str(name)):
                 lists.setdefault((index, list_name), {}).setdefault(position, {})[name] = value
     for (index, list_name), entries in lists.items():

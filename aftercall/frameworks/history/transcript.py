@@ -5,15 +5,13 @@ up with the end of the transcript so far, and only what follows is new. Speech a
 often leave tool calls out of the history; those are matched by id.
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 
+from aftercall.frameworks.history.overlap import Overlap, find_overlap, letters
+from aftercall.frameworks.history.side_calls import drop_side_calls
+from aftercall.frameworks.history.tool_calls import Entry, ToolCalls
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech
-from aftercall.frameworks.overlap import Overlap, find_overlap, letters
-from aftercall.frameworks.side_calls import drop_side_calls
-from aftercall.frameworks.values import normal_arguments
 from aftercall.schema.conversation import Role
 
 _ELLIPSES = ("…", "...")
@@ -37,22 +35,14 @@ def _is_echoed(exchange: Exchange, following: Exchange) -> bool:
     return len(following.inputs) > 1 and not set(speech(exchange.outputs)).isdisjoint(speech(following.inputs))
 
 
-@dataclass(slots=True)
-class _Entry:
-    message: Message
-    fixed: bool = False
-    attached: list["_Entry"] = field(default_factory=list)
-    """What came next but is not lined up: tool calls, and speech that the history leaves out."""
-
-
 class _Builder:
     def __init__(self, droppable: dict[Role, bool]) -> None:
         self._droppable = droppable
-        self._opening: list[_Entry] = []
-        self._entries: list[_Entry] = []
+        self._opening: list[Entry] = []
+        self._entries: list[Entry] = []
         self._said: list[str] = []  # each entry's text, as the history spells it
         self._settled = 0  # entries that have come back as history
-        self._calls: defaultdict[str, list[_Entry]] = defaultdict(list)
+        self._calls = ToolCalls()
 
     def messages(self) -> list[Message]:
         messages = [entry.message for entry in self._opening]
@@ -69,6 +59,8 @@ class _Builder:
                 self._append(inputs[0])
         elif inputs:
             self._take(inputs, known=self._line_up(inputs, summaries))
+        if inputs:
+            self._calls.start_reply()
         for message in exchange.outputs:
             self._append(message, fixed=not inputs)
 
@@ -124,41 +116,31 @@ class _Builder:
 
     def _take(self, inputs: Sequence[Message], known: int) -> None:
         """Appends the speech past the first `known` messages, and each tool call that is not here yet."""
-        counts = Counter(_call_key(message) for message in inputs if message.role is Role.TOOL)
-        # Some providers use an id again. The input then holds the latest of the calls that share it.
-        cursors = {key: max(len(self._calls[key]) - count, 0) for key, count in counts.items()}
+        copies = iter(self._calls.find([message for message in inputs if message.role is Role.TOOL]))
         for message in inputs:
             if message.role is not Role.TOOL:
                 known -= 1
                 if known < 0:
                     self._append(message)
-                continue
-            key = _call_key(message)
-            calls, index = self._calls[key], cursors[key]
-            cursors[key] += 1
-            if index == len(calls):
+            elif (entry := next(copies) or self._calls.find_renamed(message, is_old=known > 0)) is None:
                 self._append(message)
-            elif not calls[index].message.answered:
-                calls[index].message = calls[index].message.with_result(message)
+            elif not entry.message.answered:
+                entry.message = entry.message.with_result(message)
 
     def _append(self, message: Message, *, fixed: bool = False) -> None:
-        entry = _Entry(message, fixed)
+        entry = Entry(message, fixed)
         if message.role is Role.TOOL:
             self._tail().append(entry)
-            self._calls[_call_key(message)].append(entry)
+            self._calls.add(entry)
         else:
             self._push(entry, message.text)
 
-    def _push(self, entry: _Entry, text: str) -> None:
+    def _push(self, entry: Entry, text: str) -> None:
         self._entries.append(entry)
         self._said.append(text.strip())
 
-    def _tail(self) -> list[_Entry]:
+    def _tail(self) -> list[Entry]:
         return self._entries[-1].attached if self._entries else self._opening
-
-
-def _call_key(call: Message) -> str:
-    return call.call_id or call.tool_name + normal_arguments(call.arguments)
 
 
 def _opens(copy: Message, reply: Message) -> bool:

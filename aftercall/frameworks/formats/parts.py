@@ -1,0 +1,163 @@
+"""Reads the parts of one message: words, calls of tools and their results."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from aftercall.frameworks.gaps import Gap
+from aftercall.frameworks.messages import Message, tool_call, tool_result
+from aftercall.frameworks.values import Fields, fields, first, parse, parse_exactly, text, to_json
+
+
+class _Kind(Enum):
+    TEXT = auto()
+    AUDIO = auto()
+    CALL = auto()
+    RESULT = auto()
+    UNSPOKEN = auto()
+
+
+# The first pattern that matches a part's type decides. Types are compared in lower case, without "_" and "-".
+_KINDS = (
+    (_Kind.RESULT, re.compile(r"(tool|function)(call|execution)?(result|response|return|output)$|calloutput$")),
+    (_Kind.CALL, re.compile(r"(tool|function|mcp)(call|use)$|^function$")),
+    (
+        _Kind.UNSPOKEN,
+        re.compile(
+            r"reason|think|thought|summary|image|file|document|video|blob|uri|media|data|cache|citation|source|search"
+            r"|guard|step|code|compaction|handoff|update|reference|approval|listtools|call$|chunk$"
+        ),
+    ),
+    (_Kind.AUDIO, re.compile(r"audio")),
+    (_Kind.TEXT, re.compile(r"text|refusal")),
+)
+_TYPE_KEYS = ("type", "block_type", "part_kind", "content_type")
+_ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId")
+_NAME_KEYS = ("name", "toolName", "tool_name")
+_ARGUMENT_KEYS = ("arguments", "input", "args", "tool_kwargs")
+
+
+def read_part(part: object) -> str | Message | Gap:
+    """The part's words, which are empty for such as images and reasoning; or its tool; or why it cannot be read."""
+    if not isinstance(part, dict):
+        return text(part)
+    name = part.get("type") or first(part, *_TYPE_KEYS)
+    match _kind(name) if isinstance(name, str) else _kind_by_keys(part):
+        case _Kind.TEXT:
+            words = part.get("content") or part.get("text") or part.get("refusal")
+            return "" if part.get("thought") else words if isinstance(words, str) else _nested_text(words)
+        case _Kind.AUDIO:
+            return text(part.get("transcript") or part.get("text")) or Gap.AUDIO
+        case _Kind.CALL:
+            return read_call(part)
+        case _Kind.RESULT:
+            return read_result(part, first(part, "response", "result", "output", "content"))
+        case _Kind.UNSPOKEN:
+            return Gap.AUDIO if _is_audio_file(part) else ""
+    return _read_wrapped(part) if name is None else Gap.UNREADABLE if first(part, "text", "content") else ""
+
+
+def read_text(content: object) -> str:
+    """The words in some content. Images, audio and the model's reasoning are left out."""
+    if isinstance(content, str):
+        return content
+    content = fields(content).get("parts", content)
+    parts = map(read_part, content if isinstance(content, list) else [content])
+    return "\n".join([words for words in parts if words and isinstance(words, str)])
+
+
+def read_call(part: Fields) -> Message:
+    function = fields(part.get("function")) or fields(part.get("functionCall")) or part
+    return tool_call(_call_id(part), text(first(function, *_NAME_KEYS)), first(function, *_ARGUMENT_KEYS))
+
+
+def read_result(holder: Fields, result: object) -> Message:
+    """`holder` is the message or part that says which call this answers."""
+    call = fields(holder.get("origin")) or holder
+    failed = (
+        first(holder, "is_error", "isError", "error") is True
+        or holder.get("status") == "error"
+        or text(fields(result).get("type")).startswith("error-")
+    )
+    return tool_result(_call_id(call), text(first(call, *_NAME_KEYS)), _spell_result(result), failed=failed)
+
+
+def names_a_call(holder: Fields) -> bool:
+    return any(holder.get(key) for key in _ID_KEYS)
+
+
+def decode_parts(content: str) -> list[Fields] | None:
+    """The parts that a client wrote out as JSON, where it could send only text. None for any other text."""
+    parts = parse_exactly(content) if content.startswith("[{") else None
+    return parts if isinstance(parts, list) and all(map(_is_part, parts)) else None
+
+
+def is_tool_definition(content: object) -> bool:
+    """Some tracers list the tools on offer among the messages."""
+    offer = fields(parse(content) if isinstance(content, str) and content.startswith("{") else content)
+    tool = fields(offer.get("function")) or offer
+    return "name" in tool and ("parameters" in tool or "input_schema" in tool)
+
+
+@lru_cache(maxsize=512)
+def _kind(name: str) -> _Kind | None:
+    name = name[:64].lower().replace("_", "").replace("-", "")
+    return next((kind for kind, pattern in _KINDS if pattern.search(name)), None) if name else _Kind.TEXT
+
+
+def _kind_by_keys(part: Fields) -> _Kind | None:
+    if part.get("text") is not None:
+        return _Kind.TEXT
+    if "arguments" in part and "name" in part:
+        return _Kind.CALL
+    if "content" in part:
+        return _Kind.RESULT if names_a_call(part) else _Kind.TEXT
+    return None
+
+
+def _read_wrapped(part: Fields) -> str | Message | Gap:
+    """Gemini, Bedrock and Haystack give a part no type, and wrap it in a key that names one."""
+    for key, inner in part.items():
+        if isinstance(inner, dict) and _kind(key):
+            return read_part(inner | {"type": key})
+    return ""
+
+
+def _is_part(part: object) -> bool:
+    if not isinstance(part, dict) or not part:
+        return False
+    if isinstance(name := part.get("type"), str):
+        kind = _kind(name)
+        return kind is not None and (kind is not _Kind.TEXT or "text" in part or "content" in part)
+    return all(_kind(key) and (key == "text" or isinstance(value, dict)) for key, value in part.items())
+
+
+def _is_audio_file(part: Fields) -> bool:
+    return text(first(part, "modality", "mime_type", "mimeType", "mediaType")).startswith("audio")
+
+
+def _nested_text(words: object) -> str:
+    return text(words.get("value") if isinstance(words, dict) else words)
+
+
+def _call_id(part: Fields) -> str:
+    return text(first(part, *_ID_KEYS, "id"))
+
+
+def _spell_result(result: object) -> str:
+    if isinstance(result, dict) and result.keys() == {"type", "value"}:  # Vercel's envelope
+        result = result["value"]
+    if isinstance(result, list) and result:
+        if all(map(_is_text_block, result)):
+            return read_text(result)
+        if len(result) == 1 and fields(result[0]).keys() == {"json"}:  # Bedrock's envelope
+            result = result[0]["json"]
+    return "" if result is None else result if isinstance(result, str) else to_json(result)
+
+
+def _is_text_block(part: object) -> bool:
+    if not isinstance(part, dict):
+        return False
+    if first(part, *_TYPE_KEYS) in ("text", "input_text"):
+        return isinstance(first(part, "text", "content"), str)
+    return part.keys() == {"text"}
