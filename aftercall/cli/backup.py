@@ -39,7 +39,7 @@ def restore(
 async def _download(client: "Client", file: Path) -> None:
     from rich.filesize import decimal
 
-    from aftercall.clickhouse.backup import backup_file
+    from aftercall import backup_file
 
     verifier, size = backup_file.Verifier(), 0
     with writing(file) as output:

@@ -12,7 +12,7 @@ from aftercall.cli.local import GrpcPort, Host, HttpPort, announce, run
 if TYPE_CHECKING:
     from aftercall.demo.stage import Stage
     from aftercall.schema.settings import Settings
-    from aftercall.wiring.process import Service
+    from aftercall.wiring.process import Running
 
 RealModel = Annotated[
     bool, typer.Option("--real-model", help="Judge 12 calls with the configured model. This spends money.")
@@ -50,7 +50,7 @@ async def _demo(configured: "Settings", real_model: bool) -> None:
             await stopping
 
 
-async def _fill(stage: "Stage", service: "Service") -> None:
+async def _fill(stage: "Stage", service: "Running") -> None:
     from aftercall.cli.client import connect
     from aftercall.demo.seeding import seed
 

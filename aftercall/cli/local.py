@@ -12,7 +12,7 @@ from aftercall.schema.errors import CannotStart, Unavailable
 
 if TYPE_CHECKING:
     from aftercall.schema.settings import Settings
-    from aftercall.wiring.process import Service
+    from aftercall.wiring.process import Running
 
 Host = Annotated[str | None, typer.Option(help="Address to bind. Also AFTERCALL_HOST.")]
 HttpPort = Annotated[int | None, typer.Option(help="Port for ingest, API and dashboard. Also AFTERCALL_HTTP_PORT.")]
@@ -42,7 +42,7 @@ def run(main: Callable[["Settings"], Awaitable[None]], **flags: Any) -> None:
         sys.exit(f"aftercall: {error}")
 
 
-def announce(service: "Service") -> None:
+def announce(service: "Running") -> None:
     settings = service.settings
     judge = f"on: {settings.judge_model} at {settings.openai_base_url.host}"
     lines = {

@@ -1,1 +1,1 @@
-"""The API: Strawberry types, one module a subject, and the REST mirror."""
+"""The API: Strawberry types, one module a subject. Resolvers only call the service layer."""

@@ -1,11 +1,18 @@
-"""Helps to define fields, and to tell which ones a query asks for."""
+"""Helps to define types and fields, and to hand inputs to the service layer."""
 
 import inspect
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import asdict
+from functools import cache
+from typing import Any, Self, cast
 
 import strawberry
-from graphql import FieldNode, FragmentSpreadNode
+from strawberry.types import get_object_definition
+from strawberry.types.base import StrawberryList, StrawberryOptional
+
+from aftercall.service.context import Context
+
+Info = strawberry.Info[Context, None]
 
 
 def described(resolver: Callable[..., Any]) -> Any:
@@ -13,18 +20,46 @@ def described(resolver: Callable[..., Any]) -> Any:
     return strawberry.field(resolver, description=inspect.getdoc(resolver))
 
 
-def names_below(info: strawberry.Info[Any, Any]) -> set[str]:
-    """Of the fields at any depth under this one. `selected_fields` would expand a fragment at each use."""
-    query = info._raw_info
-    names, fragments = set[str](), dict(query.fragments)
-    nodes: list[Any] = [*query.field_nodes]
-    while nodes:
-        node = nodes.pop()
-        if isinstance(node, FragmentSpreadNode):
-            nodes += filter(None, [fragments.pop(node.name.value, None)])
-            continue
-        if isinstance(node, FieldNode):
-            names.add(node.name.value)
-        if node.selection_set:
-            nodes += node.selection_set.selections
-    return names
+def given(input: Any) -> dict[str, Any]:
+    """An input's fields as keyword arguments, without those that were left out or null."""
+    return asdict(input, dict_factory=lambda fields: {k: v for k, v in fields if v is not None}) if input else {}
+
+
+class Mirror:
+    """A type whose plain fields are the attributes of the same names on a value from the service layer.
+
+    Empty text or an empty tuple becomes null where the field allows it. A field named `stored` gets the value itself.
+    """
+
+    @classmethod
+    def of(cls, source: Any, /, **others: Any) -> Self:
+        readers = _readers(cast(Hashable, cls))
+        return cls(**{name: read(source) for name, read in readers.items() if name not in others}, **others)
+
+    @classmethod
+    def or_null(cls, source: Any) -> Self | None:
+        return None if source is None else cls.of(source)
+
+    @classmethod
+    def each(cls, sources: Iterable[Any] | None) -> list[Self]:
+        return [*map(cls.of, sources or ())]
+
+
+@cache
+def _readers(kind: Any) -> dict[str, Callable[[Any], Any]]:
+    def reader(name: str, convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        return lambda source: convert(getattr(source, name))
+
+    plain = (field for field in get_object_definition(kind, strict=True).fields if not field.base_resolver)
+    readers = {field.python_name: reader(field.python_name, _converter(field.type)) for field in plain}
+    return readers | ({"stored": lambda source: source} if "stored" in kind.__dataclass_fields__ else {})
+
+
+def _converter(kind: Any) -> Callable[[Any], Any]:
+    if isinstance(kind, StrawberryOptional):
+        convert = _converter(kind.of_type)
+        return lambda value: None if value in (None, "", ()) else convert(value)
+    if isinstance(kind, StrawberryList):
+        convert = _converter(kind.of_type)
+        return lambda values: [*map(convert, values)]
+    return kind.of if isinstance(kind, type) and issubclass(kind, Mirror) else lambda value: value

@@ -1,18 +1,24 @@
 """Which calls a list or a total is about."""
 
 from datetime import datetime
+from typing import Any
 
 import strawberry
 
-from aftercall.clickhouse.calls.conditions import CallFilter
-from aftercall.graphql import pages
+from aftercall.graphql.fields import Info, given
 from aftercall.schema.errors import Rejected
-from aftercall.schema.experiments import VersionKey
+from aftercall.schema.selection import MAX_SEARCH_LENGTH, CallOutcome, Selection, VersionKey
 from aftercall.schema.session import SessionStatus
-
-_LONGEST_SEARCH = 200
+from aftercall.service.features import scopes
+from aftercall.service.features.scopes import ArmSide, Scope
 
 strawberry.enum(SessionStatus)
+strawberry.enum(ArmSide)
+strawberry.enum(
+    CallOutcome,
+    description="Which of a monitor's or a goal's calls to list. BAD is flagged, unmet, or scored in the lower half of "
+    "the scale. GOOD is judged, and not BAD.",
+)
 
 
 @strawberry.input(description="Every part that is set must hold.")
@@ -28,31 +34,26 @@ class SessionFilter:
     search: str | None = strawberry.field(default=None, description="Text in the transcript, in any case, or an id.")
 
 
-def call_filter(given: SessionFilter | None) -> CallFilter:
-    if given is None:
-        return CallFilter()
-    if len(given.search or "") > _LONGEST_SEARCH:
-        raise Rejected(f"`search` is over the limit of {_LONGEST_SEARCH} characters.")
-    versions = None if given.prompt_version_ids is None else [*map(version_key, given.prompt_version_ids)]
-    if versions and None in versions:
-        raise Rejected("`promptVersionIds` holds something that is not the id of a prompt version.")
-    return CallFilter(
-        started_from=given.started_from,
-        started_before=given.started_before,
-        account_id=given.account_id,
-        versions=None if versions is None else tuple(filter(None, versions)),
-        statuses=None if given.statuses is None else tuple(given.statuses),
-        simulated=given.simulated,
-        goal_name=given.goal_name,
-        goal_met=given.goal_met,
-        search=(given.search or "").strip() or None,
-    )
+@strawberry.input(description="A goal or a monitor, over the calls of every agent, of one, or of an experiment.")
+class ScopeInput:
+    goal_name: str | None = None
+    monitor_id: strawberry.ID | None = None
+    agent_id: strawberry.ID | None = None
+    experiment_id: strawberry.ID | None = strawberry.field(default=None, description="Its window and both its arms.")
+    arm: ArmSide | None = strawberry.field(default=None, description="Only this arm of the experiment.")
 
 
-def version_id(key: VersionKey) -> strawberry.ID:
-    return strawberry.ID(pages.encode((key.agent_id, key.label)))
+def selection(filter: SessionFilter | None) -> Selection:
+    """A field of the filter becomes the part of the selection that has its name."""
+    parts: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given(filter).items()}
+    if len(search := parts.pop("search", "")) > MAX_SEARCH_LENGTH:
+        raise Rejected(f"`search` is over the limit of {MAX_SEARCH_LENGTH} characters.")
+    if "prompt_version_ids" in parts:
+        parts["versions"] = tuple(map(VersionKey.from_id, parts.pop("prompt_version_ids")))
+        if None in parts["versions"]:
+            raise Rejected("`promptVersionIds` holds something that is not the id of a prompt version.")
+    return Selection(**parts, search=search.strip() or None)
 
 
-def version_key(id: str) -> VersionKey | None:
-    parts = pages.decode(id, tuple[str, str])
-    return VersionKey(*parts) if parts else None
+async def scope_of(info: Info, scope: ScopeInput, filter: SessionFilter | None = None) -> Scope:
+    return await scopes.resolve(info.context, selection(filter), **given(scope))

@@ -1,17 +1,14 @@
 """Relay connections with keyset cursors."""
 
-import base64
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import cache
 from typing import Any, Generic, TypeVar
 
 import strawberry
-from pydantic import TypeAdapter
-from pydantic_core import to_json
 
-from aftercall.graphql.context import Info
+from aftercall.graphql.fields import Info
 from aftercall.schema.errors import Rejected
+from aftercall.schema.opaque import decode, encode
 
 Node = TypeVar("Node")
 Row = TypeVar("Row")
@@ -45,10 +42,7 @@ class Page:
     """`position` is the type of what the list is sorted by."""
 
     def __init__(self, info: Info, first: int, after: str | None, position: Any, most: int = MAX_PAGE) -> None:
-        if not 0 <= first <= most:
-            raise Rejected(f"`first` must be between 0 and {most}.")
-        info.context.count_nodes(first)
-        self._first = first
+        self._first = counted(info, first, most)
         self.limit = first + 1
         """The extra row tells whether another page follows."""
         self.after: Any = None if after is None else decode(after, position)
@@ -74,18 +68,9 @@ def _is_position(value: object) -> bool:
     return value is not None and all(part.year in _YEARS for part in parts if isinstance(part, datetime))
 
 
-def encode(value: object) -> str:
-    return base64.urlsafe_b64encode(to_json(value)).decode().rstrip("=")
-
-
-def decode(text: str, kind: Any) -> Any:
-    """None unless `encode` made the text from a value of that kind."""
-    try:
-        return _adapter(kind).validate_json(base64.urlsafe_b64decode(text + "=="))
-    except ValueError:
-        return None
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+def counted(info: Info, first: int, most: int = MAX_PAGE) -> int:
+    """Checks the length that a list is asked for, and charges it to the query."""
+    if not 0 <= first <= most:
+        raise Rejected(f"`first` must be between 0 and {most}.")
+    info.context.count_nodes(first)
+    return first

@@ -18,22 +18,17 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import merge_types
 from strawberry.types import ExecutionContext
 
-from aftercall.graphql.agents import AgentMutations, AgentQueries
-from aftercall.graphql.alert_mutations import AlertMutations
-from aftercall.graphql.alerts import AlertQueries
-from aftercall.graphql.analyzer import AnalyzerMutations, AnalyzerQueries
-from aftercall.graphql.erasure import ErasureMutations
-from aftercall.graphql.experiment_mutations import ExperimentMutations
-from aftercall.graphql.experiments import ExperimentQueries
-from aftercall.graphql.monitor_mutations import MonitorMutations
-from aftercall.graphql.monitors import MonitorQueries
-from aftercall.graphql.reasons import ReasonMutations, ReasonQueries
-from aftercall.graphql.rejudging import RejudgeMutations, RejudgeQueries
-from aftercall.graphql.review_queue import ReviewQueueMutations, ReviewQueueQueries
-from aftercall.graphql.reviews import ReviewMutations
-from aftercall.graphql.runs import RunMutations, RunQueries
-from aftercall.graphql.sessions import SessionQueries
-from aftercall.graphql.versions import VersionMutations, VersionQueries
+from aftercall.graphql.calls.agents import AgentMutations, AgentQueries
+from aftercall.graphql.calls.sessions import SessionMutations, SessionQueries
+from aftercall.graphql.calls.versions import VersionMutations, VersionQueries
+from aftercall.graphql.features.alerts import AlertMutations, AlertQueries
+from aftercall.graphql.features.analyzer import AnalyzerMutations, AnalyzerQueries
+from aftercall.graphql.features.experiments import ExperimentMutations, ExperimentQueries
+from aftercall.graphql.features.monitors import MonitorMutations, MonitorQueries
+from aftercall.graphql.features.reasons import ReasonMutations, ReasonQueries
+from aftercall.graphql.features.review_queue import ReviewQueueMutations, ReviewQueueQueries
+from aftercall.graphql.features.reviews import ReviewMutations
+from aftercall.graphql.features.runs import RunMutations, RunQueries
 from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.times import EPOCH
 
@@ -49,7 +44,6 @@ QUERIES = (
     RunQueries,
     ReasonQueries,
     ReviewQueueQueries,
-    RejudgeQueries,
     AlertQueries,
 )
 MUTATIONS = (
@@ -59,11 +53,10 @@ MUTATIONS = (
     ExperimentMutations,
     AnalyzerMutations,
     RunMutations,
-    ErasureMutations,
+    SessionMutations,
     ReasonMutations,
     ReviewMutations,
     ReviewQueueMutations,
-    RejudgeMutations,
     AlertMutations,
 )
 

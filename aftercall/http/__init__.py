@@ -1,31 +1,31 @@
 """The API's HTTP routes: GraphQL, its REST mirror, and the downloads."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
-from aftercall.clickhouse.engine.database import ONE_THREAD, Backend, Database
-from aftercall.graphql.sessions import RECORDING_PATH
+from aftercall.graphql.calls.sessions import RECORDING_PATH
 from aftercall.http import backup, endpoint, export, labels, recordings, rest
-from aftercall.recordings import Recordings
-from aftercall.schema.settings import Settings
-
-QUERY_SETTINGS: dict[str, str | int] = {
-    **ONE_THREAD,
-    "max_execution_time": 20,
-    "max_memory_usage": 2 << 30,
-    "optimize_move_to_prewhere": 0,  # it takes a tenth of a small query's time, and FINAL leaves it little to move
-}
+from aftercall.schema.selection import Caller
+from aftercall.service.context import Context, Service
 
 
-def routes(backend: Backend, db: Database, settings: Settings, work_queued: Callable[[], None]) -> list[web.RouteDef]:
+def routes(service: Service) -> list[web.RouteDef]:
+    def handler(respond: Callable[[Context, web.Request], Awaitable[web.StreamResponse]]) -> Handler:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            return await respond(await service.context_for(Caller()), request)
+
+        return handle
+
     return [
-        web.post("/graphql", endpoint.handler(db, settings, work_queued)),
-        web.get("/api/agents/{agent_id:.+}/goal-results", partial(rest.respond, db)),
-        web.get("/api/export", partial(export.respond, db), allow_head=False),
-        web.get("/api/reviews/labels.jsonl", partial(labels.respond, db), allow_head=False),
-        web.get(RECORDING_PATH, partial(recordings.respond, db, Recordings(settings)), allow_head=False),
+        web.post("/graphql", handler(endpoint.respond)),
+        web.get("/api/agents/{agent_id:.+}/goal-results", handler(rest.respond)),
+        web.get("/api/export", handler(export.respond), allow_head=False),
+        web.get("/api/reviews/labels.jsonl", handler(labels.respond), allow_head=False),
+        web.get(RECORDING_PATH, handler(recordings.respond), allow_head=False),
         # Any page can make a browser GET from loopback. A POST carries its Origin, which the guard checks.
-        web.post("/api/backup", backup.handler(backend, settings)),
+        web.post("/api/backup", handler(partial(backup.respond, asyncio.Lock()))),
     ]

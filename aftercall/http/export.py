@@ -8,14 +8,13 @@ from typing import Annotated, Literal, Self
 from aiohttp import web
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from aftercall.clickhouse.calls import export
-from aftercall.clickhouse.calls.conditions import CallFilter
-from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.features import monitors
 from aftercall.http.export_formats import FORMATS, Format
 from aftercall.http.responses import attachment, parameters, send
-from aftercall.schema.experiments import VersionKey
+from aftercall.schema.selection import MAX_SEARCH_LENGTH, Selection, VersionKey
 from aftercall.schema.session import SessionStatus
+from aftercall.service.calls import sessions
+from aftercall.service.context import Context
+from aftercall.service.features import monitors
 
 # An open call is not final, and importing it would end it.
 _ENDED = tuple(status for status in SessionStatus if status is not SessionStatus.OPEN)
@@ -53,7 +52,7 @@ class _Parameters(BaseModel):
     before: _Time | None = None
     goal: str | None = None
     verdict: Annotated[Literal["met", "unmet"], _AnyCase] | None = None
-    search: Annotated[str, Field(max_length=200), AfterValidator(str.strip)] | None = None
+    search: Annotated[str, Field(max_length=MAX_SEARCH_LENGTH), AfterValidator(str.strip)] | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -64,9 +63,9 @@ class _Parameters(BaseModel):
         return self
 
     @property
-    def calls(self) -> CallFilter:
+    def calls(self) -> Selection:
         versions = tuple(VersionKey(agent, label) for agent in self.agent or () for label in self.version or ())
-        return CallFilter(
+        return Selection(
             agent_ids=self.agent,
             versions=versions or None,
             statuses=self.status,
@@ -79,15 +78,17 @@ class _Parameters(BaseModel):
         )
 
 
-async def respond(db: Database, request: web.Request) -> web.StreamResponse:
+async def respond(context: Context, request: web.Request) -> web.StreamResponse:
     query = request.query
     given = parameters(_Parameters, {n: query.getall(n) if n in _REPEATABLE else query[n] for n in query})
     format = FORMATS[given.format]
-    return await send(request, attachment(f"calls.{given.format}", format.content_type), _file(db, given.calls, format))
+    return await send(
+        request, attachment(f"calls.{given.format}", format.content_type), _file(context, given.calls, format)
+    )
 
 
-async def _file(db: Database, calls: CallFilter, format: Format) -> AsyncIterator[bytes]:
-    names = {id: monitor.name for id, monitor in (await monitors.current(db)).items()}
+async def _file(context: Context, calls: Selection, format: Format) -> AsyncIterator[bytes]:
+    names = {id: monitor.name for id, monitor in (await monitors.current(context)).items()}
     yield format.head
-    async for page in export.pages(db, calls):
+    async for page in sessions.exported(context, calls):
         yield await asyncio.to_thread(format.write, page, names)

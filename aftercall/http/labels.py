@@ -7,15 +7,12 @@ import orjson
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict
 
-from aftercall.clickhouse.calls import sessions
-from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.features import reviews
 from aftercall.http.responses import attachment, parameters, send
 from aftercall.schema.conversation import Role, Turn
 from aftercall.schema.reviews import Review
 from aftercall.schema.session import Session
-
-_CALLS_PER_READ = 100
+from aftercall.service.context import Context
+from aftercall.service.features import reviews
 
 
 class _Parameters(BaseModel):
@@ -26,34 +23,25 @@ class _Parameters(BaseModel):
     kind: Literal["drawn", "picked"] | None = None
 
 
-async def respond(db: Database, request: web.Request) -> web.StreamResponse:
+async def respond(context: Context, request: web.Request) -> web.StreamResponse:
     wanted = parameters(_Parameters, {name: value for name, value in request.query.items() if value})
-    return await send(request, attachment("labels.jsonl", "application/x-ndjson"), _lines(db, wanted))
+    return await send(request, attachment("labels.jsonl", "application/x-ndjson"), _lines(context, wanted))
 
 
-async def _lines(db: Database, wanted: _Parameters) -> AsyncIterator[bytes]:
-    after = ""
-    while ids := await reviews.calls_with_reviewed_goals(db, after, _CALLS_PER_READ):
-        calls, reviewed = await sessions.load(db, ids), await reviews.of_calls(db, ids)
-        for id in ids:
-            call = calls.get(id)
-            if (
-                call
-                and wanted.agent_id in (None, call.agent_id)
-                and (goals := _goals(call, reviewed.get(id, {}), wanted))
-            ):
-                messages = [*map(_message, call.turns)]
-                row = {"id": id, "source": "reviews", "agent_id": call.agent_id, "messages": messages, "goals": goals}
-                yield orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
-        after = ids[-1]
+async def _lines(context: Context, wanted: _Parameters) -> AsyncIterator[bytes]:
+    async for call, reviewed in reviews.calls_with_reviewed_goals(context):
+        if wanted.agent_id in (None, call.agent_id) and (goals := _goals(call, reviewed, wanted)):
+            messages = [*map(_message, call.turns)]
+            row = {"id": call.id, "source": "reviews", "agent_id": call.agent_id, "messages": messages, "goals": goals}
+            yield orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def _goals(call: Session, reviewed: Mapping[str, Review], wanted: _Parameters) -> list[dict[str, object]]:
-    """Each in the wording that was reviewed. A review of a call that has since grown says nothing of it."""
+    """Each in the wording that was reviewed."""
     goals = []
     for goal in call.goals:
         review = reviewed.get(goal.key)
-        if review and review.digest == call.digest and wanted.goal_name in (None, goal.name):
+        if review and wanted.goal_name in (None, goal.name):
             kind = "drawn" if review.drawn else "picked"
             if wanted.kind in (None, kind):
                 label = {"expected": bool(review.value), "kind": kind}

@@ -2,16 +2,13 @@
 
 from aiohttp import web
 
-from aftercall.clickhouse.calls import sessions
-from aftercall.clickhouse.engine.database import Database
 from aftercall.http.responses import send
-from aftercall.recordings import Recordings
+from aftercall.service.calls import sessions
+from aftercall.service.context import Context
 
 
-async def respond(db: Database, recordings: Recordings, request: web.Request) -> web.StreamResponse:
-    id = request.query.get("session_id", "")
-    # Audio that is resent for an erased call is on disk for a moment, and must not be served.
-    found = await recordings.read(id) if await sessions.load(db, [id]) else None
+async def respond(context: Context, request: web.Request) -> web.StreamResponse:
+    found = await sessions.recording(context, request.query.get("session_id", ""))
     if not found:
         raise web.HTTPNotFound(text="This call has no recording, or it has expired.")
     headers = {"Content-Type": "audio/ogg", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}

@@ -7,12 +7,11 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 from yarl import URL
 
-from aftercall.clickhouse.calls import listing, totals
-from aftercall.clickhouse.calls.conditions import CallFilter
-from aftercall.clickhouse.calls.sessions import Detail
-from aftercall.clickhouse.engine.database import Database
 from aftercall.http.responses import json_response, parameters
+from aftercall.schema.selection import Selection
 from aftercall.schema.session import Session
+from aftercall.service.calls import sessions
+from aftercall.service.context import Context
 
 MAX_LIMIT = 200
 
@@ -23,16 +22,16 @@ class _Parameters(BaseModel):
     account_id: str | None = None
 
 
-async def respond(db: Database, request: web.Request) -> web.Response:
-    return json_response(200, await _goal_results(db, request.match_info["agent_id"], request.rel_url))
+async def respond(context: Context, request: web.Request) -> web.Response:
+    return json_response(200, await _goal_results(context, request.match_info["agent_id"], request.rel_url))
 
 
-async def _goal_results(db: Database, agent_id: str, url: URL) -> dict[str, object]:
+async def _goal_results(context: Context, agent_id: str, url: URL) -> dict[str, object]:
     given = parameters(_Parameters, {name: value for name, value in url.query.items() if value})
     limit, offset = min(given.limit, MAX_LIMIT), given.offset
-    calls = CallFilter(agent_ids=(agent_id,), account_id=given.account_id)
-    listed = listing.page(db, replace(calls, has_goal_verdicts=True), limit, None, Detail.VERDICTS, offset)
-    counts, page = await asyncio.gather(totals.overall(db, calls), listed)
+    calls = Selection(agent_ids=(agent_id,), account_id=given.account_id)
+    listed = sessions.page(context, replace(calls, has_goal_verdicts=True), limit, None, offset)
+    counts, page = await asyncio.gather(sessions.counts(context, calls), listed)
 
     def link(to: int) -> str:
         return str(url.update_query(limit=limit, offset=to))

@@ -14,7 +14,7 @@ class AlertKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class AlertValue:
     calls: int
     """Judged calls in the window. For STALLED, calls that have waited for longer than it."""
     value: float | None = None
@@ -41,7 +41,7 @@ class Alert:
     created_at: datetime
     changed_at: datetime
 
-    def is_breached(self, reading: Reading) -> bool | None:
+    def is_breached(self, reading: AlertValue) -> bool | None:
         """None when there are too few calls to tell."""
         if self.kind is AlertKind.STALLED:
             return reading.calls >= self.min_calls
@@ -77,3 +77,9 @@ class Event:
     @property
     def id(self) -> str:
         return f"{self.alert_id}-{self.number}-{self.kind.lower()}"
+
+
+@dataclass(frozen=True, slots=True)
+class Incident:
+    opened: Event
+    cleared: Event | None = None

@@ -1,15 +1,11 @@
 """Two sets of prompt versions, compared on real calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
+from aftercall.schema.selection import Selection, VersionKey
+
 MAX_ARM_VERSIONS = 20
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class VersionKey:
-    agent_id: str
-    label: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +44,24 @@ class Snapshot:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Experiment:
     id: str
-    name: str
-    description: str
+    name: str = ""
+    description: str = ""
     starts_at: datetime
     ends_at: datetime | None = None
-    arm_a: Arm
-    arm_b: Arm
-    monitor_ids: tuple[str, ...]
-    goal_names: tuple[str, ...]
+    arm_a: Arm = field(default=Arm("A", ()))
+    arm_b: Arm = field(default=Arm("B", ()))
+    monitor_ids: tuple[str, ...] = ()
+    goal_names: tuple[str, ...] = ()
     created_at: datetime
     changes: tuple[Change, ...] = ()
     snapshots: tuple[Snapshot, ...] = ()
+
+    def calls(self, arm: Arm | None = None) -> Selection:
+        """The calls of one arm, or of both."""
+        return Selection(
+            versions=arm.versions if arm else self.arm_a.versions + self.arm_b.versions,
+            started_from=self.starts_at,
+            started_before=self.ends_at,
+            simulated=False,
+            counted=True,
+        )

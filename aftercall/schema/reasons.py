@@ -42,14 +42,27 @@ class Group:
     failures: int
 
 
+@dataclass(frozen=True, slots=True)
+class FailedCall:
+    """Its fields are part of each analysis's stored fingerprint."""
+
+    id: str
+    agent_id: str
+    prompt_version: str
+    started_at: datetime
+    line: str
+    """What went wrong, or why the flag was raised."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Analysis:
     id: str
     topic: str
-    """The same for every analysis of one subject and filter, whatever its dates."""
+    """The same for every analysis of one measure and filter, whatever its dates."""
     fingerprint: str
     """The same only if the model would be asked the same."""
     subject: str
+    """The key of the measure."""
     question: str
     """The goal's name, or the flag's instructions."""
     created_at: datetime

@@ -11,6 +11,7 @@ class Review:
 
     session_id: str
     subject: str
+    """The key of the measure."""
     question: str
     digest: int
     value: float
@@ -22,6 +23,17 @@ class Review:
     def fits(self, question: str, digest: int) -> bool:
         """False once the question is reworded, or a late piece has changed the transcript."""
         return (self.question, self.digest) == (question, digest)
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    """One model, under one version of the prompt, on one wording."""
+
+    id: str
+    model: str
+    question: str
+    judged_count: int
+    yes_count: int
 
 
 class DrawStage(IntEnum):

@@ -1,12 +1,12 @@
 """A call as aftercall keeps it: the conversation, what is asked about it, and the answers so far."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Self
+from typing import NoReturn, Self
 
-from aftercall.schema.conversation import Conversation, Goal
+from aftercall.schema.conversation import Conversation, Goal, Turn
 from aftercall.schema.verdicts import Verdict
 
 
@@ -17,6 +17,19 @@ class SessionStatus(StrEnum):
     FAILED = "FAILED"
     NO_TRANSCRIPT = "NO_TRANSCRIPT"
     NOTHING_TO_JUDGE = "NOTHING_TO_JUDGE"
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadTurns(Sequence[Turn]):
+    """What a listed call has in place of its turns. They can be counted, and any other use fails loudly."""
+
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: object) -> NoReturn:
+        raise TypeError("A listed call has no text. Load it whole first.")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

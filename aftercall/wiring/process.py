@@ -16,7 +16,7 @@ from aftercall.analyzer.judging.gate import NO_KEY
 from aftercall.analyzer.leadership.election import Election, announce_receiver
 from aftercall.analyzer.leadership.leader import Analyzer
 from aftercall.analyzer.loops import retry_forever
-from aftercall.clickhouse.engine.database import ONE_THREAD, Backend, Database
+from aftercall.clickhouse.engine.database import API_SETTINGS, ONE_THREAD, Backend, Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.work import jobs, judging, lease, runs
 from aftercall.receiver import http as receiver
@@ -25,11 +25,12 @@ from aftercall.receiver.ingest import WRITERS, Ingest
 from aftercall.schema.access import Access
 from aftercall.schema.errors import CannotStart, Unavailable
 from aftercall.schema.settings import Settings
+from aftercall.service.context import Service
 from aftercall.wiring import import_preview, listeners
 
 
 @dataclass(frozen=True, slots=True)
-class Service:
+class Running:
     settings: Settings
     url: URL
     grpc_address: str
@@ -39,7 +40,7 @@ class Service:
 
 
 @asynccontextmanager
-async def running(settings: Settings) -> AsyncIterator[Service]:
+async def running(settings: Settings) -> AsyncIterator[Running]:
     """Raises `CannotStart`. On the way out, the listeners drain first and the store closes last."""
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(listeners.listen(settings.host, settings.http_port, "AFTERCALL_HTTP_PORT"))
@@ -58,7 +59,7 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
 
         ingest = Ingest(_pool(stack, backend, WRITERS, **ONE_THREAD), settings, analyzer.pieces_stored)
         stack.push_async_callback(ingest.drain)
-        api_db = _pool(stack, backend, 6, **api.QUERY_SETTINGS)
+        api_db = _pool(stack, backend, 6, **API_SETTINGS)
         health_db = _pool(stack, backend, 1, max_execution_time=listeners.HEALTH_SECONDS)
         backlog, waiting = await asyncio.gather(jobs.backlog(api_db), runs.count_waiting(api_db))
         access = Access(settings)
@@ -67,14 +68,14 @@ async def running(settings: Settings) -> AsyncIterator[Service]:
         routes = [
             *receiver.routes(ingest),
             *dashboard.routes(),
-            *api.routes(backend, api_db, settings, analyzer.work_queued),
+            *api.routes(Service(backend, api_db, ingest.recordings, settings, analyzer.work_queued)),
             *import_preview.routes(api_db, ingest),
             *listeners.operations(health_db),
         ]
         await listeners.serve_http(stack, routes, access, listener)
         _calm_the_collector()
         url = URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
-        yield Service(settings, url, grpc_address, paused_reason, backlog.calls, waiting)
+        yield Running(settings, url, grpc_address, paused_reason, backlog.calls, waiting)
 
 
 @asynccontextmanager

@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack, ExitStack, closing, contextmanager
 from tempfile import TemporaryFile
 from typing import IO
 
-from aftercall.clickhouse.backup import backup_file
-from aftercall.clickhouse.backup.backup_file import Entry, Manifest
+from aftercall import backup_file
+from aftercall.backup_file import Entry, Manifest
 from aftercall.clickhouse.backup.restore import refuse_newer, restoring
 from aftercall.clickhouse.engine.database import Backend, Database
 from aftercall.recordings import Recordings, is_recording

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from graphql import build_client_schema, build_schema, get_introspection_query, lexicographic_sort_schema, print_schema
 
-from aftercall.graphql.pages import encode
+from aftercall.schema.opaque import encode
 from tests.support.api import (
     add_experiment,
     add_monitor,

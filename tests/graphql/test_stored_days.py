@@ -11,16 +11,20 @@ import pytest
 from pydantic import HttpUrl
 
 from aftercall.clickhouse.calls import agents, days, sessions, totals, versions
-from aftercall.clickhouse.calls.conditions import CallFilter
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.engine.server import ServerBackend
-from aftercall.clickhouse.features import failures, review_queue, reviews
+from aftercall.clickhouse.features import review_queue, reviews
 from aftercall.schema.conversation import Goal, Role, Turn
+from aftercall.schema.measures import Measure
 from aftercall.schema.monitors import Check, Monitor, MonitorKind
+from aftercall.schema.selection import Caller, Selection
 from aftercall.schema.session import Session
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.schema.verdicts import Verdict
+from aftercall.service.context import Service
+from aftercall.service.features.review_queue import draw
+from aftercall.service.features.scopes import Scope
 from tests.support.clickhouse import query
 
 HOUR = timedelta(hours=1)
@@ -36,6 +40,8 @@ FLAG = Monitor(
     archived=False,
     created_at=START,
 )
+REFUND = Measure.of_goal("refund")
+MEASURES = (REFUND, Measure.of_monitor(FLAG))
 
 
 def random_call(chance, id, at):
@@ -75,11 +81,12 @@ async def every_total(db, calls):
         await agents.page(db, 10, ""),
         await versions.page_by_agent(db, AGENTS, None, 10, None),
         {id: in_order(row) for id, row in (await totals.by_agent(db, AGENTS, calls)).items()},
-        {id: [*map(in_order, rows)] for id, rows in (await totals.by_goal(db, AGENTS, calls)).items()},
+        {id: [*map(in_order, rows)] for id, rows in (await totals.goal_trends(db, AGENTS, calls)).items()},
         await totals.goal_names(db, AGENTS, calls),
         await totals.activity(db, AGENTS, calls),
-        await totals.by_monitor(db, [FLAG], calls),
-        *[await read(db, one, calls) for read in (failures.count, review_queue.judges) for one in ("refund", FLAG)],
+        await totals.trends(db, MEASURES, calls),
+        await totals.counted_by_day(db, [(), FLAG.agent_ids], calls),
+        *[await review_queue.judges(db, measure, calls) for measure in MEASURES],
     ]
 
 
@@ -102,7 +109,7 @@ def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change
     async def agree():
         since = clock - chance.uniform(0, 72) * HOUR
         ranges = [{}, {"started_from": since}, {"started_before": since}]
-        calls = CallFilter(**chance.choice(ranges), simulated=chance.choice([None, False, True]))
+        calls = Selection(**chance.choice(ranges), simulated=chance.choice([None, False, True]))
         answered = await every_total(db, calls)
         with monkeypatch.context() as patch:
             patch.setattr(days, "of", from_the_calls)
@@ -121,7 +128,7 @@ def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change
             stored.update((call.id, call) for call in new)
             await agree()
             await days.refresh(db, await days.plan(db), version)
-            assert not (await days.of(db, CallFilter())).changed
+            assert not (await days.of(db, Selection())).changed
             await agree()
 
     asyncio.run(run())
@@ -149,11 +156,12 @@ def test_reviews_are_drawn_in_the_order_of_their_hash_across_stored_days(db, cli
     async def draw_all():
         await sessions.save(db, calls, [], 1)
         await days.refresh(db, await days.plan(db), itertools.count(1).__next__)
-        judge = max(await review_queue.judges(db, "refund", CallFilter()), key=lambda judge: judge.calls)
-        queue, drawn = review_queue.Queue("refund", CallFilter(), judge, ("all",)), []
-        while id := await review_queue.draw(db, queue):
-            await reviews.skip(db, id, "goal:refund")
-            drawn.append(id)
+        judge = max(await review_queue.judges(db, REFUND, Selection()), key=lambda judge: judge.judged_count)
+        context = await Service(None, db, None, None, None).context_for(Caller())
+        drawn = []
+        while call := await draw(context, Scope(REFUND, Selection()), judge.id):
+            await reviews.skip(db, call.id, REFUND.key)
+            drawn.append(call.id)
         return judge, drawn
 
     judge, drawn = asyncio.run(draw_all())
@@ -161,7 +169,7 @@ def test_reviews_are_drawn_in_the_order_of_their_hash_across_stored_days(db, cli
         "SELECT arrayStringConcat(arraySort(id -> cityHash64('goal:refund', id), groupArray(id)), ' ') FROM sessions"
     )
     verdicts = {call.id: call.goal_verdicts[0] for call in calls}
-    assert len(drawn) == judge.calls > 10
+    assert len(drawn) == judge.judged_count > 10
     for met in (True, False):
         expected = [
             id

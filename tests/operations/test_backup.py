@@ -17,8 +17,8 @@ from pathlib import Path
 import pytest
 from livekit.protocol.metrics import MetricsRecordingHeader
 
-from aftercall.clickhouse.backup import backup_file
-from aftercall.clickhouse.backup.backup_file import Entry
+from aftercall import backup_file
+from aftercall.backup_file import Entry
 from tests.operations.commands import refusal, succeeds
 from tests.support.api import add_experiment, add_monitor, await_assembly, await_empty_queue, look_up, mutate
 from tests.support.clickhouse import query

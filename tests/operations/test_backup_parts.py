@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aftercall.clickhouse.backup.backup_file import Entry, Manifest, Verifier, pack, unpack
+from aftercall.backup_file import Entry, Manifest, Verifier, pack, unpack
 from aftercall.clickhouse.engine.write_gate import WriteGate
 from aftercall.schema.errors import Rejected, Unavailable
 

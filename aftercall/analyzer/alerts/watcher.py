@@ -8,7 +8,7 @@ import structlog
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import forever
 from aftercall.clickhouse.features import alert_values, alerts, monitors
-from aftercall.schema.alerts import Alert, AlertKind, Event, EventKind, Reading
+from aftercall.schema.alerts import Alert, AlertKind, AlertValue, Event, EventKind
 from aftercall.schema.errors import Unavailable
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.settings import Settings
@@ -41,7 +41,7 @@ async def watch_alerts(writer: CallWriter, settings: Settings, on_event: Callabl
     await forever("Checking alerts", sweep)
 
 
-def next_event(alert: Alert, last: Event | None, reading: Reading | None, monitor: Monitor | None) -> Event | None:
+def next_event(alert: Alert, last: Event | None, reading: AlertValue | None, monitor: Monitor | None) -> Event | None:
     """`reading` is None for an alert that is not watching. Too few calls change nothing: silence is no recovery."""
     is_open = last is not None and last.kind is EventKind.OPENED
     breached = alert.is_breached(reading) if reading else False
@@ -59,7 +59,7 @@ def next_event(alert: Alert, last: Event | None, reading: Reading | None, monito
     )
 
 
-def _summary(alert: Alert, reading: Reading, monitor: Monitor | None) -> str:
+def _summary(alert: Alert, reading: AlertValue, monitor: Monitor | None) -> str:
     window, calls = _plural(alert.window_minutes, "minute"), _plural(reading.calls, "call")
     if reading.value is None:
         return f"{calls} {'has' if reading.calls == 1 else 'have'} waited over {window} for the analyzer."

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, suppress
 
 from clickhouse_connect.driver.binding import quote_identifier
 
-from aftercall.clickhouse.backup.backup_file import FORMAT, Manifest
+from aftercall.backup_file import FORMAT, Manifest
 from aftercall.clickhouse.backup.snapshot import DATA_TABLES
 from aftercall.clickhouse.engine.database import Database, on_cluster
 from aftercall.clickhouse.engine.migrate import (

@@ -1,13 +1,14 @@
 """Which agents there are. One exists once it has a call, a registered version or goals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
 
 from aftercall.clickhouse.calls import days
-from aftercall.clickhouse.calls.conditions import CallFilter, Params
 from aftercall.clickhouse.calls.rollups import CALLS
+from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.selection import Selection
+from aftercall.schema.totals import Agent
 
 ACTIVE = """
     SELECT DISTINCT agent_id FROM sessions FINAL
@@ -24,13 +25,6 @@ SET_UP = """
 """
 
 
-@dataclass(frozen=True, slots=True)
-class Agent:
-    agent_id: str
-    last_call_at: datetime | None = None
-    name: str = ""
-
-
 async def existing(db: Database, ids: Sequence[str]) -> dict[str, bool]:
     """Most are known by a recent call, which is quicker to find."""
     found = set(await db.column("active_agents", str, ACTIVE, ids=ids))
@@ -40,21 +34,21 @@ async def existing(db: Database, ids: Sequence[str]) -> dict[str, bool]:
 
 
 async def load(db: Database, ids: Sequence[str]) -> dict[str, Agent]:
-    return await _find(db, CallFilter(agent_ids=tuple(ids)), len(ids))
+    return await _find(db, Selection(agent_ids=tuple(ids)), len(ids))
 
 
 async def page(db: Database, limit: int, after: str) -> list[Agent]:
     """By id."""
-    found = await _find(db, CallFilter(), limit, after)
+    found = await _find(db, Selection(), limit, after)
     return [found[id] for id in sorted(found)[:limit]]
 
 
-async def _find(db: Database, calls: CallFilter, limit: int, after: str = "") -> dict[str, Agent]:
+async def _find(db: Database, calls: Selection, limit: int, after: str = "") -> dict[str, Agent]:
     bind = Params()
-    where = f"agent_id > {bind(after)}"
-    source = (await days.of(db, calls)).source(CALLS, bind, "last_call", "name", where=where)
+    later = f"agent_id > {bind(after)}"
+    source = (await days.of(db, calls)).source(CALLS, bind, "last_call", "name", only=later)
     found = {a.agent_id: a for a in await db.select("agents", Agent, WITH_CALLS % source, limit=limit, **bind.bound)}
     if len(found) == len(calls.agent_ids or ()) > 0:
         return found
-    ids = await db.column("agents_set_up", str, SET_UP % f"{calls.sql(bind)} AND {where}", limit=limit, **bind.bound)
+    ids = await db.column("agents_set_up", str, SET_UP % f"{where(calls, bind)} AND {later}", limit=limit, **bind.bound)
     return {id: Agent(id) for id in ids} | found

@@ -10,10 +10,13 @@ from datetime import UTC, date, datetime, time, timedelta
 from uuid import UUID
 
 from aftercall.clickhouse.calls import rollups
-from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Params
+from aftercall.clickhouse.calls.measures import its_verdicts
 from aftercall.clickhouse.calls.rollups import Rollup
+from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
-from aftercall.schema.subjects import Subject, subject_key
+from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.schema.measures import Measure
+from aftercall.schema.selection import Selection
 from aftercall.schema.times import EPOCH, now
 
 # Most calls are judged within this long of their start, and so never change a stored figure.
@@ -57,16 +60,16 @@ class Recount:
 class Days:
     """Some calls, by day. Those between `since` and `until` come from the stored days, unless they have `changed`."""
 
-    calls: CallFilter
+    calls: Selection
     since: datetime = EPOCH
     until: datetime = EPOCH
     changed: Collection[date] = ()
     changed_agents: Collection[str] = ()
     """Only these agents' changed days are counted from their calls."""
 
-    def source(self, rollup: Rollup, bind: Params, *columns: str, where: str = "1") -> str:
-        """A subquery with `agent_id`, `day` and those columns, to be summed. `where` may use any key."""
-        calls = f"{self.calls.sql(bind)} AND {where}"
+    def source(self, rollup: Rollup, bind: Params, *columns: str, only: str = "1") -> str:
+        """A subquery with `agent_id`, `day` and those columns, to be summed. `only` may use any key."""
+        calls = f"{where(self.calls, bind)} AND {only}"
         if self.since >= self.until:
             return f"({rollup.count(columns, calls)} {ALL_THREADS})"
         since, until = bind(self.since, TIME), bind(self.until, TIME)
@@ -79,20 +82,16 @@ class Days:
             {rollup.count(columns, f"{calls} AND ({' OR '.join(unstored)})")} {ALL_THREADS * (len(unstored) > 1)}
             UNION ALL
             SELECT agent_id, day, {", ".join(columns)} FROM {rollup.table} FINAL
-            WHERE {_known_to_days(self.calls).sql(bind)} AND {where}
+            WHERE {where(_known_to_days(self.calls), bind)} AND {only}
                 AND day >= toDate({since}) AND until = least({_END_OF_DAY}, {until}) AND NOT ({changed % "day"})
         )"""
 
-    def verdicts(self, subject: Subject, bind: Params, *columns: str) -> str:
-        """As `source`, for the verdicts on a goal, or on a monitor at its current revision."""
-        where = f"measure = {bind(subject_key(subject))}"
-        if not isinstance(subject, str):
-            its_agents = CallFilter(agent_ids=subject.agent_ids or None).sql(bind)
-            where += f" AND question = {bind(subject.question)} AND {its_agents}"
-        return self.source(rollups.VERDICTS, bind, *columns, where=where)
+    def verdicts(self, measure: Measure, bind: Params, *columns: str) -> str:
+        """As `source`, for the verdicts on one measure."""
+        return self.source(rollups.VERDICTS, bind, *columns, only=its_verdicts(measure, bind))
 
 
-async def of(db: Database, calls: CallFilter) -> Days:
+async def of(db: Database, calls: Selection) -> Days:
     if replace(calls, started_from=None, started_before=None) != _known_to_days(calls):
         return Days(calls)
     (state,) = await db.select("stored_days", _State, STATE)
@@ -150,9 +149,9 @@ async def _recount(db: Database, rollup: Rollup, days: list[date], work: Recount
         await db.execute(f"recount {rollup.table}", sql, **bind.bound)
 
 
-def _known_to_days(calls: CallFilter) -> CallFilter:
+def _known_to_days(calls: Selection) -> Selection:
     """Apart from their day, a stored row knows only this much of its calls."""
-    return CallFilter(agent_ids=calls.agent_ids, simulated=calls.simulated)
+    return Selection(agent_ids=calls.agent_ids, simulated=calls.simulated)
 
 
 def _hour(at: datetime) -> datetime:

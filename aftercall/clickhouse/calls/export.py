@@ -7,9 +7,11 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Params
+from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.sessions import COLUMNS
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.schema.selection import Selection
 from aftercall.schema.session import Session
 
 KEYS_PER_READ = 20_000
@@ -26,7 +28,7 @@ class _Key:
     transcript_bytes: int
 
 
-async def pages(db: Database, calls: CallFilter) -> AsyncIterator[list[Session]]:
+async def pages(db: Database, calls: Selection) -> AsyncIterator[list[Session]]:
     """A page may be empty."""
     after = None
     while keys := await _keys(db, calls, after):
@@ -35,14 +37,14 @@ async def pages(db: Database, calls: CallFilter) -> AsyncIterator[list[Session]]
             after = last
 
 
-async def _keys(db: Database, calls: CallFilter, after: _Key | None) -> list[_Key]:
+async def _keys(db: Database, calls: Selection, after: _Key | None) -> list[_Key]:
     """They only mark out the pages, so replaced rows may stay, and only the key's own conditions apply."""
     bind = Params()
-    span = CallFilter(agent_ids=calls.agent_ids, started_from=calls.started_from, started_before=calls.started_before)
+    span = Selection(agent_ids=calls.agent_ids, started_from=calls.started_from, started_before=calls.started_before)
     # The merge takes a block from every part. With small blocks, it reads little past the limit.
     sql = f"""
         SELECT agent_id, started_at, id, transcript_bytes FROM sessions
-        WHERE {span.sql(bind)} AND {_compare(after, ">", ">", bind)} {_IN_KEY_ORDER} LIMIT {KEYS_PER_READ}
+        WHERE {where(span, bind)} AND {_compare(after, ">", ">", bind)} {_IN_KEY_ORDER} LIMIT {KEYS_PER_READ}
         SETTINGS max_block_size = 1024, read_in_order_use_buffering = 0
     """
     return await db.select("export_keys", _Key, sql, **bind.bound)
@@ -57,10 +59,10 @@ def _page_ends(keys: list[_Key]) -> Iterator[_Key]:
             count = size = 0
 
 
-async def _page(db: Database, calls: CallFilter, after: _Key | None, last: _Key) -> list[Session]:
+async def _page(db: Database, calls: Selection, after: _Key | None, last: _Key) -> list[Session]:
     bind = Params()
     inside = f"{_compare(after, '>', '>', bind)} AND {_compare(last, '<', '<=', bind)}"
-    sql = f"SELECT {COLUMNS} FROM sessions FINAL PREWHERE {inside} WHERE {calls.sql(bind)} {_IN_KEY_ORDER}"
+    sql = f"SELECT {COLUMNS} FROM sessions FINAL PREWHERE {inside} WHERE {where(calls, bind)} {_IN_KEY_ORDER}"
     return await db.scan("export_page", Session, sql, **bind.bound)
 
 

@@ -7,9 +7,11 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from aftercall.clickhouse.calls import sessions
-from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Params
-from aftercall.clickhouse.calls.sessions import Detail, Key
+from aftercall.clickhouse.calls.selection import where
+from aftercall.clickhouse.calls.sessions import Key
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.schema.selection import Selection
 from aftercall.schema.session import Session
 from aftercall.schema.times import EPOCH, now
 
@@ -19,19 +21,17 @@ Position = tuple[datetime, str]
 _WINDOWS = (timedelta(hours=2), timedelta(hours=12), timedelta(days=3))
 
 
-async def page(
-    db: Database, calls: CallFilter, limit: int, after: Position | None, detail: Detail, offset: int = 0
-) -> list[Session]:
+async def page(db: Database, calls: Selection, limit: int, after: Position | None, offset: int = 0) -> list[Session]:
     keys: list[Key] = []
     for window in [calls] if offset else windows(calls, after):
         keys += await _keys(db, window, after, f"LIMIT {limit - len(keys):d} OFFSET {offset:d}")
         if len(keys) == limit:
             break
-    return await sessions.load_by_key(db, keys, detail)
+    return await sessions.load_without_text(db, keys)
 
 
 async def page_by_agent(
-    db: Database, agent_ids: Sequence[str], calls: CallFilter, limit: int, after: Position | None, detail: Detail
+    db: Database, agent_ids: Sequence[str], calls: Selection, limit: int, after: Position | None
 ) -> dict[str, list[Session]]:
     found: dict[str, list[Key]] = {id: [] for id in agent_ids}
     for window in windows(calls, after):
@@ -40,12 +40,12 @@ async def page_by_agent(
             for key in await _keys(db, replace(window, agent_ids=short), after, cut):
                 found[key.agent_id].append(key)
     pages = defaultdict(list)
-    for session in await sessions.load_by_key(db, [key for keys in found.values() for key in keys[:limit]], detail):
+    for session in await sessions.load_without_text(db, [key for keys in found.values() for key in keys[:limit]]):
         pages[session.agent_id].append(session)
     return pages
 
 
-def windows(calls: CallFilter, after: Position | None) -> Iterator[CallFilter]:
+def windows(calls: Selection, after: Position | None) -> Iterator[Selection]:
     """The filter's range of time in parts, newest first."""
     newest = max(EPOCH, min(filter(None, (now(), calls.started_before, after[0] if after else None))))
     cuts = [newest - width for width in _WINDOWS if newest - width > (calls.started_from or EPOCH)]
@@ -53,13 +53,13 @@ def windows(calls: CallFilter, after: Position | None) -> Iterator[CallFilter]:
         yield replace(calls, started_from=start, started_before=before)
 
 
-async def _keys(db: Database, calls: CallFilter, after: Position | None, cut: str) -> list[Key]:
+async def _keys(db: Database, calls: Selection, after: Position | None, cut: str) -> list[Key]:
     """From narrow columns alone. Only the page's own transcripts are read afterwards."""
     bind = Params()
-    where = calls.sql(bind)
+    chosen = where(calls, bind)
     if after:
         time = bind(after[0], TIME)
-        where += f" AND started_at <= {time} AND (started_at < {time} OR id < {bind(after[1])})"
-    sql = f"SELECT agent_id, started_at, id FROM sessions FINAL WHERE {where} ORDER BY started_at DESC, id DESC {cut}"
+        chosen += f" AND started_at <= {time} AND (started_at < {time} OR id < {bind(after[1])})"
+    sql = f"SELECT agent_id, started_at, id FROM sessions FINAL WHERE {chosen} ORDER BY started_at DESC, id DESC {cut}"
     narrow = calls.started_from and not calls.search and now() - calls.started_from < _WINDOWS[-1] + _WINDOWS[0]
     return await (db.select if narrow else db.scan)("page_keys", Key, sql, **bind.bound)

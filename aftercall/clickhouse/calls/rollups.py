@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from aftercall.clickhouse.calls.conditions import COUNTS, HAS_GOAL_VERDICTS
+from aftercall.clickhouse.calls.selection import COUNTS, HAS_GOAL_VERDICTS
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
-from enum import StrEnum
 from operator import attrgetter
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.engine.database import Database
-from aftercall.schema.session import Session
+from aftercall.schema.session import Session, UnreadTurns
 
 FIELDS = [field.name for field in fields(Session)]
 COLUMNS = ", ".join(FIELDS)
@@ -33,12 +35,9 @@ class Key:
     id: str
 
 
-class Detail(StrEnum):
-    WHOLE = COLUMNS
-    VERDICTS = f"""{_BUT_THE_TEXT},
-        arrayMap(role -> CAST((role, ''), 'Tuple(role String, text String)'), turns.role) AS turns, '' AS system_prompt
-    """
-    """The turns have no text, and there is no system prompt. Those are most of a call's bytes."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _WithoutText(Session):
+    turns: Annotated[int, AfterValidator(UnreadTurns)] = 0  # type: ignore[assignment]
 
 
 def newest_rows(columns: str, where: str) -> str:
@@ -61,9 +60,10 @@ async def load(db: Database, ids: Collection[str]) -> dict[str, Session]:
     return {session.id: session for session in await load_all(db, ids)}
 
 
-async def load_by_key(db: Database, keys: Sequence[Key], detail: Detail) -> list[Session]:
-    """In the order of the keys."""
-    rows = await db.select("sessions", Session, newest_rows(detail, ROWS_OF), **values_of(keys)) if keys else []
+async def load_without_text(db: Database, keys: Sequence[Key]) -> list[Session]:
+    """In the order of the keys. The turns and the system prompt, which are most of a call's bytes, are not read."""
+    sql = newest_rows(f"{_BUT_THE_TEXT}, length(turns.role) AS turns", ROWS_OF)
+    rows = await db.select("sessions", _WithoutText, sql, **values_of(keys)) if keys else []
     found = {_key(session): session for session in rows}
     return [found[key] for key in map(_key, keys) if key in found]
 

@@ -2,16 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Annotated
-
-from pydantic import Field
 
 from aftercall.clickhouse.calls import days, rollups
-from aftercall.clickhouse.calls.conditions import CallFilter, Params, has_version
-from aftercall.clickhouse.calls.totals import Completion
+from aftercall.clickhouse.calls.selection import has_version
 from aftercall.clickhouse.engine.database import Database
-from aftercall.schema.experiments import VersionKey
+from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.selection import Selection, VersionKey
+from aftercall.schema.totals import Version, VersionPosition
 
 # A prompt with per-call text makes a version a call. Those sort last, so that they bury nothing.
 VERSIONS = """
@@ -47,28 +44,6 @@ CHURNING = """
     GROUP BY agent_id HAVING versions >= 6 AND versions >= 0.7 * uniq(day)
 """
 
-_Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
-Position = tuple[_Int64, _Int64, str]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Version(Completion):
-    label: str
-    derived: bool = False
-    calls: int = 0
-    first_call_at: datetime | None = None
-    last_call_at: datetime | None = None
-    tier: int = 0
-    age: int = 0
-
-    @property
-    def key(self) -> VersionKey:
-        return VersionKey(self.agent_id, self.label)
-
-    @property
-    def position(self) -> Position:
-        return self.tier, self.age, self.label
-
 
 @dataclass(frozen=True, slots=True)
 class _Prompt:
@@ -84,7 +59,7 @@ class _Churn:
 
 
 async def page_by_agent(
-    db: Database, agent_ids: Sequence[str], deployed: bool | None, limit: int, after: Position | None
+    db: Database, agent_ids: Sequence[str], deployed: bool | None, limit: int, after: VersionPosition | None
 ) -> dict[str, list[Version]]:
     """Named versions first, then fingerprints, each newest first."""
     bind = Params()
@@ -129,5 +104,5 @@ async def _versions(db: Database, agent_ids: Collection[str], where: str, bind: 
 
 
 async def _deployed(db: Database, agent_ids: Collection[str], where: str, bind: Params, *columns: str) -> str:
-    counted = await days.of(db, CallFilter(agent_ids=tuple(agent_ids), simulated=False))
-    return counted.source(rollups.VERSIONS, bind, *columns, where=where)
+    counted = await days.of(db, Selection(agent_ids=tuple(agent_ids), simulated=False))
+    return counted.source(rollups.VERSIONS, bind, *columns, only=where)

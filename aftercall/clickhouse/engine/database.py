@@ -1,6 +1,7 @@
 """Runs SQL off the event loop, with bound values and typed rows, on whichever back end it is given."""
 
 import asyncio
+import copy
 import re
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, Self, TypeVar, cast
 
 import orjson
 import pyarrow as pa
@@ -17,7 +18,7 @@ from clickhouse_connect.driver.binding import format_query_value
 from clickhouse_connect.driver.exceptions import OperationalError
 from pydantic import TypeAdapter
 
-from aftercall.schema.errors import Unavailable
+from aftercall.schema.errors import Rejected, Unavailable
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -44,6 +45,12 @@ SETTINGS: dict[str, str | int] = {
 }
 # For small statements, starting threads costs more than they save.
 ONE_THREAD: dict[str, str | int] = {"max_threads": 1, "max_insert_threads": 1}
+API_SETTINGS: dict[str, str | int] = {
+    **ONE_THREAD,
+    "max_execution_time": 20,
+    "max_memory_usage": 2 << 30,
+    "optimize_move_to_prewhere": 0,  # it takes a tenth of a small query's time, and FINAL leaves it little to move
+}
 ALL_THREADS = "SETTINGS max_threads = 0"
 """Ends a SELECT that may read very many calls."""
 _REPLICATED_TABLES = "SELECT table FROM system.replicas WHERE database = currentDatabase()"
@@ -125,12 +132,23 @@ class Database:
         self._settings = {**SETTINGS, **(settings or {})}
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="clickhouse")
         self._connections: dict[int, Connection] = {}
+        self._row_filters = ""
+
+    def with_row_filters(self, conditions: Mapping[str, str], values: Mapping[str, object]) -> Self:
+        """The same pool, for reading only. The engine applies each table's condition wherever a query reads it."""
+        filters = ", ".join(f"{_literal(table)}: {_literal(bind(sql, values))}" for table, sql in conditions.items())
+        narrowed = copy.copy(self)
+        # Without FINAL, a filter could hide a row and show the one that it replaced.
+        narrowed._row_filters = f"\nSETTINGS final = 1, additional_table_filters = {{{filters}}}"
+        return narrowed
 
     async def select(self, name: str, row: type[T], sql: str, /, **values: object) -> list[T]:
         """Rows as instances of `row`, whose fields are the columns."""
         parse = _parser(cast(Hashable, row))
         return await self._run(
-            name, lambda c: c.query(bind(sql, values)), lambda data: [*map(parse, data.splitlines())]
+            name,
+            lambda c: c.query(bind(sql, values) + self._row_filters),
+            lambda data: [*map(parse, data.splitlines())],
         )
 
     async def first(self, name: str, row: type[T], sql: str, /, **values: object) -> T | None:
@@ -146,7 +164,7 @@ class Database:
         return [value for row in rows for value in row.values()]
 
     async def execute(self, name: str, sql: str, /, **values: object) -> None:
-        await self._run(name, lambda c: c.execute(bind(sql, values)), _same)
+        await self._write(name, lambda c: c.execute(bind(sql, values)))
 
     async def insert(self, table: str, rows: Iterable[object]) -> None:
         """Rows are dataclasses or dicts. They are on disk when this returns."""
@@ -178,7 +196,12 @@ class Database:
             connection.close()
 
     async def _insert(self, table: str, format: str, encode: Callable[[], bytes]) -> None:
-        await self._run(f"insert into {table}", lambda c: c.insert(table, format, encode()), _same)
+        await self._write(f"insert into {table}", lambda c: c.insert(table, format, encode()))
+
+    async def _write(self, name: str, work: Callable[[Connection], None]) -> None:
+        if self._row_filters:
+            raise Rejected("This token may only read.")
+        await self._run(name, work, _same)
 
     async def _run(self, name: str, work: Callable[[Connection], Any], decode: Callable[[Any], T]) -> T:
         def run() -> T:

@@ -3,14 +3,16 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Params
-from aftercall.clickhouse.calls.subjects import JudgedCalls
+from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.clickhouse.work import judging
-from aftercall.schema.alerts import Alert, AlertKind, Reading
+from aftercall.schema.alerts import Alert, AlertKind, AlertValue
 from aftercall.schema.jobs import LIVE_RUN
+from aftercall.schema.measures import Measure
 from aftercall.schema.monitors import Monitor
-from aftercall.schema.subjects import is_score
+from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.times import now
 
 # Calls are stored by their start. This bound keeps the cost of a check from growing with the store.
@@ -27,27 +29,27 @@ WITHOUT_PER_KEY = f"""
 """
 
 
-async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> Reading:
+async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> AlertValue:
     start = now() - timedelta(minutes=alert.window_minutes)
     if alert.kind is AlertKind.STALLED:
-        return Reading(await _waiting_since(db, start))
+        return AlertValue(await _waiting_since(db, start))
     # A call with no end marker is known to be over only after the idle time, which may be longer than the window.
     idle_start = start - timedelta(seconds=idle_seconds)
     agent_ids = (alert.agent_id,) if alert.agent_id else None
-    calls = CallFilter(agent_ids=agent_ids, started_from=idle_start - _LONGEST_CALL, simulated=False, counted=True)
+    calls = Selection(agent_ids=agent_ids, started_from=idle_start - _LONGEST_CALL, simulated=False, counted=True)
     bind = Params()
-    if subject := monitor or alert.goal_name:
-        judged = JudgedCalls.of(subject, calls, bind)
-        value, where = f"avgOrNull({judged.value})", judged.where
+    measure = Measure.of_monitor(monitor) if monitor else Measure.of_goal(alert.goal_name) if alert.goal_name else None
+    if measure:
+        value, calls = f"avgOrNull({measure_sql(measure, bind).value})", calls.having(CallOutcome.JUDGED, measure)
     else:
         value = "sum(goals_met) / nullIf(sum(goals_met + goals_unmet), 0)"
-        where = replace(calls, has_goal_verdicts=True).sql(bind)
+        calls = replace(calls, has_goal_verdicts=True)
     sql = f"""
         SELECT count() AS calls, {value} AS value FROM sessions FINAL
-        WHERE {where} AND ended_at >= if(end_marked, {bind(start, TIME)}, {bind(idle_start, TIME)})
+        WHERE {where(calls, bind)} AND ended_at >= if(end_marked, {bind(start, TIME)}, {bind(idle_start, TIME)})
     """
-    (reading,) = await db.select("alert_reading", Reading, sql, **bind.bound)
-    return replace(reading, is_rate=not (monitor and is_score(monitor)))
+    (reading,) = await db.select("alert_reading", AlertValue, sql, **bind.bound)
+    return replace(reading, is_rate=measure is None or measure.is_rate)
 
 
 async def _waiting_since(db: Database, before: datetime) -> int:

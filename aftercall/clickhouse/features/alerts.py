@@ -1,13 +1,13 @@
 """Alert rules, and the events that they have had."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from datetime import datetime
 
-from aftercall.clickhouse.calls.conditions import TIME
 from aftercall.clickhouse.engine.database import Database, columns_of
+from aftercall.clickhouse.engine.params import TIME
 from aftercall.clickhouse.engine.row_versions import BELOW_EVERY_LEADER
-from aftercall.schema.alerts import Alert, Event, EventKind
+from aftercall.schema.alerts import Alert, Event, EventKind, Incident
 
 ALERTS = f"""
     SELECT {columns_of(Alert)} FROM alerts FINAL ORDER BY created_at DESC, id DESC
@@ -31,12 +31,6 @@ INCIDENTS = f"""
         ORDER BY at DESC, alert_id DESC LIMIT {{limit:UInt32}}
     ) ORDER BY at DESC, alert_id DESC
 """
-
-
-@dataclass(frozen=True, slots=True)
-class Incident:
-    opened: Event
-    cleared: Event | None = None
 
 
 async def current(db: Database) -> dict[str, Alert]:

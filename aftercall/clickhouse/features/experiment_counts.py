@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
-from aftercall.clickhouse.calls.conditions import CallFilter, Measure, Params, State, has_version
+from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.calls.selection import has_version, where
 from aftercall.clickhouse.engine.database import Database
-from aftercall.schema.experiments import VersionKey
-from aftercall.schema.monitors import Monitor
+from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.measures import Measure, State
+from aftercall.schema.selection import Selection, VersionKey
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
-    """The calls of one UTC day that stand alike with one subject."""
+class Count:
+    """The calls of one UTC day that stand alike with one measure."""
 
-    subject: int
+    row: int
     """Its place in the list that was asked for. One past the last is the call as a whole, at its worst state."""
     state: State
     in_arm_b: bool
@@ -28,25 +30,25 @@ class Tally:
     last_call: datetime
 
 
-async def tally(
-    db: Database, subjects: Sequence[Monitor | str], calls: CallFilter, arm_b: Sequence[VersionKey]
-) -> list[Tally]:
+async def count(
+    db: Database, measures: Sequence[Measure], calls: Selection, arm_b: Sequence[VersionKey]
+) -> list[Count]:
     bind = Params()
-    measures = [Measure.of(subject, bind) for subject in subjects]
-    states = [measure.state for measure in measures]
-    judges = [measure.judge for measure in measures]
+    expressions = [measure_sql(measure, bind) for measure in measures]
+    states = [measure.state for measure in expressions]
+    judges = [measure.judge for measure in expressions]
     sql = f"""
-        SELECT subject, state, in_arm_b, agent, judge, day, count() AS calls, sum(value) AS total,
+        SELECT row, state, in_arm_b, agent, judge, day, count() AS calls, sum(value) AS total,
             sum(value * value) AS squares, min(started_at) AS first_call, max(started_at) AS last_call
         FROM (
             SELECT {has_version(arm_b, bind)} AS in_arm_b, agent_id AS agent, started_at,
                 toDate(started_at) AS day, [{", ".join([*states, f"greatest({', '.join([*states, '1'])})"])}] AS states,
-                [{", ".join([*(measure.value for measure in measures), "0"])}] AS scores,
+                [{", ".join([*(measure.value for measure in expressions), "0"])}] AS scores,
                 [{", ".join([*judges, "toString(0)"])}] AS judges
-            FROM sessions FINAL WHERE {replace(calls, counted=True).sql(bind)}
+            FROM sessions FINAL WHERE {where(replace(calls, counted=True), bind)}
         )
-        ARRAY JOIN states AS state, scores AS value, judges AS judge, range({len(subjects) + 1}) AS subject
+        ARRAY JOIN states AS state, scores AS value, judges AS judge, range({len(measures) + 1}) AS row
         WHERE state != {State.INELIGIBLE}
-        GROUP BY subject, state, in_arm_b, agent, judge, day ORDER BY day
+        GROUP BY row, state, in_arm_b, agent, judge, day ORDER BY day
     """
-    return await db.scan("tallies", Tally, sql, **bind.bound)
+    return await db.scan("experiment_counts", Count, sql, **bind.bound)

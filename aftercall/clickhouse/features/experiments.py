@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from aftercall.clickhouse.calls.conditions import TIME, CallFilter
 from aftercall.clickhouse.engine.database import Database, columns_of
-from aftercall.schema.experiments import Arm, Experiment
+from aftercall.clickhouse.engine.params import TIME
+from aftercall.schema.experiments import Experiment
 
 SELECT = f"SELECT {columns_of(Experiment)} FROM experiments FINAL"
 PAGE = f"""
@@ -28,14 +28,3 @@ async def save(db: Database, experiment: Experiment) -> None:
 
 async def delete(db: Database, id: str) -> None:
     await db.insert("experiments", [{"id": id, "deleted": 1}])
-
-
-def calls_in(experiment: Experiment, arm: Arm | None = None) -> CallFilter:
-    """The calls of one arm, or of both."""
-    return CallFilter(
-        versions=arm.versions if arm else experiment.arm_a.versions + experiment.arm_b.versions,
-        started_from=experiment.starts_at,
-        started_before=experiment.ends_at,
-        simulated=False,
-        counted=True,
-    )

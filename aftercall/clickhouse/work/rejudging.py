@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Params, judge_id
+from aftercall.clickhouse.calls.measures import judge_id
+from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.features import monitors
+from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.clickhouse.work import judge_models, judging
-from aftercall.clickhouse.work.runs import Candidate, Selection
+from aftercall.clickhouse.work.runs import Candidate, RunPlan
 from aftercall.schema.jobs import MAX_RUN_CALLS
-from aftercall.schema.monitors import Monitor
-from aftercall.schema.subjects import Subject, subject_key
+from aftercall.schema.measures import Measure
+from aftercall.schema.selection import Selection
 from aftercall.schema.times import EPOCH
 
 NOT_QUEUED = "id NOT IN (SELECT session_id FROM jobs FINAL WHERE replaces IS NOT NULL)"
@@ -22,9 +23,9 @@ AGENT_WORDINGS = """
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    calls: CallFilter
-    subject: Subject | None
-    """None for every goal and model monitor."""
+    calls: Selection
+    measures: tuple[Measure, ...]
+    every_goal: bool
     description: str
     """A new wording for the goal, if one is given."""
     judged_before: datetime | None
@@ -37,7 +38,7 @@ class _Wording:
     description: str
 
 
-async def select(db: Database, request: Request, prompt_version: int) -> Selection:
+async def select(db: Database, request: Request, prompt_version: int) -> RunPlan:
     """Calls that another re-judge has queued are left out, so that no verdict is asked for twice."""
     bind = Params()
     models = await judge_models.names(db, (await judging.state(db)).judge_model)
@@ -52,27 +53,22 @@ async def select(db: Database, request: Request, prompt_version: int) -> Selecti
         SELECT id, agent_id, prompt_version, started_at, transcript_bytes, [] AS lacks, length(places) AS own_questions,
             arrayMap(place -> (toString(measures[place]), questions[place]), places) AS asked_again,
             arrayMax(arrayMap(place -> verdicts.judged_at[place], places)) AS replaces
-        FROM sessions FINAL WHERE {replace(request.calls, counted=True).sql(bind)} AND {NOT_QUEUED} AND notEmpty(places)
+        FROM sessions FINAL
+        WHERE {where(replace(request.calls, counted=True), bind)} AND {NOT_QUEUED} AND notEmpty(places)
         ORDER BY started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
     """
-    return Selection(await db.scan("rejudge_candidates", Candidate, sql, **bind.bound))
+    return RunPlan(await db.scan("rejudge_candidates", Candidate, sql, **bind.bound))
 
 
 async def _questions_now(db: Database, request: Request, bind: Params) -> str:
     """For each of the call's verdicts, what would be asked today. It is empty for those that are not to be asked."""
-    subject = request.subject
-    if subject is None:
-        chosen = [
-            monitor for monitor in (await monitors.current(db)).values() if monitor.enabled and monitor.needs_model
-        ]
-    else:
-        chosen = [subject] if isinstance(subject, Monitor) else []
     wordings = await db.select("agent_wordings", _Wording, AGENT_WORDINGS)
     agents_own = _look_up("concat(key, ':', agent)", {w.key: w.description for w in wordings}, "old", bind)
     is_the_agents = "goals.source[indexOf(goals.name, substring(key, 6))] = 'AGENT'"
     goal = bind(request.description) if request.description else f"if({is_the_agents}, {agents_own}, old)"
-    is_chosen_goal = "startsWith(key, 'goal:')" + (f" AND key = {bind(subject_key(subject))}" if subject else "")
-    revision = _look_up("key", {monitor.key: monitor.question for monitor in chosen}, "''", bind)
+    chosen = {measure.key: measure.question for measure in request.measures}
+    is_chosen_goal = f"startsWith(key, 'goal:') AND ({request.every_goal} OR key IN {bind([*chosen], 'Array(String)')})"
+    revision = _look_up("key", chosen, "''", bind)
     return f"""arrayMap(
         (key, old, agent) -> if({is_chosen_goal}, {goal}, {revision}), CAST(measures AS Array(String)),
         CAST(verdicts.question AS Array(String)), arrayWithConstant(length(measures), toString(agent_id))

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
-from aftercall.clickhouse.calls.conditions import TIME, CallFilter, Measure, Params, State
+from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.clickhouse.engine.row_versions import ABOVE_EVERY_LEADER, BELOW_EVERY_LEADER
 from aftercall.clickhouse.privacy.late_rows import drop_erased
 from aftercall.clickhouse.work import jobs
 from aftercall.schema.conversation import Goal
 from aftercall.schema.jobs import MAX_RUN_CALLS, Job, Run, RunKind
-from aftercall.schema.monitors import Monitor
+from aftercall.schema.measures import Measure, State
+from aftercall.schema.selection import Selection
 from aftercall.schema.session import SessionStatus
 from aftercall.schema.times import now
 from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
@@ -43,7 +46,7 @@ class Candidate:
     own_questions: int
     """Its goals and monitors that have no verdict. They ride in the same request."""
     lacks: tuple[int, ...]
-    """The places of the subjects that it has no verdict for."""
+    """The places of the measures that it has no verdict for."""
     asked_again: tuple[tuple[str, str], ...] = ()
     """For a re-judge, the key of each measure and its question as it now is. `own_questions` then counts these."""
     replaces: datetime | None = None
@@ -59,33 +62,33 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class RunPlan:
     """The calls that one run would judge, newest first."""
 
     calls: list[Candidate]
-    subjects: Sequence[Monitor | str] = ()
+    measures: Sequence[Measure] = ()
 
-    def monitors_of(self, call: Candidate) -> list[Monitor]:
-        return [subject for place in call.lacks if not isinstance(subject := self.subjects[place], str)]
+    def lacked_by(self, call: Candidate) -> list[Measure]:
+        return [self.measures[place] for place in call.lacks]
 
     def needs_model(self, call: Candidate) -> bool:
         """Rules alone need no key, and do not set off the call's other questions."""
-        return not call.lacks or sum(not monitor.needs_model for monitor in self.monitors_of(call)) < len(call.lacks)
+        return not call.lacks or any(measure.needs_model for measure in self.lacked_by(call))
 
 
-async def missing(db: Database, calls: CallFilter, subjects: Sequence[Monitor | str]) -> Selection:
+async def missing(db: Database, calls: Selection, measures: Sequence[Measure]) -> RunPlan:
     """Calls that can be judged and lack a verdict on one of these. Those that have failed before come last."""
-    if not subjects:
-        return Selection([])
+    if not measures:
+        return RunPlan([])
     bind = Params()
-    states = ", ".join(Measure.of(subject, bind).state for subject in subjects)
-    lacks = f"arrayFilter((place, state) -> state >= {State.FAILED}, range({len(subjects)}), [{states}])"
-    return Selection(await _candidates(db, calls, "notEmpty(lacks)", bind, lacks), subjects)
+    states = ", ".join(measure_sql(measure, bind).state for measure in measures)
+    lacks = f"arrayFilter((place, state) -> state >= {State.FAILED}, range({len(measures)}), [{states}])"
+    return RunPlan(await _candidates(db, calls.of_agents_in(measures), "notEmpty(lacks)", bind, lacks), measures)
 
 
-async def unqueued(db: Database, calls: CallFilter, status: SessionStatus) -> Selection:
+async def unqueued(db: Database, calls: Selection, status: SessionStatus) -> RunPlan:
     """Calls in that status which no job is going to judge."""
-    return Selection(await _candidates(db, replace(calls, statuses=(status,)), NOT_QUEUED, Params()))
+    return RunPlan(await _candidates(db, replace(calls, statuses=(status,)), NOT_QUEUED, Params()))
 
 
 async def count_waiting(db: Database) -> int:
@@ -97,25 +100,25 @@ async def catch_up(db: Database, keyless_since: datetime) -> None:
     """Queues the newest calls that ended while there was no key. Doing it twice queues the same ones."""
     bind = Params()
     waited = f"updated_at >= {bind(keyless_since, TIME)}"
-    if found := await _candidates(db, CallFilter(statuses=(SessionStatus.PENDING,)), waited, bind):
+    if found := await _candidates(db, Selection(statuses=(SessionStatus.PENDING,)), waited, bind):
         # A subject of its own, so that confirming the rest is not taken for a second click on this run.
-        await start(db, RunKind.WAITING, "first key", Selection(found), id=f"key-{keyless_since:%Y%m%d%H%M%S%f}")
+        await start(db, RunKind.WAITING, "first key", RunPlan(found), id=f"key-{keyless_since:%Y%m%d%H%M%S%f}")
 
 
-async def start(db: Database, kind: RunKind, subject: str, selection: Selection, id: str = "") -> Run:
-    run = Run(id=id or uuid.uuid4().hex, kind=kind, subject=subject, created_at=now(), total=len(selection.calls))
+async def start(db: Database, kind: RunKind, subject: str, plan: RunPlan, id: str = "") -> Run:
+    run = Run(id=id or uuid.uuid4().hex, kind=kind, subject=subject, created_at=now(), total=len(plan.calls))
     queued = [
         Job(
             run_id=run.id,
             session_id=call.id,
             started_at=call.started_at,
             queued_at=run.created_at,
-            monitor_ids=call.monitor_ids or tuple(monitor.id for monitor in selection.monitors_of(call)),
+            monitor_ids=call.monitor_ids or tuple(m.monitor.id for m in plan.lacked_by(call) if m.monitor),
             goals=call.goals,
             replaces=call.replaces,
-            needs_model=selection.needs_model(call),
+            needs_model=plan.needs_model(call),
         )
-        for call in selection.calls
+        for call in plan.calls
     ]
     # The run goes first, so that no job is without a way to cancel it.
     await _save(db, run)
@@ -143,11 +146,11 @@ async def active(db: Database) -> list[Run]:
     return await db.select("active_runs", Run, ACTIVE)
 
 
-async def _candidates(db: Database, calls: CallFilter, where: str, bind: Params, lacks: str = "[]") -> list[Candidate]:
+async def _candidates(db: Database, calls: Selection, only: str, bind: Params, lacks: str = "[]") -> list[Candidate]:
     sql = f"""
         SELECT id, agent_id, prompt_version, started_at, transcript_bytes, {lacks} AS lacks,
             length(goals.name) + length(monitor_ids) - length(verdicts.value) AS own_questions
-        FROM sessions FINAL WHERE {replace(calls, counted=True).sql(bind)} AND {where}
+        FROM sessions FINAL WHERE {where(replace(calls, counted=True), bind)} AND {only}
         ORDER BY status = 'FAILED', started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
     """
     return await db.scan("run_candidates", Candidate, sql, **bind.bound)

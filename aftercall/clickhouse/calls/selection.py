@@ -1,0 +1,86 @@
+"""The one place where a selection becomes SQL, and where reads are narrowed to what their caller may see."""
+
+from collections.abc import Iterable
+
+from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.schema.measures import Measure, State
+from aftercall.schema.selection import Caller, CallOutcome, Selection, VersionKey
+
+# An open call is not final, and a call whose pieces conflict is in no rate.
+COUNTS = "ended AND fault = ''"
+HAS_GOAL_VERDICTS = "(goals_met + goals_unmet > 0)"
+
+_TABLES = "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine != 'View'"
+
+
+async def seen_by(db: Database, caller: Caller) -> Database:
+    """To a caller that is held to one account, every table but those named here is empty, whatever the query."""
+    if caller.account_id is None:
+        return db
+    bind = Params()
+    visible = {"sessions": where(Selection(account_id=caller.account_id), bind), "session_keys": "1"}
+    return db.with_row_filters(dict.fromkeys(await db.column("tables", str, _TABLES), "0") | visible, bind.bound)
+
+
+def where(calls: Selection, bind: Params) -> str:
+    """A condition on a row of `sessions`."""
+    return " AND ".join(f"({part})" for part in _conditions(calls, bind)) or "1"
+
+
+def _conditions(calls: Selection, bind: Params) -> Iterable[str]:
+    if calls.agent_ids is not None:
+        yield f"agent_id IN {bind(calls.agent_ids, 'Array(String)')}"
+    if calls.session_ids is not None:
+        yield f"id IN {bind(calls.session_ids, 'Array(String)')}"
+    if calls.started_from:
+        yield f"started_at >= {bind(calls.started_from, TIME)}"
+    if calls.started_before:
+        yield f"started_at < {bind(calls.started_before, TIME)}"
+    if calls.account_id is not None:
+        yield f"account_id = {bind(calls.account_id)}"
+    if calls.versions is not None:
+        yield has_version(calls.versions, bind)
+    if calls.statuses is not None:
+        yield f"status IN {bind(calls.statuses, 'Array(String)')}"
+    if calls.simulated is not None:
+        yield "simulated" if calls.simulated else "NOT simulated"
+    if calls.counted:
+        yield COUNTS
+    if calls.has_goal_verdicts:
+        yield HAS_GOAL_VERDICTS
+    if calls.goal_name is not None:
+        outcome = {None: None, True: CallOutcome.GOOD, False: CallOutcome.BAD}[calls.goal_met]
+        declared = f"has(goals.name, {bind(calls.goal_name)})"
+        yield where(Selection().having(outcome, Measure.of_goal(calls.goal_name)), bind) if outcome else declared
+    elif calls.goal_met is not None:
+        yield "goals_met > 0" if calls.goal_met else "goals_unmet > 0"
+    if calls.measure:
+        measure, states = measure_sql(calls.measure, bind), bind([*map(int, calls.states)], "Array(UInt8)")
+        yield measure.judged if calls.states == (State.JUDGED,) else f"{measure.state} IN {states}"
+        if calls.value_from is not None:
+            yield f"{measure.value} >= {bind(calls.value_from, 'Float64')}"
+        if calls.value_below is not None:
+            yield f"{measure.value} < {bind(calls.value_below, 'Float64')}"
+    if calls.search:
+        yield _found(calls.search, bind)
+
+
+def _found(search: str, bind: Params) -> str:
+    text = bind(search)
+    # Lowering ASCII alone is far quicker.
+    position = "position(lower(text), lower(%s))" if search.isascii() else "positionCaseInsensitiveUTF8(text, %s)"
+    said = f"text -> {position % text} > 0"
+    return f"id = {text} OR arrayExists({said}, turns.text) OR arrayExists({said}, turns.tool_arguments)"
+
+
+def has_version(versions: Iterable[VersionKey], bind: Params) -> str:
+    """The agent comes first in each term, so that the primary key narrows the read."""
+    labels: dict[str, list[str]] = {}
+    for version in versions:
+        labels.setdefault(version.agent_id, []).append(version.label)
+    terms = (
+        f"agent_id = {bind(id)} AND prompt_version IN {bind(found, 'Array(String)')}" for id, found in labels.items()
+    )
+    return f"({' OR '.join(terms) or '0'})"

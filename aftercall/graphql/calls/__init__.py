@@ -1,0 +1,1 @@
+"""Calls, their agents and their prompt versions."""

@@ -1,0 +1,182 @@
+"""Calls."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import strawberry
+from pydantic import AwareDatetime
+from yarl import URL
+
+from aftercall.graphql.calls import agents
+from aftercall.graphql.calls.spans import Span, spans_page
+from aftercall.graphql.calls.totals import StatusCounts
+from aftercall.graphql.calls.verdicts import Evaluation, Goal, MonitorVerdict
+from aftercall.graphql.calls.versions import PromptVersion
+from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.filters import SessionFilter, selection
+from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.user_errors import DeletePayload
+from aftercall.schema import conversation
+from aftercall.schema import session as domain
+from aftercall.schema.conversation import PLACEHOLDER, Role
+from aftercall.schema.selection import Selection, VersionKey
+from aftercall.schema.session import SessionStatus
+from aftercall.service.calls import sessions as service
+
+if TYPE_CHECKING:
+    from aftercall.graphql.calls.agents import Agent
+
+strawberry.enum(Role)
+
+RECORDING_PATH = "/api/recording"
+
+
+@strawberry.type(description="One message, or one tool call: then `text` is its result and `toolArguments` is JSON.")
+class Turn(Mirror):
+    number: int
+    role: Role
+    text: str
+    tool_name: str | None
+    tool_arguments: str | None
+    tool_failed: bool
+    interrupted: bool
+    latency_ms: float | None = strawberry.field(description="How long the caller waited for this reply.")
+
+
+@strawberry.type(description="Counts are floats, since their sums outgrow GraphQL's 32-bit integers.")
+class TokenUsage(Mirror):
+    input_tokens: float | None
+    output_tokens: float | None
+
+
+@strawberry.type
+class Judging:
+    attempts: int = strawberry.field(description="Spent on the latest request.")
+    last_error: str | None
+    usage: TokenUsage = strawberry.field(description="Of every request made for this call.")
+
+
+@strawberry.type(description="One call or conversation.")
+class Session(Mirror):
+    stored: strawberry.Private[domain.Session]
+    id: strawberry.ID = strawberry.field(description="The id that the client sent.")
+    status: SessionStatus
+    failure: str | None = strawberry.field(description="Why the status is FAILED.")
+    started_at: datetime | None
+    account_id: str | None
+    framework: str | None
+    span_count: int = strawberry.field(description="Distinct spans stored for this call.")
+    tags: list[str]
+    close_reason: str | None
+    simulated: bool
+    provisional: bool = strawberry.field(description="A model trace that names no call. Its id is the trace's.")
+    content_hint: str | None = strawberry.field(description="How to make the client send message content.")
+    evaluations: list[Evaluation]
+
+    async def _turns(self, info: Info) -> Iterable[conversation.Turn]:
+        return whole.turns if (whole := await service.with_text(info.context, self.stored)) else ()
+
+    @strawberry.field
+    def ended_at(self) -> datetime | None:
+        return self.stored.ended_at if self.stored.ended else None
+
+    @strawberry.field
+    def duration_ms(self) -> float | None:
+        return self.stored.duration_ms if self.stored.ended else None
+
+    @strawberry.field
+    async def system_prompt(self, info: Info) -> str | None:
+        whole = await service.with_text(info.context, self.stored)
+        return whole.system_prompt or None if whole else None
+
+    @strawberry.field
+    def agent(self) -> Annotated["Agent", strawberry.lazy(".agents")] | None:
+        return agents.Agent(id=strawberry.ID(self.stored.agent_id)) if self.stored.agent_id else None
+
+    @described
+    def prompt_version(self) -> PromptVersion | None:
+        """Null when the call names two versions, or has no version and no system prompt."""
+        call = self.stored
+        key = VersionKey(call.agent_id, call.prompt_version)
+        return PromptVersion(key=key, fingerprint=call.version_derived) if key.label else None
+
+    @strawberry.field
+    async def transcript(self, info: Info) -> list[Turn]:
+        return [Turn.of(turn, number=number) for number, turn in enumerate(await self._turns(info), 1)]
+
+    @described
+    def recording_url(self) -> str | None:
+        """A path on this server, which needs the API token like any other."""
+        return str(URL(RECORDING_PATH).with_query(session_id=self.id)) if self.stored.has_recording else None
+
+    @described
+    async def masked(self, info: Info) -> bool:
+        """Masking replaced something in the transcript."""
+        return any(PLACEHOLDER.search(turn.text + turn.tool_arguments) for turn in await self._turns(info))
+
+    @strawberry.field
+    def turn_count(self) -> int:
+        return len(self.stored.turns)
+
+    @strawberry.field
+    def goals(self) -> list[Goal]:
+        return [Goal.of(goal, call=self.stored) for goal in self.stored.goals]
+
+    @strawberry.field
+    def monitor_verdicts(self) -> list[MonitorVerdict]:
+        return [MonitorVerdict.of(verdict, session_id=self.id) for verdict in self.stored.monitor_verdicts]
+
+    @described
+    def usage(self) -> TokenUsage:
+        """What the agent's own model used."""
+        return TokenUsage.of(self.stored)
+
+    @strawberry.field
+    def judging(self) -> Judging:
+        call = self.stored
+        usage = TokenUsage(input_tokens=call.judge_input_tokens, output_tokens=call.judge_output_tokens)
+        return Judging(attempts=call.attempts, last_error=call.judge_error or None, usage=usage)
+
+    @described
+    async def spans(self, info: Info, first: int = 100, after: str | None = None) -> Connection[Span]:
+        """By start time, up to 2,000 a page."""
+        return await spans_page(info, self.id, first, after)
+
+
+async def sessions_page(
+    info: Info, calls: Selection, first: int, after: str | None, agent_id: str | None = None
+) -> Connection[Session]:
+    page = Page(info, first, after, tuple[AwareDatetime, str])
+    if agent_id is None:
+        rows = await service.page(info.context, calls, page.limit, page.after)
+    else:
+        rows = await service.page_of_agent(info.context, agent_id, calls, page.limit, page.after) or []
+    return page.of(rows, Session.of, lambda call: (call.started_at, call.id))
+
+
+@strawberry.type
+class SessionQueries:
+    @strawberry.field
+    async def session(self, info: Info, id: strawberry.ID) -> Session | None:
+        return Session.or_null(await service.load(info.context, id))
+
+    @described
+    async def sessions(
+        self, info: Info, filter: SessionFilter | None = None, first: int = 50, after: str | None = None
+    ) -> Connection[Session]:
+        """The calls of every agent, newest first."""
+        return await sessions_page(info, selection(filter), first, after)
+
+    @described
+    async def status_counts(self, info: Info, filter: SessionFilter | None = None) -> StatusCounts:
+        """Every call received, by status."""
+        return StatusCounts.of(await service.counts(info.context, selection(filter)))
+
+
+@strawberry.type
+class SessionMutations:
+    @described
+    async def session_erase(self, info: Info, id: strawberry.ID) -> DeletePayload:
+        """Removes a call with its spans, logs and recording. Whatever arrives later under its id is dropped."""
+        return await DeletePayload.after(info, service.erase(info.context, id))

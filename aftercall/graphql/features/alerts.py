@@ -1,0 +1,177 @@
+"""Alerts, and their incidents."""
+
+from collections.abc import Awaitable
+from datetime import datetime
+
+import strawberry
+from pydantic import AwareDatetime
+from yarl import URL
+
+from aftercall.graphql.features.monitors import Monitor
+from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
+from aftercall.schema import alerts as domain
+from aftercall.schema.alerts import AlertKind, EventKind
+from aftercall.service.features import alerts as service
+
+strawberry.enum(AlertKind, description="A completion rate, a monitor's rate or mean, or calls left waiting.")
+
+
+@strawberry.type(description="Something that an alert had to tell, and how its webhook fared.")
+class AlertEvent(Mirror):
+    id: strawberry.ID = strawberry.field(description="The `webhook-id` header, the same on every try.")
+    at: datetime
+    summary: str
+    value: float | None
+    calls: int
+    attempts: int
+    delivered_at: datetime | None
+    error: str | None = strawberry.field(description="Why the last try failed.")
+
+
+@strawberry.type
+class AlertReading(Mirror):
+    value: float | None = strawberry.field(description="A rate from 0 to 1, or a mean score. Null for STALLED.")
+    calls: int = strawberry.field(description="Judged in the window. For STALLED, waiting for longer than it.")
+    breached: bool | None = strawberry.field(description="Null when there are too few calls to tell.")
+
+
+@strawberry.type
+class Incident(Mirror):
+    stored: strawberry.Private[domain.Incident]
+    opened: AlertEvent
+    cleared: AlertEvent | None
+
+    @described
+    def number(self) -> int:
+        """From 1, for each alert."""
+        return self.stored.opened.number
+
+    @strawberry.field
+    async def alert(self, info: Info) -> "Alert | None":
+        return Alert.or_null((await service.current(info.context)).get(self.stored.opened.alert_id))
+
+
+@strawberry.type
+class Alert(Mirror):
+    stored: strawberry.Private[domain.Alert]
+    id: strawberry.ID
+    name: str
+    kind: AlertKind
+    agent_id: strawberry.ID | None = strawberry.field(description="Null for every agent.")
+    goal_name: str | None = strawberry.field(description="Null for every goal.")
+    below: float | None
+    above: float | None
+    window_minutes: int
+    min_calls: int
+    enabled: bool
+    created_at: datetime
+
+    @described
+    def webhook_host(self) -> str:
+        """The rest of the URL is a secret, and is never shown."""
+        return URL(self.stored.webhook_url).host or ""
+
+    @strawberry.field
+    async def monitor(self, info: Info) -> Monitor | None:
+        return await Monitor.by_id(info, self.stored.monitor_id)
+
+    @described
+    async def firing(self, info: Info) -> bool:
+        """It has an open incident."""
+        last = (await service.latest_events(info.context)).get(self.id)
+        return last is not None and last.kind is EventKind.OPENED
+
+    @described
+    async def reading(self, info: Info) -> AlertReading:
+        """Its figure now. Incidents follow on the next sweep."""
+        value = await service.value_of(info.context, self.stored)
+        return AlertReading.of(value, breached=self.stored.is_breached(value))
+
+    @strawberry.field
+    async def last_test(self, info: Info) -> AlertEvent | None:
+        return AlertEvent.or_null((await service.latest_events(info.context, tests=True)).get(self.id))
+
+
+@strawberry.type
+class AlertQueries:
+    @strawberry.field
+    async def alert(self, info: Info, id: strawberry.ID) -> Alert | None:
+        return Alert.or_null((await service.current(info.context)).get(id))
+
+    @described
+    async def alerts(self, info: Info) -> list[Alert]:
+        """Newest first. There are at most 100."""
+        known = await service.current(info.context)
+        info.context.count_nodes(len(known))
+        return Alert.each(known.values())
+
+    @described
+    async def incidents(
+        self, info: Info, alert_id: strawberry.ID | None = None, first: int = 50, after: str | None = None
+    ) -> Connection[Incident]:
+        """Newest first."""
+        page = Page(info, first, after, tuple[AwareDatetime, str])
+        rows = await service.incidents(info.context, alert_id, page.limit, page.after)
+        return page.of(rows, Incident.of, lambda incident: (incident.opened.at, incident.opened.alert_id))
+
+
+@strawberry.input(description="Fires when the figure over the window is under `below`, or over `above`. Give one.")
+class AlertCreateInput:
+    name: str
+    kind: AlertKind | None = strawberry.field(default=None, description="MONITOR if one is named, or else GOAL.")
+    agent_id: strawberry.ID | None = strawberry.field(default=None, description="Every agent when left out.")
+    goal_name: str | None = strawberry.field(default=None, description="Every goal when left out.")
+    monitor_id: strawberry.ID | None = None
+    below: float | None = strawberry.field(default=None, description="A rate from 0 to 1, or a score.")
+    above: float | None = None
+    window_minutes: int = strawberry.field(description="For STALLED, how long a call may wait to be judged.")
+    min_calls: int = strawberry.field(description="Judged calls needed to tell. For STALLED, waiting calls to fire.")
+    webhook_url: str
+
+
+@strawberry.input(description="What is left out stays as it is. What an alert watches cannot change.")
+class AlertUpdateInput:
+    name: str | None = None
+    below: float | None = None
+    above: float | None = None
+    window_minutes: int | None = None
+    min_calls: int | None = None
+    webhook_url: str | None = None
+    enabled: bool | None = strawberry.field(default=None, description="Turning it off clears its open incident.")
+
+
+@strawberry.type
+class AlertPayload:
+    alert: Alert | None
+    signing_secret: str | None = strawberry.field(description="Verifies its webhooks. Only `alertCreate` shows it.")
+    user_errors: list[UserError]
+
+
+async def _payload(info: Info, change: Awaitable[domain.Alert], *, with_secret: bool = False) -> AlertPayload:
+    alert, errors = await attempt(info, change)
+    secret = alert.signing_secret if alert and with_secret else None
+    return AlertPayload(alert=Alert.or_null(alert), signing_secret=secret, user_errors=errors)
+
+
+@strawberry.type
+class AlertMutations:
+    @strawberry.field
+    async def alert_create(self, info: Info, input: AlertCreateInput) -> AlertPayload:
+        return await _payload(info, service.create(info.context, **given(input)), with_secret=True)
+
+    @described
+    async def alert_update(self, info: Info, id: strawberry.ID, input: AlertUpdateInput) -> AlertPayload:
+        """Webhooks that are still waiting go to the new URL."""
+        return await _payload(info, service.update(info.context, id, **given(input)))
+
+    @described
+    async def alert_test(self, info: Info, id: strawberry.ID) -> AlertPayload:
+        """Sends one test webhook, with no retry. `lastTest` tells how it went."""
+        return await _payload(info, service.send_test(info.context, id))
+
+    @described
+    async def alert_delete(self, info: Info, id: strawberry.ID) -> DeletePayload:
+        """Its incidents go with it, and nothing more is sent."""
+        return await DeletePayload.after(info, service.delete(info.context, id))

@@ -1,0 +1,83 @@
+"""How judging is going, and the calls that it has left behind."""
+
+from datetime import datetime
+
+import strawberry
+
+from aftercall.graphql.features.runs import JudgeRun, JudgeRunPayload, RunPreview
+from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.service.features import runs as service
+
+
+@strawberry.type
+class JudgeSpending(Mirror):
+    requests: int
+    input_tokens: float
+    output_tokens: float
+
+
+@strawberry.type
+class AnalyzerStatus(Mirror):
+    paused_reason: str | None = strawberry.field(
+        description="Why nothing is being judged (no key, bad key, no credit, budget reached, no leader), or null."
+    )
+    judge_model: str | None = strawberry.field(description="Null when no key is set.")
+    leader: str | None = strawberry.field(description="The process that assembles and judges, or null if none does.")
+
+    @described
+    async def backlog(self, info: Info) -> int:
+        """Calls in the judge's queue."""
+        return (await service.backlog(info.context)).calls
+
+    @strawberry.field
+    async def oldest_queued_at(self, info: Info) -> datetime | None:
+        return (await service.backlog(info.context)).oldest_queued_at
+
+    @described
+    async def waiting_calls(self, info: Info) -> int:
+        """Pending calls that are in no queue. They wait for a key or `waitingCallsJudge`."""
+        return await service.count_waiting(info.context)
+
+    @described
+    async def waiting_preview(self, info: Info) -> RunPreview:
+        """What `waitingCallsJudge` would do."""
+        return RunPreview.of(await service.preview(info.context, await service.waiting_calls(info.context)))
+
+    @described
+    async def retry_preview(self, info: Info, agent_id: strawberry.ID | None = None) -> RunPreview:
+        """What `failedCallsRetry` would do."""
+        return RunPreview.of(await service.preview(info.context, await service.failed_calls(info.context, agent_id)))
+
+    @described
+    async def spent_today(self, info: Info) -> JudgeSpending:
+        """Since midnight UTC."""
+        return JudgeSpending.of(await service.spent_today(info.context))
+
+    @strawberry.field
+    async def active_runs(self, info: Info) -> list[JudgeRun]:
+        return JudgeRun.each(await service.active(info.context))
+
+
+@strawberry.type
+class AnalyzerQueries:
+    @strawberry.field
+    async def analyzer(self, info: Info) -> AnalyzerStatus:
+        return AnalyzerStatus.of(await service.analyzer_status(info.context))
+
+
+@strawberry.type
+class AnalyzerMutations:
+    @described
+    async def session_retry(self, info: Info, id: strawberry.ID) -> JudgeRunPayload:
+        """Gives a failed call 3 more attempts."""
+        return await JudgeRunPayload.after(info, service.retry_one(info.context, id))
+
+    @described
+    async def failed_calls_retry(self, info: Info, agent_id: strawberry.ID | None = None) -> JudgeRunPayload:
+        """Retries the newest 5,000 failed calls, of one agent or of all."""
+        return await JudgeRunPayload.after(info, service.retry_failed(info.context, agent_id))
+
+    @described
+    async def waiting_calls_judge(self, info: Info) -> JudgeRunPayload:
+        """Judges the newest 5,000 calls that are pending and in no queue."""
+        return await JudgeRunPayload.after(info, service.judge_waiting(info.context))

@@ -1,0 +1,230 @@
+"""Experiments."""
+
+from collections.abc import Awaitable
+from datetime import datetime
+from enum import Enum
+from typing import Any, Self
+
+import strawberry
+from pydantic import AwareDatetime
+
+from aftercall.graphql.calls.versions import PromptVersion
+from aftercall.graphql.features.monitors import Monitor
+from aftercall.graphql.features.results import ExperimentResult
+from aftercall.graphql.features.runs import JudgeRun, RunPreview
+from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
+from aftercall.schema import experiments as domain
+from aftercall.schema.measures import State
+from aftercall.schema.selection import VersionKey
+from aftercall.service.features import experiments as service
+from aftercall.service.features import results, runs
+from aftercall.stats import ExperimentVerdict
+
+
+@strawberry.enum
+class ExperimentStatus(Enum):
+    RUNNING = "RUNNING"
+    CONCLUDED = "CONCLUDED"
+
+
+@strawberry.type
+class Arm(Mirror):
+    experiment: strawberry.Private[domain.Experiment]
+    stored: strawberry.Private[domain.Arm]
+    label: str
+
+    @strawberry.field
+    def prompt_versions(self) -> list[PromptVersion]:
+        return [PromptVersion(key=key) for key in self.stored.versions]
+
+    @described
+    async def session_count(self, info: Info) -> int:
+        """Its calls inside the window."""
+        return (await results.of(info.context, self.experiment)).whole_calls(self.stored).eligible
+
+    @described
+    async def next_run_calls(self, info: Info) -> int:
+        """Its share of `coverage.nextRunCalls`. Newest first can favour one arm."""
+        calls = (await service.missing_calls(info.context, self.experiment)).calls
+        return sum(VersionKey(call.agent_id, call.prompt_version) in self.stored.versions for call in calls)
+
+
+@strawberry.type
+class ExperimentCoverage:
+    experiment: strawberry.Private[domain.Experiment]
+    weakest: float | None = strawberry.field(description="The lowest coverage of any arm in any row.")
+    unjudged_calls: int = strawberry.field(description="Calls that lack a verdict from an attached monitor or goal.")
+    unjudgeable_calls: int = strawberry.field(description="Those of them that no run can help, as with no transcript.")
+
+    @described
+    async def next_run_calls(self, info: Info) -> int:
+        """What one run of Evaluate missing calls would do now."""
+        return len((await service.missing_calls(info.context, self.experiment)).calls)
+
+    @strawberry.field
+    async def next_run_judge_runs(self, info: Info) -> int:
+        return sum(len(call.lacks) for call in (await service.missing_calls(info.context, self.experiment)).calls)
+
+    @described
+    async def next_run(self, info: Info) -> RunPreview:
+        """The same run, with its requests, tokens and cost."""
+        return RunPreview.of(
+            await runs.preview(info.context, await service.missing_calls(info.context, self.experiment))
+        )
+
+
+@strawberry.type(description="Trying several starts, arms or monitors finds false winners, so changes stay on show.")
+class ExperimentChange(Mirror):
+    at: datetime
+    description: str
+
+
+@strawberry.type
+class SnapshotRow(Mirror):
+    name: str
+    verdict: ExperimentVerdict
+    summary: str
+    gap: float | None
+    p_value: float | None
+    judged_a: int
+    judged_b: int
+
+
+@strawberry.type(description="The results at one conclusion. Later verdicts may move the live ones.")
+class ExperimentSnapshot(Mirror):
+    at: datetime
+    rows: list[SnapshotRow]
+
+
+@strawberry.type
+class Experiment(Mirror):
+    stored: strawberry.Private[domain.Experiment]
+    id: strawberry.ID
+    name: str
+    description: str | None
+    status: ExperimentStatus
+    starts_at: datetime
+    ends_at: datetime | None
+    created_at: datetime
+    arm_a: Arm
+    arm_b: Arm
+    goal_names: list[str]
+    changes: list[ExperimentChange]
+    snapshots: list[ExperimentSnapshot]
+
+    @classmethod
+    def of(cls, stored: domain.Experiment, /, **_: Any) -> Self:
+        a, b = (Arm.of(arm, experiment=stored) for arm in (stored.arm_a, stored.arm_b))
+        status = ExperimentStatus.CONCLUDED if stored.ends_at else ExperimentStatus.RUNNING
+        return super().of(stored, status=status, arm_a=a, arm_b=b)
+
+    @strawberry.field
+    async def monitors(self, info: Info) -> list[Monitor]:
+        return Monitor.each(m.monitor for m in await results.measures_of(info.context, self.stored) if m.monitor)
+
+    @described
+    async def results(self, info: Info) -> list[ExperimentResult]:
+        """One row for each monitor, then one for each goal."""
+        return ExperimentResult.each((await results.of(info.context, self.stored)).rows())
+
+    @strawberry.field
+    async def coverage(self, info: Info) -> ExperimentCoverage:
+        found = await results.of(info.context, self.stored)
+        calls = found.whole_calls()
+        return ExperimentCoverage(
+            experiment=self.stored,
+            weakest=found.weakest_coverage(),
+            unjudged_calls=calls.eligible - calls.judged,
+            unjudgeable_calls=calls.count(State.UNJUDGEABLE),
+        )
+
+    @described
+    async def latest_run(self, info: Info) -> JudgeRun | None:
+        """The latest run of Evaluate missing calls."""
+        return JudgeRun.or_null(await runs.latest(info.context, self.id))
+
+
+@strawberry.type
+class ExperimentQueries:
+    @described
+    async def experiments(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Experiment]:
+        """Newest first."""
+        page = Page(info, first, after, tuple[AwareDatetime, str])
+        rows = await service.page(info.context, page.limit, page.after)
+        return page.of(rows, Experiment.of, lambda experiment: (experiment.created_at, experiment.id))
+
+    @strawberry.field
+    async def experiment(self, info: Info, id: strawberry.ID) -> Experiment | None:
+        return Experiment.or_null(await service.load(info.context, id))
+
+
+@strawberry.input
+class ArmInput:
+    prompt_version_ids: list[strawberry.ID]
+    label: str | None = None
+
+
+@strawberry.input
+class ExperimentCreateInput:
+    name: str
+    arm_a: ArmInput
+    arm_b: ArmInput
+    description: str | None = None
+    starts_at: datetime | None = strawberry.field(default=None, description="Now, unless back-dated.")
+    monitor_ids: list[strawberry.ID] | None = None
+    goal_names: list[str] | None = None
+
+
+@strawberry.input(description="What is left out stays as it is.")
+class ExperimentUpdateInput:
+    name: str | None = None
+    arm_a: ArmInput | None = None
+    arm_b: ArmInput | None = None
+    description: str | None = None
+    starts_at: datetime | None = None
+    monitor_ids: list[strawberry.ID] | None = None
+    goal_names: list[str] | None = None
+
+
+@strawberry.type
+class ExperimentPayload:
+    experiment: Experiment | None
+    user_errors: list[UserError]
+
+
+async def _payload(info: Info, change: Awaitable[domain.Experiment]) -> ExperimentPayload:
+    experiment, errors = await attempt(info, change)
+    return ExperimentPayload(experiment=Experiment.or_null(experiment), user_errors=errors)
+
+
+@strawberry.type
+class ExperimentMutations:
+    @strawberry.mutation
+    async def experiment_create(self, info: Info, input: ExperimentCreateInput) -> ExperimentPayload:
+        return await _payload(info, service.create(info.context, **given(input)))
+
+    @strawberry.mutation
+    async def experiment_update(self, info: Info, id: strawberry.ID, input: ExperimentUpdateInput) -> ExperimentPayload:
+        return await _payload(info, service.update(info.context, id, **given(input)))
+
+    @described
+    async def experiment_conclude(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
+        """Ends the window now, and keeps a snapshot of the results."""
+        return await _payload(info, service.conclude(info.context, id))
+
+    @described
+    async def experiment_reopen(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
+        """Clears the end, so calls that started meanwhile count too."""
+        return await _payload(info, service.reopen(info.context, id))
+
+    @described
+    async def experiment_evaluate_missing(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
+        """Starts the run that `coverage.nextRun` previews. Follow it with `latestRun`."""
+        return await _payload(info, service.evaluate_missing(info.context, id))
+
+    @described
+    async def experiment_delete(self, info: Info, id: strawberry.ID) -> DeletePayload:
+        """Removes the experiment and stops its run. Calls, monitors and verdicts stay."""
+        return await DeletePayload.after(info, service.delete(info.context, id))

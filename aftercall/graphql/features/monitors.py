@@ -1,0 +1,248 @@
+"""Monitors, and what they found."""
+
+from collections.abc import Awaitable
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+import strawberry
+from pydantic import AwareDatetime
+
+from aftercall.graphql.calls import sessions, verdicts
+from aftercall.graphql.features.runs import JudgeRun, JudgeRunPayload, RunPreview
+from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.filters import SessionFilter, selection
+from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.schema import monitors as domain
+from aftercall.schema.conversation import Role
+from aftercall.schema.measures import Measure
+from aftercall.schema.monitors import MonitorKind, RuleKind
+from aftercall.schema.selection import CallOutcome
+from aftercall.service.features import monitors as service
+from aftercall.service.features import runs
+
+if TYPE_CHECKING:
+    from aftercall.graphql.calls.sessions import Session
+    from aftercall.graphql.calls.verdicts import MonitorVerdict
+
+strawberry.enum(MonitorKind)
+strawberry.enum(RuleKind)
+
+
+@strawberry.type
+class Rule(Mirror):
+    kind: RuleKind
+    phrases: list[str]
+    speaker: Role | None
+    tool_name: str | None
+    limit: float | None = strawberry.field(description="Seconds, or a count of interruptions.")
+
+    @classmethod
+    def of(cls, rule: domain.Rule, /, **_: Any) -> Self:
+        return super().of(rule, limit=rule.limit if rule.kind.has_limit else None)
+
+
+@strawberry.interface(description="What a monitor asks.")
+class Check(Mirror):
+    revision: int
+    kind: MonitorKind
+    instructions: str | None
+    scale_min: float | None
+    scale_max: float | None
+    rule: Rule | None
+
+    @classmethod
+    def of(cls, monitor: domain.Monitor, /, **_: Any) -> Self:
+        check, scored = monitor.check, monitor.check.kind is MonitorKind.SCORE
+        scale = {"scale_min": check.scale_min if scored else None, "scale_max": check.scale_max if scored else None}
+        return super().of(
+            monitor, kind=check.kind, instructions=check.instructions or None, rule=Rule.or_null(check.rule), **scale
+        )
+
+
+@strawberry.type
+class MonitorRevision(Check):
+    pass
+
+
+@strawberry.interface
+class MonitorCounts(Mirror):
+    session_count: int = strawberry.field(description="All ended calls of its agents, judged or not.")
+    judged_count: int = strawberry.field(description="Those with a verdict at the current revision.")
+    affected_count: int | None = strawberry.field(description="Null for a score.")
+    affected_rate: float | None = strawberry.field(description="Of `sessionCount`. Null before the first verdict.")
+    mean_score: float | None = strawberry.field(description="Over the judged calls. Null but for a score.")
+
+
+@strawberry.type(description="The calls that started on one UTC day. A day with none is left out.")
+class MonitorDay(MonitorCounts):
+    day: date
+
+
+@strawberry.type
+class MonitorSummary(MonitorCounts):
+    days: list[MonitorDay]
+
+
+@strawberry.type
+class Monitor(Check):
+    stored: strawberry.Private[domain.Monitor]
+    id: strawberry.ID
+    name: str
+    agent_ids: list[strawberry.ID] | None = strawberry.field(description="Null for all agents.")
+    enabled: bool
+    archived: bool
+    created_at: datetime
+
+    @classmethod
+    async def by_id(cls, info: Info, id: str) -> Self | None:
+        return cls.or_null((await service.current(info.context)).get(id))
+
+    @described
+    async def revisions(self, info: Info) -> list[MonitorRevision]:
+        """Newest first."""
+        return MonitorRevision.each(await service.revisions(info.context, self.id))
+
+    @strawberry.field
+    async def summary(self, info: Info, filter: SessionFilter | None = None) -> MonitorSummary:
+        return MonitorSummary.of(
+            await service.summary(info.context, Measure.of_monitor(self.stored), selection(filter))
+        )
+
+    @described
+    async def sessions(
+        self,
+        info: Info,
+        outcome: CallOutcome = CallOutcome.BAD,
+        filter: SessionFilter | None = None,
+        first: int = 50,
+        after: str | None = None,
+    ) -> Connection[Annotated["Session", strawberry.lazy("aftercall.graphql.calls.sessions")]]:
+        """Its affected calls, unless another outcome is asked for. Newest first."""
+        calls = selection(filter).having(outcome, Measure.of_monitor(self.stored))
+        return await sessions.sessions_page(info, calls, first, after)
+
+    @described
+    async def missing_preview(self, info: Info, filter: SessionFilter | None = None) -> RunPreview:
+        """What `monitorEvaluateMissing` would do."""
+        plan = await runs.missing(info.context, selection(filter), (Measure.of_monitor(self.stored),))
+        return RunPreview.of(await runs.preview(info.context, plan))
+
+    @strawberry.field
+    async def latest_run(self, info: Info) -> JudgeRun | None:
+        return JudgeRun.or_null(await runs.latest(info.context, self.id))
+
+
+@strawberry.type
+class MonitorQueries:
+    @strawberry.field
+    async def monitor(self, info: Info, id: strawberry.ID) -> Monitor | None:
+        return await Monitor.by_id(info, id)
+
+    @described
+    async def monitors(
+        self, info: Info, archived: bool = False, first: int = 50, after: str | None = None
+    ) -> Connection[Monitor]:
+        """Newest first."""
+        page = Page(info, first, after, tuple[AwareDatetime, str])
+        known = (await service.current(info.context)).values()
+        listed = [m for m in known if m.archived == archived and (not page.after or _position(m) < page.after)]
+        return page.of(listed, Monitor.of, _position)
+
+
+def _position(monitor: domain.Monitor) -> tuple[datetime, str]:
+    return monitor.created_at, monitor.id
+
+
+@strawberry.input
+class RuleInput:
+    kind: RuleKind
+    phrases: list[str] | None = strawberry.field(default=None, description="PHRASE_SAID: any of these, in any case.")
+    speaker: Role | None = strawberry.field(default=None, description="PHRASE_SAID: USER or ASSISTANT, else both.")
+    tool_name: str | None = strawberry.field(default=None, description="TOOL_…: this tool, else any.")
+    limit: float | None = strawberry.field(default=None, description="…_OVER: seconds, or a count of interruptions.")
+
+
+@strawberry.input
+class CheckInput:
+    kind: MonitorKind
+    instructions: str | None = strawberry.field(default=None, description="The problem to flag, or how to score.")
+    scale_min: float | None = None
+    scale_max: float | None = None
+    rule: RuleInput | None = None
+
+
+@strawberry.input
+class MonitorCreateInput(CheckInput):
+    name: str
+    agent_ids: list[strawberry.ID] | None = strawberry.field(default=None, description="All agents when left out.")
+
+
+@strawberry.input(description="What is left out stays as it is. A monitor's kind cannot change.")
+class MonitorUpdateInput:
+    name: str | None = None
+    instructions: str | None = None
+    scale_min: float | None = None
+    scale_max: float | None = None
+    rule: RuleInput | None = None
+    agent_ids: strawberry.Maybe[list[strawberry.ID] | None] = strawberry.field(description="Null for all agents.")
+
+
+@strawberry.type
+class MonitorPayload:
+    monitor: Monitor | None
+    user_errors: list[UserError]
+
+
+@strawberry.type
+class MonitorTryPayload:
+    verdict: Annotated["MonitorVerdict", strawberry.lazy("aftercall.graphql.calls.verdicts")] | None
+    user_errors: list[UserError]
+
+
+async def _payload(info: Info, change: Awaitable[domain.Monitor]) -> MonitorPayload:
+    monitor, errors = await attempt(info, change)
+    return MonitorPayload(monitor=Monitor.or_null(monitor), user_errors=errors)
+
+
+@strawberry.type
+class MonitorMutations:
+    @described
+    async def monitor_create(self, info: Info, input: MonitorCreateInput) -> MonitorPayload:
+        """It checks calls that end from now on."""
+        return await _payload(info, service.create(info.context, **given(input)))
+
+    @described
+    async def monitor_update(self, info: Info, id: strawberry.ID, input: MonitorUpdateInput) -> MonitorPayload:
+        """Changing what it asks makes a new revision, and older verdicts stop counting."""
+        agents = {"agent_ids": input.agent_ids.value} if input.agent_ids else {}
+        return await _payload(info, service.update(info.context, id, **given(input) | agents))
+
+    @described
+    async def monitor_enable(self, info: Info, id: strawberry.ID) -> MonitorPayload:
+        """Also brings it back from the archive."""
+        return await _payload(info, service.switch(info.context, id, enabled=True, archived=False))
+
+    @described
+    async def monitor_disable(self, info: Info, id: strawberry.ID) -> MonitorPayload:
+        """Also brings it back from the archive."""
+        return await _payload(info, service.switch(info.context, id, enabled=False, archived=False))
+
+    @described
+    async def monitor_archive(self, info: Info, id: strawberry.ID) -> MonitorPayload:
+        """Disables it and takes it off the list. Its verdicts and experiments stay."""
+        return await _payload(info, service.switch(info.context, id, enabled=False, archived=True))
+
+    @described
+    async def monitor_try(self, info: Info, session_id: strawberry.ID, input: CheckInput) -> MonitorTryPayload:
+        """Runs a check on one stored call. The verdict is not kept with the call."""
+        verdict, errors = await attempt(info, service.try_on(info.context, session_id, **given(input)))
+        shown = verdicts.MonitorVerdict.of(verdict, session_id="") if verdict else None
+        return MonitorTryPayload(verdict=shown, user_errors=errors)
+
+    @described
+    async def monitor_evaluate_missing(
+        self, info: Info, id: strawberry.ID, filter: SessionFilter | None = None
+    ) -> JudgeRunPayload:
+        """Checks the newest 5,000 stored calls that lack its verdict."""
+        return await JudgeRunPayload.after(info, service.evaluate_missing(info.context, id, selection(filter)))

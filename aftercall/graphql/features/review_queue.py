@@ -1,0 +1,90 @@
+"""The review queue, and what its labels say of the judge."""
+
+from typing import Any, Self
+
+import strawberry
+
+from aftercall import stats
+from aftercall.graphql.calls.sessions import Session
+from aftercall.graphql.features.results import Interval
+from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.filters import ScopeInput, scope_of
+from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.service.features import review_queue as service
+
+
+@strawberry.type(description="One model, under one version of the prompt, on one wording. Each is measured apart.")
+class Judge(Mirror):
+    id: strawberry.ID
+    model: str = strawberry.field(description="Empty for a rule.")
+    description: str | None = strawberry.field(description="The goal's wording. Null for a monitor.")
+    judged_count: int
+
+
+@strawberry.type(description="The calls that got one answer from the judge, and the drawn labels on them.")
+class ReviewCounts(Mirror):
+    judged_count: int
+    reviewed_count: int
+    agreed_count: int
+    skipped_count: int
+    remaining_count: int = strawberry.field(description="Calls that the queue can still draw.")
+
+
+@strawberry.type
+class AccuracyEstimate(Mirror):
+    corrected_rate: float = strawberry.field(description="The share of judged calls to which people would say yes.")
+    interval: Interval = strawberry.field(description="Of the corrected rate: 95%, for one look.")
+    sensitivity: float | None = strawberry.field(description="The judge's share of yes where people say yes.")
+    specificity: float | None = strawberry.field(description="The judge's share of no where people say no.")
+    kappa: float | None = strawberry.field(description="Cohen's: 1 is full agreement, and 0 is that of chance.")
+
+    @classmethod
+    def of(cls, accuracy: stats.JudgeAccuracy, /, **_: Any) -> Self:
+        return super().of(accuracy, corrected_rate=accuracy.rate)
+
+
+@strawberry.type(description="Yes is met for a goal, and flagged for a monitor. Only drawn labels count.")
+class JudgeAccuracy(Mirror):
+    judge: Judge | None = strawberry.field(description="The one measured. Null before the first verdict.")
+    judges: list[Judge] = strawberry.field(description="Up to 20 with verdicts on these calls, the latest first.")
+    judge_rate: float | None = strawberry.field(description="Its share of yes.")
+    said_yes: ReviewCounts
+    said_no: ReviewCounts
+    estimate: AccuracyEstimate | None = strawberry.field(description="Null under `minLabels` of either answer.")
+    min_labels: int
+    suggested_labels: int = strawberry.field(description="Of each answer.")
+
+
+@strawberry.type
+class ReviewDrawPayload:
+    session: Session | None = strawberry.field(description="Null, with no errors, when no call is left to draw.")
+    user_errors: list[UserError]
+
+
+@strawberry.type
+class ReviewQueueQueries:
+    @described
+    async def judge_accuracy(
+        self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None
+    ) -> JudgeAccuracy:
+        """Of the judge that gave the latest verdict, unless another is named."""
+        chosen = await scope_of(info, scope)
+        found = await service.accuracy(info.context, chosen, judge_id)
+        judges = {j: Judge.of(j, description=None if chosen.measure.monitor else j.question) for j in found.judges}
+        labels = {"min_labels": stats.MIN_LABELS, "suggested_labels": service.SUGGESTED_LABELS}
+        return JudgeAccuracy.of(found, judge=found.judge and judges[found.judge], judges=[*judges.values()], **labels)
+
+
+@strawberry.type
+class ReviewQueueMutations:
+    @described
+    async def review_draw(
+        self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None
+    ) -> ReviewDrawPayload:
+        """A call drawn at random. It is the same one until `reviewSubmit` or `reviewSkip` has dealt with it."""
+
+        async def draw() -> Session | None:
+            return Session.or_null(await service.draw(info.context, await scope_of(info, scope), judge_id))
+
+        session, errors = await attempt(info, draw())
+        return ReviewDrawPayload(session=session, user_errors=errors)

@@ -1,0 +1,122 @@
+"""Judging in bulk: what a run would cost, starting it, and following it."""
+
+import asyncio
+from collections.abc import Awaitable
+from datetime import datetime
+from enum import Enum
+from typing import Any, Self
+
+import strawberry
+
+from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
+from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.schema.jobs import Run, RunKind
+from aftercall.service.features import runs as service
+from aftercall.service.features.costs import Cost
+
+strawberry.enum(RunKind)
+
+
+@strawberry.enum
+class RunStatus(Enum):
+    RUNNING = "RUNNING"
+    FINISHED = "FINISHED"
+    CANCELLED = "CANCELLED"
+
+
+@strawberry.type(description="Calls that were queued together. They yield to live calls.")
+class JudgeRun(Mirror):
+    id: strawberry.ID
+    kind: RunKind
+    status: RunStatus
+    created_at: datetime
+    total_calls: int
+    finished_calls: int = strawberry.field(description="Judged, or given up on.")
+    remaining_calls: int
+
+    @classmethod
+    def of(cls, run: Run, /, **_: Any) -> Self:
+        status = RunStatus.CANCELLED if run.cancelled else RunStatus.RUNNING if run.remaining else RunStatus.FINISHED
+        finished = max(0, run.total - run.remaining - run.cancelled)
+        return super().of(
+            run, status=status, total_calls=run.total, finished_calls=finished, remaining_calls=run.remaining
+        )
+
+
+@strawberry.interface
+class CostPreview(Mirror):
+    stored: strawberry.Private[Cost]
+    model_requests: int
+    input_tokens: float = strawberry.field(description="An estimate, from the length of the text.")
+    output_tokens: float = strawberry.field(description="An estimate.")
+    judge_model: str | None = strawberry.field(description="Null when no key is set.")
+
+    @described
+    async def cost_usd(self) -> float | None:
+        """An estimate at list price. Null when the model's price is not known."""
+        return await asyncio.to_thread(self.stored.in_usd)
+
+
+@strawberry.type(description="What one run would do now. It takes at most 5,000 calls, newest first.")
+class RunPreview(CostPreview):
+    calls: int = strawberry.field(description="Each takes one request, or none if it lacks only rules.")
+    judge_runs: int = strawberry.field(description="Verdicts to get: one for each call and missing monitor or goal.")
+
+
+@strawberry.type
+class JudgeRunPayload:
+    run: JudgeRun | None = strawberry.field(description="Null, with no errors, when there was nothing to judge.")
+    user_errors: list[UserError]
+
+    @classmethod
+    async def after(cls, info: Info, change: Awaitable[Run | None]) -> Self:
+        run, errors = await attempt(info, change)
+        return cls(run=JudgeRun.or_null(run), user_errors=errors)
+
+
+@strawberry.input(description="Without these, a re-judge takes only verdicts of another model or an older wording.")
+class RejudgeOptions:
+    description: str | None = strawberry.field(
+        default=None, description="The new wording of `goalName`. A goal set on the agent needs none: it takes its own."
+    )
+    judged_before: datetime | None = strawberry.field(
+        default=None, description="Also take every verdict that was given before this time."
+    )
+
+
+@strawberry.type
+class RunQueries:
+    @strawberry.field
+    async def judge_run(self, info: Info, id: strawberry.ID) -> JudgeRun | None:
+        return JudgeRun.or_null(await service.load(info.context, id))
+
+    @described
+    async def rejudge_preview(
+        self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None, options: RejudgeOptions | None = None
+    ) -> RunPreview:
+        """What `callsRejudge` would do."""
+        plan = await service.stale_calls(info.context, await scope_of(info, scope, filter), **given(options))
+        return RunPreview.of(await service.preview(info.context, plan))
+
+
+@strawberry.type
+class RunMutations:
+    @described
+    async def judge_run_cancel(self, info: Info, id: strawberry.ID) -> JudgeRunPayload:
+        """Requests already sent still give their verdicts."""
+        return await JudgeRunPayload.after(info, service.cancel(info.context, id))
+
+    @described
+    async def calls_rejudge(
+        self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None, options: RejudgeOptions | None = None
+    ) -> JudgeRunPayload:
+        """Replaces the verdicts of the newest 5,000 calls: on one goal or monitor or, with neither, on all.
+
+        Each old verdict stands until its new one arrives. Reviews stay.
+        """
+
+        async def start() -> Run | None:
+            return await service.rejudge(info.context, await scope_of(info, scope, filter), **given(options))
+
+        return await JudgeRunPayload.after(info, start())

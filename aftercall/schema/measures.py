@@ -1,0 +1,68 @@
+"""What figures are about. Totals, trends, experiment rows, alerts and reviews are each written once, over a measure."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import Self
+
+from aftercall.schema.monitors import Monitor, MonitorKind
+from aftercall.schema.verdicts import GOAL_PREFIX
+
+
+class MeasureKind(StrEnum):
+    GOAL = "GOAL"
+    FLAG = "FLAG"
+    SCORE = "SCORE"
+    RULE = "RULE"
+
+
+class State(IntEnum):
+    """Where one call stands with one measure."""
+
+    INELIGIBLE = 0
+    JUDGED = 1
+    UNJUDGEABLE = 2
+    FAILED = 3
+    MISSING = 4
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Measure:
+    """Anything that gives a call a value, or none. Its SQL is in `clickhouse.calls.measures`."""
+
+    kind: MeasureKind
+    key: str
+    name: str
+    higher_is_better: bool
+    is_rate: bool = True
+    """Each value is 1 or 0, so their mean is a rate."""
+    low: float = 0
+    high: float = 1
+    agent_ids: tuple[str, ...] = ()
+    """Only these agents' calls are measured. Empty means every agent."""
+    question: str = ""
+    """Only verdicts on this question count. Empty means any wording."""
+    monitor: Monitor | None = None
+
+    @classmethod
+    def of_goal(cls, name: str) -> Self:
+        return cls(kind=MeasureKind.GOAL, key=GOAL_PREFIX + name, name=name, higher_is_better=True)
+
+    @classmethod
+    def of_monitor(cls, monitor: Monitor) -> Self:
+        is_score = monitor.check.kind is MonitorKind.SCORE
+        return cls(
+            kind=MeasureKind(monitor.check.kind),
+            key=monitor.key,
+            name=monitor.name,
+            higher_is_better=is_score,
+            is_rate=not is_score,
+            low=monitor.check.scale_min,
+            high=monitor.check.scale_max,
+            agent_ids=monitor.agent_ids,
+            question=monitor.question,
+            monitor=monitor,
+        )
+
+    @property
+    def needs_model(self) -> bool:
+        return self.kind is not MeasureKind.RULE

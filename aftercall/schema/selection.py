@@ -1,0 +1,87 @@
+"""Which calls a list, a figure or a run is about, and who is asking."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+
+from aftercall.schema import opaque
+from aftercall.schema.measures import Measure, State
+from aftercall.schema.session import SessionStatus
+
+MAX_SEARCH_LENGTH = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    account_id: str | None = None
+    """The only account whose calls it may see."""
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class VersionKey:
+    agent_id: str
+    label: str
+
+    @property
+    def id(self) -> str:
+        return opaque.encode((self.agent_id, self.label))
+
+    @classmethod
+    def from_id(cls, id: str) -> Self | None:
+        return cls(*parts) if (parts := opaque.decode(id, tuple[str, str])) else None
+
+
+class CallOutcome(StrEnum):
+    ELIGIBLE = "ELIGIBLE"
+    JUDGED = "JUDGED"
+    UNJUDGED = "UNJUDGED"
+    BAD = "BAD"
+    GOOD = "GOOD"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    """Every part that is set must hold. Its SQL is in `clickhouse.calls.selection`."""
+
+    agent_ids: tuple[str, ...] | None = None
+    session_ids: tuple[str, ...] | None = None
+    started_from: datetime | None = None
+    started_before: datetime | None = None
+    account_id: str | None = None
+    versions: tuple[VersionKey, ...] | None = None
+    statuses: tuple[SessionStatus, ...] | None = None
+    simulated: bool | None = None
+    goal_name: str | None = None
+    goal_met: bool | None = None
+    """Of the goal that is named, or else of any goal."""
+    has_goal_verdicts: bool = False
+    search: str | None = None
+    counted: bool = False
+    """Only calls that have ended, and whose pieces do not conflict. No other call is in a rate."""
+    measure: Measure | None = None
+    """What the next three are about."""
+    states: tuple[State, ...] = ()
+    value_from: float | None = None
+    value_below: float | None = None
+
+    def of_agents_in(self, measures: Collection[Measure]) -> Self:
+        """This only narrows the read, since other agents' calls have no value anyway."""
+        if self.agent_ids is not None or not all(measure.agent_ids for measure in measures):
+            return self
+        return replace(self, agent_ids=tuple(sorted({id for measure in measures for id in measure.agent_ids})))
+
+    def having(self, outcome: CallOutcome, measure: Measure) -> Self:
+        """A bad value is one in the worse half of the measure's scale."""
+        calls = replace(self.of_agents_in([measure]), measure=measure, states=(State.JUDGED,))
+        unjudged, middle = (State.UNJUDGEABLE, State.FAILED, State.MISSING), (measure.low + measure.high) / 2
+        match outcome:
+            case CallOutcome.JUDGED:
+                return calls
+            case CallOutcome.ELIGIBLE:
+                return replace(calls, counted=True, states=(State.JUDGED, *unjudged))
+            case CallOutcome.UNJUDGED:
+                return replace(calls, counted=True, states=unjudged)
+        wants_low = (outcome is CallOutcome.BAD) == measure.higher_is_better
+        return replace(calls, value_below=middle) if wants_low else replace(calls, value_from=middle)

@@ -1,0 +1,51 @@
+"""Listing, reading, exporting and erasing calls."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from aftercall.clickhouse.calls import export, listing, sessions, totals
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.privacy import erasure
+from aftercall.clickhouse.telemetry import evidence
+from aftercall.schema.errors import Rejected
+from aftercall.schema.evidence import Span
+from aftercall.schema.selection import Selection
+from aftercall.schema.session import Session, UnreadTurns
+from aftercall.service.checks import found
+from aftercall.service.context import Context, batched, once
+
+load = batched(sessions.load)
+page = once(listing.page)
+page_of_agent = batched(listing.page_by_agent)
+counts = once(totals.overall)
+
+
+async def with_text(context: Context, call: Session) -> Session | None:
+    """Lists leave out the turns and the system prompt. None if the call has been erased since it was listed."""
+    return await load(context, call.id) if isinstance(call.turns, UnreadTurns) else call
+
+
+@batched
+async def spans(db: Database, session_ids: Sequence[str]) -> dict[str, list[Span]]:
+    locations = await evidence.locate(db, session_ids)
+    if sum(location.size for location in locations) > evidence.MAX_CALL_BYTES:
+        raise Rejected(f"These calls hold over {evidence.MAX_CALL_BYTES >> 20} MiB of spans. Ask for fewer at once.")
+    for batch in evidence.batches(locations):
+        await evidence.refuse_if_too_large(db, batch)
+    return {call.session_id: call.spans for call in await evidence.gather(db, locations)} if locations else {}
+
+
+async def recording(context: Context, id: str) -> tuple[int, AsyncIterator[bytes]] | None:
+    """Its size and its bytes."""
+    # Audio that is resent for an erased call is on disk for a moment, and must not be served.
+    return await context.service.recordings.read(id) if await load(context, id) else None
+
+
+def exported(context: Context, calls: Selection) -> AsyncIterator[list[Session]]:
+    return export.pages(context.db, calls)
+
+
+async def erase(context: Context, id: str) -> str:
+    found(await erasure.erase(context.db, id) or None, "call", "id")
+    await context.service.recordings.delete([id])
+    context.service.work_queued()
+    return id

@@ -1,0 +1,1 @@
+"""Monitors, experiments, alerts, reviews, reasons, and judging in bulk."""

@@ -1,0 +1,171 @@
+"""Setting up experiments, and moving them through their life."""
+
+import asyncio
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from aftercall.clickhouse.features import experiments
+from aftercall.clickhouse.work.runs import RunPlan
+from aftercall.schema.errors import Invalid, Mistake
+from aftercall.schema.experiments import MAX_ARM_VERSIONS, Arm, Change, Experiment, Snapshot, SnapshotRow
+from aftercall.schema.jobs import RunKind
+from aftercall.schema.selection import VersionKey
+from aftercall.schema.times import now, to_milliseconds
+from aftercall.service.calls import versions
+from aftercall.service.checks import LONGEST_NAME, checked_goal_name, checked_text, found
+from aftercall.service.context import Context, edit, once
+from aftercall.service.features import monitors, results, runs
+
+MAX_ROWS = 30  # of monitors, and of goals
+_LONGEST_DESCRIPTION = 8_000
+# A client's "now" may be a little ahead of ours.
+_CLOCK_SKEW = timedelta(seconds=5)
+
+load = once(experiments.load)
+page = once(experiments.page)
+
+
+async def missing_calls(context: Context, experiment: Experiment) -> RunPlan:
+    return await runs.missing(context, experiment.calls(), await results.measures_of(context, experiment))
+
+
+@edit
+async def create(context: Context, /, **fields: Any) -> Experiment:
+    time = to_milliseconds(now())
+    blank = Experiment(id=uuid.uuid4().hex, starts_at=time, created_at=time)
+    return await _save(context, await _changed(context, blank, fields))
+
+
+@edit
+async def update(context: Context, /, id: str, **changes: Any) -> Experiment:
+    before = await _load(context, id)
+    after = await _changed(context, before, changes)
+    return await _save(context, after, *_differences(before, after))
+
+
+@edit
+async def conclude(context: Context, id: str) -> Experiment:
+    experiment = await _load(context, id)
+    if experiment.ends_at:
+        return experiment
+    experiment = replace(experiment, ends_at=(end := to_milliseconds(now())))
+    snapshot = Snapshot(end, tuple(map(_snapshot_row, (await results.of(context, experiment)).rows())))
+    return await _save(context, replace(experiment, snapshots=(*experiment.snapshots, snapshot)), "Concluded.")
+
+
+@edit
+async def reopen(context: Context, id: str) -> Experiment:
+    experiment = await _load(context, id)
+    return await _save(context, replace(experiment, ends_at=None), "Reopened.") if experiment.ends_at else experiment
+
+
+async def evaluate_missing(context: Context, id: str) -> Experiment:
+    experiment = await _load(context, id)
+    await runs.start(context, RunKind.EXPERIMENT, id, await missing_calls(context, experiment))
+    return experiment
+
+
+@edit
+async def delete(context: Context, id: str) -> str:
+    await _load(context, id)
+    for run in await runs.active(context):
+        if run.subject == id:
+            await runs.cancel(context, run.id)
+    await experiments.delete(context.db, id)
+    return id
+
+
+async def _load(context: Context, id: str) -> Experiment:
+    return found(await load(context, id), "experiment", "id")
+
+
+async def _save(context: Context, experiment: Experiment, *changes: str) -> Experiment:
+    logged = (Change(to_milliseconds(now()), description) for description in changes)
+    experiment = replace(experiment, changes=(*experiment.changes, *logged))
+    await experiments.save(context.db, experiment)
+    return experiment
+
+
+def _snapshot_row(row: results.Row) -> SnapshotRow:
+    found = row.comparison
+    return SnapshotRow(
+        name=row.measure.name,
+        verdict=found.verdict,
+        summary=found.summary,
+        gap=found.gap,
+        p_value=found.p_value,
+        judged_a=found.a.judged,
+        judged_b=found.b.judged,
+    )
+
+
+async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) -> Experiment:
+    description = given.get("description", old.description)
+    new = replace(
+        old,
+        name=checked_text(given.get("name", old.name), LONGEST_NAME, "input", "name"),
+        description=checked_text(description, _LONGEST_DESCRIPTION, "input", "description", required=False),
+        starts_at=_start(given["starts_at"], old) if "starts_at" in given else old.starts_at,
+        arm_a=await _arm(context, old.arm_a, "armA", **given["arm_a"]) if "arm_a" in given else old.arm_a,
+        arm_b=await _arm(context, old.arm_b, "armB", **given["arm_b"]) if "arm_b" in given else old.arm_b,
+        monitor_ids=await _monitor_ids(context, given.get("monitor_ids", old.monitor_ids)),
+        goal_names=_goal_names(given.get("goal_names", old.goal_names)),
+    )
+    second = "armB" if "arm_b" in given else "armA"
+    if shared := {*new.arm_a.versions} & {*new.arm_b.versions}:
+        message = f"Version “{min(shared).label}” is in both arms."
+        raise Invalid(message, "input", second, "promptVersionIds", code=Mistake.CONFLICT)
+    if new.arm_a.label == new.arm_b.label:
+        raise Invalid("The arms need different labels.", "input", second, "label")
+    return new
+
+
+def _start(time: datetime, experiment: Experiment) -> datetime:
+    if time > now() + _CLOCK_SKEW:
+        raise Invalid("The window cannot start in the future.", "input", "startsAt")
+    if experiment.ends_at and time >= experiment.ends_at:
+        raise Invalid("The window must start before it was concluded.", "input", "startsAt")
+    return to_milliseconds(min(time, now()))
+
+
+async def _arm(context: Context, old: Arm, name: str, prompt_version_ids: Sequence[str], label: str = "") -> Arm:
+    field = ("input", name, "promptVersionIds")
+    if not 1 <= len(ids := dict.fromkeys(prompt_version_ids)) <= MAX_ARM_VERSIONS:
+        raise Invalid(f"An arm needs 1 to {MAX_ARM_VERSIONS} prompt versions, and this has {len(ids)}.", *field)
+    keys = tuple(dict.fromkeys(found(VersionKey.from_id(id), "prompt version", *field) for id in ids))
+    for key, version in zip(keys, await asyncio.gather(*(versions.load(context, key) for key in keys)), strict=True):
+        if not found(version, "prompt version", *field).calls:
+            raise Invalid(f"Version “{key.label}” is a draft: it has handled no call.", *field)
+    return Arm(checked_text(label, LONGEST_NAME, "input", name, "label", required=False) or old.label, keys)
+
+
+async def _monitor_ids(context: Context, ids: Sequence[str]) -> tuple[str, ...]:
+    if len({*ids}) > MAX_ROWS:
+        raise Invalid(f"An experiment can have at most {MAX_ROWS} monitors.", "input", "monitorIds")
+    known = await monitors.current(context)
+    return tuple(found(known.get(id), "monitor", "input", "monitorIds").id for id in dict.fromkeys(ids))
+
+
+def _goal_names(names: Sequence[str]) -> tuple[str, ...]:
+    distinct = tuple(dict.fromkeys(checked_goal_name(name, "input", "goalNames") for name in names))
+    if len(distinct) > MAX_ROWS:
+        raise Invalid(f"An experiment can have at most {MAX_ROWS} goals.", "input", "goalNames")
+    return distinct
+
+
+def _differences(before: Experiment, after: Experiment) -> Iterator[str]:
+    if before.starts_at != after.starts_at:
+        yield f"The start moved from {before.starts_at:%Y-%m-%d %H:%M} to {after.starts_at:%Y-%m-%d %H:%M} UTC."
+    for old, new in ((before.arm_a, after.arm_a), (before.arm_b, after.arm_b)):
+        if {*old.versions} != {*new.versions}:
+            was, labels = (", ".join(version.label for version in arm.versions) for arm in (old, new))
+            yield f"The versions of {new.label} changed from {was} to {labels}."
+    for what, was_set, is_set in (
+        ("monitors", {*before.monitor_ids}, {*after.monitor_ids}),
+        ("goals", {*before.goal_names}, {*after.goal_names}),
+    ):
+        if was_set != is_set:
+            yield f"The {what} changed: {len(is_set - was_set)} added, {len(was_set - is_set)} removed."

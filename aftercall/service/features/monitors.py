@@ -1,0 +1,150 @@
+"""Creating, changing and trying monitors, and summing up what they found."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+from aftercall.clickhouse.calls import totals
+from aftercall.clickhouse.features import monitors
+from aftercall.clickhouse.work import trials
+from aftercall.judge import rules
+from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.schema.errors import Invalid, Mistake
+from aftercall.schema.jobs import Run, RunKind
+from aftercall.schema.measures import Measure
+from aftercall.schema.monitors import Monitor
+from aftercall.schema.selection import Selection
+from aftercall.schema.times import now, to_milliseconds
+from aftercall.schema.totals import Trend
+from aftercall.schema.verdicts import Verdict
+from aftercall.service.calls import sessions
+from aftercall.service.checks import LONGEST_NAME, checked_text, found
+from aftercall.service.context import Context, batched, edit, once
+from aftercall.service.features import monitor_checks, runs
+
+MAX_MONITORS = 200
+MAX_MODEL_MONITORS = 30  # for one agent, since they share a request
+_MOST_AGENTS = 1_000
+
+current = once(monitors.current)
+revisions = batched(monitors.revisions)
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    is_rate: bool
+    session_count: int
+    judged_count: int
+    total: float
+    day: date | None = None
+    days: Sequence["Summary"] = ()
+
+    @property
+    def affected_count(self) -> int | None:
+        return round(self.total) if self.is_rate else None
+
+    @property
+    def affected_rate(self) -> float | None:
+        return self.total / self.session_count if self.is_rate and self.judged_count else None
+
+    @property
+    def mean_score(self) -> float | None:
+        return self.total / self.judged_count if self.judged_count and not self.is_rate else None
+
+
+async def summary(context: Context, measure: Measure, calls: Selection) -> Summary:
+    found, counted = await asyncio.gather(
+        batched(totals.trends)(context, measure, calls),
+        batched(totals.counted_by_day)(context, measure.agent_ids, calls),
+    )
+    trend = found or Trend()
+    days = {day: Summary(measure.is_rate, count, 0, 0, day) for day, count in (counted or {}).items() if count}
+    for day, judged, total in trend.days:
+        # A call may arrive between the two reads.
+        days[day] = Summary(measure.is_rate, max(judged, (counted or {}).get(day, 0)), judged, total, day)
+    count = sum(one.session_count for one in days.values())
+    return Summary(measure.is_rate, count, trend.judged, trend.total, days=[days[day] for day in sorted(days)])
+
+
+@edit
+async def create(context: Context, /, name: str, agent_ids: Sequence[str] | None = None, **check: Any) -> Monitor:
+    monitor = Monitor(
+        id=uuid.uuid4().hex,
+        revision=1,
+        name=checked_text(name, LONGEST_NAME, "input", "name"),
+        check=monitor_checks.checked(**check),
+        agent_ids=_agent_ids(agent_ids),
+        enabled=True,
+        archived=False,
+        created_at=to_milliseconds(now()),
+    )
+    return await _save(context, monitor)
+
+
+@edit
+async def update(context: Context, /, id: str, **changes: Any) -> Monitor:
+    """What is left out stays as it is. With `agent_ids` None, it checks every agent."""
+    old = await _load(context, id)
+    name, agent_ids = changes.pop("name", old.name), changes.pop("agent_ids", old.agent_ids or None)
+    check = monitor_checks.changed(old.check, **changes)
+    new = replace(old, name=checked_text(name, LONGEST_NAME, "input", "name"), agent_ids=_agent_ids(agent_ids))
+    return await _save(context, replace(new, check=check, revision=old.revision + (check != old.check)))
+
+
+@edit
+async def switch(context: Context, id: str, *, enabled: bool, archived: bool) -> Monitor:
+    return await _save(context, replace(await _load(context, id), enabled=enabled, archived=archived))
+
+
+async def evaluate_missing(context: Context, id: str, calls: Selection) -> Run | None:
+    measure = Measure.of_monitor(await _load(context, id))
+    return await runs.start(context, RunKind.MONITOR, id, await runs.missing(context, calls, (measure,)))
+
+
+async def try_on(context: Context, session_id: str, **fields: Any) -> Verdict:
+    """A rule is tried here. A question for the model goes to the leader, since only the leader spends money."""
+    check = monitor_checks.checked(**fields)
+    call = found(await sessions.load(context, session_id), "call", "sessionId")
+    if not call.turns:
+        raise Invalid("This call has no transcript.", "sessionId")
+    if check.rule:
+        return rules.verdict(Monitor.draft(check), call)
+    if reason := (await runs.leader_state(context)).paused_reason:
+        raise Invalid(reason, code=Mistake.NO_JUDGE)
+    id = await trials.ask(context.db, session_id, check)
+    context.service.work_queued()
+    deadline = time.monotonic() + context.settings.judge_timeout_seconds + 10
+    while not (trial := await trials.finished(context.db, id)):
+        if time.monotonic() > deadline:
+            raise Invalid("The analyzer did not answer in time.", code=Mistake.NO_JUDGE)
+        await asyncio.sleep(0.1)
+    if not trial.verdict:
+        raise Invalid(trial.error, code=Mistake.NO_JUDGE)
+    return trial.verdict
+
+
+async def _load(context: Context, id: str) -> Monitor:
+    return found((await current(context)).get(id), "monitor", "id")
+
+
+async def _save(context: Context, monitor: Monitor) -> Monitor:
+    listed = [other for other in (await current(context) | {monitor.id: monitor}).values() if not other.archived]
+    if len(listed) > MAX_MONITORS:
+        raise Invalid(f"There can be at most {MAX_MONITORS} monitors. Archive one first.", code=Mistake.CONFLICT)
+    paid = [other for other in listed if other.enabled and other.needs_model]
+    agents = {"", *(id for other in paid for id in other.agent_ids)}
+    if any(sum(other.covers(id) for other in paid) > MAX_MODEL_MONITORS for id in agents):
+        message = f"An agent can have at most {MAX_MODEL_MONITORS} enabled FLAG and SCORE monitors. Disable one first."
+        raise Invalid(message, code=Mistake.CONFLICT)
+    await monitors.save(context.db, monitor)
+    return monitor
+
+
+def _agent_ids(ids: Sequence[str] | None) -> tuple[str, ...]:
+    if ids is not None and not 1 <= len(ids) <= _MOST_AGENTS:
+        raise Invalid(f"Choose 1 to {_MOST_AGENTS:,} agents, or leave this out for all.", "input", "agentIds")
+    return tuple(sorted({checked_text(id, MAX_ID_BYTES, "input", "agentIds") for id in ids or ()}))

@@ -1,0 +1,150 @@
+"""Judging in bulk: choosing the calls, previewing the cost, starting a run and following it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+
+from aftercall.clickhouse.features import monitors
+from aftercall.clickhouse.work import jobs, judging, lease, rejudging, runs
+from aftercall.clickhouse.work.runs import Candidate, RunPlan
+from aftercall.judge import prompt
+from aftercall.judge.provider import CHARACTERS_PER_TOKEN
+from aftercall.schema.errors import Invalid, Mistake
+from aftercall.schema.jobs import Run, RunKind
+from aftercall.schema.measures import Measure, MeasureKind
+from aftercall.schema.selection import Selection
+from aftercall.schema.session import SessionStatus
+from aftercall.service.calls import sessions
+from aftercall.service.checks import LONGEST_GOAL, checked_text, found
+from aftercall.service.context import Context, batched, edit, once
+from aftercall.service.features.costs import Cost, tokens_in
+from aftercall.service.features.scopes import Scope, fingerprint
+
+_TOKENS_PER_QUESTION = 50  # a typical goal, with its key and its part of the schema
+_TOKENS_PER_ANSWER = 150  # until this judge has answered some
+
+load = once(runs.load)
+active = once(runs.active)
+latest = batched(runs.latest)
+missing = once(runs.missing)
+backlog = once(jobs.backlog)
+count_waiting = once(runs.count_waiting)
+spent_today = once(judging.spent_today)
+leader_state = once(judging.state)
+
+
+@dataclass(frozen=True, slots=True)
+class AnalyzerStatus:
+    leader: str
+    judge_model: str
+    paused_reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Preview(Cost):
+    calls: int
+    judge_runs: int
+
+
+async def analyzer_status(context: Context) -> AnalyzerStatus:
+    state, leader = await leader_state(context), "this process"
+    if context.settings.clickhouse_url:
+        leader = term.owner if (term := await once(lease.leader)(context)) else ""
+    reason = state.paused_reason if leader else "No analyzer is running. Start `aftercall worker`."
+    return AnalyzerStatus(leader, state.judge_model, reason)
+
+
+async def require_judge(context: Context) -> None:
+    if not (await leader_state(context)).judge_model:
+        raise Invalid("No judge is configured. Set OPENAI_API_KEY and restart.", code=Mistake.NO_JUDGE)
+
+
+async def preview(context: Context, plan: RunPlan) -> Preview:
+    def questions(call: Candidate) -> int:
+        return max(call.own_questions, sum(measure.needs_model for measure in plan.lacked_by(call)))
+
+    def characters(call: Candidate) -> int:
+        instructions = sum(len(m.monitor.check.instructions) for m in plan.lacked_by(call) if m.monitor)
+        return call.transcript_bytes + instructions + sum(len(goal.description) for goal in call.goals)
+
+    paid = [call for call in plan.calls if plan.needs_model(call)]
+    asked = sum(map(questions, paid))
+    framing = len(paid) * tokens_in(prompt.build([], {})) + asked * _TOKENS_PER_QUESTION
+    per_answer = await once(judging.output_tokens_per_question)(context) or _TOKENS_PER_ANSWER
+    return Preview(
+        calls=len(plan.calls),
+        judge_runs=sum(len(call.lacks) or call.own_questions for call in plan.calls),
+        model_requests=len(paid),
+        input_tokens=framing + sum(map(characters, paid)) // CHARACTERS_PER_TOKEN,
+        output_tokens=round(asked * per_answer),
+        judge_model=(await leader_state(context)).judge_model,
+    )
+
+
+@edit
+async def start(context: Context, kind: RunKind, subject: str, plan: RunPlan) -> Run | None:
+    """None when nothing is missing. Asking again while a run is under way gives that run, not a second one."""
+    for run in await active(context):
+        if (run.kind, run.subject) == (kind, subject):
+            return run
+    if not plan.calls:
+        return None
+    if any(map(plan.needs_model, plan.calls)):
+        await require_judge(context)
+    run = await runs.start(context.db, kind, subject, plan)
+    context.service.work_queued()
+    return run
+
+
+async def cancel(context: Context, id: str) -> Run:
+    return await runs.cancel(context.db, found(await load(context, id), "run", "id"))
+
+
+async def waiting_calls(context: Context) -> RunPlan:
+    return await once(runs.unqueued)(context, Selection(), SessionStatus.PENDING)
+
+
+async def judge_waiting(context: Context) -> Run | None:
+    return await start(context, RunKind.WAITING, "", await waiting_calls(context))
+
+
+async def failed_calls(context: Context, agent_id: str | None) -> RunPlan:
+    calls = Selection(agent_ids=None if agent_id is None else (agent_id,))
+    return await once(runs.unqueued)(context, calls, SessionStatus.FAILED)
+
+
+async def retry_failed(context: Context, agent_id: str | None) -> Run | None:
+    return await start(context, RunKind.RETRY, agent_id or "", await failed_calls(context, agent_id))
+
+
+async def retry_one(context: Context, id: str) -> Run | None:
+    call = found(await sessions.load(context, id), "call", "id")
+    if call.status is not SessionStatus.FAILED:
+        raise Invalid(f"Only a failed call can be retried, and this one is {call.status}.", "id", code=Mistake.CONFLICT)
+    if call.fault:
+        raise Invalid(f"Judging again cannot help. {call.fault}", "id", code=Mistake.CONFLICT)
+    plan = await runs.unqueued(context.db, Selection(agent_ids=(call.agent_id,), session_ids=(id,)), call.status)
+    # A run outlives an erasure, so it must not hold the id.
+    return await start(context, RunKind.RETRY, sha256(id.encode()).hexdigest(), plan)
+
+
+async def stale_calls(
+    context: Context, scope: Scope, description: str = "", judged_before: datetime | None = None
+) -> RunPlan:
+    """The calls whose verdicts a re-judge would replace."""
+    description = checked_text(description, LONGEST_GOAL, "options", "description", required=False)
+    if description and not (scope.chosen and scope.chosen.kind is MeasureKind.GOAL):
+        raise Invalid("A new wording needs a goalName.", "options", "description")
+    if scope.chosen and not scope.chosen.needs_model:
+        raise Invalid("A rule uses no model. After changing it, evaluate its missing calls.", "scope", "monitorId")
+    known = () if scope.chosen else (await once(monitors.current)(context)).values()
+    measures = [Measure.of_monitor(m) for m in known if m.enabled and m.needs_model] + [*filter(None, [scope.chosen])]
+    request = rejudging.Request(scope.calls, tuple(measures), not scope.chosen, description, judged_before)
+    return await once(rejudging.select)(context, request, prompt.VERSION)
+
+
+async def rejudge(
+    context: Context, scope: Scope, description: str = "", judged_before: datetime | None = None
+) -> Run | None:
+    plan = await stale_calls(context, scope, description, judged_before)
+    return await start(context, RunKind.REJUDGE, fingerprint(scope.topic, description, judged_before), plan)
