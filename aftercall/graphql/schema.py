@@ -29,6 +29,7 @@ from aftercall.graphql.features.reasons import ReasonMutations, ReasonQueries
 from aftercall.graphql.features.review_queue import ReviewQueueMutations, ReviewQueueQueries
 from aftercall.graphql.features.reviews import ReviewMutations
 from aftercall.graphql.features.runs import RunMutations, RunQueries
+from aftercall.graphql.storage import StorageQueries
 from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.times import EPOCH
 
@@ -45,6 +46,7 @@ QUERIES = (
     ReasonQueries,
     ReviewQueueQueries,
     AlertQueries,
+    StorageQueries,
 )
 MUTATIONS = (
     AgentMutations,

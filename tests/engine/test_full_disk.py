@@ -82,6 +82,7 @@ def test_recordings_stop_short_of_the_reserve_after_a_warning(serve, small_disk)
         warnings.append(warning(server))
 
     assert "nearly full" in warnings[-1]
+    assert "nearly full" in server.gql("{ storageWarnings }")[0]
     assert not any(is_accepted(server, f"late-{number}", audio) for number in range(3))
     assert len([file for file in (small_disk / "data/recordings").rglob("*") if file.is_file()]) == len(warnings)
     assert shutil.disk_usage(small_disk).free >= 60 * MIB

@@ -1,4 +1,4 @@
-/** What surrounds every page: the sidebar, the judge's banners, and the keys that work everywhere. */
+/** What surrounds every page: the sidebar, the banners, and the keys that work everywhere. */
 import { Button } from "../components/controls.js";
 import { Icon } from "../components/icon.js";
 import { gql, savedToken, signOut } from "../lib/api.js";
@@ -11,7 +11,7 @@ import { Palette } from "./palette.js";
 import { SECTIONS } from "./sections.js";
 import { Shortcuts, useShortcuts } from "./shortcuts.js";
 
-const STATUS = gql`query JudgeStatus { analyzer { pausedReason judgeModel backlog } alerts { firing } }`;
+const STATUS = gql`query JudgeStatus { analyzer { pausedReason judgeModel backlog } alerts { firing } storageWarnings }`;
 
 export const Brand = () => html`
   <span class="brand">
@@ -20,8 +20,16 @@ export const Brand = () => html`
   </span>
 `;
 
-function Banners({ analyzer: { pausedReason, judgeModel } }) {
+function Banners({ analyzer: { pausedReason, judgeModel }, storageWarnings }) {
   return html`
+    ${storageWarnings.map(
+      (warning) => html`
+        <div class="banner warn" role="status">
+          <${Icon} name="warning" />
+          <span>${warning}</span>
+        </div>
+      `,
+    )}
     ${
       pausedReason &&
       html`
@@ -51,7 +59,7 @@ function Banners({ analyzer: { pausedReason, judgeModel } }) {
 
 export function Shell({ section, children }) {
   useParams(); // the links carry the time range
-  const { analyzer, alerts = [] } = useQuery(STATUS, {}, { every: 10 }).data ?? {};
+  const { analyzer, alerts = [], storageWarnings } = useQuery(STATUS, {}, { every: 10 }).data ?? {};
   const firing = alerts.filter((alert) => alert.firing).length;
   const [overlay, setOverlay] = useState(null);
   const close = () => setOverlay(null);
@@ -110,7 +118,7 @@ export function Shell({ section, children }) {
         ${
           analyzer &&
           html`
-            <${Banners} analyzer=${analyzer} />
+            <${Banners} analyzer=${analyzer} storageWarnings=${storageWarnings} />
           `
         }${children}
       </main>

@@ -1,0 +1,14 @@
+"""The state of the disk under the store."""
+
+import strawberry
+
+from aftercall.graphql.fields import Info, described
+from aftercall.service import storage as service
+
+
+@strawberry.type
+class StorageQueries:
+    @described
+    def storage_warnings(self, info: Info) -> list[str]:
+        """Empty unless the embedded store's disk is nearly full, is full, or has failed a write."""
+        return service.warnings(info.context)
