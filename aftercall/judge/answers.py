@@ -102,8 +102,8 @@ def _answer(found: Any, question: Question, turn_count: int) -> Answer:
             scale = f"{question.scale_min:g} to {question.scale_max:g}"
             raise BadAnswer(f"The model scored {value:g}, outside the scale of {scale}.")
     turns = tuple(sorted({turn for turn in evidence.turns if 1 <= turn <= turn_count}))
-    reasoning = _storable(evidence.reasoning, _LONGEST_REASONING)
-    return Answer(float(value), reasoning, turns, _storable(what_went_wrong, _LONGEST_WHAT_WENT_WRONG))
+    reasoning = storable(evidence.reasoning, _LONGEST_REASONING)
+    return Answer(float(value), reasoning, turns, storable(what_went_wrong, _LONGEST_WHAT_WENT_WRONG))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -112,6 +112,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _storable(text: str, limit: int) -> str:
+def storable(text: str, limit: int) -> str:
+    """JSON can hold half of an emoji, which the store cannot."""
     text = text.strip().encode(errors="replace").decode()
     return text if len(text) <= limit else f"{text[: limit - 1]}…"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from aftercall.judge.failures import Failure
+from aftercall.judge.error_replies import ErrorReply
 from aftercall.schema.settings import Settings
 
 _CAPS = ("max_completion_tokens", "max_tokens")
@@ -22,7 +22,7 @@ class Dialect:
         # Without `store`, OpenAI may keep the transcript. A cache write costs extra for text that is read once.
         for_openai = {"store": False, "prompt_cache_options": {"mode": "explicit"}}
         # Ollama obeys only the older name of the cap.
-        extra = for_openai if settings.openai_base_url.host == "api.openai.com" else {"max_tokens": cap}
+        extra = for_openai if _is_openai(settings.openai_base_url.host or "") else {"max_tokens": cap}
         chosen = {"temperature": 0, "max_completion_tokens": cap, **extra, **settings.judge_parameters}
         return cls({name: value for name, value in chosen.items() if value is not None})
 
@@ -34,11 +34,11 @@ class Dialect:
             response_format["json_schema"] = {"name": "verdicts", "strict": True, "schema": schema}
         return self.parameters | {"response_format": response_format}
 
-    def after(self, failure: Failure) -> Self | None:
+    def after(self, reply: ErrorReply) -> Self | None:
         """What to try next. None when no parameter is to blame."""
-        if failure.output_cap_too_high and (caps := self._halved_caps()):
+        if reply.output_cap_too_high and (caps := self._halved_caps()):
             return replace(self, parameters=self.parameters | caps)
-        match failure.rejected_parameter(self.fields({})):
+        match reply.rejected_parameter(self.fields({})):
             case None:
                 return None
             case "response_format" if self.formats:
@@ -49,3 +49,8 @@ class Dialect:
     def _halved_caps(self) -> dict[str, int]:
         caps = {name: self.parameters.get(name) for name in _CAPS}
         return {name: cap // 2 for name, cap in caps.items() if isinstance(cap, int) and cap >= 2 * _SMALLEST_CAP}
+
+
+def _is_openai(host: str) -> bool:
+    """Its regional hosts, such as eu.api.openai.com, count too."""
+    return f".{host.rstrip('.')}".endswith(".openai.com")

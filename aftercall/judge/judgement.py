@@ -1,12 +1,11 @@
 """One request for all the questions about a call."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from aftercall.judge import answers, prompt
 from aftercall.judge.answers import Answer
-from aftercall.judge.errors import BadAnswer, Refused, TooLong
+from aftercall.judge.errors import TooLong
 from aftercall.judge.prompt import Question
 from aftercall.judge.provider import Meter, Provider
 from aftercall.schema.conversation import Goal, Role, Turn, transcript_digest
@@ -65,6 +64,6 @@ async def judge(
 
 
 async def probe(provider: Provider, meter: Meter) -> None:
-    """A tiny request with no transcript. It raises only if the provider is at fault: any answer will do."""
-    with suppress(BadAnswer, Refused):
-        await provider.complete(prompt.build([], prompt.keyed([Goal("probe", "Someone spoke.")])), meter)
+    """Judges a tiny invented call. Raises `JudgeError`, which no caller's words can have caused."""
+    turns = [Turn(Role.USER, "Hello."), Turn(Role.ASSISTANT, "Hello, how can I help?")]
+    await judge(provider, turns, [Goal("probe", "The agent greets the user.")], meter)

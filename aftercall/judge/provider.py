@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import from_json
-
 from aftercall.judge import truncation
 from aftercall.judge.dialect import Dialect
-from aftercall.judge.errors import BadAnswer, Refused, Suspect, TooLong
-from aftercall.judge.failures import Failure
+from aftercall.judge.error_replies import ErrorReply, json_or_text
+from aftercall.judge.errors import BadAnswer, OutputWasted, Refused, Suspect, TooLong
 from aftercall.schema.settings import Settings
 
 if TYPE_CHECKING:
@@ -39,7 +37,7 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
-class Completion:
+class ModelText:
     text: str
     model: str
 
@@ -68,7 +66,7 @@ class Provider:
         self._client: AsyncOpenAI | None = None
         self._dialect = Dialect.first_guess(settings)
 
-    async def complete(self, prompt: Prompt, meter: Meter) -> Completion:
+    async def complete(self, prompt: Prompt, meter: Meter) -> ModelText:
         """Raises `JudgeError`."""
         reply = await self._ask(prompt, meter)
         if await self._was_cut(prompt, reply.input_tokens, meter):
@@ -76,16 +74,18 @@ class Provider:
                 f"The server read only {reply.input_tokens:,} tokens of a longer prompt. Raise its context length "
                 "(for Ollama, OLLAMA_CONTEXT_LENGTH)."
             )
-        if reply.finish_reason == "content_filter":
+        if reply.finish_reason.startswith("content_filter"):  # Gemini adds the kind of filter
             raise Refused("The provider's content filter withheld the answer.")
         if reply.refusal:
             raise BadAnswer(f"The model refused: {reply.refusal[:300]}")
         if reply.finish_reason == "length":
-            raise BadAnswer(
+            raise (BadAnswer if reply.text.strip() else OutputWasted)(
                 "The answer was cut off at the output limit (AFTERCALL_JUDGE_MAX_OUTPUT_TOKENS) "
                 "or at the end of the model's context."
             )
-        return Completion(reply.text, reply.model)
+        if not reply.text.strip():
+            raise Suspect("The provider's answer is empty.")
+        return ModelText(reply.text, reply.model)
 
     async def shutdown_date(self) -> str | None:
         """When the provider says that it will retire the model, if it says."""
@@ -106,7 +106,7 @@ class Provider:
         while True:
             started = time.monotonic()
             body = await self._post(prompt, dialect)
-            if not isinstance(body, Failure):
+            if not isinstance(body, ErrorReply):
                 break
             if (adapted := dialect.after(body)) is None:
                 raise body.as_error()
@@ -143,7 +143,7 @@ class Provider:
             )
         return self._client
 
-    async def _post(self, prompt: Prompt, dialect: Dialect) -> dict[str, Any] | Failure:
+    async def _post(self, prompt: Prompt, dialect: Dialect) -> dict[str, Any] | ErrorReply:
         client = await self._connect()
         import openai
 
@@ -161,29 +161,43 @@ class Provider:
         except openai.APIConnectionError:  # includes APITimeoutError, which is how aiohttp's refused connection arrives
             raise Suspect(f"The provider at {client.base_url.host} cannot be reached.") from None
         except openai.APIStatusError as error:
-            return Failure.read(error.status_code, self._decode(error.response.content), error.response.headers)
-        body = _json_or_text(content)
-        if isinstance(body, dict) and not body.get("error"):
-            return body
+            return ErrorReply.read(error.status_code, self._decode(error.response.content), error.response.headers)
+        body = json_or_text(content)
         if isinstance(body, str):
             raise Suspect("The provider's reply is not JSON. Check OPENAI_BASE_URL.")
-        return Failure.read(200, self._decode(content), {})
+        if isinstance(body, dict) and not _error_holder(body):
+            return body
+        return ErrorReply.read(200, _error_holder(self._decode(content)), {})
 
     def _decode(self, error: bytes) -> Any:
         """Some servers quote the key, and the message will be shown. A short key is a placeholder."""
-        return _json_or_text(error.replace(self._key.encode(), b"[key]") if len(self._key) >= 8 else error)
+        return json_or_text(error.replace(self._key.encode(), b"[key]") if len(self._key) >= 8 else error)
+
+
+def _error_holder(body: Any) -> Any:
+    """The part of a 200 that has an error, if any. OpenRouter puts one in the choice once the answer has begun."""
+    match body:
+        case {"choices": [{"error": error} as choice, *_]} if error:
+            return choice
+        case dict() if not body.get("error"):
+            return None
+    return body
 
 
 def _read(body: dict[str, Any], asked_model: str) -> _Reply:
     try:
         choice = body["choices"][0]
+        message = choice.get("message") or {}  # Gemini's filter leaves it out
+        input_tokens = _count(body, "prompt_tokens")
+        # Gemini bills its thinking as output, but counts it only in the total.
+        beyond_input = _count(body, "total_tokens") - input_tokens if input_tokens else 0
         return _Reply(
-            text=_text(choice["message"].get("content")),
-            refusal=str(choice["message"].get("refusal") or ""),
+            text=_text(message.get("content")),
+            refusal=str(message.get("refusal") or ""),
             finish_reason=str(choice.get("finish_reason")),
             model=str(body.get("model") or asked_model)[:200],
-            input_tokens=_count(body, "prompt_tokens"),
-            output_tokens=_count(body, "completion_tokens"),
+            input_tokens=input_tokens,
+            output_tokens=max(_count(body, "completion_tokens"), beyond_input),
         )
     except (LookupError, TypeError, AttributeError):
         raise Suspect("The provider's reply holds no completion.") from None
@@ -199,10 +213,3 @@ def _text(content: Any) -> str:
     if isinstance(content, list):
         return "".join(part["text"] for part in content if part.get("type") == "text")
     return content if isinstance(content, str) else ""
-
-
-def _json_or_text(content: bytes) -> Any:
-    try:
-        return from_json(content)
-    except ValueError:
-        return content.decode(errors="replace")

@@ -1,11 +1,10 @@
 """The two things that the model is asked about failures: to name the reasons, and to sort lines under them. No I/O."""
 
 from collections.abc import Sequence
-from typing import Annotated
 
-from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from aftercall.judge.answers import read_object
+from aftercall.judge.answers import read_object, storable
 from aftercall.judge.errors import BadAnswer
 from aftercall.judge.prompt import as_data, strict_object
 from aftercall.judge.provider import Prompt
@@ -48,7 +47,7 @@ of a reason, such as "reason_1", or "other"."""
 
 
 class _Reason(BaseModel):
-    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    name: str
     description: str
 
 
@@ -70,7 +69,7 @@ def read_names(text: str, lines: Sequence[str]) -> tuple[Reason, ...]:
         raise BadAnswer("The model's answer is not a list of reasons with names and descriptions.") from None
     reasons: dict[str, Reason] = {}
     for reason in named:
-        if not _repeats(reason.name, lines):
+        if reason.name.strip() and not _repeats(reason.name, lines):
             name = _tidy(reason.name, _LONGEST_NAME)
             description = "" if _repeats(reason.description, lines) else _tidy(reason.description, _LONGEST_DESCRIPTION)
             reasons.setdefault(name.casefold(), Reason(name, description))
@@ -117,4 +116,4 @@ def _repeats(text: str, lines: Sequence[str]) -> bool:
 
 
 def _tidy(text: str, longest: int) -> str:
-    return " ".join(text.split())[:longest]
+    return storable(" ".join(text.split()), longest)

@@ -1,8 +1,10 @@
 """Judging that is yet to be done."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 from aftercall.schema.conversation import Goal
 from aftercall.schema.times import EPOCH
@@ -41,6 +43,26 @@ class Job:
     """A random id under which a run's job reports how it ended. The leader draws it when it first takes the job."""
     done: bool = False
 
+    @property
+    def is_in_a_run(self) -> bool:
+        return self.run_id not in (LIVE_RUN, HISTORY_RUN)
+
+
+class Ending(StrEnum):
+    """How a job ended. All but the first two are causes of failure."""
+
+    JUDGED = "JUDGED"
+    SKIPPED = "SKIPPED"
+    """The call was erased, or changed so that the job had nothing left to ask."""
+    BAD_ANSWER = "BAD_ANSWER"
+    PROVIDER_ERROR = "PROVIDER_ERROR"
+    THROTTLED = "THROTTLED"
+    TOO_LONG = "TOO_LONG"
+    FILTERED = "FILTERED"
+    INTERNAL_ERROR = "INTERNAL_ERROR"
+    FAILED_ELSEWHERE = "FAILED_ELSEWHERE"
+    """Another job gave up on the call while this one waited."""
+
 
 class RunKind(StrEnum):
     WAITING = "WAITING"
@@ -62,3 +84,22 @@ class Run:
     total: int
     cancelled: int = 0
     remaining: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class RunResult:
+    """What became of the calls that a run has finished with."""
+
+    judged: int
+    skipped: int
+    failures: dict[Ending, int]
+    """By cause, the commonest first."""
+
+    @classmethod
+    def of(cls, endings: Counter[Ending]) -> Self:
+        rest = dict(endings.most_common())
+        return cls(judged=rest.pop(Ending.JUDGED, 0), skipped=rest.pop(Ending.SKIPPED, 0), failures=rest)
+
+    @property
+    def failed(self) -> int:
+        return sum(self.failures.values())

@@ -23,3 +23,8 @@ def to_milliseconds(time: datetime) -> datetime:
 def plausible(time: datetime, received_at: datetime) -> bool:
     """False for an unset clock (year 1, 1970) and for a time well after its own arrival."""
     return _EARLIEST <= time <= received_at + _CLOCK_SKEW
+
+
+def doubling_wait(failures: int, *, first: float, longest: float) -> float:
+    """The seconds to wait after that many failures in a row."""
+    return min(first * 2.0 ** min(failures - 1, 20), longest)

@@ -153,7 +153,7 @@ def test_a_name_that_the_terminal_cannot_show_does_not_cost_the_report(judge_eva
 
 
 def test_a_run_without_one_verdict_exits_with_an_error(judge_eval, judge):
-    judge.script = lambda request: (200, completion(""))
+    judge.script = lambda request: (200, completion("It was met."))
     done = judge_eval([labelled("a", expected=False)])
     assert (done.returncode, row(done.stdout, "All goals")) == (1, "- - - 1")
 

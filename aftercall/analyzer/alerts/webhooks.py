@@ -14,7 +14,7 @@ from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import GRACE_SECONDS, Wakeup, forever, retry_forever
 from aftercall.clickhouse.features import alerts
 from aftercall.schema.alerts import Alert, Event, EventKind
-from aftercall.schema.times import now
+from aftercall.schema.times import doubling_wait, now
 
 log = structlog.get_logger()
 
@@ -70,7 +70,7 @@ def next_try(alert: Alert, event: Event) -> datetime:
     """After 1, 2, 4… seconds. A change to the alert may have mended its URL, so it ends the wait."""
     if event.tried_at < alert.changed_at <= now():
         return alert.changed_at
-    return event.tried_at + timedelta(seconds=min(2 ** min(event.attempts - 1, 20), _LONGEST_WAIT_SECONDS))
+    return event.tried_at + timedelta(seconds=doubling_wait(event.attempts, first=1, longest=_LONGEST_WAIT_SECONDS))
 
 
 def payload(alert: Alert, event: Event) -> bytes:
@@ -96,15 +96,9 @@ def payload(alert: Alert, event: Event) -> bytes:
 
 async def post(alert: Alert, event: Event) -> str:
     """Why it was not delivered, or nothing. The URL is a secret, and errors quote it, so their text is never used."""
-    body, sent_at = payload(alert, event), now()
-    headers = {
-        "Content-Type": "application/json",
-        "User-Agent": "aftercall",
-        "webhook-id": event.id,
-        "webhook-timestamp": str(int(sent_at.timestamp())),
-        "webhook-signature": Webhook(alert.signing_secret).sign(event.id, sent_at, body.decode()),
-    }
     try:
+        body = payload(alert, event)
+        headers = _headers(alert, event, body)
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),
             aiohttp.request("POST", alert.webhook_url, data=body, headers=headers, allow_redirects=False) as response,
@@ -121,3 +115,14 @@ async def post(alert: Alert, event: Event) -> str:
     if 200 <= status < 300:
         return ""
     return f"The receiver answered {status}." + " Redirects are not followed." * (300 <= status < 400)
+
+
+def _headers(alert: Alert, event: Event, body: bytes) -> dict[str, str]:
+    sent_at = now()
+    return {
+        "Content-Type": "application/json",
+        "User-Agent": "aftercall",
+        "webhook-id": event.id,
+        "webhook-timestamp": str(int(sent_at.timestamp())),
+        "webhook-signature": Webhook(alert.signing_secret).sign(event.id, sent_at, body.decode()),
+    }

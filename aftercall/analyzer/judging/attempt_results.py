@@ -1,32 +1,54 @@
 """What a job still has to ask, and what the result of asking does to the call and the job. No I/O."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 
-from aftercall.analyzer.judging.gate import Paused
 from aftercall.judge import rules
-from aftercall.judge.errors import JudgeError, Refused, Throttled
+from aftercall.judge.errors import JudgeError, NotStored, Paused, Refused, Throttled
 from aftercall.judge.provider import Usage
+from aftercall.judge.tries import INTERRUPTED, Tries
 from aftercall.schema.conversation import Goal
-from aftercall.schema.jobs import MAX_ATTEMPTS, Job
+from aftercall.schema.jobs import MAX_ATTEMPTS, Ending, Job
 from aftercall.schema.monitors import Monitor
-from aftercall.schema.session import Session
+from aftercall.schema.session import Session, SessionStatus
 from aftercall.schema.times import EPOCH, now, to_milliseconds
-from aftercall.schema.verdicts import Verdict
+from aftercall.schema.verdicts import MONITOR_PREFIX, Verdict
 
 Questions = list[Goal | Monitor]
+_REJUDGING_FAILED = "Re-judging failed."
 
 
 @dataclass(slots=True)
 class Outcome:
     job: Job
-    """With this attempt counted."""
+    """As `claim` gave it, so with this attempt counted."""
     asked_about: Session | None = None
     """None when no request was needed."""
     verdicts: list[Verdict] = field(default_factory=list)
     error: JudgeError | None = None
     spent: list[Usage] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Settlement:
+    session: Session | None
+    job: Job
+    ending: Ending
+    """It counts only if the job is done."""
+
+
+def claim(job: Job, session: Session | None, monitors: Mapping[str, Monitor]) -> tuple[Outcome, Questions]:
+    """Begins an attempt. With no questions, no request is to be sent and the outcome is ready to settle."""
+    if not (session and (asked := questions(job, session, monitors))):
+        return Outcome(job), []
+    retrying = session.judge_error and not (session.given_up_at or session.judge_error.startswith(_REJUDGING_FAILED))
+    if retrying and not job.replaces:
+        # Two jobs for a call share its attempts.
+        job = replace(job, attempts=max(job.attempts, session.attempts))
+    if job.attempts >= MAX_ATTEMPTS:
+        return Outcome(job, session, error=JudgeError(INTERRUPTED)), []
+    return Outcome(replace(job, attempts=job.attempts + 1), session), asked
 
 
 def questions(job: Job, session: Session | None, monitors: Mapping[str, Monitor]) -> Questions:
@@ -42,27 +64,41 @@ def questions(job: Job, session: Session | None, monitors: Mapping[str, Monitor]
 
 def settle(
     outcome: Outcome, session: Session | None, monitors: Mapping[str, Monitor], sweep_seconds: float
-) -> tuple[Session | None, Job]:
+) -> Settlement:
     job = outcome.job
     if session is None:
-        return None, replace(job, done=True)
-    if not job.replaces:
-        session = rules.apply(session, _lacking(job, session, monitors))
+        return Settlement(None, replace(job, done=True), Ending.SKIPPED)
     if outcome.spent:
         session = replace(
             session,
             judge_input_tokens=session.judge_input_tokens + sum(usage.input_tokens for usage in outcome.spent),
             judge_output_tokens=session.judge_output_tokens + sum(usage.output_tokens for usage in outcome.spent),
         )
+    if isinstance(outcome.error, NotStored):  # a rule's verdict may be the cause, so none is added
+        return _after_error(outcome.error, job, session, monitors, sweep_seconds)
+    if not job.replaces:
+        session = rules.apply(session, _lacking(job, session, monitors))
     # A late piece may have changed the transcript while the request was out. Then its answer is void.
-    if outcome.asked_about and session.judgeable and session.digest == outcome.asked_about.digest:
+    void = outcome.asked_about and not (session.judgeable and session.digest == outcome.asked_about.digest)
+    if outcome.asked_about and not void:
         if outcome.error:
             return _after_error(outcome.error, job, session, monitors, sweep_seconds)
         if job.replaces:
-            return _rejudged(session, outcome), replace(job, done=True)
+            return Settlement(_rejudged(session, outcome), replace(job, done=True), Ending.JUDGED)
         session = session.with_verdicts(outcome.verdicts)
         session = replace(session, attempts=job.attempts, judge_error="", given_up_at=None)
-    return session, replace(job, attempts=0, not_before=EPOCH, done=not questions(job, session, monitors))
+    job = replace(job, attempts=0, not_before=EPOCH, done=not questions(job, session, monitors))
+    return Settlement(session, job, Ending.SKIPPED if void else _ending_without_error(job, session))
+
+
+def _ending_without_error(job: Job, session: Session) -> Ending:
+    if not session.judgeable:
+        return Ending.SKIPPED
+    if job.replaces:
+        asked = {*(goal.key for goal in job.goals), *(MONITOR_PREFIX + id for id in job.monitor_ids)}
+        renewed = any(v.measure in asked and v.judged_at > job.replaces for v in session.verdicts)
+        return Ending.JUDGED if renewed else Ending.SKIPPED
+    return Ending.FAILED_ELSEWHERE if job.needs_model and session.status is SessionStatus.FAILED else Ending.JUDGED
 
 
 def _to_ask_again(job: Job, replaces: datetime, session: Session, monitors: Mapping[str, Monitor]) -> Questions:
@@ -85,41 +121,33 @@ def _rejudged(session: Session, outcome: Outcome) -> Session:
 
 def _after_error(
     error: JudgeError, job: Job, session: Session, monitors: Mapping[str, Monitor], sweep_seconds: float
-) -> tuple[Session, Job]:
-    job = _next_try(error, job, sweep_seconds)
+) -> Settlement:
+    # The attempt was counted in advance, and only the rule says whether this error costs one.
+    tries = Tries(max(job.attempts - 1, 0), job.throttles, job.lone_throttles).after(error)
+    job = replace(job, **asdict(tries), done=tries.used_up or isinstance(error, Refused))
+    if not isinstance(error, Paused):
+        throttled = isinstance(error, Throttled) and tries.throttle_wait(error, sweep_seconds)
+        job = replace(job, not_before=now() + timedelta(seconds=throttled or sweep_seconds * tries.attempts))
+    reason = "" if isinstance(error, Paused) else tries.explain(error)
     if job.replaces:
         # The old verdicts stand. A call that had failed before keeps its own reason.
-        quiet = session.given_up_at or isinstance(error, Paused)
-        return session if quiet else replace(session, judge_error=f"Re-judging failed. {error}"), job
-    session = replace(session, given_up_at=None)
-    if isinstance(error, Paused):
-        return session, job
-    if isinstance(error, Throttled):
-        return replace(session, judge_error=str(error)), job
-    session = replace(session, attempts=job.attempts, judge_error=str(error))
-    if not job.done:
-        return session, job
+        if reason and not session.given_up_at:
+            session = replace(session, judge_error=f"{_REJUDGING_FAILED} {reason}")
+    else:
+        session = replace(session, attempts=job.attempts, judge_error=reason or session.judge_error, given_up_at=None)
+        if job.done:
+            session = _given_up(job, session, monitors)
+    return Settlement(session, job, error.ending)
+
+
+def _given_up(job: Job, session: Session, monitors: Mapping[str, Monitor]) -> Session:
     failed = {monitor.id for monitor in _lacking(job, session, monitors)}
     return replace(
         session,
         given_up_at=to_milliseconds(now()),
         monitor_ids=tuple(sorted(failed.union(session.monitor_ids))),
         verdicts=tuple(v for v in session.verdicts if v.is_on_goal or v.name not in failed),
-    ), job
-
-
-def _next_try(error: JudgeError, job: Job, sweep_seconds: float) -> Job:
-    def wait(seconds: float) -> Job:
-        return replace(job, not_before=now() + timedelta(seconds=seconds))
-
-    if isinstance(error, Paused):
-        return replace(job, attempts=job.attempts - 1)
-    if isinstance(error, Throttled):
-        seconds = max(error.wait_seconds, min(2 ** min(job.throttles, 20) / 2, sweep_seconds))
-        return replace(wait(seconds), attempts=job.attempts - 1, throttles=job.throttles + 1)
-    if job.attempts < MAX_ATTEMPTS and not isinstance(error, Refused):
-        return wait(sweep_seconds * job.attempts)
-    return replace(job, done=True)
+    )
 
 
 def _lacking(job: Job, session: Session, monitors: Mapping[str, Monitor]) -> list[Monitor]:

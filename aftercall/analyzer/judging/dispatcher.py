@@ -1,31 +1,40 @@
 """Takes jobs from the queue to the judge, and stores what comes back."""
 
 import asyncio
-from collections.abc import Mapping
-from dataclasses import replace
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import structlog
 
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.judging import attempt_results
 from aftercall.analyzer.judging.attempt_results import Outcome, Questions
-from aftercall.analyzer.judging.gate import Gate, Paused
-from aftercall.analyzer.loops import GRACE_SECONDS, Wakeup, forever, retry_forever
+from aftercall.analyzer.judging.gate import Gate, unexpected
+from aftercall.analyzer.judging.outcome_writer import OutcomeWriter, not_stored
+from aftercall.analyzer.loops import GRACE_SECONDS, Wakeup, forever, isolate_failures
 from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.group_commit import GroupCommit
 from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.work import jobs
-from aftercall.judge.errors import BadAnswer, JudgeError
+from aftercall.judge.errors import JudgeError, Paused
 from aftercall.schema import metrics
-from aftercall.schema.jobs import MAX_ATTEMPTS, Job
+from aftercall.schema.jobs import Job
 from aftercall.schema.monitors import Monitor
-from aftercall.schema.session import Session
 from aftercall.schema.settings import Settings
 from aftercall.schema.times import now
 
 log = structlog.get_logger()
 
 _BATCH_JOBS = 500
+# A queue that is forgotten goes first, as it would have anyway.
+_QUEUES_REMEMBERED = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    queue: str
+    background: bool
 
 
 class Dispatcher:
@@ -39,8 +48,10 @@ class Dispatcher:
         self._most_claimed = settings.judge_concurrency * 3 // 2 + 1
         # Backfills and retries leave a quarter of the slots to calls that have just ended.
         self._most_background = max(1, settings.judge_concurrency * 3 // 4)
-        self._asking: dict[asyncio.Task[None], bool] = {}
-        """Each request under way, and whether it is background work."""
+        self._asking: dict[asyncio.Task[None], _Request] = {}
+        self._served: list[str] = []
+        """The queues that have had a turn, the latest last."""
+        self._outcomes = OutcomeWriter(writer, settings.sweep_seconds)
         self._busy: set[str] = set()
         self._settlements: GroupCommit[Outcome, None] = GroupCommit(self._settle_batch, batch_size=_BATCH_JOBS)
 
@@ -73,7 +84,7 @@ class Dispatcher:
         background = []
         if not self._gate.paused_reason:
             # Background work keeps one slot, so that live calls cannot starve it.
-            running = sum(self._asking.values())
+            running = sum(request.background for request in self._asking.values())
             reserved = jobs.Lane.BACKGROUND in waiting and not running
             room = self._most_claimed - len(self._asking)
             if jobs.Lane.LIVE in waiting:
@@ -90,52 +101,57 @@ class Dispatcher:
         reason = self._gate.paused_reason
         if reason != self._writer.state.paused_reason:
             await self._writer.save_state(paused_reason=reason)
-            log.info(f"Judging is paused. {reason}" if reason else "Judging has resumed.")
+            if reason:
+                log.warning(f"Judging is paused. {reason}")
+            else:
+                log.info("Judging has resumed.")
         metrics.JUDGING_PAUSED.set(bool(reason))
 
     async def _take(self, lane: jobs.Lane, busy: set[str], limit: int) -> list[Job]:
-        taken = await jobs.due(self._db, lane, busy, limit) if limit > 0 else []
+        if limit <= 0:
+            return []
+        asking = [request.queue for request in self._asking.values()]
+        taken = await jobs.due(self._db, lane, busy, limit, asking=asking, served=self._served)
         busy.update(job.session_id for job in taken)
+        latest_first = dict.fromkeys(reversed([*self._served, *map(jobs.queue_of, taken)]))
+        self._served = [*latest_first][:_QUEUES_REMEMBERED][::-1]
         return taken
 
     async def _start(self, due: list[Job], background: set[str]) -> None:
-        calls = await sessions.load(self._db, [job.session_id for job in due if job.needs_model])
         known = await monitors.current(self._db)
-        claimed, moot = [], []
-        for job in due:
-            session = calls.get(job.session_id)
-            if session and session.judge_error and not session.given_up_at:
-                # Two jobs for a call share its attempts.
-                job = replace(job, attempts=max(job.attempts, session.attempts))
-            if not (session and (questions := attempt_results.questions(job, session, known))):
-                moot.append(Outcome(job))
-            elif job.attempts >= MAX_ATTEMPTS:
-                moot.append(Outcome(job, session, error=BadAnswer("The analyzer stopped during the last attempt.")))
-            else:
-                claimed.append((replace(job, attempts=job.attempts + 1), session, questions))
-        # The attempt is on disk before the request, so that no crash can make a call cost more than its attempts.
-        await self._writer.save_jobs([job for job, _, _ in claimed])
-        self._busy.update(job.session_id for job in due)
-        for outcome in moot:
-            self._settlements.submit(outcome)
-        for job, session, questions in claimed:
-            task = asyncio.create_task(self._ask(job, session, questions))
-            self._asking[task] = job.session_id in background
-            task.add_done_callback(self._free_slot)
+        claims: list[tuple[Outcome, Questions]] = []
 
-    async def _ask(self, job: Job, session: Session, questions: Questions) -> None:
-        outcome = Outcome(job, session)
+        async def claim(batch: Sequence[Job]) -> None:
+            calls = await sessions.load(self._db, [job.session_id for job in batch if job.needs_model])
+            made = [attempt_results.claim(_with_ticket(job), calls.get(job.session_id), known) for job in batch]
+            # The attempt is on disk before the request, so that no crash can make a call cost more than its attempts.
+            # So is the ticket, so that no crash can make a run count a call twice.
+            await self._writer.save_jobs([outcome.job for outcome, asked in made if asked or outcome.job.ticket])
+            claims.extend(made)
+
+        for job, error in await isolate_failures("Claiming calls to judge", due, claim):
+            claims.append((not_stored(Outcome(_with_ticket(job)), error), []))
+        self._busy.update(job.session_id for job in due)
+        for outcome, questions in claims:
+            if questions:
+                task = asyncio.create_task(self._ask(outcome, questions))
+                self._asking[task] = _Request(jobs.queue_of(outcome.job), outcome.job.session_id in background)
+                task.add_done_callback(self._free_slot)
+            else:
+                self._settlements.submit(outcome)
+
+    async def _ask(self, outcome: Outcome, questions: Questions) -> None:
+        assert outcome.asked_about
         try:
             asked = [one.check if isinstance(one, Monitor) else one for one in questions]
-            outcome.verdicts = (await self._gate.judge(session, asked, outcome.spent)).verdicts(questions)
+            outcome.verdicts = (await self._gate.judge(outcome.asked_about, asked, outcome.spent)).verdicts(questions)
         except JudgeError as error:
             outcome.error = error
         except asyncio.CancelledError:
             outcome.error = Paused("The analyzer is stopping.")
             raise
         except Exception as error:
-            log.error("judging a call failed unexpectedly", session=session.id, error=type(error).__name__)
-            outcome.error = JudgeError(f"Judging failed unexpectedly ({type(error).__name__}).")
+            outcome.error = unexpected(error)
         finally:
             metrics.JUDGEMENTS.labels(type(outcome.error).__name__ if outcome.error else "Judged").inc()
             self._settlements.submit(outcome)
@@ -145,19 +161,12 @@ class Dispatcher:
         self._wakeup.wake()
 
     async def _settle_batch(self, outcomes: list[Outcome]) -> list[None]:
-        """These verdicts are paid for, so they are kept until the store takes them."""
-        known = await retry_forever("Reading monitors", lambda: monitors.current(self._db))
-        await retry_forever("Storing verdicts", lambda: self._store(outcomes, known))
+        await self._gate.record_spending()
+        await self._outcomes.store(outcomes)
         self._busy.difference_update(outcome.job.session_id for outcome in outcomes)
         self._wakeup.wake()
         return [None] * len(outcomes)
 
-    async def _store(self, outcomes: list[Outcome], known: Mapping[str, Monitor]) -> None:
-        await self._gate.record_spending()
-        async with self._writer.changing([outcome.job.session_id for outcome in outcomes]) as change:
-            for outcome in outcomes:
-                stored = change.sessions.get(outcome.job.session_id)
-                session, job = attempt_results.settle(outcome, stored, known, self._sweep_seconds)
-                change.jobs.append(job)
-                if session:
-                    change.sessions[session.id] = session
+
+def _with_ticket(job: Job) -> Job:
+    return replace(job, ticket=uuid.uuid4().hex) if job.is_in_a_run and not job.ticket else job

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from aftercall.analyzer.judging.gate import Gate
-from aftercall.analyzer.loops import Wakeup, forever
+from aftercall.analyzer.judging.gate import Gate, unexpected
+from aftercall.analyzer.loops import Wakeup, forever, retry_unless_permanent
 from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.work import trials
@@ -22,9 +22,10 @@ async def answer_trials(db: Database, gate: Gate, wakeup: Wakeup) -> None:
 
     async def answer(trial: Trial) -> None:
         try:
-            await trials.finish(db, trial, verdict=await verdict_of(trial))
-        except JudgeError as error:
-            await trials.finish(db, trial, error=str(error))
+            verdict = await verdict_of(trial)
+            await retry_unless_permanent("Storing a trial", lambda: trials.finish(db, trial, verdict=verdict))
+        except Exception as error:
+            await trials.finish(db, trial, error=str(error if isinstance(error, JudgeError) else unexpected(error)))
         await gate.record_spending()
 
     async def step() -> None:

@@ -1,6 +1,6 @@
 """The leader's queue of calls to judge."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -17,7 +17,8 @@ class Lane(StrEnum):
 
 
 COLUMNS = columns_of(Job)
-LANE = f"multiIf(NOT needs_model, 'rules', run_id = '{LIVE_RUN}' AND attempts = 0, 'live', 'background')"
+# A live call that has failed or been throttled may do so every time, so it waits with the background work.
+LANE = f"multiIf(NOT needs_model, 'rules', run_id = '{LIVE_RUN}' AND attempts + throttles = 0, 'live', 'background')"
 IS_DUE = "not_before <= {now:DateTime64(3, 'UTC')}"
 FREE_JOBS = "jobs FINAL WHERE session_id NOT IN {busy:Array(String)}"
 
@@ -26,10 +27,20 @@ OVERVIEW = f"""
     FROM {FREE_JOBS}
 """
 
-# Live calls go in turn, then their retries. All else goes newest call first.
+# Within one agent's queue, live calls go in the order of their arrival. All else goes newest call first.
+_ORDER = f"if(run_id = '{LIVE_RUN}', queued_at, NULL) NULLS LAST, started_at DESC"
+_QUEUE = "concat(toString(run_id), '/', toString(agent_id))"
+# The next job comes from the queue with the fewest requests out, and among those from the one served longest ago.
 DUE = f"""
-    SELECT {COLUMNS} FROM {FREE_JOBS} AND {IS_DUE} AND {LANE} = {{lane:String}}
-    ORDER BY if(run_id = '{LIVE_RUN}', queued_at, NULL) NULLS LAST, started_at DESC LIMIT {{limit:UInt32}}
+    SELECT {COLUMNS} FROM (
+        SELECT *, row_number() OVER (PARTITION BY run_id, agent_id ORDER BY {_ORDER}) AS place FROM (
+            SELECT {COLUMNS} FROM {FREE_JOBS} AND {IS_DUE} AND {LANE} = {{lane:String}}
+            ORDER BY {_ORDER} LIMIT {{limit:UInt32}} BY run_id, agent_id
+        )
+    )
+    ORDER BY place + countEqual({{asking:Array(String)}}, {_QUEUE}),
+        indexOf({{served:Array(String)}}, {_QUEUE}), {_ORDER}
+    LIMIT {{limit:UInt32}}
 """
 
 BACKLOG = "SELECT uniqExact(session_id) AS calls, minOrNull(queued_at) AS oldest_queued_at FROM jobs FINAL"
@@ -53,9 +64,17 @@ async def overview(db: Database, busy: Collection[str]) -> tuple[set[Lane], date
     return row.lanes, row.retry_at
 
 
-async def due(db: Database, lane: Lane, busy: Collection[str], limit: int) -> list[Job]:
-    """At most one job a call."""
-    found = await db.select("due_jobs", Job, DUE, lane=lane, now=now(), busy=list(busy), limit=limit)
+def queue_of(job: Job) -> str:
+    """Each agent has a queue in each run, and the queues take turns."""
+    return f"{job.run_id}/{job.agent_id}"
+
+
+async def due(
+    db: Database, lane: Lane, busy: Collection[str], limit: int, *, asking: Sequence[str], served: Sequence[str]
+) -> list[Job]:
+    """At most one job a call. `asking` has the queue of each request that is out, and `served` the latest last."""
+    turns = {"asking": asking, "served": served}
+    found = await db.select("due_jobs", Job, DUE, lane=lane, now=now(), busy=list(busy), limit=limit, **turns)
     firsts = {job.session_id: job for job in reversed(found)}
     return [job for job in found if firsts[job.session_id] is job]
 

@@ -2,17 +2,20 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from aftercall.judge import judgement
 from aftercall.judge.answers import Answer
-from aftercall.judge.errors import BadAnswer, Refused, Suspect, Throttled
+from aftercall.judge.errors import BadAnswer, JudgeError, Refused, Suspect, Throttled
 from aftercall.judge.evaluation.labelled import Label, Labelled
 from aftercall.judge.provider import Provider, Usage
+from aftercall.judge.tries import Tries
 from aftercall.schema.conversation import Goal
-from aftercall.schema.jobs import MAX_ATTEMPTS
 
 _LONGEST_BACKOFF_SECONDS = 30
+# A probe uses the quota too, and most throttles pass before this.
+_THROTTLES_BEFORE_A_PROBE = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,21 +63,30 @@ class Run:
     async def _judge(self, conversation: Labelled) -> list[Outcome]:
         turns = [message.as_turn() for message in conversation.messages]
         goals = [Goal(label.name, label.description) for label in conversation.goals]
-        attempts, backoff, failure = 0, 0.5, ""
-        while attempts < MAX_ATTEMPTS:
+        tries = Tries()
+        while True:
             try:
-                try:
-                    judged = await judgement.judge(self.provider, turns, goals, self.spent.append, self.policy)
-                except Suspect as error:
-                    await judgement.probe(self.provider, self.spent.append)
-                    raise BadAnswer(str(error)) from None  # the provider is up, so this conversation is at fault
-            except Throttled as error:
-                self.on_throttle(error)
-                await asyncio.sleep(max(error.wait_seconds, backoff))
-                backoff = min(2 * backoff, _LONGEST_BACKOFF_SECONDS)
-            except (BadAnswer, Refused) as error:
-                attempts, failure = MAX_ATTEMPTS if isinstance(error, Refused) else attempts + 1, str(error)
+                judged = await judgement.judge(self.provider, turns, goals, self.spent.append, self.policy)
+            except JudgeError as raised:
+                error = await self._assign_blame(raised, tries)
             else:
                 pairs = zip(conversation.goals, judged.answers, strict=True)
                 return [Outcome(conversation, label, answer, shortened=judged.shortened) for label, answer in pairs]
-        return [Outcome(conversation, label, failure=failure) for label in conversation.goals]
+            tries = tries.after(error)
+            if tries.used_up or isinstance(error, Refused):
+                return [Outcome(conversation, label, failure=tries.explain(error)) for label in conversation.goals]
+            if isinstance(error, Throttled):
+                self.on_throttle(error)
+                await asyncio.sleep(tries.throttle_wait(error, _LONGEST_BACKOFF_SECONDS))
+
+    async def _assign_blame(self, error: JudgeError, tries: Tries) -> JudgeError:
+        """The error that the conversation is charged with. Raises `Suspect` if the provider fails a probe too."""
+        often_throttled = isinstance(error, Throttled) and tries.throttles >= _THROTTLES_BEFORE_A_PROBE
+        if not (often_throttled or isinstance(error, Suspect)):
+            return error
+        try:
+            with suppress(BadAnswer, Refused):  # a model that answers badly is what this command measures
+                await judgement.probe(self.provider, self.spent.append)
+        except Throttled as throttled:
+            return throttled
+        return Throttled(str(error), error.wait_seconds, alone=True) if isinstance(error, Throttled) else error

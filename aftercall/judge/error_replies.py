@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
+from pydantic_core import from_json
+
 from aftercall.judge.errors import JudgeError, Refused, Suspect, Throttled, TooLong
 from aftercall.schema.times import now
 
@@ -26,7 +28,7 @@ _CAP_TOO_HIGH = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class ErrorReply:
     status: int
     kind: str
     """The error's type and code."""
@@ -36,12 +38,12 @@ class Failure:
 
     @classmethod
     def read(cls, status: int, body: Any, headers: Mapping[str, str]) -> Self:
-        if isinstance(body, list) and body:  # Gemini
-            body = body[0]
-        error = body.get("error", body) if isinstance(body, dict) else body
-        details = error if isinstance(error, dict) else {"message": error}
+        details = _details(body)
         if status < 400 and str(details.get("code")).isdecimal():  # gateways put the real status in a 200
             status = int(details["code"])
+        # OpenRouter says only "Provider returned error", and passes on the real one beside that.
+        if isinstance(metadata := details.get("metadata"), dict) and (raw := metadata.get("raw")):
+            details |= _details(json_or_text(raw.encode()) if isinstance(raw, str) else raw)
         return cls(
             status=status,
             kind=" ".join(str(details[key]) for key in ("type", "code") if details.get(key)),
@@ -80,6 +82,20 @@ class Failure:
             return Refused(f"The provider's content filter refused the transcript {said}")
         problem = {401: "refuses the key", 403: "denies access", 404: "does not know the model or the URL"}
         return Suspect(f"The provider {problem.get(self.status, 'answered with an error')} {said}")
+
+
+def json_or_text(content: bytes) -> Any:
+    try:
+        return from_json(content)
+    except ValueError:
+        return content.decode(errors="replace")
+
+
+def _details(body: Any) -> dict[str, Any]:
+    if isinstance(body, list) and body:  # Gemini
+        body = body[0]
+    error = body.get("error", body) if isinstance(body, dict) else body
+    return dict(error) if isinstance(error, dict) else {"message": error}
 
 
 def _wait_seconds(headers: Mapping[str, str]) -> float:
