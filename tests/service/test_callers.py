@@ -2,17 +2,12 @@
 
 import asyncio
 import json
-from contextlib import closing
 
-from pydantic import HttpUrl
-
-from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.server import ServerBackend
 from aftercall.graphql.schema import schema
 from aftercall.schema.selection import Caller
 from aftercall.schema.settings import Settings
 from aftercall.service.context import Service
-from tests.support.clickhouse import query
+from tests.support.clickhouse import connect
 from tests.support.samples import report
 from tests.support.waiting import until
 
@@ -28,7 +23,9 @@ SET_GOALS = """mutation { agentGoalsSet(input: {agentId: "secret-agent", goals: 
 
 def test_every_read_is_narrowed_to_the_account_and_no_write_is_taken(serve, judge, clickhouse_url):
     server = serve(judge=judge, AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
-    query(clickhouse_url, "SYSTEM STOP MERGES sessions")
+    # The row that a call had under its first account must still be there.
+    with connect(clickhouse_url) as db:
+        asyncio.run(db.execute("stop", "SYSTEM STOP MERGES sessions"))
     server.gql(SET_GOALS)
     old = {"started_ago": 3 * 86_400}
     server.send(
@@ -42,8 +39,8 @@ def test_every_read_is_narrowed_to_the_account_and_no_write_is_taken(serve, judg
     server.await_session("moved", "FAILED")
 
     async def as_acme(operation):
-        with closing(ServerBackend(HttpUrl(clickhouse_url))) as backend, closing(Database(backend, threads=1)) as db:
-            context = await Service(backend, db, None, Settings(), lambda: None).context_for(Caller("acme"))
+        with connect(clickhouse_url) as db:
+            context = await Service(None, db, None, Settings(), lambda: None).context_for(Caller("acme"))
             return await schema.execute(operation, None, context)
 
     seen = asyncio.run(as_acme(EVERYTHING))

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aftercall.analyzer.alerts.watcher import next_event
-from aftercall.schema.alerts import Alert, AlertKind, EventKind, Reading
+from aftercall.schema.alerts import Alert, AlertKind, AlertValue, EventKind
 from aftercall.schema.times import EPOCH
 
 ALERT = Alert(
@@ -24,7 +24,7 @@ ALERT = Alert(
 )
 
 
-@given(st.lists(st.none() | st.builds(Reading, st.integers(1, 10), st.floats(0, 1))))
+@given(st.lists(st.none() | st.builds(AlertValue, st.integers(1, 10), st.floats(0, 1))))
 def test_any_readings_open_and_clear_in_turn_and_a_repeat_changes_nothing(readings):
     events, bad = [], False
     for reading in readings:
