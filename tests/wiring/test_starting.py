@@ -126,7 +126,7 @@ from aftercall.cli import local
 
 async def main(settings):
     import aftercall.wiring.process
-    print([name for name in ("pandas", "rich") if name in sys.modules])
+    print([name for name in ("pandas", "rich") if sys.modules.get(name)])
 
 local.run(main)
 """

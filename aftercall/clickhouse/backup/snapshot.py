@@ -12,17 +12,13 @@ from typing import TYPE_CHECKING
 import orjson
 import structlog
 
-from aftercall.clickhouse.engine.database import SETTINGS, StoreError, bind
+from aftercall.clickhouse.engine.database import DISCARD_SNAPSHOT, SETTINGS, SNAPSHOT, StoreError, bind
 from aftercall.schema.errors import Unavailable
 
 if TYPE_CHECKING:
     from aftercall.clickhouse.engine.embedded import EmbeddedBackend, EmbeddedConnection
 
 log = structlog.get_logger()
-
-SNAPSHOT = "aftercall_snapshot"
-"""The database that holds it."""
-DISCARD = f"DROP DATABASE IF EXISTS {SNAPSHOT} SYNC"
 
 # The ledger of migrations describes the tables. It is not data.
 DATA_TABLES = """
@@ -71,7 +67,7 @@ def snapshot(backend: "EmbeddedBackend") -> Iterator[Snapshot]:
     """Parts are linked, not copied, so writes wait only for a moment. There can be one at a time."""
     with _translated(), closing(backend.connect(SETTINGS)) as connection:
         taken = Snapshot(connection)
-        connection.execute(DISCARD)
+        connection.execute(DISCARD_SNAPSHOT)
         connection.execute(f"CREATE DATABASE {SNAPSHOT}")
         try:
             for table in taken.tables:
@@ -84,7 +80,7 @@ def snapshot(backend: "EmbeddedBackend") -> Iterator[Snapshot]:
             log.info("took a snapshot", writes_held_ms=round((time.monotonic() - started) * 1000))
             yield taken
         finally:
-            connection.execute(DISCARD)
+            connection.execute(DISCARD_SNAPSHOT)
 
 
 @contextmanager

@@ -24,6 +24,9 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 DATABASE = "aftercall"
+SNAPSHOT = "aftercall_snapshot"
+"""The database that holds the embedded store's snapshot during a backup."""
+DISCARD_SNAPSHOT = f"DROP DATABASE IF EXISTS {SNAPSHOT} SYNC"
 SETTINGS: dict[str, str | int] = {
     "async_insert": 0,  # an acknowledged insert must be on disk
     "date_time_input_format": "best_effort",

@@ -11,9 +11,8 @@ from pathlib import Path
 import chdb
 from chdb.state.sqlitelike import Connection
 
-from aftercall.clickhouse.backup.snapshot import DISCARD
 from aftercall.clickhouse.engine import definitions
-from aftercall.clickhouse.engine.database import DATABASE
+from aftercall.clickhouse.engine.database import DATABASE, DISCARD_SNAPSHOT
 from aftercall.clickhouse.engine.disk import Disk
 from aftercall.clickhouse.engine.disk_watcher import DiskWatcher, part_sizes
 from aftercall.clickhouse.engine.failed_writes import FailedWrites
@@ -49,7 +48,7 @@ class EmbeddedBackend:
                 raise CannotStart(f"Cannot write to {data_dir}. Check its disk's room, quota and health.") from None
             raise
         # A crash during a backup leaves its snapshot, which would keep erased calls on disk.
-        self._engine.query(DISCARD)
+        self._engine.query(DISCARD_SNAPSHOT)
         self._watcher = DiskWatcher(self._engine, self.disk, self.failed_writes)
 
     def connect(self, settings: Mapping[str, str | int]) -> "EmbeddedConnection":
