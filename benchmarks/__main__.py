@@ -4,7 +4,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import footprint, ingest, judging, limits, pages, peers, soak, transfer
+from benchmarks import footprint, ingest, judging, limits, masking, pages, peers, soak, transfer
 
 BENCHMARKS = {
     "peers": peers.run,
@@ -17,6 +17,8 @@ BENCHMARKS = {
     "pages": pages.run,
     "footprint": footprint.run,
     "transfer": transfer.run,
+    "masking-errors": masking.accuracy,
+    "masking-cost": masking.cost,
     "limits": limits.run,
     "soak": soak.run,
 }

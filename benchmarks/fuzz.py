@@ -22,10 +22,12 @@ with atheris.instrument_imports(
 ):
     from aftercall.frameworks import rebuild
     from aftercall.receiver import livekit_upload, otlp_json
+    from aftercall.receiver.limits import MIB, Budget
     from aftercall.receiver.masking.text import Masker
     from aftercall.receiver.reports import parse_session_reports
     from aftercall.receiver.signals import TRACES
     from aftercall.receiver.spans import decode_spans
+    from aftercall.schema.access import Permission
     from aftercall.schema.errors import Rejected
     from aftercall.schema.evidence import Evidence, Span
     from aftercall.schema.tags import parse_tags
@@ -51,7 +53,7 @@ def masking(data):
 
 
 def reports(data):
-    found, _ = parse_session_reports(data)
+    found, _ = parse_session_reports(data, Permission.API)
     assemble(reports=found)
     for report in found:
         MASKER.report(report.body)
@@ -64,14 +66,15 @@ def json_spans(data):
 
 
 def multipart(data):
-    async def report(found, mask):
+    async def report(found, hold, mask):
         assemble(reports=found)
 
     unread = [data]
     content = SimpleNamespace(at_eof=lambda: not unread, read_nowait=lambda: unread.pop() or b"\n")
     request = SimpleNamespace(headers={"Content-Type": "multipart/form-data; boundary=b0undary"}, content=content)
     ingest = SimpleNamespace(masks_everything=True, report=report)
-    LOOP.run_until_complete(livekit_upload.store_upload(ingest, request, lambda size: None))
+    with Budget(MIB).holding() as hold:
+        LOOP.run_until_complete(livekit_upload.store_upload(ingest, request, hold))
 
 
 def messages(data):

@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 
 from aftercall.receiver.counting import count_json_values
-from aftercall.receiver.limits import MAX_REQUEST_BYTES, MIB, READ_TIMEOUT_SECONDS, Hold, refuse_past
+from aftercall.receiver.limits import BYTES_PER_VALUE, MAX_REQUEST_BYTES, MIB, READ_TIMEOUT_SECONDS, Hold, refuse_past
 from aftercall.receiver.statuses import UnsupportedFormat
 from aftercall.schema.errors import Rejected, Unavailable
 
@@ -27,7 +27,6 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
 }
 _MOST_FRAMES = 10_000
-_BYTES_PER_JSON_VALUE = 32
 
 
 async def read_body(request: web.Request, hold: Hold, *, is_json: bool = True) -> bytes:
@@ -36,17 +35,17 @@ async def read_body(request: web.Request, hold: Hold, *, is_json: bool = True) -
     async for chunk in chunks(request):
         size += len(chunk)
         refuse_past(MAX_REQUEST_BYTES, size, "Once decompressed, the request")
-        hold(len(chunk))
+        await hold.add(len(chunk))
         parts.append(chunk)
     body = b"".join(parts)
     if is_json:
-        hold_json_values(body, hold)
+        await hold_json_values(body, hold)
     return body
 
 
-def hold_json_values(data: bytes, hold: Hold) -> None:
+async def hold_json_values(data: bytes, hold: Hold) -> None:
     """Without this, the budget would let in many small requests that each grow a hundredfold when parsed."""
-    hold(_BYTES_PER_JSON_VALUE * count_json_values(data))
+    await hold.add(BYTES_PER_VALUE * count_json_values(data))
 
 
 def chunks(request: web.Request) -> AsyncIterator[bytes]:

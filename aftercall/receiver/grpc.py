@@ -11,12 +11,18 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.limits import MAX_REQUEST_BYTES, READ_TIMEOUT_SECONDS
 from aftercall.receiver.signals import SIGNALS, Signal
-from aftercall.receiver.statuses import RETRY_INFO, Unauthenticated, refuse
+from aftercall.receiver.statuses import Unauthenticated, refuse
 from aftercall.schema.access import Access, Permission
 from aftercall.schema.errors import Rejected, Unavailable
 
 # A message is in memory before its size is known, so this bounds what the budget cannot.
 _CONCURRENT_READS = 16
+_OPTIONS = (
+    ("grpc.so_reuseport", 0),  # with port reuse on, a second server would take half the traffic in silence
+    ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+    # Senders ping to keep idle connections open through load balancers. By default, gRPC hangs up on them.
+    ("grpc.http2.max_ping_strikes", 0),
+)
 
 
 class _Health(health.aio.HealthServicer):  # type: ignore[misc]
@@ -37,10 +43,7 @@ class GrpcReceiver:
         self._ingest = ingest
         self._access = access
         self._reads = asyncio.Semaphore(_CONCURRENT_READS)
-        # With port reuse on, a second server would take half the traffic in silence.
-        self.server = grpc.aio.server(
-            options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)]
-        )
+        self.server = grpc.aio.server(options=_OPTIONS)
         health_pb2_grpc.add_HealthServicer_to_server(_Health(store_is_up), self.server)
         for signal in SIGNALS:
             # The same on the wire as a unary method, but the message is read only once its sender is known.
@@ -59,14 +62,14 @@ class GrpcReceiver:
                 raise Unauthenticated
             with self._ingest.budget.holding() as hold:
                 payload = await self._read(messages)
-                hold(len(payload))
-                return (await self._ingest.export(signal, payload)).SerializeToString()
+                await hold.add(len(payload))
+                return (await self._ingest.export(signal, payload, hold)).SerializeToString()
         except (Rejected, Unavailable) as error:
             refusal = refuse(error)
             trailers = [("grpc-status-details-bin", refusal.status.SerializeToString())]
-            if refusal.retryable:
+            if refusal.retry:
                 # Python's exporter looks for the delay here, not in the status.
-                trailers.append(("google.rpc.retryinfo-bin", RETRY_INFO.SerializeToString()))
+                trailers.append(("google.rpc.retryinfo-bin", refusal.retry.SerializeToString()))
             await context.abort(refusal.grpc_code, refusal.status.message, tuple(trailers))
 
     async def _read(self, messages: AsyncIterator[bytes]) -> bytes:

@@ -13,14 +13,17 @@ from google.protobuf.message import Message
 from aftercall.receiver import otlp_json
 from aftercall.receiver.bodies import read_body
 from aftercall.receiver.ingest import Ingest
-from aftercall.receiver.limits import RETRY_AFTER_SECONDS, Hold
+from aftercall.receiver.limits import EXPORTER, LIVEKIT_EXPORTER, LIVEKIT_UPLOADER, Hold, Sender
 from aftercall.receiver.livekit_upload import store_upload
 from aftercall.receiver.reports import parse_session_reports
 from aftercall.receiver.signals import SIGNALS, TRACES, Signal
 from aftercall.receiver.statuses import UnsupportedFormat, refuse
+from aftercall.schema.access import Permission
 from aftercall.schema.errors import Rejected, Unavailable
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
+PERMISSION = web.RequestKey("permission", Permission)
+"""What the request's credential allows. The guard sets it."""
 Route = Callable[[Ingest, web.Request, Hold], Awaitable[web.Response]]
 
 
@@ -31,7 +34,7 @@ async def _export(signal: Signal, ingest: Ingest, request: web.Request, hold: Ho
     payload, malformed = await read_body(request, hold, is_json=is_json), 0
     if is_json:
         payload, malformed = await asyncio.to_thread(otlp_json.to_protobuf, signal, payload or b"{}")
-    return _reply(request, await ingest.export(signal, payload, malformed))
+    return _reply(request, await ingest.export(signal, payload, hold, malformed))
 
 
 async def _upload(ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
@@ -40,8 +43,9 @@ async def _upload(ingest: Ingest, request: web.Request, hold: Hold) -> web.Respo
 
 
 async def _sessions(ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
-    reports, bad = await asyncio.to_thread(parse_session_reports, await read_body(request, hold))
-    await ingest.report(reports)
+    body = await read_body(request, hold)
+    reports, bad = await asyncio.to_thread(parse_session_reports, body, request[PERMISSION])
+    await ingest.report(reports, hold)
     answer: dict[str, object] = {"accepted": len(reports), "rejected": bad}
     if bad:
         answer["message"] = f"Report {bad[0].index}: {bad[0].message}"
@@ -64,7 +68,7 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
     def handler(route: Route) -> Handler:
         async def handle(request: web.Request) -> web.Response:
             try:
-                with ingest.budget.holding() as hold:
+                with ingest.budget.holding(_sender(request)) as hold:
                     return await route(ingest, request, hold)
             except (Rejected, Unavailable) as error:
                 return error_response(request, error)
@@ -76,11 +80,17 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
 
 def error_response(request: web.Request, error: Rejected | Unavailable) -> web.Response:
     """LiveKit retries its upload only when the body holds `RetryInfo`; other clients look at the status."""
-    refusal = refuse(error)
+    refusal = refuse(error, _sender(request))
     response = _reply(request, refusal.status, refusal.http_status)
-    if refusal.retryable:
-        response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    if refusal.retry:
+        response.headers["Retry-After"] = str(refusal.retry.retry_delay.seconds)
     return response
+
+
+def _sender(request: web.Request) -> Sender:
+    if _ROUTES.get(request.path) is _upload:
+        return LIVEKIT_UPLOADER
+    return LIVEKIT_EXPORTER if "/observability/" in request.path else EXPORTER
 
 
 def _reply(request: web.Request, message: Message, status: int = 200) -> web.Response:

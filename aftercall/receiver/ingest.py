@@ -1,49 +1,34 @@
 """The one ingest path. Transports translate its errors and do nothing else."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any
+from typing import TypeVar
 
-import pyarrow as pa
-import structlog
 from google.protobuf.message import Message
 
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.group_commit import GroupCommit
-from aftercall.clickhouse.privacy import masking
 from aftercall.clickhouse.telemetry import writer
-from aftercall.receiver.limits import MIB, Budget
-from aftercall.receiver.masking.rows import mask_rows
-from aftercall.receiver.masking.text import Masker
-from aftercall.receiver.records import Decoded
+from aftercall.frameworks.identity import REDACTION_FLAG
+from aftercall.receiver.batches import BATCH_BYTES, HEAVY_BYTES, Ready, Request, Result, decode_batch, join
+from aftercall.receiver.limits import MIB, Budget, Hold
+from aftercall.receiver.masking.requests import Masking
+from aftercall.receiver.outage import Outage
 from aftercall.receiver.reports import decode_reports
 from aftercall.receiver.signals import Signal, count_data_points
 from aftercall.recordings import Recordings
 from aftercall.schema import metrics
-from aftercall.schema.errors import Rejected
 from aftercall.schema.evidence import Report
 from aftercall.schema.settings import Settings
 
-log = structlog.get_logger()
-Decoder = Callable[[Sequence[Any]], Decoded]
+Item = TypeVar("Item")
 
-# Decoding holds the interpreter's lock, so a larger batch would stall the event loop.
-_BATCH_BYTES = 8 * MIB
-# A batch takes many times its size in memory, so those that one large request has swollen go one at a time.
-_HEAVY_BYTES = 2 * _BATCH_BYTES
 _PATIENCE_SECONDS = 0.04
+# Requests that are masked together wait for each other, so only small ones are.
+_SMALL_BYTES = 32 << 10
 WRITERS = 2
-
-
-@dataclass(frozen=True, slots=True)
-class _Request:
-    decode: Decoder
-    payload: Any
-    size: int
 
 
 class Ingest:
@@ -54,96 +39,97 @@ class Ingest:
         self.recordings = Recordings(settings)
         self.masks_everything = settings.mask
         self._db = db
-        self._phone_regions = settings.mask_phone_regions
-        self._masker: Masker | None = None
         self._on_stored = on_stored
+        self._masking = Masking(db, settings)
+        self._outage = Outage()
         self._one_heavy_batch = asyncio.Lock()
-        self._commits = GroupCommit(
+        self._commits: GroupCommit[Request | Ready, int] = GroupCommit(
             self._commit,
-            batch_size=_BATCH_BYTES,
+            batch_size=BATCH_BYTES,
+            size_of=attrgetter("size"),
+            workers=WRITERS,
+            patience_seconds=_PATIENCE_SECONDS,
+        )
+        self._small_to_mask = GroupCommit(
+            self._mask_and_commit,
+            batch_size=8 * _SMALL_BYTES,
             size_of=attrgetter("size"),
             workers=WRITERS,
             patience_seconds=_PATIENCE_SECONDS,
         )
         metrics.INGEST_BYTES_HELD.set_function(lambda: self.budget.used)
 
-    async def export(self, signal: Signal, payload: bytes, malformed: int = 0) -> Message:
+    async def export(self, signal: Signal, payload: bytes, hold: Hold, malformed: int = 0) -> Message:
         """`malformed` counts records that the transport had to leave out."""
-        request, size = signal.admit(payload)
+        message, size, weight = signal.admit(payload)
         if signal.decode is None:
-            return signal.answer(count_data_points(request))
-        del request  # only the bytes wait in the queue
-        refused = await self._store(_Request(signal.decode, payload, size)) if payload else 0
-        return signal.answer(malformed + refused)
+            return signal.answer(count_data_points(message))
+        del message  # only the bytes wait in the queue
+        if not payload:
+            return signal.answer(malformed)
+        await hold.raise_to(weight)
+        request = Request(signal.decode, payload, size)
+        if self.masks_everything or REDACTION_FLAG.encode() in payload:
+            return signal.answer(malformed + await self._mask_and_store(request, hold))
+        return signal.answer(malformed + await self._store(self._commits, request, hold))
 
-    async def report(self, reports: list[Report], *, mask: bool = False) -> None:
-        if reports := await self.as_stored(reports, mask=mask):
-            await self._store(_Request(decode_reports, reports, sum(len(report.body) for report in reports)))
+    async def report(self, reports: list[Report], hold: Hold, *, mask: bool = False) -> None:
+        if reports := await self.as_stored(reports, hold, mask=mask):
+            request = Request(decode_reports, reports, sum(len(report.body) for report in reports))
+            await self._store(self._commits, request, hold)
 
-    async def as_stored(self, reports: list[Report], *, mask: bool = False) -> list[Report]:
+    async def as_stored(self, reports: list[Report], hold: Hold, *, mask: bool = False) -> list[Report]:
         """Masked if they are to be. This alone stores nothing."""
         if not (mask or self.masks_everything):
             return reports
-        masker = await self._load_masker()
-        return await asyncio.to_thread(lambda: [replace(r, body=masker.report(r.body)) for r in reports])
+        await self._prepare_masking(hold)
+        return await self._masking.reports(reports)
 
     async def drain(self) -> None:
+        await self._small_to_mask.drain()
+        self._masking.close()
         await self._commits.drain()
 
-    async def _store(self, request: _Request) -> int:
-        stored = self._commits.submit(request)
-        try:
-            return await asyncio.shield(stored)
-        except asyncio.CancelledError:
-            # The sender hung up, but its bytes are still queued. They stay in the budget until they are gone.
-            await asyncio.gather(stored, return_exceptions=True)
-            raise
+    async def _prepare_masking(self, hold: Hold) -> None:
+        if not self._masking.has_key:
+            await self._outage.outlast(self._masking.masker, hold.patience_seconds)
 
-    async def _commit(self, requests: list[_Request]) -> list[int | Exception]:
-        is_heavy = sum(request.size for request in requests) > _HEAVY_BYTES
+    async def _mask_and_store(self, request: Request, hold: Hold) -> int:
+        if request.size <= _SMALL_BYTES:
+            return await self._store(self._small_to_mask, request, hold)
+        await self._prepare_masking(hold)
+        ready, (result,) = await self._masking.rows([request])
+        if isinstance(result, Exception):
+            raise result
+        await self._store(self._commits, ready, hold)
+        return result
+
+    async def _mask_and_commit(self, requests: list[Request]) -> list[Result]:
+        ready, results = await self._masking.rows(requests)
+        await self._commits.submit(ready)
+        return results
+
+    async def _store(self, queue: GroupCommit[Item, int], item: Item, hold: Hold) -> int:
+        async def write() -> int:
+            stored = queue.submit(item)
+            try:
+                return await asyncio.shield(stored)
+            except asyncio.CancelledError:
+                # The sender hung up, but its bytes are still queued. They stay in the budget until they are gone.
+                await asyncio.gather(stored, return_exceptions=True)
+                raise
+
+        return await self._outage.outlast(write, hold.patience_seconds)
+
+    async def _commit(self, requests: list[Request | Ready]) -> list[Result]:
+        is_heavy = sum(request.size for request in requests) > HEAVY_BYTES
         async with self._one_heavy_batch if is_heavy else nullcontext():
-            decoded, results = await asyncio.to_thread(_decode, requests)
-            batches = [await self._masked(batch) for batch in decoded]
+            decoded, results = await asyncio.to_thread(decode_batch, [r for r in requests if isinstance(r, Request)])
+            ready = [batch for request in requests if isinstance(request, Ready) for batch in request.batches]
+            batches = join([batch.rows for batch in decoded] + ready)
             await writer.write(self._db, batches)
         for batch in batches:
             metrics.ROWS_STORED.labels(batch.table).inc(len(batch.rows))
         self._on_stored()
-        return results
-
-    async def _masked(self, batch: Decoded) -> writer.Rows:
-        rows = batch.rows.rows
-        chosen = pa.repeat(True, len(rows)) if self.masks_everything else batch.redacted
-        if chosen is None or batch.rows.table == "reports" or not chosen.true_count:
-            return batch.rows
-        return replace(batch.rows, rows=await asyncio.to_thread(mask_rows, rows, chosen, await self._load_masker()))
-
-    async def _load_masker(self) -> Masker:
-        self._masker = self._masker or Masker(await masking.key(self._db), self._phone_regions)
-        return self._masker
-
-
-def _decode(requests: list[_Request]) -> tuple[list[Decoded], list[int | Exception]]:
-    """Rows to write, and for each request the count of its refused records, or why all of it is refused."""
-    by_decoder = defaultdict(list)
-    for index, request in enumerate(requests):
-        by_decoder[request.decode].append(index)
-    batches: list[Decoded] = []
-    results: dict[int, int | Exception] = {}
-    groups = list(by_decoder.items())
-    while groups:
-        decode, indexes = groups.pop()
-        try:
-            decoded = decode([requests[index].payload for index in indexes])
-        except Exception as error:
-            if len(indexes) > 1:
-                half = len(indexes) // 2
-                groups += [(decode, indexes[:half]), (decode, indexes[half:])]
-            elif isinstance(error, Rejected):
-                results[indexes[0]] = error.with_traceback(None)  # its frames hold all that was decoded
-            else:
-                log.warning("a request could not be decoded", error=type(error).__name__)
-                results[indexes[0]] = Rejected(f"The request could not be decoded: {str(error)[:300]}")
-        else:
-            batches.append(decoded)
-            results.update(zip(indexes, decoded.refused, strict=True))
-    return batches, [results[index] for index in range(len(requests))]
+        in_order = iter(results)
+        return [0 if isinstance(request, Ready) else next(in_order) for request in requests]

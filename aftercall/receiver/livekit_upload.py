@@ -41,10 +41,11 @@ async def store_upload(ingest: Ingest, request: web.Request, hold: Hold) -> None
         mask = ingest.masks_everything or header.redaction_enabled
         start_ms = max(0, min(header.start_time.seconds, 1 << 40)) * 1000 + header.start_time.nanos // 10**6
         audio = None if mask else parts.audio
-        hold_json_values(header.session_summary.encode() + parts.chat_history, hold)
+        await hold_json_values(header.session_summary.encode() + parts.chat_history, hold)
         stored = _report_body(header, parts.chat_history, start_ms, has_audio=audio is not None)
+        report = Report(session_id=header.room_id, kind=ReportKind.LIVEKIT, body=stored)
         async with ingest.recordings.saving(header.room_id, max(0, start_ms), audio) if audio else nullcontext():
-            await ingest.report([Report(session_id=header.room_id, kind=ReportKind.LIVEKIT, body=stored)], mask=mask)
+            await ingest.report([report], hold, mask=mask)
 
 
 def _report_body(header: "MetricsRecordingHeader", chat_history: bytearray, start_ms: int, has_audio: bool) -> str:
@@ -66,7 +67,7 @@ async def _read(ingest: Ingest, request: web.Request, hold: Hold, files: ExitSta
     parts, other_bytes, wants_audio = _Parts(), 0, not ingest.masks_everything
     async for name, chunk in _chunks_by_part(request):
         if name in ("header", "chat_history"):
-            hold(len(chunk))
+            await hold.add(len(chunk))
             getattr(parts, name).extend(chunk)
             refuse_past(MAX_HEADER_BYTES, len(parts.header), "The 'header' part")
             refuse_past(MAX_REQUEST_BYTES, len(parts.header) + len(parts.chat_history), "The chat history")

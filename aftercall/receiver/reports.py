@@ -10,11 +10,14 @@ from aftercall.clickhouse.telemetry.writer import MARK, Rows
 from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.limits import MAX_REPORT_ENTRIES, MAX_REPORTS
 from aftercall.receiver.records import Decoded
+from aftercall.schema.access import Permission
 from aftercall.schema.errors import Rejected, TooLarge
 from aftercall.schema.evidence import Report, ReportKind
 from aftercall.schema.report import SessionReport
 
-_LISTS = ("messages", "tags", "evaluations", "goals", "goal_verdicts", "monitor_verdicts")
+_VERDICTS = ("goal_verdicts", "monitor_verdicts")
+_NEEDS_FULL_ACCESS = "A report with verdicts needs AFTERCALL_API_TOKEN. Use that token, or leave the verdicts out"
+_LISTS = ("messages", "tags", "evaluations", "goals", *_VERDICTS)
 _LISTS_INSIDE = ("tool_calls", "turns")
 _TOO_LONG = f"report: Should have at most {MAX_REPORT_ENTRIES:,} messages, tool calls, tags and verdicts in all"
 
@@ -25,7 +28,7 @@ class BadReport:
     message: str
 
 
-def parse_session_reports(body: bytes) -> tuple[list[Report], list[BadReport]]:
+def parse_session_reports(body: bytes, permission: Permission) -> tuple[list[Report], list[BadReport]]:
     """One report or a list of them. A bad one costs the others nothing."""
     document = parse_json(body)
     if not isinstance(document, dict | list):
@@ -45,6 +48,9 @@ def parse_session_reports(body: bytes) -> tuple[list[Report], list[BadReport]]:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"])) or "report"
             bad.append(BadReport(index, f"{where}: {problem['msg'].removeprefix('Value error, ')}"))
+            continue
+        if permission < Permission.API and (field := next((f for f in _VERDICTS if getattr(report, f)), None)):
+            bad.append(BadReport(index, f"{field}: {_NEEDS_FULL_ACCESS}"))
         else:
             reports.append(Report(session_id=report.id, kind=ReportKind.SESSION, body=stored))
     return reports, bad

@@ -12,7 +12,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as trace
 
 from aftercall.receiver.counting import count_messages, estimate_messages
 from aftercall.receiver.descriptors import with_opaque_fields
-from aftercall.receiver.limits import MAX_STORED_BYTES, MIB, refuse_past
+from aftercall.receiver.limits import BYTES_PER_VALUE, MAX_STORED_BYTES, MIB, refuse_past
 from aftercall.receiver.logs import decode_logs
 from aftercall.receiver.records import Decoded
 from aftercall.receiver.spans import decode_spans
@@ -39,8 +39,8 @@ class Signal:
     decode: Callable[[Sequence[bytes]], Decoded] | None
     """None for a signal that is not stored."""
 
-    def admit(self, payload: bytes) -> tuple[Message, int]:
-        """The request, if it is valid and within the limits, and about the bytes of its rows."""
+    def admit(self, payload: bytes) -> tuple[Message, int, int]:
+        """The request, if it is valid and within the limits, about the bytes of its rows, and its weight in memory."""
         try:
             messages = count_messages(self.request, payload)
             # An empty record takes far more memory than any other value, so many are weighed before they are decoded.
@@ -49,7 +49,8 @@ class Signal:
             request = self._parse(payload, without="data_points")
         except DecodeError as error:
             raise Rejected(f"The body is not an OTLP {self.name} request, or is nested too deeply: {error}") from None
-        return request, max(self._weigh(request, len(payload)), _BYTES_PER_MESSAGE * messages)
+        size = self._weigh(request, len(payload))
+        return request, max(size, _BYTES_PER_MESSAGE * messages), size + BYTES_PER_VALUE * messages
 
     def _parse(self, payload: bytes, *, without: str) -> Message:
         return GetMessageClass(with_opaque_fields(self.request.DESCRIPTOR, (without,))).FromString(payload)

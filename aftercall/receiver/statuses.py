@@ -7,11 +7,9 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from grpc import StatusCode
 
-from aftercall.receiver.limits import RETRY_AFTER_SECONDS
+from aftercall.receiver.limits import EXPORTER, Sender
 from aftercall.schema import metrics
 from aftercall.schema.errors import Rejected, TooLarge, Unavailable
-
-RETRY_INFO = RetryInfo(retry_delay=Duration(seconds=RETRY_AFTER_SECONDS))
 
 
 class Unauthenticated(Rejected):
@@ -37,13 +35,15 @@ class Refusal:
     http_status: int
     grpc_code: StatusCode
     status: Status
-    retryable: bool
+    retry: RetryInfo | None
 
 
-def refuse(error: Rejected | Unavailable) -> Refusal:
+def refuse(error: Rejected | Unavailable, sender: Sender = EXPORTER) -> Refusal:
     http_status, grpc_code = next(codes for kind, codes in _CODES.items() if isinstance(error, kind))
     status = Status(code=grpc_code.value[0], message=str(error).encode(errors="replace").decode())
-    if retryable := isinstance(error, Unavailable):
-        status.details.add().Pack(RETRY_INFO)
+    retry = None
+    if isinstance(error, Unavailable):
+        retry = RetryInfo(retry_delay=Duration(seconds=sender.retry_after_seconds))
+        status.details.add().Pack(retry)
     metrics.REQUESTS_REFUSED.labels(grpc_code.name.lower()).inc()
-    return Refusal(http_status, grpc_code, status, retryable)
+    return Refusal(http_status, grpc_code, status, retry)

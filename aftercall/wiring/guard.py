@@ -23,10 +23,11 @@ def guard(access: Access) -> Middleware:
                     "With no AFTERCALL_API_TOKEN set, only localhost may be the Host, and no other site the Origin."
                 )
                 return error_response(403, message)
+            request[receiver.PERMISSION] = Permission.API
             return await handler(request)
         if (request.match_info.route.name or "").startswith(PUBLIC):
             return await handler(request)
-        granted = access.granted_by(request.headers.get("Authorization", ""))
+        granted = request[receiver.PERMISSION] = access.granted_by(request.headers.get("Authorization", ""))
         resource = request.match_info.route.resource
         sends_data = resource is not None and resource.canonical in receiver.PATHS
         if granted >= (Permission.INGEST if sends_data else Permission.API):

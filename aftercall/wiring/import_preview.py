@@ -9,6 +9,7 @@ from aftercall.analyzer.assembly.forecast import forecast
 from aftercall.clickhouse.engine.database import Database
 from aftercall.http.responses import error_response
 from aftercall.receiver.bodies import read_body
+from aftercall.receiver.http import PERMISSION
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.reports import parse_session_reports
 from aftercall.receiver.statuses import refuse
@@ -19,8 +20,9 @@ def routes(db: Database, ingest: Ingest) -> list[web.RouteDef]:
     async def preview(request: web.Request) -> web.Response:
         try:
             with ingest.budget.holding() as hold:
-                reports, bad = await asyncio.to_thread(parse_session_reports, await read_body(request, hold))
-                answer = {"calls": await forecast(db, await ingest.as_stored(reports)), "rejected": bad}
+                body = await read_body(request, hold)
+                reports, bad = await asyncio.to_thread(parse_session_reports, body, request[PERMISSION])
+                answer = {"calls": await forecast(db, await ingest.as_stored(reports, hold)), "rejected": bad}
         except (Rejected, Unavailable) as error:
             return error_response(refuse(error).http_status, str(error))
         return web.Response(body=orjson.dumps(answer), content_type="application/json")

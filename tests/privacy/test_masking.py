@@ -1,9 +1,13 @@
 import json
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from aftercall.schema.conversation import PLACEHOLDER
 from tests.privacy.support import everything_on_disk, recordings, upload
 from tests.support.samples import PROTOBUF, key_values, report, span, traces
+from tests.support.waiting import until
 
 CARD = "4242 4242 4242 4242"
 WIRE = Path(__file__).parent.parent / "fixtures/wire"
@@ -64,3 +68,42 @@ def test_livekits_flag_masks_that_call_alone(serve):
     assert said["RM_flagged"] == said["flagged"]
     assert PLACEHOLDER.fullmatch(said["flagged"])
     assert not recordings(server)
+
+
+def masking_processes(server):
+    lists = Path(f"/proc/{server.process.pid}/task").glob("*/children")
+    children = [pid for found in lists for pid in found.read_text().split()]
+    return [int(pid) for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+
+def has_ended(pid):
+    try:
+        return ") Z" in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return True
+
+
+def test_other_senders_are_answered_while_a_large_value_is_masked(serve):
+    server = serve(AFTERCALL_MASK="true", AFTERCALL_IDLE_SECONDS=1)
+    large = traces(chat("table", "415-555-0132 " * 200_000))
+
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(server.http, "/v1/traces", large, PROTOBUF)
+        (worker,) = until(lambda: masking_processes(server))
+        os.kill(worker, signal.SIGSTOP)  # as if it took for ever
+        try:
+            upload(server, "RM_beside", CARD)
+            for id, says in (("small", CARD), ("medium", f"{CARD}. " * 3_000)):
+                assert server.http("/v1/traces", traces(chat(id, says)), PROTOBUF).status == 200
+            assert not slow.done()
+        finally:
+            os.kill(worker, signal.SIGKILL)
+
+    assert slow.result().status == 503
+    assert server.http("/v1/traces", large, PROTOBUF).status == 200
+    for id in ("small", "medium", "table"):
+        (turn,) = server.await_session(id, "NOTHING_TO_JUDGE")["transcript"]
+        assert not PLACEHOLDER.sub("", turn["text"]).strip(". ")
+    workers = masking_processes(server)
+    server.kill()
+    until(lambda: all(map(has_ended, workers)))

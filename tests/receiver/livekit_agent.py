@@ -19,6 +19,7 @@ async def main(room_id):
         await session.start(Agent(instructions="You take cake orders."), record={"audio": False})
         await session.say("Hello, YES we are open.")
         await session.aclose()
+        print("uploading")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from google.rpc.status_pb2 import Status
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from aftercall.receiver.http import PATHS
-from tests.support.api import look_up
+from tests.support.api import look_up, unique
 from tests.support.judge import ScriptedJudge
 from tests.support.samples import EXPORT, PROTOBUF, report, span, traces
 from tests.support.server import clean_environment
@@ -24,6 +24,11 @@ from tests.support.waiting import until
 
 LIVEKIT = {"LIVEKIT_API_KEY": "livekit-key", "LIVEKIT_API_SECRET": "s" * 64}
 QUERY = {"query": "{ __typename }"}
+VERDICT = {"reasoning": "So it is.", "turns": [], "judge_model": "m", "judged_at": "2027-01-02T09:00:00Z"}
+VERDICTS = {
+    "goal_verdicts": VERDICT | {"name": "refund", "description": "It is refunded", "met": True, "what_went_wrong": ""},
+    "monitor_verdicts": VERDICT | {"monitor_id": "m", "monitor_name": "Rude", "revision": 1, "value": 0},
+}
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +96,21 @@ def test_no_ingest_route_is_left_open(server):
     assert {server.http(path, b"", PROTOBUF | {"Authorization": ""}).status for path in PATHS} == {401}
 
 
+@pytest.mark.parametrize("field", VERDICTS)
+@pytest.mark.parametrize("sender", ["ingest", "livekit"])
+def test_only_the_api_token_may_send_verdicts(server, sender, field):
+    judged, plain = report(unique(), **{field: [VERDICTS[field]]}), report(unique(), **{field: []})
+
+    response = server.http("/v1/sessions", [judged, plain], {"Authorization": CREDENTIALS[sender][0]})
+
+    (rejected,) = response.json()["rejected"]
+    assert (response.status, rejected["index"]) == (207, 0)
+    assert "needs AFTERCALL_API_TOKEN" in rejected["message"]
+    server.await_session(plain["id"])
+    assert not server.session(judged["id"])
+    server.send(judged)
+
+
 def test_health_needs_no_credential(server):
     assert server.http("/health", None, {"Authorization": ""}).status == 200
     with server.channel() as channel:
@@ -128,17 +148,18 @@ def test_a_request_larger_than_the_queue_fits_when_it_is_alone(server):
     until(lambda: server.http("/v1/traces", traces(span("big", {"blob": "x" * 2_000_000})), PROTOBUF).status == 200)
 
 
-def test_a_real_livekit_agent_signs_its_upload_and_retries_it_when_refused(server):
+def test_a_real_livekit_agent_signs_its_upload_and_is_not_refused_by_a_full_queue(server):
     command = [sys.executable, "-u", str(Path(__file__).with_name("livekit_agent.py")), "RM_real"]
     environment = clean_environment() | LIVEKIT | {"LIVEKIT_OBSERVABILITY_URL": server.url, "no_proxy": "*"}
 
     with overloaded(server):
         agent = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
-        was_refused = any("recording upload failed (status 503" in line for line in agent.stdout)
+        assert any("uploading" in line for line in agent.stdout)
+        time.sleep(2)
     output, _ = agent.communicate(timeout=60)
 
-    assert (was_refused, agent.returncode) == (True, 0)
-    assert "failed to upload" not in output
+    assert agent.returncode == 0
+    assert "failed" not in output
     call = server.await_session("RM_real", agent={"id": "bakery"}, promptVersion={"label": "v7", "derived": False})
     assert [turn["text"] for turn in call["transcript"]] == ["Hello, YES we are open."]
     assert [(goal["name"], goal["verdict"]["met"]) for goal in call["goals"]] == [("greeted", True)]

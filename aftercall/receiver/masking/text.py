@@ -4,16 +4,25 @@ import hmac
 import json
 import re
 from contextlib import suppress
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from aftercall.receiver.masking.numbers import DIGIT_WORDS, find_numbers
+from aftercall.receiver.masking.cues import REACH, Cue, cue_in
+from aftercall.receiver.masking.numbers import find_numbers
+from aftercall.receiver.masking.speech import FEWEST_DIGITS, JOINING_WORDS, NUMBER_WORDS
 
+_GAP = rf"(?:[^\w\"':]|\\[nrt]|\\u....|{JOINING_WORDS})*"
 # Text with none of these has nothing to mask. Arrow applies it to whole columns.
-MAY_HOLD_ANY = rf"(?i)@|\\u0040|[0-9](?:\W{{0,3}}[0-9]){{5}}|\b(?:(?:{DIGIT_WORDS}|[0-9]+)\W{{1,3}}){{4}}"
-_DIGIT = re.compile("[0-9]")
-_SPELLED_DIGITS = re.compile(rf"(?:{DIGIT_WORDS})\W{{1,3}}(?:{DIGIT_WORDS})")
+MAY_HOLD_ANY = (
+    r"(?i)@|\\u00[2-7]| dot |hundred|thousand"
+    rf"|(?:(?:[0-9]|{NUMBER_WORDS}){_GAP}){{5}}|(?:(?:{NUMBER_WORDS}){_GAP}){{2}}(?:[0-9]|{NUMBER_WORDS})"
+    rf"|[0-9]{_GAP}(?:{NUMBER_WORDS}){_GAP}(?:[0-9]|{NUMBER_WORDS})"
+)
+_SHORTEST_VALUE = len("a@b.cd")
+# Each level is one more pass over the text. Deeper JSON is masked as text.
+_MOST_NESTED_DOCUMENTS = 8
 
 # What names a call, its agent or its goals stays as it is, or the call would fall apart.
 _NAMES = re.compile(
@@ -23,10 +32,23 @@ _NAMES = re.compile(
 )
 # Inside these, every key is the caller's business, whatever it is called.
 _PAYLOADS = re.compile(r"(?:^|\.)(?:arguments|args|result|response|output|content|text|value)$")
-_NUMBER_KEYS = re.compile(r"card|phone|mobile|\btel|ssn|social|national|number|pan\b", re.IGNORECASE)
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 _EMAIL = re.compile(
     r"(?:(?<![\w.+%'\\-])|(?<=\\[nrt])|(?<=\\[\"']))'?+([\w.+%'-]{1,64}+@(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24})"
+)
+_SPOKEN_SIGNS = {" at ": "@", " dot ": ".", " underscore ": "_", " dash ": "-", " hyphen ": "-", " ": ""}
+_SPOKEN_SIGN = re.compile("|".join(_SPOKEN_SIGNS))
+_SPOKEN_EMAIL = re.compile(
+    r"(?<![\w.'-])((?:[a-z0-9] ){2,24}[a-z0-9]"  # spelled out
+    r"|(?:[\w.-]{1,32}+ (?:dot|underscore|dash|hyphen) ){0,3}+[\w.-]{1,32}+) at "
+    r"(?:[a-z0-9-]{1,32}+ dot ){1,3}(?:com|org|net|edu|gov|io|co|uk|ca|au|in|de|us)\b",
+    re.IGNORECASE | re.ASCII,
+)
+# "Find us at example dot com" names a site.
+_NO_MAILBOX = re.compile(
+    r"us|me|it|them|is|are|look|online|out|up|in|available|site|website|portal|page|found|more|account|app|form|store",
+    re.IGNORECASE,
 )
 _LETTERED_ID = re.compile(
     r"(?=[A-Z\d])\b([A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]|(?:\d{8}|[XYZ]\d{7})-?[A-Z])\b"
@@ -34,9 +56,21 @@ _LETTERED_ID = re.compile(
 _TO_LETTERS = str.maketrans("0123456789", "ghjkmnpqrs")
 
 
-def _may_hold_any(text: str) -> bool:
-    """Looser than `MAY_HOLD_ANY`, which Python's engine is slow at."""
-    return "@" in text or bool(_DIGIT.search(text) or _SPELLED_DIGITS.search(text.lower()))
+class _Field(NamedTuple):
+    """What the name of a field says about its value."""
+
+    is_name: bool
+    is_payload: bool
+    cue: Cue
+
+
+@lru_cache(maxsize=4096)
+def _field(key: str) -> _Field:
+    """Takes the end of a key, so that a long one costs no more than a short one."""
+    is_payload = bool(_PAYLOADS.search(key))
+    # In a field's name, "call" is the conversation or a tool's run.
+    cue = "" if is_payload else cue_in(re.sub("call(?!er|ed|back)", "", _CAMEL_HUMP.sub(" ", key).lower()))
+    return _Field(bool(_NAMES.search(key)), is_payload, cue)
 
 
 class Masker:
@@ -45,7 +79,7 @@ class Masker:
         self._regions = regions
 
     def attribute(self, key: str, value: str) -> str:
-        return str(self._walk(value, key, in_payload=False))
+        return str(self._member(key, value, in_payload=False, depth=0))
 
     def report(self, body: str) -> str:
         report = json.loads(body)  # an upload's parts may each be as deep as `from_json` goes
@@ -53,49 +87,58 @@ class Masker:
         kept = [
             {name: verdict[name] for name in ("name", "description")} for verdict in report.get("goal_verdicts", ())
         ]
-        masked = {key: value if key == "id" else self._walk(value, key, False) for key, value in report.items()}
+        masked = {key: value if key == "id" else self._member(key, value, False, 0) for key, value in report.items()}
         for verdict, names in zip(masked.get("goal_verdicts", ()), kept, strict=True):
             verdict.update(names)
         return to_json(masked).decode()
 
-    def _walk(self, value: Any, key: str, in_payload: bool) -> Any:
-        if not in_payload and _NAMES.search(key):
-            return value
-        match value:
-            case str():
-                return self._string(value, key, in_payload)
-            case dict():
-                inside = in_payload or bool(_PAYLOADS.search(key))
-                return {self._plain(name, ""): self._walk(item, name, inside) for name, item in value.items()}
-            case list():
-                return [self._walk(item, key, in_payload) for item in value]
-            case int() if value > 10**12 or (value > 10**6 and _NUMBER_KEYS.search(key)):
-                masked = self._plain(str(value), key)
-                return value if masked == str(value) else masked
+    def _member(self, key: str, value: Any, in_payload: bool, depth: int) -> Any:
+        field = _field(key[-REACH:])
+        return value if field.is_name and not in_payload else self._walk(value, field, in_payload, depth)
+
+    def _walk(self, value: Any, field: _Field, in_payload: bool, depth: int) -> Any:
+        kind = type(value)
+        if kind is str:
+            return value if len(value) < _SHORTEST_VALUE else self._string(value, field, in_payload, depth)
+        if kind is dict:
+            inside = in_payload or field.is_payload
+            return {self._plain(name, ""): self._member(name, item, inside, depth) for name, item in value.items()}
+        if kind is list:
+            return [self._walk(item, field, in_payload, depth) for item in value]
+        if kind in (int, float) and 10 ** (FEWEST_DIGITS - 1) <= value < 10**19 and value == int(value):
+            digits = str(int(value))
+            return value if (masked := self._plain(digits, field.cue)) == digits else masked
         return value
 
-    def _string(self, text: str, key: str, in_payload: bool) -> str:
-        if text.startswith(("{", "[", '"')):
+    def _string(self, text: str, field: _Field, in_payload: bool, depth: int) -> str:
+        if text.startswith(("{", "[", '"')) and depth < _MOST_NESTED_DOCUMENTS:
             # What is not JSON, or is nested too deeply to walk, is masked as text.
             with suppress(ValueError, RecursionError):
                 document = from_json(text)
-                masked = self._walk(document, key, in_payload)
+                masked = self._walk(document, field, in_payload, depth + 1)
                 return text if masked == document else to_json(masked).decode()
-        return self._plain(text, key)
+        return self._plain(text, field.cue)
 
-    def _plain(self, text: str, key: str) -> str:
-        if not _may_hold_any(text):
+    def _plain(self, text: str, cue: Cue) -> str:
+        if len(text) < _SHORTEST_VALUE:
             return text
         if "@" in text:
             text = _EMAIL.sub(
                 lambda found: found[0].removesuffix(found[1]) + self._placeholder("EMAIL", found[1].lower()), text
             )
+        if " dot " in text:
+            text = _SPOKEN_EMAIL.sub(self._spoken_email, text)
         text = _LETTERED_ID.sub(lambda found: self._placeholder("ID", re.sub(r"\W", "", found[0])), text)
         parts, done = [], 0
-        for found in find_numbers(text, self._regions, context=f"{key.replace('_', ' ')} "):
-            parts += [text[done : found.start], self._placeholder(found.kind, found.value)]
-            done = found.end
+        for start, end, value in find_numbers(text, self._regions, cue):
+            parts += [text[done:start], self._placeholder(*value)]
+            done = end
         return "".join(parts) + text[done:]
+
+    def _spoken_email(self, found: re.Match[str]) -> str:
+        if _NO_MAILBOX.fullmatch(found[1]):
+            return found[0]
+        return self._placeholder("EMAIL", _SPOKEN_SIGN.sub(lambda sign: _SPOKEN_SIGNS[sign[0]], found[0].lower()))
 
     def _placeholder(self, kind: str, value: str) -> str:
         """With no digits, so that masking it again changes nothing."""
