@@ -3,7 +3,16 @@
 import os
 import sys
 from importlib import import_module
-from typing import Any
+from importlib.abc import MetaPathFinder
+
+
+class _LeftOut(MetaPathFinder):
+    def __init__(self, *names: str) -> None:
+        self.names = set(names)
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name in self.names:
+            raise ModuleNotFoundError(f"aftercall does not use {name}.", name=name)
 
 
 def leave_out_unused() -> None:
@@ -12,14 +21,9 @@ def leave_out_unused() -> None:
     pyarrow wants pandas to ask whether a list is a data frame, and datasets, with the clients of three clouds, to group
     a table. structlog wants rich to colour tracebacks.
     """
-    modules: dict[str, Any] = sys.modules
-    # Python treats a module that is None here as not installed.
-    for name in ("pandas", "pyarrow.dataset", "rich"):
-        modules.setdefault(name, None)
+    left_out = _LeftOut("pandas", "pyarrow.dataset", "rich")
+    sys.meta_path.insert(0, left_out)
     import_module("structlog")
-    if modules["rich"] is None:
-        del modules["rich"]
+    left_out.names.remove("rich")
     # Arrow's own allocator would be the process's third, and is no quicker here.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # numpy would start a thread for each core, each of which spins for a while, and aftercall multiplies no matrices.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
