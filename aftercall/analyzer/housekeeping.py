@@ -1,14 +1,15 @@
 """The store's chores: finishes erasures, applies retention, empties the queues, stores past days."""
 
 import asyncio
+import math
 import time
 from datetime import timedelta
 
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import Wakeup, forever
 from aftercall.clickhouse.calls import days
-from aftercall.clickhouse.privacy import erasure, retention
-from aftercall.clickhouse.privacy.erasure import Erasure
+from aftercall.clickhouse.privacy import erasure, mutations, retention
+from aftercall.clickhouse.privacy.late_rows import LateRows
 from aftercall.clickhouse.telemetry import marks
 from aftercall.recordings import Recordings
 from aftercall.schema.settings import Settings
@@ -16,8 +17,10 @@ from aftercall.schema.times import now
 
 _TIDY_SECONDS = 60
 _EXPIRE_SECONDS = 3_600
-# Rewriting files is costly, so erasures that come close together share one rewrite.
-_SCRUB_SECONDS = 600
+# Mutations are costly, so resends, and erasures that come close together, share them. A row that just misses one scrub
+# and is found by the next must still leave the disk within the ten minutes that the manual promises.
+_LONGEST_SCRUB_GAP_SECONDS = 180
+_SWEEPS_PER_SCRUB = 6
 
 
 class Housekeeper:
@@ -27,8 +30,10 @@ class Housekeeper:
         self._settings = settings
         self._wakeup = wakeup
         self._recordings = Recordings(settings)
-        self._purged: set[Erasure] = set()
-        self._next_scrub = 0.0
+        self._late_rows = LateRows(self._db)
+        self._hidden: set[str] = set()
+        self._scrub_seconds = min(_SWEEPS_PER_SCRUB * settings.sweep_seconds, _LONGEST_SCRUB_GAP_SECONDS)
+        self._last_scrubbed = self._last_finished = -math.inf
         self._counting = asyncio.Lock()
 
     async def run(self) -> None:
@@ -39,21 +44,33 @@ class Housekeeper:
                 tasks.create_task(forever("Applying retention", self._expire))
 
     async def _erase(self) -> None:
-        """The API has done this once already. Doing it again catches a resend, and what was in flight."""
-        waiting = await erasure.waiting(self._db)
-        if fresh := [request for request in waiting if request not in self._purged]:
-            ids = {request.call_id for request in fresh if not request.trace_id}
-            async with self._writer.changing(ids) as change:
-                change.sessions.clear()
-            await self._recordings.delete(ids)
-            await erasure.purge(self._db, fresh)
-            self._purged.update(fresh)
-        if waiting and time.monotonic() >= self._next_scrub:
-            await self._count_days()
-            await erasure.scrub(self._db, waiting)
-            self._purged.clear()
-            self._next_scrub = time.monotonic() + _SCRUB_SECONDS
+        waiting = await erasure.request_times(self._db)
+        await self._hide(waiting)
+        if time.monotonic() >= (self._last_finished if waiting else self._last_scrubbed) + self._scrub_seconds:
+            await self._scrub()
         await self._wakeup.sleep()
+
+    async def _hide(self, times: set[str]) -> None:
+        """The API has done this once already. Doing it again catches a resent recording, and a call in flight."""
+        ids = {one.call_id for one in await erasure.requests(self._db, times - self._hidden) if not one.trace_id}
+        await self._recordings.delete(ids)
+        async with self._writer.changing(ids) as change:
+            change.sessions.clear()
+        self._hidden = times
+
+    async def _scrub(self) -> None:
+        """It also runs with no request waiting, for late rows and for what a crash or retention left."""
+        await self._late_rows.queue_for_erasure()
+        if waiting := await erasure.request_times(self._db):
+            await self._hide(waiting)
+            async with self._counting:
+                await erasure.finish(self._db, waiting)
+            await self._count_days()
+            await marks.forget_finished(self._db)
+        await mutations.rewrite_files(self._db)
+        self._last_scrubbed = time.monotonic()
+        if waiting:
+            self._last_finished = self._last_scrubbed
 
     async def _tidy(self) -> None:
         await marks.forget_finished(self._db)
@@ -68,11 +85,14 @@ class Housekeeper:
         for_calls, for_telemetry = self._settings.call_retention_days, self._settings.telemetry_retention_days
         # A call's words must not outlive it in its spans.
         cutoff = now() - timedelta(days=min(filter(None, (for_calls, for_telemetry))))
-        await retention.expire_telemetry(self._db, cutoff.date())
-        await self._recordings.delete_older_than(cutoff)
+        try:
+            await self._recordings.delete_older_than(cutoff)
+        finally:
+            await retention.expire_telemetry(self._db, cutoff.date())
         if for_calls:
             oldest = now() - timedelta(days=for_calls)
             async with self._counting:
                 await retention.expire_calls(self._db, oldest)
             await self._count_days()
+        await mutations.rewrite_files(self._db)
         await asyncio.sleep(_EXPIRE_SECONDS)

@@ -1,24 +1,48 @@
 import json
-import subprocess
-import sys
+import os
+import re
+import struct
+from contextlib import suppress
+from pathlib import Path
 
+import pyarrow as pa
 from livekit.protocol.metrics import MetricsRecordingHeader
 
-EVERY_ROW = """
-import chdb, sys
-store = chdb.connect(sys.argv[1])
-tables = "SELECT name FROM system.tables WHERE database = 'aftercall' AND engine LIKE '%MergeTree'"
-for table in store.query(tables, "TSV").data().split():
-    rows = store.query(f"SELECT * FROM aftercall.{table} SETTINGS apply_deleted_mask = 0", "TSV").bytes()
-    print(table, rows.decode(errors="replace"))
-"""
+ERASE = "mutation($id: ID!) { sessionErase(id: $id) { deletedId userErrors { code } } }"
+# A compressed block starts with its codec, its own size and the size of its content.
+_BLOCK = re.compile(rb"(?=([\x82\x90]...\x00...\x00))", re.DOTALL)
+_CODECS = {0x82: "lz4_raw", 0x90: "zstd"}
 
 
-def everything_on_disk(server):
-    """Stops the server, and gives every row in its files, even those that a delete only hid."""
-    assert server.stop() == 0
-    command = [sys.executable, "-c", EVERY_ROW, server.folder / "data/clickhouse"]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def erase(server, id):
+    assert server.gql(ERASE, id=id) == {"deletedId": id, "userErrors": []}
+
+
+def files_holding(folder, texts):
+    """For each text, the files that hold it in their name, in clear or in a block that ClickHouse compressed."""
+    found = {}
+    for file in _files(folder):
+        with suppress(FileNotFoundError):
+            data = file.read_bytes()
+            content = bytes(file) + data + b"".join(_blocks(data))
+            for text in texts:
+                if text.encode() in content:
+                    found.setdefault(text, []).append(str(file.relative_to(folder)))
+    return found
+
+
+def _files(folder):
+    # Unlike a glob, a walk passes over a folder that the engine removes meanwhile.
+    return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+
+
+def _blocks(data):
+    for header in _BLOCK.finditer(data):
+        codec, size, content_size = struct.unpack("<BII", header[1])
+        if 9 < size <= len(data) - header.start():
+            with suppress(OSError, pa.ArrowException):
+                block = data[header.start() + 9 : header.start() + size]
+                yield pa.decompress(block, content_size, _CODECS[codec], asbytes=True)
 
 
 def recordings(server):

@@ -1,7 +1,16 @@
+import asyncio
 import os
+from datetime import timedelta
 
+import pytest
+
+from aftercall.clickhouse.calls import days
+from aftercall.clickhouse.engine import row_versions
+from aftercall.clickhouse.privacy import retention
+from aftercall.schema.errors import Unavailable
+from aftercall.schema.times import now
 from tests.privacy.support import recordings, upload
-from tests.support.clickhouse import query
+from tests.support.clickhouse import connect, query
 from tests.support.samples import report
 from tests.support.waiting import until
 
@@ -46,3 +55,29 @@ def test_nothing_expires_by_default_and_telemetry_expires_apart_from_calls(serve
     server.await_summary(sessionsTotal=3, metTotal=1)
     assert server.session("old") == {}
     until(lambda: query(clickhouse_url, "SELECT count() FROM session_keys WHERE id = 'old'") == "0")
+    assert query(clickhouse_url, "SELECT count(), countIf(session_id = '') FROM judge_requests FINAL") == "4\t1"
+
+
+def test_retention_that_stops_half_way_leaves_no_stale_totals(serve, clickhouse_url):
+    server = serve(AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
+    server.send(*(report(f"c{age}", started_ago=(age + 0.5) * DAY) for age in range(6)))
+    until(lambda: server.gql("{ statusCounts { pending } }")["pending"] == 6)
+    server.stop()
+    server.env["GOAL_ANALYZER"] = "off"
+    server.start()
+    versions = row_versions.of_term(99)
+
+    async def count_days():
+        await days.refresh(db, await days.plan(db), lambda: next(versions))
+
+    with connect(clickhouse_url) as db:
+        asyncio.run(count_days())
+        assert query(clickhouse_url, "SELECT sum(pending) FROM daily_calls FINAL") == "6"
+        db.permitted = lambda: query(clickhouse_url, "SELECT count() FROM sessions FINAL") == "6"
+        with pytest.raises(Unavailable):
+            asyncio.run(retention.expire_calls(db, now() - timedelta(days=2)))
+        assert server.gql("{ statusCounts { total } }")["total"] == 2
+
+        db.permitted = lambda: True
+        asyncio.run(count_days())
+        assert query(clickhouse_url, "SELECT sum(pending) FROM daily_calls FINAL") == "2"

@@ -2,38 +2,39 @@
 
 from datetime import date, datetime
 
+from aftercall.clickhouse.calls.conditions import TIME
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import TIME
-from aftercall.clickhouse.privacy import erasure
-from aftercall.clickhouse.privacy.erasure import Erasure
-
-_BATCH_CALLS = 50_000
+from aftercall.clickhouse.privacy import footprint, mutations, removal
+from aftercall.clickhouse.privacy.policies import POLICIES, Expire
 
 OLD_PARTITIONS = """
     SELECT DISTINCT partition_id FROM system.parts
     WHERE database = currentDatabase() AND table = {table:String} AND active AND toDateOrNull(partition) < {day:Date}
 """
-OLD_CALLS = f"SELECT id FROM sessions FINAL WHERE started_at < {{cutoff:{TIME}}} AND ended LIMIT {_BATCH_CALLS}"
+OLD_CALLS = f"SELECT id FROM sessions FINAL WHERE started_at < {{cutoff:{TIME}}} AND ended LIMIT {removal.BATCH_CALLS}"
 
 
 async def expire_telemetry(db: Database, before: date) -> None:
-    await db.insert("telemetry_expiry", [{"day": before}])
-    for table in ("otel_traces", "otel_logs", "reports"):
-        for id in await db.column("old_partitions", str, OLD_PARTITIONS, table=table, day=before):
-            await db.execute("drop_partition", f"ALTER TABLE {table} DROP PARTITION ID '{int(id)}'")
-    await erasure.delete(db, "trace_claims", "last_received_at < {day:Date}", day=before)
+    try:
+        await db.insert("telemetry_expiry", [{"day": before}])
+    finally:
+        # Dropping needs no room, and on a full disk it makes the room that the insert needs on its next try.
+        for table in _tables(Expire.BY_DAY_OF_ARRIVAL):
+            for id in await db.column("old_partitions", str, OLD_PARTITIONS, table=table, day=before):
+                await db.execute("drop_partition", f"ALTER TABLE {table} DROP PARTITION ID '{int(id)}'")
+    for table in _tables(Expire.BY_LAST_ARRIVAL):
+        await mutations.delete_where(db, table, "last_received_at < {day:Date}", day=before)
 
 
 async def expire_calls(db: Database, cutoff: datetime) -> None:
-    """As an erasure does, but their ids can be used again."""
+    """As an erasure does, but their ids can be used again. No count of the stored days may run meanwhile."""
     while ids := await db.column("old_calls", str, OLD_CALLS, cutoff=cutoff):
-        await erasure.purge(db, [*map(Erasure, ids)], ban=False)
-        await erasure.forget_keys(db, ids)
-        # A verdict that landed meanwhile leaves a row with no key.
-        await erasure.delete(
-            db, "sessions", f"started_at < {{cutoff:{TIME}}} AND id IN {erasure.IDS}", cutoff=cutoff, ids=ids
-        )
-    await erasure.delete(
-        db, "session_traces", f"session_id = trace_id AND last_received_at < {{cutoff:{TIME}}}", cutoff=cutoff
-    )
-    await erasure.rewrite_files(db)
+        calls = await footprint.find(db, ids)
+        await removal.remove(db, calls)
+        await removal.forget(db, calls.all_ids)
+    unclaimed_traces = f"session_id = trace_id AND last_received_at < {{cutoff:{TIME}}}"
+    await mutations.delete_where(db, "session_traces", unclaimed_traces, cutoff=cutoff)
+
+
+def _tables(expire: Expire) -> list[str]:
+    return [table for table, policy in POLICIES.items() if policy.expire is expire]
