@@ -2,12 +2,22 @@ import json
 import os
 import re
 import struct
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
 from livekit.protocol.metrics import MetricsRecordingHeader
 
+EVERY_ROW = """
+import chdb, sys
+store = chdb.connect(sys.argv[1])
+tables = "SELECT name FROM system.tables WHERE database = 'aftercall' AND engine LIKE '%MergeTree'"
+for table in store.query(tables, "TSV").data().split():
+    rows = store.query(f"SELECT * FROM aftercall.{table} SETTINGS apply_deleted_mask = 0", "TSV").bytes()
+    print(table, rows.decode(errors="replace"))
+"""
 ERASE = "mutation($id: ID!) { sessionErase(id: $id) { deletedId userErrors { code } } }"
 # A compressed block starts with its codec, its own size and the size of its content.
 _BLOCK = re.compile(rb"(?=([\x82\x90]...\x00...\x00))", re.DOTALL)
@@ -16,6 +26,13 @@ _CODECS = {0x82: "lz4_raw", 0x90: "zstd"}
 
 def erase(server, id):
     assert server.gql(ERASE, id=id) == {"deletedId": id, "userErrors": []}
+
+
+def everything_on_disk(server):
+    """Stops the server, and gives every row in its files, even those that a delete only hid."""
+    assert server.stop() == 0
+    command = [sys.executable, "-c", EVERY_ROW, server.folder / "data/clickhouse"]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def files_holding(folder, texts):
