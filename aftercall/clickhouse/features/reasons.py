@@ -6,7 +6,6 @@ from datetime import datetime
 
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.engine.row_versions import BELOW_EVERY_LEADER
-from aftercall.clickhouse.privacy.late_rows import drop_erased
 from aftercall.schema.reasons import UNSORTED, Analysis
 
 SELECT = f"SELECT {columns_of(Analysis)} FROM reason_analyses FINAL"
@@ -43,7 +42,6 @@ async def start(db: Database, analysis: Analysis, lines: Sequence[Line]) -> None
     await db.insert(
         "reason_lines", (asdict(line) | {"analysis_id": analysis.id, "version": BELOW_EVERY_LEADER} for line in lines)
     )
-    await drop_erased(db, "reason_lines", [line.session_id for line in lines])
     await save(db, analysis, BELOW_EVERY_LEADER)
 
 
@@ -55,7 +53,6 @@ async def sort(db: Database, id: str, reasons: Mapping[str, int], version: int) 
     """`reasons` is by call."""
     if reasons:
         await db.execute("sort_lines", SORT, id=id, ids=[*reasons], reasons=[*reasons.values()], version=version)
-        await drop_erased(db, "reason_lines", reasons)
 
 
 async def load(db: Database, id: str) -> Analysis | None:

@@ -8,7 +8,6 @@ from aftercall.clickhouse.calls.measures import judge_id, measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.params import Params
-from aftercall.clickhouse.privacy.late_rows import drop_erased
 from aftercall.schema.measures import Measure
 from aftercall.schema.reviews import Draw, DrawStage, Judge
 from aftercall.schema.selection import CallOutcome, Selection
@@ -100,7 +99,6 @@ async def next_in_line(db: Database, queue: Queue, said_yes: bool, settled: list
 async def record_draw(db: Database, queue: Queue, id: str) -> None:
     draw = Draw(session_id=id, subject=queue.measure.key, judge=queue.judge.id, pool=queue.pools[0])
     await db.insert("review_draws", [draw])
-    await drop_erased(db, "review_draws", [id])
 
 
 def _in(queue: Queue, bind: Params) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import asdict
 
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.privacy.late_rows import drop_erased
 from aftercall.schema.reviews import DrawStage, Review
 
 OF_CALLS = f"""
@@ -42,7 +41,6 @@ async def calls_with_reviewed_goals(db: Database, after: str, limit: int) -> lis
 async def save(db: Database, review: Review) -> None:
     """It answers the call's open draws, if it has any."""
     await db.insert("reviews", [{name: value for name, value in asdict(review).items() if name != "drawn"}])
-    await drop_erased(db, "reviews", [review.session_id])
     await _move_draws(db, review.session_id, review.subject, DrawStage.OPEN, DrawStage.LABELLED)
 
 
@@ -50,7 +48,6 @@ async def delete(db: Database, session_id: str, subject: str) -> None:
     """A drawn call goes back to the head of its queue, so that no one can drop the labels that they dislike."""
     await _move_draws(db, session_id, subject, DrawStage.LABELLED, DrawStage.OPEN)
     await db.insert("reviews", [{"session_id": session_id, "subject": subject, "deleted": 1}])
-    await drop_erased(db, "reviews", [session_id])
 
 
 async def skip(db: Database, session_id: str, subject: str) -> None:
@@ -59,4 +56,3 @@ async def skip(db: Database, session_id: str, subject: str) -> None:
 
 async def _move_draws(db: Database, session_id: str, subject: str, stage: DrawStage, to: DrawStage) -> None:
     await db.execute("move_draws", MOVE_DRAWS, session_id=session_id, subject=subject, stage=int(stage), to=int(to))
-    await drop_erased(db, "review_draws", [session_id])

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from aftercall.clickhouse.calls import sessions
-from aftercall.clickhouse.calls.conditions import TIME
 from aftercall.clickhouse.calls.sessions import Key
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import TIME
 from aftercall.clickhouse.privacy.mutations import Match, one_of
 from aftercall.clickhouse.telemetry import evidence, ownership, pieces
 from aftercall.clickhouse.telemetry.evidence import Location

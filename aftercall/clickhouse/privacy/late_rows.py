@@ -1,7 +1,5 @@
 """Finds rows that name an erased call, because they were being written while it was erased."""
 
-from collections.abc import Collection
-
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.privacy.erasure import Erasure
@@ -31,7 +29,3 @@ class LateRows:
                 ids = await self._db.column(f"late rows in {table}", str, sql, searched=self._searched.get(table, []))
                 await erasure.queue(self._db, [*map(Erasure, ids)])
                 self._searched[table] = parts
-
-
-async def drop_erased(db: Database, table: str, session_ids: Collection[str]) -> None:
-    await erasure.queue(db, [*map(Erasure, await erasure.banned(db, session_ids))])

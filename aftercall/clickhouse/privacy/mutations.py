@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from aftercall.clickhouse.calls.conditions import Params
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import Params
 
 # On a cluster a mutation's text goes to ZooKeeper, escaped once more, and a packet there holds 1 MB.
 CLUSTER_MUTATION_BYTES = 200_000

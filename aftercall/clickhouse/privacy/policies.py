@@ -87,6 +87,7 @@ POLICIES: dict[str, Policy] = {
     "monitors": NAMES_NO_CALL,
     "prompt_versions": NAMES_NO_CALL,
     "reason_analyses": NAMES_NO_CALL,
+    "run_results": NAMES_NO_CALL,
     "runs": NAMES_NO_CALL,
     "telemetry_expiry": NAMES_NO_CALL,
     # These two tell where everything else is, so they stay last.

@@ -2,8 +2,8 @@
 
 from datetime import date, datetime
 
-from aftercall.clickhouse.calls.conditions import TIME
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import TIME
 from aftercall.clickhouse.privacy import footprint, mutations, removal
 from aftercall.clickhouse.privacy.policies import POLICIES, Expire
 

@@ -10,7 +10,6 @@ from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.clickhouse.engine.row_versions import ABOVE_EVERY_LEADER, BELOW_EVERY_LEADER
-from aftercall.clickhouse.privacy.late_rows import drop_erased
 from aftercall.clickhouse.work import jobs
 from aftercall.schema.conversation import Goal
 from aftercall.schema.jobs import MAX_RUN_CALLS, Job, Run, RunKind
@@ -123,7 +122,6 @@ async def start(db: Database, kind: RunKind, subject: str, plan: RunPlan, id: st
     # The run goes first, so that no job is without a way to cancel it.
     await _save(db, run)
     await jobs.save(db, queued, BELOW_EVERY_LEADER)
-    await drop_erased(db, "jobs", [job.session_id for job in queued])
     return replace(run, remaining=run.total)
 
 
