@@ -96,7 +96,12 @@ class Recordings:
     async def delete(self, session_ids: Iterable[str]) -> None:
         with _translated():
             for id in session_ids:
-                await self._store.delete_async(await self._paths(id))
+                if self._folder_in_use:
+                    # The whole folder goes, since a listing leaves out a file that a crash left half written.
+                    with suppress(FileNotFoundError):
+                        await asyncio.to_thread(shutil.rmtree, self._folder_in_use / _folder(id))
+                else:
+                    await self._store.delete_async(await self._paths(id))
 
     async def delete_older_than(self, cutoff: datetime) -> None:
         with _translated():

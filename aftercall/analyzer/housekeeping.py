@@ -52,7 +52,7 @@ class Housekeeper:
 
     async def _hide(self, times: set[str]) -> None:
         """The API has done this once already. Doing it again catches a resent recording, and a call in flight."""
-        ids = {one.call_id for one in await erasure.requests(self._db, times - self._hidden) if not one.trace_id}
+        ids = await erasure.requested_calls(self._db, times - self._hidden)
         await self._recordings.delete(ids)
         async with self._writer.changing(ids) as change:
             change.sessions.clear()

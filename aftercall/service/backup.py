@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, cast
 from aftercall import backup_file
 from aftercall.backup_file import Entry, Manifest
 from aftercall.clickhouse.backup.snapshot import Snapshot, snapshot
+from aftercall.clickhouse.privacy import erasure
 from aftercall.recordings import is_recording
-from aftercall.schema.errors import Rejected
+from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.times import now
 from aftercall.service.context import Context
 
@@ -25,11 +26,21 @@ async def start(context: Context) -> tuple[int | None, AsyncGenerator[bytes]]:
     """How many recordings the file holds, or None if they are kept elsewhere, and the file. One may run at a time."""
     if context.caller.account_id is not None:
         raise Rejected("A backup holds the calls of every account.")
+    # A store that cannot be written needs its backup most. The requests then go into it, and a restore finishes them.
+    with suppress(Unavailable):
+        await _finish_erasures(context)
     folder, elsewhere = context.service.recordings.folder, context.settings.recordings_url
     # Listed before the snapshot, so that a call which came too late for it leaves no audio behind.
     recordings = [] if elsewhere else await asyncio.to_thread(_recordings_in, folder)
     file = _on_a_thread(_backup(cast("EmbeddedBackend", context.service.backend), folder, recordings))
     return None if elsewhere else len(recordings), file
+
+
+async def _finish_erasures(context: Context) -> None:
+    """Until the leader has done this, the tables hold the erased ids and whatever was resent under them."""
+    waiting = await erasure.request_times(context.db)
+    await context.service.recordings.delete(await erasure.requested_calls(context.db, waiting))
+    await erasure.finish(context.db, waiting)
 
 
 async def _on_a_thread(chunks: Generator[bytes]) -> AsyncGenerator[bytes]:

@@ -22,6 +22,11 @@
     <processors_profile_log remove="remove"/>
     <query_metric_log remove="remove"/>
     <trace_log remove="remove"/>
+    <!-- Replaced parts hold erased rows, and would otherwise stay for 8 minutes more. -->
+    <merge_tree>
+        <old_parts_lifetime>60</old_parts_lifetime>
+        <max_cleanup_delay_period>60</max_cleanup_delay_period>
+    </merge_tree>
     <access_control_improvements>
         <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
     </access_control_improvements>

@@ -1,8 +1,10 @@
+import io
 import json
 import stat
 import time
 from pathlib import Path
 
+from aftercall import backup_file
 from tests.privacy.support import ERASE, erase, files_holding, recordings, upload
 from tests.support.clickhouse import query
 from tests.support.samples import PROTOBUF, exchange, report, span, trace_id, traces
@@ -82,7 +84,9 @@ def test_no_file_holds_an_erased_call_and_a_resend_does_not_bring_it_back(serve,
     erased = [*ids, *(call["messages"][1]["text"][:20] for call in calls), "only this call's goal"]
     erased += ["renamed twice", trace_id("renamed").hex(), "weak-name", "final-name"]
     assert files_holding(server.folder, erased).keys() == set(erased)
-    assert recordings(server)
+    (recording,) = recordings(server)
+    recording.with_name("0000000000000001.ogg#1").write_text("audio that a crash cut short")
+    erased.append("audio that a crash cut short")
 
     for id in [*ids, "final-name"]:
         erase(server, id)
@@ -103,6 +107,27 @@ def test_no_file_holds_an_erased_call_and_a_resend_does_not_bring_it_back(serve,
         time.sleep(3)
     assert not recordings(server)
     assert files_holding(server.folder, ["words that stay"])
+
+
+def test_a_backup_holds_nothing_of_an_erasure_that_the_leader_has_not_finished(serve):
+    server = serve(AFTERCALL_IDLE_SECONDS=1)
+    server.send(report("first"), report("second-id"))
+    for id in ("first", "second-id"):
+        server.await_session(id, "PENDING")
+        erase(server, id)
+    upload(server, "second-id", "resent words", b"resent audio")
+    server.send(report("kept"))
+    server.await_session("kept", "PENDING")
+
+    def is_clean():
+        with backup_file.unpack(io.BytesIO(server.http("/api/backup", b"").body)) as (_, entries):
+            content = b"".join(entry.content.read() for entry in entries)
+        assert b"REFkept;" in content
+        assert b"resent " not in content
+        return b"second-id" not in content
+
+    # The resend's mark holds the id until the leader's next checkpoint.
+    until(is_clean, 60)
 
 
 def test_a_call_that_waits_for_a_slot_is_not_sent_once_it_is_erased(serve, judge, clickhouse_url):

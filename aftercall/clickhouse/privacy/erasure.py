@@ -121,17 +121,21 @@ async def request_times(db: Database) -> set[str]:
     return set(await db.column("erasure_times", str, REQUEST_TIMES))
 
 
-async def requests(db: Database, times: Collection[str]) -> list[Erasure]:
-    return await db.select("erasures", Erasure, REQUESTS, times=times) if times else []
+async def requested_calls(db: Database, times: Collection[str]) -> set[str]:
+    return {request.call_id for request in await _requests(db, times) if not request.trace_id}
 
 
 async def finish(db: Database, times: Collection[str]) -> None:
     """Deletes every row of these requests' calls, and then the requests."""
-    for batch in _batches(await requests(db, times)):
+    for batch in _batches(await _requests(db, times)):
         ids = {request.call_id for request in batch if not request.trace_id}
         await _remove(db, ids, {(request.call_id, request.trace_id) for request in batch if request.trace_id})
         await removal.forget(db, ids)
     await mutations.delete(db, "erasures", one_of("requested_at", times, _TIME))
+
+
+async def _requests(db: Database, times: Collection[str]) -> list[Erasure]:
+    return await db.select("erasures", Erasure, REQUESTS, times=times) if times else []
 
 
 async def _acknowledged(db: Database, ids: Sequence[str]) -> set[str]:
