@@ -35,6 +35,7 @@ class Housekeeper:
         self._scrub_seconds = min(_SWEEPS_PER_SCRUB * settings.sweep_seconds, _LONGEST_SCRUB_GAP_SECONDS)
         self._last_scrubbed = self._last_finished = -math.inf
         self._counting = asyncio.Lock()
+        self._rewriting = asyncio.Lock()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -67,10 +68,14 @@ class Housekeeper:
                 await erasure.finish(self._db, waiting)
             await self._count_days()
             await marks.forget_finished(self._db)
-        await mutations.rewrite_files(self._db)
+        await self._rewrite_files()
         self._last_scrubbed = time.monotonic()
         if waiting:
             self._last_finished = self._last_scrubbed
+
+    async def _rewrite_files(self) -> None:
+        async with self._rewriting:
+            await mutations.rewrite_files(self._db)
 
     async def _tidy(self) -> None:
         await marks.forget_finished(self._db)
@@ -94,5 +99,5 @@ class Housekeeper:
             async with self._counting:
                 await retention.expire_calls(self._db, oldest)
             await self._count_days()
-        await mutations.rewrite_files(self._db)
+        await self._rewrite_files()
         await asyncio.sleep(_EXPIRE_SECONDS)
