@@ -2,6 +2,7 @@ import itertools
 from contextlib import ExitStack, closing
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from tests.support.clickhouse import REAL_SERVER, Front, new_database, query
@@ -10,6 +11,13 @@ from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# By default each logged exception is drawn with its source and variables, which can take longer than its test.
+structlog.configure(
+    processors=[
+        structlog.processors.add_log_level,
+        structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback),
+    ]
+)
 
 
 def pytest_itemcollected(item):
