@@ -38,7 +38,8 @@ def configure(level: str) -> None:
     logging.basicConfig(handlers=[_LibraryHandler()], force=True)
     # aiohttp quotes the bytes of a malformed request, which may hold a token.
     # The store's client repeats, in another form, what is logged here already.
-    for library in ("aiohttp", "clickhouse_connect", "urllib3"):
+    # It also resets the level of "urllib3" when it is imported, so the logger below that one is named too.
+    for library in ("aiohttp", "clickhouse_connect", "urllib3", "urllib3.connectionpool"):
         logging.getLogger(library).setLevel(logging.INFO if level == "debug" else logging.CRITICAL)
 
 
