@@ -70,10 +70,10 @@ def rebuild(evidence: Evidence) -> Conversation:
         has_recording=best("has_recording", False),
         provisional=evidence.provisional,
         content_hint=best("content_hint", among=leading[:1] if turns else readings),
-        fault=_agent_fault(reports) or best("fault", among=leading) or _goal_fault(goals),
+        fault=_agent_fault(reports) or best("fault", among=leading) or goal_fault(goals),
         verdicts=tuple(verdict.on_transcript(digest) for verdict in imported),
     )
-    return _withheld(call, accounts) if len(accounts) > 1 else call
+    return _withheld(call, fault) if (fault := account_fault(accounts)) else call
 
 
 def _accounts(evidence: Evidence, tags: Tags, readings: Sequence[Reading]) -> set[str]:
@@ -83,7 +83,11 @@ def _accounts(evidence: Evidence, tags: Tags, readings: Sequence[Reading]) -> se
     return {*map(_fit, named), *(_fit(account) for reading in readings for account in reading.account_ids)}
 
 
-def _withheld(call: Conversation, accounts: set[str]) -> Conversation:
+def account_fault(accounts: set[str]) -> str:
+    return _clash("Pieces", "accounts", accounts)
+
+
+def _withheld(call: Conversation, fault: str) -> Conversation:
     """It keeps no words and no tags, so that not even an import of its export can give it to one of the accounts."""
     return Conversation(
         id=call.id,
@@ -92,17 +96,18 @@ def _withheld(call: Conversation, accounts: set[str]) -> Conversation:
         agent_id=call.agent_id,
         framework=call.framework,
         span_count=call.span_count,
-        fault=_clash("Pieces", "accounts", accounts),
+        fault=fault,
     )
 
 
 def _agent_fault(reports: Sequence[Reading]) -> str:
     """Only one report's transcript is kept, so a second agent's would be lost in silence."""
-    agents = {report.agent_id for report in reports if report.messages}
-    return _clash("Reports", "agents", agents) if len(agents) > 1 else ""
+    return _clash("Reports", "agents", {report.agent_id for report in reports if report.messages})
 
 
 def _clash(pieces: str, kind: str, names: set[str]) -> str:
+    if len(names) < 2:
+        return ""
     one, other = sorted(names)[:2]
     return f"{pieces} under this id name different {kind}: {one} and {other}. Give each conversation an id of its own."
 
@@ -116,7 +121,7 @@ def _goals(tags: Tags, readings: Sequence[Reading], leading: Sequence[Reading]) 
     return tuple(goals.values())
 
 
-def _goal_fault(goals: Sequence[Goal]) -> str:
+def goal_fault(goals: Sequence[Goal]) -> str:
     return f"The call declares {len(goals)} goals, and the limit is {MAX_GOALS}." if len(goals) > MAX_GOALS else ""
 
 

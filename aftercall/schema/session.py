@@ -54,6 +54,11 @@ class Session(Conversation):
     judge_output_tokens: int = 0
 
     @property
+    def endings(self) -> int:
+        """How often it has ended. A call that has resumed is open, but has ended before."""
+        return self.resumptions + self.ended
+
+    @property
     def judgeable(self) -> bool:
         return self.ended and bool(self.turns) and not (self.fault or self.content_hint)
 

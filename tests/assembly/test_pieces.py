@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.api import add_monitor, await_assembly, await_empty_queue, ids, look_up, mistake, mutate, unique
 from tests.support.judge import ScriptedJudge
-from tests.support.samples import PROTOBUF, ago, exchange, report, span, traces
+from tests.support.samples import PROTOBUF, ago, exchange, report, span, tool_use, traces
 from tests.support.waiting import until
 
 
@@ -122,6 +122,73 @@ def test_a_late_goal_is_judged_alone_and_a_changed_transcript_again(server, judg
     server.await_summary(agent, sessionCount=1, metTotal=2, unmetTotal=0)
 
     assert [len(request.keys) for request in judge.requests if request.call == call] == [1, 1, 2]
+
+
+@pytest.mark.parametrize("change", [{"is_error": True}, {"interrupted": True}])
+def test_a_late_flag_that_the_judge_reads_has_the_call_judged_again(server, judge, call, agent, change):
+    def told(flags, ended_ago):
+        first, reply = report(call, "YES")["messages"]
+        messages = [first, *tool_use("refund", "{}", **flags), reply | flags]
+        return report(call, agent=agent, messages=messages, ended_at=ago(ended_ago))
+
+    server.send(told({}, 20))
+    server.await_summary(agent, metTotal=1)
+
+    server.send(told(change, 1))
+
+    until(lambda: judge.calls.count(call) == 2)
+    first, second = (request.text for request in judge.requests if request.call == call)
+    assert first != second
+
+
+def test_a_review_does_not_pass_to_another_transcript_of_equal_length(server, call, agent):
+    def review():
+        return look_up(server, "session", call, "goals { verdict { review { outdated } } }")["goals"][0]["verdict"]
+
+    server.send(first := report(call, "No", agent=agent))
+    server.await_summary(agent, unmetTotal=1)
+    mutate(server, "reviewSubmit", input={"sessionId": call, "goalName": "refund", "value": 0})
+    server.send(first | {"account_id": "acme"})
+    server.await_session(call, accountId="acme")
+    assert review() == {"review": {"outdated": False}}
+
+    server.send(report(call, "YES", agent=agent, ended_at=ago(1)))
+
+    server.await_summary(agent, metTotal=1)
+    assert review() == {"review": {"outdated": True}}
+
+
+def test_a_stray_note_leaves_a_judged_call_as_it_was(server, judge, call, agent):
+    export(
+        server,
+        agent,
+        exchange(
+            "chat", f"YES REF{call};", {"session.id": call, "session.tags": ["goal:a", f"agent_id:{agent}"]}, trace=call
+        ),
+    )
+    before = server.await_session(call)
+
+    server.send({"id": call, "agent_id": "crm", "tags": ["noted"]})
+
+    assert server.await_session(call, tags=[*before["tags"], "noted"]) | {"tags": before["tags"]} == before
+    assert (look_up(server, "session", call, "framework")["framework"] != "report", judge.calls.count(call)) == (
+        True,
+        1,
+    )
+
+
+def test_a_call_of_two_accounts_is_in_the_list_and_export_of_neither(server, call, agent):
+    ann, bob = unique("acme"), unique("globex")
+    server.send(report(call, "YES, I am Ann", agent=agent, account_id=ann))
+    server.await_session(call, accountId=ann)
+
+    export(server, agent, exchange("chat", "I am Bob", {"session.id": call, "account_id": bob}, trace=call))
+
+    failed = server.await_session(call, "FAILED", accountId=None, transcript=[])
+    assert f"different accounts: {ann} and {bob}" in failed["failure"]
+    for account in (ann, bob):
+        listed = server.gql("query($id: String) { sessions(filter: {accountId: $id}) { nodes { id } } }", id=account)
+        assert (ids(listed), server.http(f"/api/export?account={account}").body) == ([], b"")
 
 
 def test_an_answer_about_a_transcript_that_has_since_changed_is_void(server, judge, call, agent):

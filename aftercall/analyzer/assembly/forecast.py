@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from aftercall.analyzer.assembly import merge
+from aftercall.analyzer.assembly import continuation, merge
 from aftercall.analyzer.assembly.merge import Rebuilt
 from aftercall.clickhouse.calls import agent_goals, sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.telemetry import evidence, expiry
-from aftercall.frameworks import rebuild
 from aftercall.schema.conversation import Conversation, Goal
 from aftercall.schema.evidence import Evidence, Report
 from aftercall.schema.monitors import Monitor
@@ -41,9 +40,7 @@ async def forecast(db: Database, reports: Iterable[Report]) -> list[Effect]:
     effects = [Effect(id=id, stored=False, erased=True) for id in await erasure.banned(db, by_call)]
     ids = by_call.keys() - {effect.id for effect in effects}
     located = await evidence.locate(db, ids) if ids else []
-    final = await expiry.beyond_change(db, located)
-    effects += [Effect(id=id, stored=True) for id in final]
-    for batch in evidence.batches([location for location in located if location.session_id not in final]):
+    for batch in evidence.batches(located):
         await evidence.refuse_if_too_large(db, batch)
         effects += await _effects(db, await evidence.gather(db, batch), by_call)
     unknown = ids - {location.session_id for location in located}
@@ -59,7 +56,8 @@ async def _effects(db: Database, calls: list[Evidence], reports: Mapping[str, li
             resent.append(Effect(id=call.session_id, stored=True))
     if not grown:
         return resent
-    rebuilt = await asyncio.to_thread(lambda: [*map(rebuild, grown)])
+    earlier = await expiry.outliving_their_pieces(db, {call.session_id: call.first_received_at for call in grown})
+    rebuilt = await asyncio.to_thread(lambda: [continuation.rebuild_on(earlier.get(c.session_id), c) for c in grown])
     stored = await sessions.load(db, [call.id for call in rebuilt])
     goals = await agent_goals.load(db, {call.agent_id for call in rebuilt})
     known = await monitors.current(db)

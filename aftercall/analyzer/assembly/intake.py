@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 
 from aftercall.analyzer.assembly.schedule import Schedule
@@ -30,6 +30,9 @@ class Intake:
         self.outranked: set[str] = set()
         """Calls that may have lost their pieces to a better id."""
         self.behind = False
+        self.inherited: set[str] = set()
+        """Calls that were waiting when this leader started, and so may be why the last one stopped."""
+        self._caught_up = False
 
     @property
     def needs_checkpoint(self) -> bool:
@@ -40,6 +43,7 @@ class Intake:
         for call in await marks.open_calls(self._writer.db):
             self._saved[call.session_id] = call.end_marked
             self._schedule.touch(call.session_id, call.end_marked, time.monotonic())
+            self.inherited.add(call.session_id)
 
     async def read(self) -> None:
         waiting = await marks.new_commits(self._writer.db, self._read)
@@ -57,14 +61,24 @@ class Intake:
                     touched.pop(request.call_id or request.trace_id, None)
             for id, end_marked in touched.items():
                 self.touch(id, end_marked)
+            if not self._caught_up:
+                self.inherited.update(touched)
             self._read.update(commit.id for commit in commits)
+        self._caught_up |= not self.behind
 
     def touch(self, id: str, end_marked: bool = False) -> None:
         self._schedule.touch(id, end_marked, time.monotonic())
         self._changed.add(id)
 
+    def finish(self, ids: Iterable[str]) -> None:
+        for id in ids:
+            self._schedule.finish(id)
+            self.inherited.discard(id)
+            self._changed.add(id)
+
     def close(self, id: str) -> None:
         self._schedule.close(id)
+        self.inherited.discard(id)
         self._changed.add(id)
 
     async def checkpoint(self) -> None:
@@ -74,12 +88,18 @@ class Intake:
         still_open = {id: self._schedule.end_marked(id) for id in self._changed if id in self._schedule}
         opened = [Touch(id, end_marked) for id, end_marked in still_open.items() if self._saved.get(id) != end_marked]
         closed = [id for id in self._changed - still_open.keys() if id in self._saved]
-        await marks.save_open_calls(self._writer.db, opened, closed, self._writer.next_version())
-        await marks.retire(self._writer.db, self._read)
+        # The slow lane may finish a call during these writes. The next checkpoint must see that.
+        changed, self._changed = self._changed, set()
+        try:
+            await marks.save_open_calls(self._writer.db, opened, closed, self._writer.next_version())
+            await marks.retire(self._writer.db, self._read)
+        except Exception:
+            self._changed |= changed
+            raise
         self._saved.update(still_open)
         for id in closed:
             del self._saved[id]
-        self._read, self._changed, self._checkpointed_at = set(), set(), time.monotonic()
+        self._read, self._checkpointed_at = set(), time.monotonic()
 
     async def _touched_calls(self, commits: list[Commit]) -> dict[str, bool]:
         db = self._writer.db

@@ -20,8 +20,25 @@ class Rebuilt:
     pieces: int
 
 
-def as_open(conversation: Conversation) -> Session:
-    return _session(conversation, ended=False, verdicts=())
+def as_open(call: Conversation, stored: Session | None) -> Session:
+    """A call that has ended opens again only to show new turns, so a resend changes no count."""
+    if not (stored and stored.endings):
+        return _session(call, ended=False, verdicts=())
+    if stored.fault or stored.end_marked or call.digest == stored.digest:
+        return stored
+    # Its agent, goals and monitors were settled when it first ended, and wait here for its next end.
+    return replace(
+        stored,
+        turns=call.turns,
+        span_count=call.span_count,
+        content_hint=call.content_hint,
+        ended=False,
+        resumptions=stored.endings,
+        verdicts=(),
+        attempts=0,
+        judge_error="",
+        given_up_at=None,
+    )
 
 
 def as_ended(
@@ -33,7 +50,7 @@ def as_ended(
     monitors: Mapping[str, Monitor],
 ) -> Session:
     call = rebuilt.conversation
-    earlier = stored if stored and stored.ended else None
+    earlier = stored if stored and stored.endings else None
     same_agent = earlier if earlier and earlier.agent_id == call.agent_id else None
 
     # What is asked of a call is settled when it first ends. A late piece must not bring in newer goals or monitors.
@@ -52,7 +69,7 @@ def as_ended(
         call,
         ended=True,
         end_marked=end_marked or bool(earlier and earlier.end_marked),
-        resumptions=earlier.resumptions + (rebuilt.pieces > earlier.pieces) if earlier else 0,
+        resumptions=earlier.resumptions + (earlier.ended and rebuilt.pieces > earlier.pieces) if earlier else 0,
         pieces=rebuilt.pieces,
         goals=goals,
         enabled_monitor_ids=enabled,

@@ -7,14 +7,12 @@ from datetime import datetime
 from operator import attrgetter
 
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.telemetry import ownership, pieces
+from aftercall.clickhouse.telemetry import limits, ownership, pieces
 from aftercall.clickhouse.telemetry.marks import MixedTrace
 from aftercall.frameworks import needs_spare_logs
-from aftercall.schema.errors import TooLarge
 from aftercall.schema.evidence import Evidence, LogRecord, LogUse, Span
 
 BATCH_BYTES = 16 << 20
-MAX_CALL_BYTES = 512 << 20
 
 
 @dataclass(slots=True)
@@ -54,12 +52,12 @@ async def locate(db: Database, session_ids: Collection[str]) -> list[Location]:
     return locations
 
 
-def batches(locations: list[Location]) -> Iterator[list[Location]]:
+def batches(locations: list[Location], most_calls: int | None = None) -> Iterator[list[Location]]:
     """Bounded by bytes, since one long call can outweigh a thousand short ones."""
     batch: list[Location] = []
     size = 0
     for location in locations:
-        if batch and size + location.size > BATCH_BYTES:
+        if batch and (size + location.size > BATCH_BYTES or len(batch) == most_calls):
             yield batch
             batch, size = [], 0
         batch.append(location)
@@ -68,10 +66,10 @@ def batches(locations: list[Location]) -> Iterator[list[Location]]:
         yield batch
 
 
-async def refuse_if_too_large(db: Database, batch: list[Location]) -> None:
-    """Only a call that is a batch by itself can be."""
-    if batch[0].size > BATCH_BYTES and await pieces.weight(db, _scope(batch)) > MAX_CALL_BYTES:
-        raise TooLarge(f"The call's spans, logs and reports are over the limit of {MAX_CALL_BYTES >> 20} MiB.")
+async def refuse_if_too_large(db: Database, locations: list[Location]) -> None:
+    for location in locations:
+        if location.size > limits.LARGE_CALL_BYTES:
+            await limits.refuse_too_much(db, _scope([location]))
 
 
 async def gather(db: Database, locations: list[Location]) -> list[Evidence]:

@@ -1,14 +1,15 @@
 """What telemetry retention means for a call that gets another piece."""
 
-from datetime import date
+from collections.abc import Mapping
+from datetime import date, datetime
 
 from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.telemetry.evidence import Location
+from aftercall.schema.session import Session
 
 
-async def beyond_change(db: Database, located: list[Location]) -> set[str]:
-    """Ended calls whose first pieces have expired. A late piece must not replace one with a fragment."""
+async def outliving_their_pieces(db: Database, first_arrivals: Mapping[str, datetime]) -> dict[str, Session]:
+    """The stored calls whose first pieces have expired. The pieces that remain would give only a fragment of each."""
     (day,) = await db.column("telemetry_expiry", date, "SELECT max(day) FROM telemetry_expiry")
-    old = [location.session_id for location in located if location.first_received_at.date() < day]
-    return {id for id, session in (await sessions.load(db, old)).items() if session.ended}
+    old = [id for id, arrival in first_arrivals.items() if arrival.date() < day]
+    return {id: session for id, session in (await sessions.load(db, old)).items() if session.endings}

@@ -15,6 +15,8 @@ MARKS = """(
 )"""
 
 COMMITS_PER_READ = 1_000
+MARK_BYTES = 1_000
+"""Added to a call's filed size for each of its reports and traces, since very many small ones are costly too."""
 
 NEW_COMMITS = """
     SELECT id, length(marks) AS marks, arrayExists(trace_id -> trace_id != '', marks.trace_id) AS has_traces
@@ -24,7 +26,7 @@ NEW_COMMITS = """
 # A model trace that names no call is filed under its own id, as a provisional call.
 INDEX_BY_SESSION = f"""
     INSERT INTO session_traces
-    SELECT if(session_id = '', trace_id, session_id), trace_id, received_at, received_at, size
+    SELECT if(session_id = '', trace_id, session_id), trace_id, received_at, received_at, size + {MARK_BYTES}
     FROM {MARKS} WHERE session_id != '' OR is_model
 """
 
@@ -137,7 +139,12 @@ async def save_open_calls(db: Database, opened: Iterable[Touch], closed: Iterabl
 
 async def forget_finished(db: Database) -> None:
     """Drops the finished rows of every queue."""
-    for queue, finished in {"commits": "retired", "open_calls": "done", "jobs": "done"}.items():
+    for queue, finished in {
+        "commits": "retired",
+        "open_calls": "done",
+        "assembly_attempts": "done",
+        "jobs": "done",
+    }.items():
         if await db.column("finished_rows", int, f"SELECT 1 FROM {queue} WHERE {finished} LIMIT 1"):
             await db.execute("forget_finished", f"OPTIMIZE TABLE {queue} FINAL CLEANUP")
 

@@ -14,6 +14,17 @@ FILES = """
     FROM session_traces WHERE session_id IN {session_ids:Array(String)} GROUP BY session_id
 """
 
+SUMMARIES = """
+    SELECT session_id, min(first_received_at) AS first_received_at, max(last_received_at) AS last_received_at,
+        sum(size) AS size
+    FROM session_traces WHERE session_id IN {session_ids:Array(String)} GROUP BY session_id
+"""
+
+WITH_MORE_TRACES = """
+    SELECT session_id FROM session_traces FINAL WHERE session_id IN {session_ids:Array(String)} AND trace_id != ''
+    GROUP BY session_id HAVING count() > {most:UInt32}
+"""
+
 TRACES_OF_CALLS = "SELECT trace_id FROM session_traces WHERE session_id IN {session_ids:Array(String)}"
 
 IN_SCOPE = """
@@ -51,31 +62,47 @@ REPORTS = f"""
 """
 
 # Once read, an attribute or an event takes far more memory than its bytes, and so does each value of a report.
-WEIGHT = f"""
-    SELECT toUInt64(sum(weight)) FROM (
-        SELECT byteSize(SpanAttributes, ResourceAttributes, Events.Attributes) + 200 * length(Events.Name)
+MEASURE = f"""
+    SELECT toUInt64(sum(weight)) AS weight, countIf(NOT is_report) AS records, countIf(is_report) AS reports FROM (
+        SELECT 0 AS is_report,
+            byteSize(SpanAttributes, ResourceAttributes, Events.Attributes) + 200 * length(Events.Name)
             + 50 * (length(SpanAttributes) + length(ResourceAttributes) + arraySum(length, Events.Attributes)) AS weight
         FROM otel_traces FINAL WHERE {IN_SCOPE}
         UNION ALL
-        SELECT byteSize(Body, LogAttributes, ResourceAttributes) + 500
+        SELECT 0, byteSize(Body, LogAttributes, ResourceAttributes) + 500
             + 50 * (length(LogAttributes) + length(ResourceAttributes))
         FROM otel_logs FINAL WHERE Use != {LogUse.NONE} AND {IN_SCOPE}
         UNION ALL
-        SELECT length(body) + 100 * (countSubstrings(body, '[') + countSubstrings(body, char(123)))
+        SELECT 1, length(body) + 100 * (countSubstrings(body, '[') + countSubstrings(body, char(123)))
         FROM reports FINAL WHERE {_REPORTED}
     ) SETTINGS max_block_size = 64
 """
 
 
 @dataclass(frozen=True, slots=True)
-class CallFile:
-    """Where the pieces that name a call are."""
+class FileSummary:
+    """When the pieces that name a call came, and about how large they are."""
 
     session_id: str
-    trace_ids: list[str]
     first_received_at: datetime
     last_received_at: datetime
     size: int
+
+
+@dataclass(frozen=True, slots=True)
+class CallFile(FileSummary):
+    trace_ids: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    """Unlike a file's `size`, these count a resent piece once."""
+
+    weight: int
+    """In bytes."""
+    records: int
+    """Spans and log records."""
+    reports: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +118,15 @@ class Scope:
 
 async def files(db: Database, session_ids: Collection[str]) -> list[CallFile]:
     return await db.select("call_files", CallFile, FILES, session_ids=list(session_ids))
+
+
+async def summaries(db: Database, session_ids: Collection[str]) -> dict[str, FileSummary]:
+    rows = await db.select("file_summaries", FileSummary, SUMMARIES, session_ids=list(session_ids))
+    return {row.session_id: row for row in rows}
+
+
+async def with_more_traces(db: Database, session_ids: Collection[str], most: int) -> set[str]:
+    return set(await db.column("with_more_traces", str, WITH_MORE_TRACES, session_ids=list(session_ids), most=most))
 
 
 async def mixed_traces(db: Database, session_ids: Collection[str]) -> list[MixedTrace]:
@@ -112,6 +148,5 @@ async def reports(db: Database, scope: Scope) -> list[Report]:
     return await db.select("reports", Report, REPORTS, **asdict(scope))
 
 
-async def weight(db: Database, scope: Scope) -> int:
-    """In bytes. Unlike a file's `size`, it counts a resent piece once."""
-    return (await db.column("weight", int, WEIGHT, **asdict(scope)))[0]
+async def measure(db: Database, scope: Scope) -> Measure:
+    return (await db.select("measure", Measure, MEASURE, **asdict(scope)))[0]

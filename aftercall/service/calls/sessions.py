@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from aftercall.clickhouse.calls import export, listing, sessions, totals
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
-from aftercall.clickhouse.telemetry import evidence
+from aftercall.clickhouse.telemetry import evidence, limits
 from aftercall.schema.errors import Rejected
 from aftercall.schema.evidence import Span
 from aftercall.schema.selection import Selection
@@ -26,11 +26,11 @@ async def with_text(context: Context, call: Session) -> Session | None:
 
 @batched
 async def spans(db: Database, session_ids: Sequence[str]) -> dict[str, list[Span]]:
+    await limits.refuse_too_many_traces(db, session_ids)
     locations = await evidence.locate(db, session_ids)
-    if sum(location.size for location in locations) > evidence.MAX_CALL_BYTES:
-        raise Rejected(f"These calls hold over {evidence.MAX_CALL_BYTES >> 20} MiB of spans. Ask for fewer at once.")
-    for batch in evidence.batches(locations):
-        await evidence.refuse_if_too_large(db, batch)
+    if sum(location.size for location in locations) > limits.MAX_CALL_BYTES:
+        raise Rejected(f"These calls hold over {limits.MAX_CALL_BYTES >> 20} MiB of spans. Ask for fewer at once.")
+    await evidence.refuse_if_too_large(db, locations)
     return {call.session_id: call.spans for call in await evidence.gather(db, locations)} if locations else {}
 
 
