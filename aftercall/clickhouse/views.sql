@@ -5,7 +5,7 @@ CREATE OR REPLACE VIEW calls AS
 SELECT id AS session_id, agent_id, agent_name, account_id, prompt_version, framework, started_at, simulated, tags,
     toString(s.status) AS status,
     if(ended, s.ended_at, NULL) AS ended_at,
-    if(ended, dateDiff('millisecond', started_at, s.ended_at), NULL) AS duration_ms,
+    if(ended AND s.ended_at > started_at, dateDiff('millisecond', started_at, s.ended_at), NULL) AS duration_ms,
     if(s.status = 'FAILED', if(fault != '', fault, judge_error), '') AS failure,
     length(goals.name) AS goals_declared,
     toUInt64(s.goals_met) AS goals_met, toUInt64(s.goals_unmet) AS goals_unmet,

@@ -89,8 +89,10 @@ class Session(Conversation):
         return (self.fault or self.judge_error) if self.status is SessionStatus.FAILED else None
 
     @property
-    def duration_ms(self) -> int:
-        return round((self.ended_at - self.started_at).total_seconds() * 1000)
+    def duration_ms(self) -> int | None:
+        """Unknown while the call is open, and when it lacks a start or an end, since its two times are then equal."""
+        timed = self.ended and self.ended_at > self.started_at
+        return round((self.ended_at - self.started_at).total_seconds() * 1000) if timed else None
 
     def with_verdicts(self, given: Iterable[Verdict]) -> Self:
         """Each replaces the verdict that it had. One on another transcript, or on a reworded goal, is dropped."""

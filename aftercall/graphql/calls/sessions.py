@@ -83,7 +83,7 @@ class Session(Mirror):
 
     @strawberry.field
     def duration_ms(self) -> float | None:
-        return self.stored.duration_ms if self.stored.ended else None
+        return self.stored.duration_ms
 
     @strawberry.field
     async def system_prompt(self, info: Info) -> str | None:
