@@ -53,8 +53,10 @@ class Intake:
         if commits:
             await self._writer.db.sync("otel_traces", "otel_logs", "reports")
             await marks.index(self._writer.db, commits)
+            # This goes first, since it decides which pieces are left to make calls of.
+            resent = await erasure.resent(self._writer.db, commits)
             touched = await self._touched_calls(commits)
-            if resent := await erasure.resent(self._writer.db, commits):
+            if resent:
                 await erasure.queue(self._writer.db, resent)
                 self._on_erased()
                 for request in resent:
