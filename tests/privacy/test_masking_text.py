@@ -2,13 +2,13 @@ import json
 
 import phonenumbers
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from aftercall.receiver.masking.phones import read_phone
-from aftercall.receiver.masking.text import MAY_HOLD_ANY, Masker
+from aftercall.receiver.masking.rows import may_hold_any
+from aftercall.receiver.masking.text import Masker
 from aftercall.schema.conversation import PLACEHOLDER
 from benchmarks.masking import errors, sentences, unlabelled
 
@@ -64,7 +64,7 @@ def test_the_sentences_that_were_tuned_on_come_out_right():
 
 
 def is_searched(text):
-    return pc.match_substring_regex(pa.scalar(text), MAY_HOLD_ANY).as_py()
+    return may_hold_any(pa.array([text]))[0].as_py()
 
 
 def test_a_span_is_searched_for_all_of_them_also_as_escaped_json():

@@ -24,6 +24,10 @@ _CONTENT = (
 _Rebuilder = Callable[[pa.Array], pa.Array]
 
 
+def may_hold_any(texts: pa.Array) -> pa.BooleanArray:
+    return pc.match_substring_regex(texts, MAY_HOLD_ANY)
+
+
 class Suspects:
     """The values of the chosen rows that may hold something."""
 
@@ -46,8 +50,6 @@ class Suspects:
         return rows
 
     def _search(self, values: pa.Array, chosen: pa.BooleanArray, keys: pa.Array | None = None) -> _Rebuilder:
-        if not len(values):
-            return lambda _: values
         if isinstance(values, pa.ListArray):
             starts = offsets(values)
             inside = pa.array(np.repeat(chosen.to_numpy(zero_copy_only=False), np.diff(starts.to_numpy())))
@@ -56,7 +58,9 @@ class Suspects:
                 return lambda masked: pa.MapArray.from_arrays(starts, values.keys, rebuild(masked))
             rebuild = self._search(values.values, inside)
             return lambda masked: regroup(values, rebuild(masked))
-        suspects = pc.and_(chosen, pc.match_substring_regex(values, MAY_HOLD_ANY))
+        if not pc.max(pc.binary_length(values)).as_py():
+            return lambda _: values
+        suspects = pc.and_(chosen, may_hold_any(values))
         if not suspects.true_count:
             return lambda _: values
         texts = values.filter(suspects).to_pylist()

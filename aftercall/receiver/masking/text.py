@@ -13,12 +13,13 @@ from aftercall.receiver.masking.cues import REACH, Cue, cue_in
 from aftercall.receiver.masking.numbers import find_numbers
 from aftercall.receiver.masking.speech import FEWEST_DIGITS, JOINING_WORDS, NUMBER_WORDS
 
-_GAP = rf"(?:[^\w\"':]|\\[nrt]|\\u....|{JOINING_WORDS})*"
-# Text with none of these has nothing to mask. Arrow applies it to whole columns.
+_DIGIT = f"(?:[0-9]|{NUMBER_WORDS})"
+_GAP = r"""(?:[^\w"':]|\\[nrt]|\\u....)"""
+# Text with none of these has nothing to mask. Arrow compiles it for each column, so it is kept short.
 MAY_HOLD_ANY = (
-    r"(?i)@|\\u00[2-7]| dot |hundred|thousand"
-    rf"|(?:(?:[0-9]|{NUMBER_WORDS}){_GAP}){{5}}|(?:(?:{NUMBER_WORDS}){_GAP}){{2}}(?:[0-9]|{NUMBER_WORDS})"
-    rf"|[0-9]{_GAP}(?:{NUMBER_WORDS}){_GAP}(?:[0-9]|{NUMBER_WORDS})"
+    rf"(?i)@|\\u00[2-7]| dot |hundred|thousand|[0-9](?:{_GAP}*[0-9]){{5}}"
+    rf"|{_DIGIT}{_GAP}*(?:(?:{NUMBER_WORDS}|{JOINING_WORDS}){_GAP}+)+{_DIGIT}"
+    rf"|(?:{NUMBER_WORDS}){_GAP}+[0-9]{{5}}"
 )
 _SHORTEST_VALUE = len("a@b.cd")
 # Each level is one more pass over the text. Deeper JSON is masked as text.
