@@ -114,7 +114,7 @@ def test_assembly_is_told_the_size_of_the_rows_when_they_outgrow_the_request():
 
 
 def test_a_call_that_outgrows_its_limit_fails_alone_and_a_resend_does_not_count(server):
-    path, body, headers = crowds.events(700_000)
+    path, body, headers = crowds.events(350_000)
     for _ in range(2):
         assert server.http(path, body, headers).status == 200
     server.send(report(crowds.CALL))
@@ -123,5 +123,5 @@ def test_a_call_that_outgrows_its_limit_fails_alone_and_a_resend_does_not_count(
     assert server.http(path, body.replace(crowds.SPAN_ID, b"another!"), headers).status == 200
     server.send(report(beside := unique()))
 
-    assert "may hold 256 MiB" in server.await_session(crowds.CALL, "FAILED", seconds=120)["failure"]
+    assert "may hold 128 MiB" in server.await_session(crowds.CALL, "FAILED", seconds=120)["failure"]
     server.await_session(beside, "PENDING")

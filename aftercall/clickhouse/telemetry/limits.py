@@ -8,7 +8,7 @@ from aftercall.clickhouse.telemetry import pieces
 from aftercall.clickhouse.telemetry.marks import MARK_BYTES
 from aftercall.schema.errors import TooLarge
 
-MAX_CALL_BYTES = 256 << 20
+MAX_CALL_BYTES = 128 << 20
 MAX_RECORDS = 100_000
 MAX_TRACES = 20_000
 MAX_REPORTS = 2_000
