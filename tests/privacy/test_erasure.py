@@ -158,9 +158,7 @@ def test_resends_under_an_erased_id_start_no_mutations_of_their_own(serve, click
         send_spans(server, span("turn", {"session.id": "lobby"}, trace=f"resent {number}"))
     # A weak id in the erased trace must not carry its words into another call of that id.
     weak = {"gen_ai.conversation.id": "thread"}
-    send_spans(server, exchange("late", "erased words", weak))
-    until(lambda: query(clickhouse_url, "SELECT count() FROM erasures WHERE call_id = 'thread'") == "1")
-    send_spans(server, exchange("other", "other words", weak, trace="other"))
+    send_spans(server, exchange("late", "erased words", weak), exchange("other", "other words", weak, trace="other"))
 
     said = [turn["text"] for turn in server.await_session("thread", "NOTHING_TO_JUDGE")["transcript"]]
     assert said == ["other words", "All right."]
