@@ -60,6 +60,7 @@ POLICIES: dict[str, Policy] = {
     "reports": Policy(Erase.ROWS, Expire.BY_DAY_OF_ARRIVAL, "session_id", Footprint.in_reports, has_marks=True),
     "sessions": Policy(Erase.ROWS, Expire.WITH_THE_CALL, "id", Footprint.in_calls),
     "session_keys": Policy(Erase.ROWS_LATER, Expire.WITH_THE_CALL, "id"),
+    "assembly_attempts": GOES_WITH_ITS_CALL,
     "jobs": GOES_WITH_ITS_CALL,
     "open_calls": GOES_WITH_ITS_CALL,
     "reason_lines": GOES_WITH_ITS_CALL,
