@@ -13,6 +13,7 @@ from rich.progress import Progress
 from aftercall.cli.client import Client, Forbidden, Malformed
 from aftercall.cli.report_file import Entry, entries
 from aftercall.schema.errors import Rejected, TooLarge, Unavailable
+from aftercall.schema.report import encodable_json
 
 _BATCH_REPORTS = 1_000
 _BATCH_BYTES = 4 << 20
@@ -97,7 +98,9 @@ class Importer:
             task = bar.add_task(title, total=self._size)
             for batch in _batches(entries(self._file)):
                 problems = {place: entry.problem for place, entry in enumerate(batch) if entry.problem}
-                readable = {place: entry.json for place, entry in enumerate(batch) if not entry.problem}
+                readable = {
+                    place: encodable_json(entry.value) for place, entry in enumerate(batch) if not entry.problem
+                }
                 async for answer in self._post(path, readable, problems):
                     yield answer
                 self._bad += len(problems)
@@ -129,10 +132,11 @@ def _batches(source: Iterable[Entry]) -> Iterator[list[Entry]]:
     batch: list[Entry] = []
     size = 0
     for entry in source:
-        if batch and (len(batch) == _BATCH_REPORTS or size + len(entry.json) > _BATCH_BYTES):
+        length = len(encodable_json(entry.value))
+        if batch and (len(batch) == _BATCH_REPORTS or size + length > _BATCH_BYTES):
             yield batch
             batch, size = [], 0
         batch.append(entry)
-        size += len(entry.json)
+        size += length
     if batch:
         yield batch

@@ -1,35 +1,38 @@
-"""Splits a file into session reports, holding only one at a time.
-
-JSON Lines, an array and indented objects one after another are all a run of objects, so one reader takes them all.
-"""
+"""Splits a file into JSON objects, holding only one at a time."""
 
 import io
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import IO
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import partial
+from itertools import chain
+from typing import IO, Any
+
+import ijson
 
 from aftercall.schema.errors import Rejected
 
-MAX_REPORT_CHARACTERS = 64 << 20
-_CHUNK_CHARACTERS = 1 << 18
-_LONGEST_TOKEN = len("-Infinity") + 3
-
-_DECODER = json.JSONDecoder()
-_BETWEEN = re.compile(r"[\s,\ufeff]*")  # joined files have a byte order mark in the middle
-_INDENT = re.compile(r"[ \t]*")
-_REST_OF_LINE = re.compile(r"[^\n]*")
-_END_OF_ITEM = re.compile(r"\s*[,\]]")
+MAX_ENTRY_CHARACTERS = 64 << 20
+_MAX_DEPTH = 200
+_CHUNK_CHARACTERS = _SAMPLE_CHARACTERS = 1 << 14
+# The file starts with a bracket, or has an object whose next line is indented or starts with a key.
+_ARRAY_OR_INDENTED = re.compile(r'\A\s*\[|^ {0,16}\{(?:.*[^}\s])?(?<!\},) *\n[ \t"}]', re.MULTILINE)
+_PADDING = " \t\n,\ufeff"  # joined files have a byte order mark in the middle
+_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_NOT_AN_OBJECT, _TOO_DEEP = "Not a JSON object.", "Nested too deeply."
+_NOT_UTF_8 = "Not UTF-8. Save the file as UTF-8."
+_TOO_LONG = f"Over the limit of {MAX_ENTRY_CHARACTERS >> 20} MiB for one entry."
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     where: str
     """As in "line 3"."""
-    json: bytes = b""
+    value: dict[str, Any] = field(default_factory=dict)
     problem: str = ""
-    """Why there is no `json`."""
+    """Why there is no `value`."""
 
 
 def entries(file: IO[bytes]) -> Iterator[Entry]:
@@ -39,7 +42,9 @@ def entries(file: IO[bytes]) -> Iterator[Entry]:
     file.seek(0)
     text = io.TextIOWrapper(file, encoding, errors="surrogateescape")
     try:
-        yield from _Reader(text).entries()
+        is_json_lines = not _ARRAY_OR_INDENTED.search(text.read(_SAMPLE_CHARACTERS))
+        text.seek(0)
+        yield from _lines(text) if is_json_lines else _stream(iter(partial(text.readline, _CHUNK_CHARACTERS), ""))
     except UnicodeDecodeError:
         raise Rejected("The file is not text. Save it as JSON, in UTF-8.") from None
     finally:
@@ -47,123 +52,70 @@ def entries(file: IO[bytes]) -> Iterator[Entry]:
             text.detach()
 
 
-class _Unreadable(Exception):
-    pass
+def _lines(text: IO[str]) -> Iterator[Entry]:
+    """A bad line costs only itself."""
+    for number, line in enumerate(iter(partial(text.readline, MAX_ENTRY_CHARACTERS), ""), start=1):
+        if len(line) == MAX_ENTRY_CHARACTERS:
+            while line and not line.endswith("\n"):
+                line = text.readline(_CHUNK_CHARACTERS)
+            yield Entry(f"line {number}", problem=_TOO_LONG)
+        elif line := line.strip(_PADDING):
+            yield from _line(line, number)
 
 
-class _Reader:
-    def __init__(self, source: IO[str]) -> None:
-        self._source = source
-        self._text, self._at = "", 0
-        self._line, self._column = 1, 0
-        self._array_line: int | None = None
-        """Where the array that is open began."""
-        self._items = 0
+def _line(line: str, number: int) -> Iterable[Entry]:
+    problem = _NOT_AN_OBJECT
+    try:
+        if line.startswith("{"):
+            return [Entry(f"line {number}", json.loads(line.encode().decode()))]
+    except UnicodeError:
+        problem = _NOT_UTF_8
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":  # files that were joined with no line break between them
+            return _stream([line], number)
+        problem = f"Not valid JSON: {error.msg.removesuffix(' at').removesuffix(' starting')} at column {error.colno}."
+    except (RecursionError, ValueError) as error:
+        problem = _TOO_DEEP if isinstance(error, RecursionError) else "A number is too long."
+    return _stream([line], number) if line.startswith("[{") else [Entry(f"line {number}", problem=problem)]
 
-    def entries(self) -> Iterator[Entry]:
-        while first := self._skip(_BETWEEN):
-            if first == "[" and self._array_line is None:
-                self._array_line, self._items = self._line, 0
-                self._advance(self._at + 1)
-            elif first == "]":
-                self._array_line = None
-                self._advance(self._at + 1)
+
+def _stream(chunks: Iterable[str], line: int = 1) -> Iterator[Entry]:
+    """Objects and arrays of objects, in any layout. No chunk may run past the end of a line."""
+    events = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    depth, size, item, where, builder = 0, 0, None, "", ijson.ObjectBuilder()
+    problem, next_line = "", line
+    for chunk in chain(chunks, [None]):
+        try:
+            if chunk is None:
+                parser.close()
             else:
-                yield self._entry()
-        if self._array_line is not None:
-            yield Entry(f"line {self._array_line}", problem="The array is never closed. Is the file cut short?")
+                line, next_line, size = next_line, next_line + chunk.endswith("\n"), size + len(chunk)
+                parser.send(chunk.removeprefix("\ufeff" * (not depth)).encode() or b" ")
+        except UnicodeError:
+            problem = _NOT_UTF_8
+        except (ijson.JSONError, ValueError) as error:
+            problem = "The JSON is never closed. Is the file cut short?" if chunk is None else _describe(error)
+        for event, value in events:
+            if not depth and event == ("start_array" if item is None else "end_array"):
+                item = 0 if item is None else None
+                continue
+            if not depth:
+                item = None if item is None else item + 1
+                where, builder, size = f"line {line}{f' (item {item})' if item else ''}", ijson.ObjectBuilder(), 0
+            builder.event(event, float(value) if isinstance(value, Decimal) else value)
+            if (depth := depth + _NESTING.get(event, 0)) > _MAX_DEPTH:
+                problem = _TOO_DEEP
+                break
+            if not depth:
+                yield Entry(where, builder.value) if event == "end_map" else Entry(where, problem=_NOT_AN_OBJECT)
+        events.clear()
+        if problem := problem or _TOO_LONG * (size > MAX_ENTRY_CHARACTERS):
+            yield Entry(f"line {line}", problem=problem + " What follows it was not read." * (chunk is not None))
+            return
 
-    def _entry(self) -> Entry:
-        self._items += 1
-        line, column = self._line, self._column
-        item = "" if self._array_line is None else f" (item {self._items})"
-        try:
-            end = self._end_of_value()
-        except _Unreadable as error:
-            return self._skip_broken(line, column, item, str(error))
-        text = self._text[self._at : end]
-        self._advance(end)
-        if not text.startswith("{"):
-            return Entry(f"line {line}{item}", problem="Not a JSON object.")
-        try:
-            return Entry(f"line {line}{item}", text.encode())
-        except UnicodeEncodeError:
-            return Entry(f"line {line}{item}", problem="Not UTF-8. Save the file as UTF-8.")
 
-    def _end_of_value(self) -> int:
-        is_object = self._text[self._at] == "{"
-        if not is_object and self._array_line is None:
-            raise _Unreadable("Not a JSON object.")
-        while True:
-            try:
-                _, end = _DECODER.raw_decode(self._text, self._at)
-            except json.JSONDecodeError as error:
-                ran_out = error.msg.startswith("Unterminated") or len(self._text) - error.pos < _LONGEST_TOKEN
-                if not (ran_out and self._read_more()):
-                    raise _Unreadable(self._describe(error)) from None
-            except RecursionError:
-                raise _Unreadable("Nested too deeply.") from None
-            except ValueError:
-                raise _Unreadable("A number is too long.") from None
-            else:
-                if is_object or _END_OF_ITEM.match(self._text, end):
-                    return end
-                if self._text[end : end + _LONGEST_TOKEN].strip() or not self._read_more():
-                    raise _Unreadable("Not a JSON object.")
-
-    def _describe(self, error: json.JSONDecodeError) -> str:
-        before = self._text[self._at : error.pos]
-        lines_down = before.count("\n")
-        column = len(before.rpartition("\n")[2]) + (0 if lines_down else self._column) + 1
-        what = error.msg.removesuffix(" at").removesuffix(" starting")
-        return f"Not valid JSON: {what} at line {self._line + lines_down}, column {column}."
-
-    def _skip_broken(self, line: int, column: int, item: str, problem: str) -> Entry:
-        """Passes over the rest of its line, and the lines that are indented as its insides."""
-        last = line
-        while self._skip(_REST_OF_LINE):
-            self._advance(self._at + 1)
-            first = self._skip(_INDENT)
-            if first not in ("", "\n"):
-                if self._column <= column and first != "}" and not (first == '"' and last > line):
-                    break
-                if first == "{" and self._starts_a_report():
-                    break
-                last = self._line
-        if self._array_line == line:
-            self._array_line = None
-            problem += " The rest of the line was not read."
-        return Entry(f"line {line}{item}" if last == line else f"lines {line} to {last}{item}", problem=problem)
-
-    def _starts_a_report(self) -> bool:
-        try:
-            end = self._end_of_value()
-        except _Unreadable:
-            return False
-        return "agent_id" in json.loads(self._text[self._at : end])
-
-    def _skip(self, pattern: re.Pattern[str]) -> str:
-        """The character after what matched, or nothing at the end of the file."""
-        while True:
-            found = pattern.match(self._text, self._at)
-            assert found
-            self._advance(found.end())
-            if self._at < len(self._text) or not self._read_more():
-                return self._text[self._at : self._at + 1]
-
-    def _advance(self, to: int) -> None:
-        if lines := self._text.count("\n", self._at, to):
-            self._line += lines
-            self._column = to - self._text.rindex("\n", self._at, to) - 1
-        else:
-            self._column += to - self._at
-        self._at = to
-
-    def _read_more(self) -> bool:
-        """What is held doubles, so a long report is parsed only a few times."""
-        held = len(self._text) - self._at
-        if held >= MAX_REPORT_CHARACTERS:
-            raise _Unreadable(f"Over the limit of {MAX_REPORT_CHARACTERS >> 20} MiB for one report.")
-        if more := self._source.read(min(max(held, _CHUNK_CHARACTERS), MAX_REPORT_CHARACTERS - held)):
-            self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)
+def _describe(error: Exception) -> str:
+    """The parser's first line says what is wrong. The others quote the file."""
+    told = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+    return f"Not valid JSON: {told.splitlines()[0].partition(': ')[2].rstrip('.') or 'a number is too long'}."
