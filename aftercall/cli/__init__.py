@@ -7,7 +7,7 @@ import typer
 from aftercall.cli.backup import backup, restore
 from aftercall.cli.demo import demo
 from aftercall.cli.export import export
-from aftercall.cli.import_reports import import_reports
+from aftercall.cli.importing.command import import_calls
 from aftercall.cli.judge_eval import judge_eval
 from aftercall.cli.serve import serve
 from aftercall.cli.worker import worker
@@ -16,7 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(serve)
 app.command()(worker)
 app.command()(demo)
-app.command("import")(import_reports)
+app.command("import")(import_calls)
 app.command()(export)
 app.command()(backup)
 app.command()(restore)

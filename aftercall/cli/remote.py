@@ -48,6 +48,29 @@ def counted(number: int, noun: str = "call") -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def will_be_judged(calls: int, judge_model: str | None, *, at_most: bool = False) -> str:
+    if not calls:
+        return "0 calls will be judged."
+    how = f"by {judge_model}, one request each" if judge_model else "once the server has a judge. Until then they wait"
+    return f"{'Up to ' * at_most}{counted(calls)} will be judged {how}."
+
+
+def confirm(question: str, *, otherwise: str) -> None:
+    """Exits unless the answer is yes."""
+    import signal
+
+    # The event loop's own handler would leave Ctrl-C unheard until the next Enter.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        agreed = typer.confirm(question, err=True)
+    except typer.Abort:
+        sys.exit(f"\naftercall: {otherwise} To go on without being asked, pass --yes.")
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if not agreed:
+        sys.exit(f"aftercall: {otherwise}")
+
+
 def _checked(token: str | None) -> str:
     token = (token or "").strip()
     if not (token.isascii() and token.isprintable()):

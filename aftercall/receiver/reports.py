@@ -20,6 +20,14 @@ _NEEDS_FULL_ACCESS = "A report with verdicts needs AFTERCALL_API_TOKEN. Use that
 _LISTS = ("messages", "tags", "evaluations", "goals", *_VERDICTS)
 _LISTS_INSIDE = ("tool_calls", "turns")
 _TOO_LONG = f"report: Should have at most {MAX_REPORT_ENTRIES:,} messages, tool calls, tags and verdicts in all"
+_IN_JSON_TERMS = {
+    **dict.fromkeys(("tuple_type", "list_type"), "Should be a list, in square brackets"),
+    **dict.fromkeys(("dict_type", "model_type", "dataclass_type"), "Should be an object, in braces"),
+    **dict.fromkeys(
+        ("datetime_type", "datetime_parsing", "datetime_from_date_parsing"),
+        "Should be a time such as 2027-01-02T09:00:00Z, or a number since the epoch",
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +55,8 @@ def parse_session_reports(body: bytes, permission: Permission) -> tuple[list[Rep
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"])) or "report"
-            bad.append(BadReport(index, f"{where}: {problem['msg'].removeprefix('Value error, ')}"))
+            why = _IN_JSON_TERMS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
+            bad.append(BadReport(index, f"{where}: {why}"))
             continue
         if permission < Permission.API and (field := next((f for f in _VERDICTS if getattr(report, f)), None)):
             bad.append(BadReport(index, f"{field}: {_NEEDS_FULL_ACCESS}"))

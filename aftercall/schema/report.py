@@ -1,6 +1,7 @@
 """The JSON session report: a whole call in one object, with messages in any provider's format."""
 
 import json
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
@@ -25,6 +26,8 @@ MAX_TOKENS = 2**32 - 1
 MAX_LATENCY_MS = 24 * 3600 * 1000
 _MAX_ORDINAL = 2**32 - 1
 _YEARS = range(2000, 2100)
+# PostgreSQL prints a zone as "+00", BigQuery as " UTC", and Snowflake and Ruby as " +0100".
+_PRINTED_ZONE = re.compile(r"(.{10}[ T][\d:.,]+) ?(?:UTC|GMT|([+-]\d\d):?(\d\d)?)", re.IGNORECASE)
 
 
 def encodable_json(value: object) -> bytes:
@@ -42,6 +45,13 @@ def _fit_id(value: str) -> str:
     if len(value.encode()) > MAX_ID_BYTES:
         raise PydanticCustomError("id_too_long", "Should be at most {limit} bytes", {"limit": MAX_ID_BYTES})
     return value
+
+
+def _spell_zone(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    printed = _PRINTED_ZONE.fullmatch(value := value.strip())
+    return f"{printed[1]}{printed[2] or '+00'}:{printed[3] or '00'}" if printed else value
 
 
 def _in_utc(time: datetime) -> datetime:
@@ -77,7 +87,7 @@ Entry = TypeVar("Entry")
 Entries = Annotated[tuple[Entry, ...], FailFast()]
 OptionalId = Annotated[str, BeforeValidator(_spell_id), AfterValidator(_fit_id)]
 Id = Annotated[str, Field(min_length=1), BeforeValidator(_spell_id), AfterValidator(_fit_id)]
-Time = Annotated[datetime, AfterValidator(_in_utc)]
+Time = Annotated[datetime, BeforeValidator(_spell_zone), AfterValidator(_in_utc)]
 TokenCount = Annotated[int, Field(ge=0, le=MAX_TOKENS)]
 
 

@@ -1,30 +1,63 @@
-"""`POST /api/import-preview`: reads what `/v1/sessions` reads, and says what storing it would do."""
+"""`POST /api/import-preview`: reads what the ingest routes read, and says what storing it would do."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 import orjson
 from aiohttp import web
+from aiohttp.typedefs import Handler
+from google.protobuf.json_format import MessageToDict
 
-from aftercall.analyzer.assembly.forecast import forecast
+from aftercall.analyzer.assembly.forecast import forecast, forecast_telemetry
 from aftercall.clickhouse.engine.database import Database
 from aftercall.http.responses import error_response
+from aftercall.receiver import otlp_json
+from aftercall.receiver.batches import Request, decode_batch
 from aftercall.receiver.bodies import read_body
 from aftercall.receiver.http import PERMISSION
 from aftercall.receiver.ingest import Ingest
+from aftercall.receiver.limits import Hold
 from aftercall.receiver.reports import parse_session_reports
+from aftercall.receiver.signals import LOGS, TRACES, Signal
 from aftercall.receiver.statuses import refuse
 from aftercall.schema.errors import Rejected, Unavailable
 
+Answer = dict[str, object]
+Preview = Callable[[web.Request, Hold], Awaitable[Answer]]
+
 
 def routes(db: Database, ingest: Ingest) -> list[web.RouteDef]:
-    async def preview(request: web.Request) -> web.Response:
-        try:
-            with ingest.budget.holding() as hold:
-                body = await read_body(request, hold)
-                reports, bad = await asyncio.to_thread(parse_session_reports, body, request[PERMISSION])
-                answer = {"calls": await forecast(db, await ingest.as_stored(reports, hold)), "rejected": bad}
-        except (Rejected, Unavailable) as error:
-            return error_response(refuse(error).http_status, str(error))
-        return web.Response(body=orjson.dumps(answer), content_type="application/json")
+    async def reports(request: web.Request, hold: Hold) -> Answer:
+        body = await read_body(request, hold)
+        reports, bad = await asyncio.to_thread(parse_session_reports, body, request[PERMISSION])
+        return {"calls": await forecast(db, await ingest.as_stored(reports, hold)), "rejected": bad}
 
-    return [web.post("/api/import-preview", preview)]
+    async def telemetry(signal: Signal, request: web.Request, hold: Hold) -> Answer:
+        assert signal.decode
+        payload, malformed = await asyncio.to_thread(otlp_json.to_protobuf, signal, await read_body(request, hold))
+        _, size, weight = signal.admit(payload)
+        await hold.raise_to(weight)
+        decoded, (refused,) = await asyncio.to_thread(decode_batch, [Request(signal.decode, payload, size)])
+        if isinstance(refused, Exception):
+            raise refused
+        calls, named_traces = await forecast_telemetry(db, decoded[0].rows)
+        return {"calls": calls, "named_traces": named_traces} | MessageToDict(signal.answer(malformed + refused))
+
+    def handler(preview: Preview) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            try:
+                with ingest.budget.holding() as hold:
+                    answer = await preview(request, hold)
+            except (Rejected, Unavailable) as error:
+                return error_response(refuse(error).http_status, str(error))
+            return web.Response(body=orjson.dumps(answer), content_type="application/json")
+
+        return handle
+
+    previews: dict[str, Preview] = {
+        "": reports,
+        "/traces": partial(telemetry, TRACES),
+        "/logs": partial(telemetry, LOGS),
+    }
+    return [web.post(f"/api/import-preview{path}", handler(preview)) for path, preview in previews.items()]

@@ -1,11 +1,14 @@
 import json
+from base64 import b64decode
 from contextlib import closing
 
 import pytest
+from google.protobuf.json_format import MessageToDict
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.cli.commands import exported, run, write_lines
 from tests.support.judge import ScriptedJudge
-from tests.support.samples import report
+from tests.support.samples import exchange, report, span, traces
 from tests.support.server import free_port
 from tests.support.waiting import until
 
@@ -21,7 +24,7 @@ def judge():
 
 @pytest.fixture(scope="module")
 def server(serve_for_module, judge):
-    return serve_for_module(judge=judge, **TOKENS)
+    return serve_for_module(judge=judge, AFTERCALL_IDLE_SECONDS="1", **TOKENS)
 
 
 def add_monitor(server, agent, **check):
@@ -82,7 +85,7 @@ def test_bad_lines_are_told_once_by_number_and_the_rest_load(server, tmp_path):
     file = write_lines(
         tmp_path / "calls.jsonl",
         report("good-1"),
-        {"id": "no-agent"},
+        {"id": "no-agent", "messages": []},
         "",
         '{"id": "cut", "messages": [',
         report("good-2"),
@@ -93,9 +96,71 @@ def test_bad_lines_are_told_once_by_number_and_the_rest_load(server, tmp_path):
     assert done.returncode == 1
     told = [line.split(": ")[:2] for line in done.stderr.splitlines()]
     assert [where for where, _ in told] == ["line 2", "line 4", "line 6", "line 7"]
-    assert (told[0][1], told[3][1]) == ("agent_id", "started_at")
+    assert (told[0][1][:17], told[3][1]) == ("It names no agent", "started_at")
     assert "Imported 2 reports. Skipped 4" in done.stdout
     server.await_session("good-1"), server.await_session("good-2")
+
+
+def test_a_mistake_on_every_line_is_told_once(server, tmp_path):
+    calls = (report(f"text-tags-{n}", tags="goal:refund") for n in range(1_200))
+    done = run(server, "import", write_lines(tmp_path / "calls.jsonl", *calls), "--yes")
+    assert done.returncode == 1
+    assert done.stderr == (
+        "line 1: tags: Should be a list, in square brackets. Likewise line 2, line 3, line 4, line 5 and 1,195 more.\n"
+    )
+    assert "1,200 of its entries cannot be imported." in done.stdout
+
+
+def test_records_of_every_kind_in_one_file_load_once(server, tmp_path):
+    def turns(who, what, user, agent):
+        return [{who: user, what: "Is it in stock?"}, {who: agent, what: "Yes."}]
+
+    chat = turns("role", "content", "user", "assistant")
+    file = write_lines(
+        tmp_path / "calls.jsonl",
+        {"messages": chat, "tools": [], "started_at": "2026-12-01 09:00:00+00"},
+        {"system": "Sell.", "conversations": turns("from", "value", "human", "gpt")},
+        {"items": [m | {"type": "message", "content": [m["content"]], "created_at": 1796115600.5} for m in chat]},
+        {"id": "own-agent", "agent_id": "other", "messages": chat},
+    )
+    assert "The file has 4 calls: 4 new." in run(server, "import", file, "--agent", "kinds").stdout
+    until(lambda: len(exported(server, "agent=kinds")) == 3)
+    assert [call["messages"][-2:] for call in exported(server, "agent=kinds")] == [chat] * 3
+    server.await_session("own-agent", "NOTHING_TO_JUDGE")
+    assert "The file has 4 calls: 4 already stored." in run(server, "import", file, "--agent", "kinds").stdout
+
+
+def otlp_line(*spans):
+    """As the Collector's file exporter writes it."""
+    request = MessageToDict(ExportTraceServiceRequest.FromString(traces(*spans)))
+    for each in request["resourceSpans"][0]["scopeSpans"][0]["spans"]:
+        each |= {key: b64decode(value).hex() for key, value in each.items() if key.endswith("Id")}
+    return request
+
+
+def test_an_otlp_file_is_counted_by_call_and_judged_once(server, judge, tmp_path):
+    named = {"session.id": "otlp-call", "session.tags": ["goal:refund:The refund is issued"]}
+    file = write_lines(
+        tmp_path / "traces.jsonl",
+        otlp_line(exchange("chat", "Hello REFotlp-call;", trace="otlp", parent="root")),
+        otlp_line(span("no ids", trace_id=b"", span_id=b"")),
+        *[{"resourceMetrics": []}] * 1_000,  # so that the call is named only in a later batch
+        otlp_line(span("root", named, trace="otlp"), span("GET /health", trace="no call")),
+    )
+
+    done = run(server, "import", file, "--agent", "from-otlp", "--yes")
+
+    assert "The file has 1 call: 1 new.\n1,001 of its entries cannot be imported.\nUp to 1 call will" in done.stdout
+    no_ids, metrics = done.stderr.splitlines()
+    assert no_ids.startswith("line 2: Some of it is left out. A span needs")
+    assert metrics.startswith("line 3: aftercall does not store metrics. Likewise")
+    server.await_session("otlp-call")
+    (call,) = exported(server, "agent=from-otlp")
+    assert [message["content"] for message in call["messages"]] == ["Hello REFotlp-call;", "All right."]
+    again = run(server, "import", file, "--agent", "from-otlp").stdout
+    assert "1 already stored" in again
+    assert "0 calls will be judged." in again
+    assert judge.calls.count("otlp-call") == 1
 
 
 def test_an_array_from_a_pipe_with_the_server_named_by_flags(server):
@@ -106,12 +171,12 @@ def test_an_array_from_a_pipe_with_the_server_named_by_flags(server):
 
 
 def test_the_ingest_token_imports_with_an_upper_bound(server, tmp_path):
-    file = write_lines(tmp_path / "calls.jsonl", report("by-ingest"), {"id": "no-agent"})
+    file = write_lines(tmp_path / "calls.jsonl", report("by-ingest"), report("bad", tags="text"))
     done = run(
         server, "import", file, "-y", env={"AFTERCALL_URL": server.url, "AFTERCALL_INGEST_TOKEN": "ingest-secret"}
     )
     assert "Up to 2 calls will be judged." in done.stdout
-    assert done.stderr.startswith("line 2: agent_id")
+    assert done.stderr.startswith("line 2: tags: Should be a list")
     server.await_session("by-ingest")
     assert server.http("/api/import-preview", [], {"Authorization": "Bearer ingest-secret"}).status == 403
 
@@ -121,11 +186,14 @@ def test_each_failure_is_one_line_that_names_its_cause(server, tmp_path):
     cases = {
         "No such file": [tmp_path / "missing.jsonl"],
         "Is a directory": [tmp_path],
-        "no session reports": [write_lines(tmp_path / "empty.json", "[ ]")],
-        "first problem is at line 1: Not a JSON object": [write_lines(tmp_path / "notes.txt", "Some", "notes")],
+        "has no calls": [write_lines(tmp_path / "empty.json", "[ ]")],
+        "At line 1: Not a JSON object. The file should be JSON": [write_lines(tmp_path / "notes.txt", "Some", "notes")],
         "Is that the gRPC port": [good, "--url", f"http://{server.grpc_address}"],
         "speaks plain http://": [good, "--url", server.url.replace("http", "https")],
-        "not .csv": [tmp_path / "calls.csv"],
+        "Pass --agent ID": [write_lines(tmp_path / "chats.jsonl", *[{"messages": [{"role": "user"}]}] * 30)],
+        "keys 'text'. Each entry should be": [write_lines(tmp_path / "texts.jsonl", *[{"text": "Agent: Hi"}] * 30)],
+        "One message, not a call": [write_lines(tmp_path / "one.json", [{"role": "user", "content": "Hi"}] * 2)],
+        "not .csv. Write each call as a line": [tmp_path / "calls.csv"],
         "needs a valid token": [good, "--token", "wrong"],
         "Is aftercall running": [good, "--url", f"http://127.0.0.1:{free_port()}"],
         "must start with http": [good, "--url", "127.0.0.1"],

@@ -1,4 +1,4 @@
-"""What storing some reports would do. It assembles their calls as the leader would, and writes nothing."""
+"""What storing some reports or telemetry would do. It writes nothing."""
 
 import asyncio
 from collections import defaultdict
@@ -11,7 +11,8 @@ from aftercall.clickhouse.calls import agent_goals, sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.privacy import erasure
-from aftercall.clickhouse.telemetry import evidence, expiry
+from aftercall.clickhouse.telemetry import evidence, expiry, resends
+from aftercall.clickhouse.telemetry.writer import Rows
 from aftercall.schema.conversation import Conversation, Goal
 from aftercall.schema.evidence import Evidence, Report
 from aftercall.schema.monitors import Monitor
@@ -33,7 +34,7 @@ class Effect:
 
 
 async def forecast(db: Database, reports: Iterable[Report]) -> list[Effect]:
-    """One effect for each call that the reports name."""
+    """One effect for each call that the reports name. It assembles them as the leader would."""
     by_call: defaultdict[str, list[Report]] = defaultdict(list)
     for report in reports:
         by_call[report.session_id].append(report)
@@ -45,6 +46,22 @@ async def forecast(db: Database, reports: Iterable[Report]) -> list[Effect]:
         effects += await _effects(db, await evidence.gather(db, batch), by_call)
     unknown = ids - {location.session_id for location in located}
     return effects + await _effects(db, [*map(_nothing_yet, unknown)], by_call)
+
+
+async def forecast_telemetry(db: Database, batch: Rows) -> tuple[list[Effect], list[str]]:
+    """The effects, and the traces that name a call. A model trace that names none is listed under its own id.
+
+    A call's other pieces may be in a later batch, so any call with a new piece counts as one to be judged.
+    """
+    marks = batch.marks.to_pylist()
+    grown = {session_id or trace_id for session_id, trace_id in await resends.with_new_rows(db, batch)}
+    ids = {mark["session_id"] or mark["trace_id"] for mark in marks if mark["session_id"] or mark["is_model"]}
+    erased, stored = set(await erasure.banned(db, ids)), {key.id for key in await sessions.keys_of(db, ids)}
+    grown = (grown | {mark["session_id"] for mark in marks if mark["trace_id"] in grown}) - erased
+    effects = [
+        Effect(id=id, stored=id in stored, erased=id in erased, changes=id in grown, judged=id in grown) for id in ids
+    ]
+    return effects, [m["trace_id"] for m in marks if m["trace_id"] and m["session_id"] not in ("", m["trace_id"])]
 
 
 async def _effects(db: Database, calls: list[Evidence], reports: Mapping[str, list[Report]]) -> list[Effect]:

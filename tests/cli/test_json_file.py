@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aftercall.cli import report_file
+from aftercall.cli.importing import json_file
 from aftercall.schema.errors import Rejected
 
 REPORTS = [{"id": f"c{n}", "agent_id": "café", "messages": [{"content": 'a "}]\u2028b'}]} for n in range(3)]
@@ -28,8 +28,8 @@ VALUES = st.recursive(
 
 
 def read(data, chunk=1 << 14):
-    with patch.object(report_file, "_CHUNK_CHARACTERS", chunk):
-        found = list(report_file.entries(io.BytesIO(data.encode() if isinstance(data, str) else data)))
+    with patch.object(json_file, "_CHUNK_CHARACTERS", chunk):
+        found = list(json_file.entries(io.BytesIO(data.encode() if isinstance(data, str) else data)))
     return [e.value for e in found if not e.problem], {e.where: e.problem for e in found if e.problem}
 
 
@@ -112,7 +112,7 @@ def test_an_array_that_is_cut_between_items_is_not_taken_for_whole():
 
 
 def test_a_report_over_the_limit_is_passed_over():
-    with patch.object(report_file, "MAX_ENTRY_CHARACTERS", 1 << 20):
+    with patch.object(json_file, "MAX_ENTRY_CHARACTERS", 1 << 20):
         reports, problems = read(f'{{"id": "{"x" * (3 << 20)}"}}\n{LINES[0]}')
     assert (reports, problems) == (REPORTS[:1], {"line 1": "Over the limit of 64 MiB for one entry."})
 
@@ -127,7 +127,7 @@ def test_memory_does_not_grow_with_the_file(layout):
     file = io.BytesIO(LAYOUTS[layout]([{"id": "x" * 4_000}] * 5_000).encode())
     tracemalloc.start()
     try:
-        assert sum(bool(entry.value) for entry in report_file.entries(file)) == 5_000
+        assert sum(bool(entry.value) for entry in json_file.entries(file)) == 5_000
         assert tracemalloc.get_traced_memory()[1] < 2 << 20
     finally:
         tracemalloc.stop()
