@@ -117,6 +117,12 @@ def test_a_conversation_that_the_provider_cannot_take_fails_alone(judge_eval, ju
     assert sorted(judge.calls) == ["crash", "crash", "crash", "fine", "long"]
 
 
+def test_a_provider_that_answers_with_nothing_stops_the_run(judge_eval, judge):
+    judge.script = lambda request: (200, completion(""))
+    done = judge_eval([labelled("a")])
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (1, "aftercall: The provider's answer is empty.")
+
+
 def test_a_refused_bill_stops_the_run_and_reports_what_was_judged(judge_eval, judge):
     judge.script = lambda request: error(429, type="insufficient_quota") if len(judge.requests) > 2 else None
     done = judge_eval([labelled(str(n), "YES") for n in range(9)], AFTERCALL_JUDGE_CONCURRENCY="1")

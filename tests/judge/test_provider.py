@@ -10,6 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from aftercall.judge import answers, prompt
+from aftercall.judge.dialect import Dialect
 from aftercall.judge.errors import BadAnswer, JudgeError, Refused, Suspect, Throttled, TooLong
 from aftercall.judge.judgement import judge as judge_call
 from aftercall.judge.provider import Provider
@@ -22,7 +23,12 @@ GOAL = Goal("refund", "The refund is made.")
 VERDICT = {"reasoning": "It was.", "turns": [1], "met": True, "what_went_wrong": None}
 
 
-def ask(judge, *texts):
+def routed(status, raw):
+    """OpenRouter's wrapping of its upstream's error."""
+    return {"error": {"code": status, "message": "Provider returned error", "metadata": {"raw": raw}}}
+
+
+def ask(judge, *texts, meter=lambda usage: None):
     """Judges each text in turn through one provider. Gives "met" or the class of the error for each."""
 
     with patch.dict(os.environ, clean_environment() | judge.env, clear=True):
@@ -32,7 +38,7 @@ def ask(judge, *texts):
         outcomes = []
         for text in texts:
             try:
-                judged = await judge_call(provider, [Turn(Role.USER, text)], [GOAL], lambda usage: None)
+                judged = await judge_call(provider, [Turn(Role.USER, text)], [GOAL], meter)
                 outcomes.append(bool(judged.answers[0].value))
             except JudgeError as raised:
                 outcomes.append(type(raised))
@@ -54,6 +60,12 @@ def ask(judge, *texts):
         ((429, [{"error": {"code": 429, "message": "Slow down.", "status": "RESOURCE_EXHAUSTED"}}]), Throttled),
         ((200, completion("{", "length")), BadAnswer),
         ((200, completion(None, refusal="No.")), BadAnswer),
+        ((200, completion("")), Suspect),
+        ((200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}), Refused),
+        ((400, routed(400, json.dumps({"error": {"message": "prompt is too long: 300000 tokens"}}))), TooLong),
+        ((200, routed(400, {"error": {"code": "context_length_exceeded"}})), TooLong),
+        ((400, routed(400, "The maximum context length is 4096 tokens.")), TooLong),
+        ((200, {"choices": [{"finish_reason": "error", **routed(429, "Rate-limited upstream.")}]}), Throttled),
         ((200, {"choices": []}), Suspect),
         ((200, {"choices": [{"message": None}]}), Suspect),
         ((200, b"<html>"), Suspect),
@@ -63,6 +75,30 @@ def ask(judge, *texts):
 def test_sorts_replies_that_hold_no_verdict(judge, reply, outcome):
     judge.script = lambda request: reply
     assert ask(judge, "YES") == [outcome]
+
+
+@pytest.mark.parametrize(("total", "output"), [(1_240, 840), (440, 40), (None, 40)])
+def test_counts_thinking_that_is_only_in_the_total(judge, total, output):
+    usage, spent = {"prompt_tokens": 400, "completion_tokens": 40, "total_tokens": total}, []
+    judge.script = lambda request: (200, completion(request.answer()) | {"usage": usage})
+    ask(judge, "YES", meter=spent.append)
+    assert [(one.input_tokens, one.output_tokens) for one in spent] == [(400, output)]
+
+
+@pytest.mark.parametrize(
+    ("host", "store"),
+    [
+        ("api.openai.com", False),
+        ("eu.api.openai.com", False),
+        ("US.API.OPENAI.COM.", False),
+        ("notopenai.com", None),
+        ("api.openai.com.example", None),
+    ],
+)
+def test_every_host_of_openai_is_told_not_to_keep_the_transcript(host, store):
+    """No key is set and no client is made, so nothing is sent."""
+    with patch.dict(os.environ, clean_environment() | {"OPENAI_BASE_URL": f"https://{host}/v1"}, clear=True):
+        assert Dialect.first_guess(Settings()).parameters.get("store") is store
 
 
 @pytest.mark.parametrize(("context", "kept"), [(2048, 2048), (4096, 4095), (4096, 2050), (3000, 1502)])

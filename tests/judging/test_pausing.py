@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.api import add_monitor, await_assembly, await_run, mistake, mutate, unique
-from tests.support.judge import ScriptedJudge, error
+from tests.support.judge import ScriptedJudge, completion, error
 from tests.support.samples import report
 from tests.support.server import free_port
 from tests.support.waiting import until
@@ -18,6 +18,10 @@ OUTAGES = {
     "unknown model": (error(404), "does not know the model"),
     "down": ((502, b"<html>Bad gateway</html>"), "502"),
     "wrong url": ((200, b"<html>Welcome</html>"), "OPENAI_BASE_URL"),
+    "empty answers": ((200, completion("")), "empty"),
+    "blank answers": ((200, completion(" \n")), "empty"),
+    "no content": ((200, completion(None)), "empty"),
+    "only hidden reasoning": ((200, completion(None, "length")), "AFTERCALL_JUDGE_MAX_OUTPUT_TOKENS"),
     "no quota": (error(429, type="insufficient_quota"), "bill"),
     "no credit": (error(429, code="credit_balance_exhausted"), "bill"),
     "no billing": (error(429, code="billing_not_active"), "bill"),
