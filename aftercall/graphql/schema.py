@@ -82,8 +82,7 @@ def _is_bug(error: GraphQLError) -> bool:
 class _Schema(strawberry.Schema):
     def process_errors(self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None) -> None:
         for error in filter(_is_bug, errors):
-            log.error("a GraphQL field failed", path=error.path, error=type(error.original_error).__name__)
-            log.debug("cause", exc_info=error.original_error)
+            log.error("a GraphQL field failed", path=error.path, exc_info=error.original_error)
 
 
 DateTime = strawberry.scalar(

@@ -31,7 +31,7 @@ class JudgeAccuracy:
     """Cohen's: 1 is full agreement, and 0 is that of chance."""
 
 
-def wilson(successes: int, trials: int) -> Interval:
+def wilson(successes: float, trials: float) -> Interval:
     """The 95% Wilson interval of a rate. With no trials, it is all of 0 to 1."""
     z = _Z_FOR_95_PERCENT
     centre = successes + z**2 / 2

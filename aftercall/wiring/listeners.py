@@ -85,5 +85,5 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     except (web.HTTPException, ConnectionError):
         raise
     except Exception as error:
-        log.error("a request failed", route=str(request.match_info.route.resource), error=type(error).__name__)
+        log.error("a request failed", route=str(request.match_info.route.resource), exc_info=error)
         raise

@@ -102,6 +102,12 @@ def test_keeps_as_many_requests_in_flight_as_the_setting_says(judge_eval, judge)
     assert max(most) == 3
 
 
+def test_goals_that_err_together_narrow_no_interval(judge_eval):
+    goals = [{"name": str(n), "description": "It is done.", "expected": True} for n in range(10)]
+    done = judge_eval([labelled(str(n), "YES" if n else "no", goals=goals) for n in range(4)])
+    assert row(done.stdout, "All goals").startswith("30/40 75% [30-95%]")  # the interval of 3 in 4
+
+
 def test_throttling_costs_no_attempt(judge_eval, judge):
     judge.script = lambda request: error(429, headers={"Retry-After": 0}) if len(judge.requests) <= 3 else None
     done = judge_eval([labelled("a", "YES")])

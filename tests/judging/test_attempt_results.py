@@ -48,7 +48,9 @@ def after(errors, job=JOB, call=CALL):
 
 
 def rejudge_of(call):
-    return replace(JOB, goals=(Goal("refund", "Reworded."),), replaces=call.verdicts[0].judged_at - timedelta(seconds=1))
+    return replace(
+        JOB, goals=(Goal("refund", "Reworded."),), replaces=call.verdicts[0].judged_at - timedelta(seconds=1)
+    )
 
 
 def test_an_answer_judges_the_call_and_a_second_job_asks_nothing():

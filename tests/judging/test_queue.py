@@ -108,7 +108,7 @@ def test_a_run_records_how_its_calls_ended_and_names_none(server, judge, store):
         server.await_session(f"run-{n}", "NOTHING_TO_JUDGE")
 
     query(store, "CREATE MATERIALIZED VIEW seen_jobs ENGINE = Memory AS SELECT * FROM jobs")
-    run = mutate(server, "monitorBackfill", "run { id }", id=add_monitor(server, "run"))["id"]
+    run = mutate(server, "monitorEvaluateMissing", "run { id }", id=add_monitor(server, "run"))["id"]
     await_run(server, run)
 
     expected = RunResult(3, 0, {Ending.TOO_LONG: 2, Ending.BAD_ANSWER: 1, Ending.PROVIDER_ERROR: 1})

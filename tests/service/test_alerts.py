@@ -6,7 +6,7 @@ from standardwebhooks import Webhook
 from tests.service.operations import scope_of, send_judged, wrong_field
 from tests.service.receiver import SECRET_PATH
 from tests.support.api import add_monitor, attempt, look_up, mutate
-from tests.support.samples import report
+from tests.support.samples import ago, report
 from tests.support.waiting import until
 
 EVENT = "{ id summary value calls attempts deliveredAt error }"
@@ -54,6 +54,15 @@ def no_alert_outlives_its_receiver(server, receiver):
     yield
     for left in server.gql("{ alerts { id } }"):
         delete(server, left["id"])
+
+
+def test_a_chat_that_lasted_for_weeks_counts_when_it_ends(server, receiver, agent):
+    id = create(server, receiver, agent, minCalls=10)
+
+    long = calls(agent, "long", 2, started_ago=20 * 86_400, ended_at=ago(5))
+    send_judged(server, long + calls(agent, "old", 1, started_ago=10 * 86_400))
+
+    assert alert(server, id)["reading"]["calls"] == 2
 
 
 def test_an_incident_sends_one_signed_webhook_when_it_opens_and_one_when_it_clears(server, receiver, agent):

@@ -5,6 +5,7 @@ import pytest
 from tests.service.operations import already_judged, by_first_word, scope_of, send_judged, submit
 from tests.support.api import await_run, look_up, mutate
 from tests.support.clickhouse import new_database, query
+from tests.support.judge import completion
 from tests.support.samples import report
 from tests.support.waiting import until
 
@@ -62,11 +63,15 @@ def test_an_erased_call_leaves_its_reviews_and_its_reasons(api, store, model, ag
     assert reason["count"] == len(reason["examples"]) == 1
 
 
-def test_a_call_that_waits_too_long_opens_an_incident_until_it_is_judged(api, store, model, receiver, agent):
-    model.script = lambda request: model.hang()
+@pytest.mark.parametrize("provider", ["hangs", "answers with nothing"])
+def test_a_call_that_waits_too_long_opens_an_incident_until_it_is_judged(api, store, model, receiver, agent, provider):
+    model.released.clear()
+    empty = (200, completion(""))
+    model.script = lambda request: model.hang() if provider == "hangs" else None if model.released.is_set() else empty
     id = mutate(api, "alertCreate", "alert { id }", input=STALLED | {"webhookUrl": receiver.url})["id"]
     api.send(report(agent, agent=agent))
     until(lambda: model.calls)
+    until(lambda: provider == "hangs" or (api.paused_reason() and api.session(agent)["status"] == "PENDING"))
     assert look_up(api, "alert", id, "reading { calls breached }")["reading"] == {"calls": 0, "breached": False}
 
     query(store, "ALTER TABLE jobs UPDATE queued_at = queued_at - INTERVAL 6 MINUTE WHERE 1")

@@ -6,10 +6,9 @@ from collections.abc import Callable
 import structlog
 
 from aftercall.analyzer.call_writer import CallWriter
-from aftercall.analyzer.loops import forever
+from aftercall.analyzer.loops import forever, log_failure
 from aftercall.clickhouse.features import alert_values, alerts, monitors
 from aftercall.schema.alerts import Alert, AlertKind, AlertValue, Event, EventKind
-from aftercall.schema.errors import Unavailable
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.settings import Settings
 from aftercall.schema.times import now
@@ -34,8 +33,8 @@ async def watch_alerts(writer: CallWriter, settings: Settings, on_event: Callabl
             for alert in rules.values():
                 try:
                     await check(alert, latest.get(alert.id), known.get(alert.monitor_id))
-                except Unavailable as error:  # the other alerts are still checked
-                    log.error("an alert could not be checked", alert=alert.id, error=str(error))
+                except Exception as error:  # the other alerts are still checked
+                    log_failure("an alert could not be checked", error, alert=alert.id)
         await asyncio.sleep(settings.sweep_seconds)
 
     await forever("Checking alerts", sweep)

@@ -15,9 +15,11 @@ from aftercall.schema.monitors import Monitor
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.times import now
 
-# Calls are stored by their start. This bound keeps the cost of a check from growing with the store.
-_LONGEST_CALL = timedelta(days=1)
+# Without a key nothing is queued. A call that had ended this long before then came by an import.
+_IMPORTED_AFTER = timedelta(days=1)
 
+# Calls are stored by their start. A bound on that keeps the cost of a check from growing with the store.
+FIRST_START = f"SELECT min(started_at) FROM sessions WHERE ended_at >= {{ended_from:{TIME}}} HAVING count() > 0"
 QUEUED = f"SELECT count() FROM jobs FINAL WHERE run_id = '{LIVE_RUN}' AND queued_at < {{before:{TIME}}}"
 UNREAD = f"""
     SELECT uniqExact(if(mark.session_id = '', mark.trace_id, mark.session_id)) FROM commits FINAL
@@ -25,7 +27,7 @@ UNREAD = f"""
 """
 WITHOUT_PER_KEY = f"""
     SELECT count() FROM sessions FINAL WHERE status = 'PENDING' AND started_at >= {{started_from:{TIME}}}
-        AND updated_at >= {{since:{TIME}}} AND updated_at < {{before:{TIME}}}
+        AND ended_at >= {{ended_from:{TIME}}} AND updated_at >= {{since:{TIME}}} AND updated_at < {{before:{TIME}}}
 """
 
 
@@ -36,7 +38,8 @@ async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds
     # A call with no end marker is known to be over only after the idle time, which may be longer than the window.
     idle_start = start - timedelta(seconds=idle_seconds)
     agent_ids = (alert.agent_id,) if alert.agent_id else None
-    calls = Selection(agent_ids=agent_ids, started_from=idle_start - _LONGEST_CALL, simulated=False, counted=True)
+    started_from = await _first_start(db, idle_start)
+    calls = Selection(agent_ids=agent_ids, started_from=started_from, simulated=False, counted=True)
     bind = Params()
     measure = Measure.of_monitor(monitor) if monitor else Measure.of_goal(alert.goal_name) if alert.goal_name else None
     if measure:
@@ -52,11 +55,22 @@ async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds
     return replace(reading, is_rate=measure is None or measure.is_rate)
 
 
+async def _first_start(db: Database, ended_from: datetime) -> datetime:
+    """When the earliest of the calls that have ended since then began. A chat can last for weeks."""
+    return next(iter(await db.column("first_start", datetime, FIRST_START, ended_from=ended_from)), ended_from)
+
+
 async def _waiting_since(db: Database, before: datetime) -> int:
     """Backfills and imports are left out: they are meant to wait."""
     (waiting,) = await db.column("stalled_calls", int, QUEUED, before=before)
     waiting += (await db.column("unread_calls", int, UNREAD, before=before))[0]
     if since := (await judging.state(db)).keyless_since:
-        bounds = {"started_from": since - _LONGEST_CALL, "since": since, "before": before}
+        ended_from = since - _IMPORTED_AFTER
+        bounds = {
+            "started_from": await _first_start(db, ended_from),
+            "ended_from": ended_from,
+            "since": since,
+            "before": before,
+        }
         waiting += (await db.column("keyless_calls", int, WITHOUT_PER_KEY, **bounds))[0]
     return waiting

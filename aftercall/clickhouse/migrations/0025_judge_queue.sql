@@ -10,3 +10,6 @@ CREATE TABLE IF NOT EXISTS run_results (
     ending LowCardinality(String),
     version UInt64
 ) ENGINE = ReplacingMergeTree(version) ORDER BY (run_id, ticket) SETTINGS $durable;
+
+-- Alerts look for calls by their end. Parts that are already there gain the index as they merge.
+ALTER TABLE sessions ADD INDEX IF NOT EXISTS by_end ended_at TYPE minmax GRANULARITY 1;

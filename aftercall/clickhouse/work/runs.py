@@ -110,6 +110,7 @@ async def start(db: Database, kind: RunKind, subject: str, plan: RunPlan, id: st
         Job(
             run_id=run.id,
             session_id=call.id,
+            agent_id=call.agent_id,
             started_at=call.started_at,
             queued_at=run.created_at,
             monitor_ids=call.monitor_ids or tuple(m.monitor.id for m in plan.lacked_by(call) if m.monitor),

@@ -13,7 +13,6 @@ from rich.table import Column, Table
 from aftercall.judge.evaluation.run import Outcome
 from aftercall.judge.evaluation.scores import Score, Share, scores_by
 from aftercall.judge.provider import Usage
-from aftercall.stats import wilson
 
 _FAILURES_SHOWN = 5
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -84,5 +83,5 @@ def _cells(score: Score) -> list[str]:
 def _share(share: Share) -> str:
     if not share.of:
         return "-"
-    interval = wilson(share.count, share.of)
+    interval = share.interval
     return f"{share.count}/{share.of} {share.count / share.of:4.0%} [{100 * interval.low:.0f}-{interval.high:.0%}]"

@@ -1,17 +1,36 @@
 """Counts a judge's right and wrong verdicts. A label with no verdict is failed, and enters no rate."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from aftercall.judge.evaluation.run import Outcome
+from aftercall.stats import Interval, wilson
 
 
 @dataclass(frozen=True, slots=True)
 class Share:
     count: int
     of: int
+    interval: Interval
+
+    @classmethod
+    def among(cls, outcomes: Sequence[Outcome], counts: Callable[[Outcome], bool]) -> Self:
+        sizes = Counter(outcome.conversation.id for outcome in outcomes)
+        hits = Counter(outcome.conversation.id for outcome in outcomes if counts(outcome))
+        count, total = hits.total(), sizes.total()
+        effect = _design_effect([(hits[id], size) for id, size in sizes.items()]) if total else 1
+        return cls(count, total, wilson(count / effect, total / effect))
+
+
+def _design_effect(conversations: Sequence[tuple[int, int]]) -> float:
+    """How many goals are worth one independent goal, from each conversation's hits and goals. They err together."""
+    total = sum(size for _, size in conversations)
+    rate = sum(hits for hits, _ in conversations) / total
+    if rate in (0, 1) or len(conversations) == 1:  # nothing shows how alike they are, so they count as fully alike
+        return sum(size**2 for _, size in conversations) / total
+    return max(1, sum((hits - rate * size) ** 2 for hits, size in conversations) / (total * rate * (1 - rate)))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,12 +45,12 @@ class Score:
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> Self:
         judged = [outcome for outcome in outcomes if outcome.answer]
-        on_met = [outcome.met for outcome in judged if outcome.label.expected]
-        on_unmet = [outcome.met for outcome in judged if not outcome.label.expected]
+        on_met = [outcome for outcome in judged if outcome.label.expected]
+        on_unmet = [outcome for outcome in judged if not outcome.label.expected]
         return cls(
-            correct=Share(on_met.count(True) + on_unmet.count(False), len(judged)),
-            false_met=Share(on_unmet.count(True), len(on_unmet)),
-            false_unmet=Share(on_met.count(False), len(on_met)),
+            correct=Share.among(judged, lambda outcome: outcome.met == outcome.label.expected),
+            false_met=Share.among(on_unmet, lambda outcome: outcome.met is True),
+            false_unmet=Share.among(on_met, lambda outcome: outcome.met is False),
             failed=len(outcomes) - len(judged),
         )
 
