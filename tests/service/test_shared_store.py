@@ -59,8 +59,9 @@ def test_an_erased_call_leaves_its_reviews_and_its_reasons(api, store, model, ag
     mutate(api, "sessionErase", id=id)
 
     assert not any(rows())
-    (reason,) = look_up(api, "reasonAnalysis", analysis, "reasons { count examples { sessionId } }")["reasons"]
-    assert reason["count"] == len(reason["examples"]) == 1
+    (reason,) = look_up(api, "reasonAnalysis", analysis, "reasons { name count examples { sessionId } }")["reasons"]
+    assert (reason["name"], reason["count"], len(reason["examples"])) == ("Reason 1", 1, 1)
+    assert "Card" not in query(store, f"SELECT * FROM reason_analyses WHERE id = '{analysis}'")
 
 
 @pytest.mark.parametrize("provider", ["hangs", "answers with nothing"])

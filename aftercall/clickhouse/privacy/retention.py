@@ -32,6 +32,8 @@ async def expire_calls(db: Database, cutoff: datetime) -> None:
         calls = await footprint.find(db, ids)
         await removal.remove(db, calls)
         await removal.forget(db, calls.all_ids)
+    # Every call that these sampled has expired, and the names of their reasons may retell one.
+    await mutations.delete_where(db, "reason_analyses", f"created_at < {{cutoff:{TIME}}}", cutoff=cutoff)
     unclaimed_traces = f"session_id = trace_id AND last_received_at < {{cutoff:{TIME}}}"
     await mutations.delete_where(db, "session_traces", unclaimed_traces, cutoff=cutoff)
 
