@@ -117,7 +117,7 @@ def test_a_run_records_how_its_calls_ended_and_names_none(server, judge, store):
 
     # As after a crash just before the jobs were marked done.
     columns = "run_id, session_id, monitor_ids, needs_model, queued_at, ticket"
-    again = f"SELECT {columns}, bitShiftLeft(toUInt64(1), 44) + 1000000 FROM seen_jobs WHERE run_id = '{run}'"
+    again = f"SELECT {columns}, (SELECT max(version) + 1 FROM seen_jobs) FROM seen_jobs WHERE run_id = '{run}'"
     query(store, f"INSERT INTO jobs ({columns}, version) {again} AND ticket != '' LIMIT 1 BY ticket")
     await_empty_queue(server)
     assert result_of(store, run) == expected
@@ -125,19 +125,19 @@ def test_a_run_records_how_its_calls_ended_and_names_none(server, judge, store):
 
 def test_an_analysis_that_cannot_go_on_fails_and_holds_up_no_other(server, judge, store):
     query(store, "ALTER TABLE reason_analyses ADD CONSTRAINT picky CHECK NOT has(reasons.name, 'Refused')")
-    names = {"Emoji": "Half \ud83d", "Refused": "Refused"}
+    names = {"Card": "Half \ud83d", "Refused": "Refused"}
 
     def script(request):
         if not notes(request):
             word = request.call and request.call.removeprefix("why-")
-            return word and (200, completion(request.answer().replace("Scripted failure", word)))
-        word = notes(request)["note_1"].rstrip(".")
+            return word and (200, completion(request.answer().replace("Scripted failure.", word)))
+        word = notes(request)["note_1"]
         if word in names and request.text.endswith("Name the reasons."):
             return 200, completion(json.dumps({"reasons": [{"name": names[word], "description": names[word]}]}))
         return OVER_QUOTA if word == "Throttled" else by_first_word(request)
 
     judge.script = script
-    words = ("Throttled", "Refused", "Emoji")
+    words = ("Throttled", "Refused", "Card")
     server.send(*(report(f"why-{word}", agent=word) for word in words))
     for word in words:
         server.await_session(f"why-{word}")

@@ -11,7 +11,7 @@ from tests.support.waiting import until
 
 TABLES = "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree'"
 COLUMNS = f"SELECT table, name FROM system.columns WHERE database = currentDatabase() AND table IN ({TABLES})"
-MUTATIONS = "FROM system.mutations WHERE database = currentDatabase()"
+MUTATIONS = "FROM system.mutations WHERE database = currentDatabase() AND command LIKE '%_row_exists%'"
 
 
 @pytest.fixture
