@@ -31,6 +31,7 @@ class SessionFilter:
     simulated: bool | None = None
     goal_name: str | None = strawberry.field(default=None, description="Calls that declare this goal.")
     goal_met: bool | None = strawberry.field(default=None, description="The verdict on `goalName`, or on any goal.")
+    has_goal_verdicts: bool | None = strawberry.field(default=None, description="If true, only calls with some.")
     search: str | None = strawberry.field(default=None, description="Text in the transcript, in any case, or an id.")
 
 

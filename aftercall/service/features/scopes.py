@@ -52,6 +52,7 @@ class Scope:
         parts = {part.name: value for part in fields(calls) if (value := getattr(calls, part.name)) != part.default}
         monitor = self.chosen and self.chosen.monitor
         measure = (monitor.id, monitor.revision) if monitor else self.chosen and self.chosen.name
+        parts["simulated"] = self.calls.simulated or None  # Real calls are the default, whether asked for or not.
         return fingerprint(measure, _EMPTY_TOPIC | parts, self.experiment.id if self.experiment else "")
 
 

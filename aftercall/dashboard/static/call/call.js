@@ -100,7 +100,7 @@ export function Call({ call, onErased }) {
       <${Transcript} call=${call} cited=${chosen?.verdict?.turns} tone=${chosen?.look.tone} />
     `,
     spans: html`
-      <${Waterfall} id=${call.id} />
+      <${Waterfall} id=${call.id} spanCount=${call.spanCount} />
     `,
     details: html`
       <${Details} call=${call} onErased=${onErased} />

@@ -6,7 +6,7 @@ import { gql } from "../lib/api.js";
 import { useKeys } from "../lib/keys.js";
 import { html, useRef } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
-import { here, navigate } from "../lib/router.js";
+import { closeCall, navigate } from "../lib/router.js";
 import { Call } from "./call.js";
 
 const CALL = gql`query Call($id: ID!) { session(id: $id) { ...WholeCall } }`;
@@ -19,7 +19,7 @@ function neighbour(id, step) {
 }
 
 function CallLoader({ id, onGone }) {
-  const query = useQuery(CALL, { id }, { every: ({ session }) => ["OPEN", "PENDING"].includes(session?.status) && 3 });
+  const query = useQuery(CALL, { id }, { every: ({ session }) => ["OPEN", "PENDING"].includes(session?.status) && 2 });
   const missing = html`
     <${Empty} title="There is no such call">It may have been erased, or have expired.<//>
   `;
@@ -37,7 +37,7 @@ export function CallDrawer({ id }) {
   function close() {
     // The dialog gives the focus back to the row that opened it, which j and k may have left behind.
     const link = neighbour(id, 0);
-    navigate(here({ call: null, cite: null, view: null }));
+    closeCall();
     requestAnimationFrame(() => link?.focus({ preventScroll: true }));
   }
   function move(step) {

@@ -68,7 +68,7 @@ const Attributes = ({ title, attributes }) => html`
 function SpanDetails({ id, after }) {
   return html`
     <div class="span-details">
-      <${Loaded} query=${useQuery(SPAN, { id, after })}>
+      <${Loaded} query=${useQuery(SPAN, { id, after }, { live: false })}>
         ${({ session }) =>
           session.spans.nodes.map(
             (span) => html`
@@ -148,10 +148,10 @@ function Rows({ id, edges, after }) {
   `;
 }
 
-export function Waterfall({ id }) {
+export function Waterfall({ id, spanCount }) {
   const [after, setAfter] = useState(null);
   return html`
-    <${Loaded} query=${useQuery(SPANS, { id, after })}>
+    <${Loaded} query=${useQuery(SPANS, { id, after }, { live: false, round: spanCount })}>
       ${({ session }) => {
         if (!session.spans.edges.length)
           return html`

@@ -68,7 +68,7 @@ function options({ series, bars, scale, format }, numbers, element, onPoint) {
 }
 
 /** Each of `series` is { label, tone, days, valueOf(day), note(day) }. `scale` is the [low, high] of a score. */
-export function DayChart({ label, series, bars, scale, format = percent }) {
+export function DayChart({ label, series, bars, scale, format = percent, blank = "Nothing to draw for this range." }) {
   const element = useRef(null);
   const [point, setPoint] = useState(null);
   const byDay = series.map(({ days }) => new Map(days.map((entry) => [Date.parse(entry.day) / DAY_MS, entry])));
@@ -96,7 +96,7 @@ export function DayChart({ label, series, bars, scale, format = percent }) {
 
   if (isEmpty)
     return html`
-      <p class="chart blank">Nothing to draw for this range.</p>
+      <p class="chart blank">${blank}</p>
     `;
   const number = point && numbers[point.index];
   const key = ({ tone = "accent" }) => html`

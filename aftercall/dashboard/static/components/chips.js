@@ -1,5 +1,6 @@
 /** Small labels. A verdict always has an icon and a word, so colour is never the only sign. */
-import { ago, isScripted, moment } from "../lib/format.js";
+import { clock } from "../lib/clock.js";
+import { ago, isScripted, localMoment, moment } from "../lib/format.js";
 import { classes, html } from "../lib/preact.js";
 import { Icon } from "./icon.js";
 
@@ -60,14 +61,16 @@ export const ScriptedChip = ({ model }) =>
     <${Chip} tone="warn" title="A script gave this answer, not a model.">Scripted<//>
   `;
 
-const stamped =
-  (format) =>
-  ({ time }) =>
-    time
-      ? html`
-          <time datetime=${time} title=${new Date(time).toString()}>${format(time)}</time>
-        `
-      : "–";
+export const Moment = ({ time, format = moment }) =>
+  time
+    ? html`
+        <time datetime=${time} title="${localMoment(time)} in your zone">${format(time)}</time>
+      `
+    : "–";
 
-export const Ago = stamped(ago);
-export const Moment = stamped(moment);
+export function Ago({ time }) {
+  clock.use();
+  return html`
+    <${Moment} time=${time} format=${ago} />
+  `;
+}

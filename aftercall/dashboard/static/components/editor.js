@@ -9,7 +9,7 @@ import { Failure, Loaded } from "./states.js";
 
 /** With an `id`, its `editor` gets what `query` finds as `item`. */
 export function EditorPage({ what, id, query, editor, narrow }) {
-  const result = useQuery(query, { id }, { skip: !id });
+  const result = useQuery(query, { id }, { skip: !id, live: false });
   const item = result.data?.[what];
   if (item === null)
     return html`

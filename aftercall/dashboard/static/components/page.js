@@ -1,4 +1,5 @@
 /** The parts that every page is laid out with. */
+import { count } from "../lib/format.js";
 import { classes, html, useEffect } from "../lib/preact.js";
 import { href } from "../lib/router.js";
 import { Button } from "./controls.js";
@@ -91,6 +92,13 @@ export const Stat = ({ label, value, note, link }) => html`
       `
     }
   </div>
+`;
+
+/** A count that opens its calls. Its children are the words that follow the number. */
+export const CountLink = ({ calls, href, children }) => html`
+  <${calls ? "a" : "span"} class="count-link" href=${calls ? href : null}>
+    ${count(calls)}${children && " "}${children}
+  <//>
 `;
 
 /** `facts` are [name, value] pairs. One with no value is left out. */

@@ -44,7 +44,7 @@ export function RunProgress({ run: { id, kind, finishedCalls, totalCalls } }) {
 /** The runs under way, of some `kinds` or of all. When the last one ends, the page is read again. */
 export function ActiveRuns({ kinds = Object.keys(RUN_TITLES) }) {
   const shown = (data) => data?.analyzer.activeRuns.filter((run) => kinds.includes(run.kind)) ?? [];
-  const runs = shown(useQuery(ACTIVE, {}, { every: (data) => (shown(data).length ? 1 : 30) }).data);
+  const runs = shown(useQuery(ACTIVE, {}, { every: (data) => shown(data).length > 0 && 1 }).data);
   const wasActive = useRef(false);
   useEffect(() => {
     if (wasActive.current && !runs.length) refresh();

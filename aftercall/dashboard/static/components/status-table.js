@@ -2,7 +2,6 @@
 import { gql } from "../lib/api.js";
 import { count, ratio } from "../lib/format.js";
 import { html } from "../lib/preact.js";
-import { href } from "../lib/router.js";
 import { STATUSES, StatusChip } from "./chips.js";
 import { Meter } from "./graphics.js";
 import { Table } from "./table.js";
@@ -12,8 +11,8 @@ gql`fragment Statuses on StatusCounts {
   NO_TRANSCRIPT: noTranscript NOTHING_TO_JUDGE: nothingToJudge
 }`;
 
-/** `path` is the list of calls that a status leads to. */
-export function StatusTable({ counts, path, params }) {
+/** Each status leads to its calls. */
+export function StatusTable({ counts, callsHref }) {
   const columns = [
     {
       title: "Status",
@@ -32,11 +31,6 @@ export function StatusTable({ counts, path, params }) {
   ];
   const rows = Object.keys(STATUSES).map((id) => ({ id }));
   return html`
-    <${Table}
-      label="Calls by status"
-      rows=${rows}
-      columns=${columns}
-      link=${({ id }) => href(path, { ...params, status: id })}
-    />
+    <${Table} label="Calls by status" rows=${rows} columns=${columns} link=${({ id }) => callsHref({ status: id })} />
   `;
 }

@@ -1,15 +1,14 @@
 /** Every request that the dashboard makes. */
 import { store } from "./store.js";
+import { needsToken, savedToken, saveToken } from "./token.js";
 
-const TOKEN = "aftercall.token";
+// Longer than the server's own limits. A read that never ended would stop the page's clock.
+const READ_TIMEOUT_MS = 120_000;
 const fragments = new Map();
 
-export const needsToken = store(false);
 /** Goes up when stored data has changed, and what is on show is then read again. */
 export const revision = store(0);
 export const refresh = () => revision.set(revision.get() + 1);
-
-export const savedToken = () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN);
 
 /** Marks a document, so that the tests can check it against the schema. Any operation may spread any fragment. */
 export function gql([text]) {
@@ -24,27 +23,38 @@ function withFragments(operation) {
   return [...parts].join("\n");
 }
 
-async function send(path, { token = savedToken(), headers, ...options } = {}) {
+async function send(path, options = {}) {
+  const { token = savedToken(), headers, signal, ...rest } = options;
   const response = await fetch(path, {
-    ...options,
+    ...rest,
+    signal: signal && AbortSignal.any([signal, AbortSignal.timeout(READ_TIMEOUT_MS)]),
     headers: { ...headers, ...(token && { Authorization: `Bearer ${token}` }) },
   }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
   if (response.ok) return response;
   if (response.status === 401) {
+    // Another tab may have handed over its token meanwhile.
+    if (!options.token && savedToken() !== token) return send(path, options);
     needsToken.set(true);
     throw new Error("The server does not know this token.");
   }
   const body = await response.json().catch(() => ({}));
-  throw new Error(body.errors?.[0]?.message ?? `The server answered with status ${response.status}.`);
+  throw new Error(body.errors?.[0]?.message ?? statusMessage(response.status));
 }
+
+const statusMessage = (status) =>
+  [502, 503, 504].includes(status)
+    ? `The server cannot be reached (status ${status}). It may be restarting.`
+    : `The server answered with status ${status}.`;
 
 export async function request(operation, variables, options) {
   const body = JSON.stringify({ query: withFragments(operation), variables });
   const headers = { "Content-Type": "application/json" };
   const response = await send("/graphql", { method: "POST", headers, body, ...options });
-  const { data, errors } = await response.json();
+  const { data, errors } = await response.json().catch(() => {
+    throw new Error("The server's answer could not be read. A proxy may have answered in its place.");
+  });
   if (errors) throw new Error(errors[0].message);
   return data;
 }
@@ -63,17 +73,5 @@ const PROBE = gql`query SignIn { __typename }`;
 
 export async function signIn(token, remember) {
   await request(PROBE, {}, { token });
-  forgetToken();
-  (remember ? localStorage : sessionStorage).setItem(TOKEN, token);
-  needsToken.set(false);
-}
-
-function forgetToken() {
-  sessionStorage.removeItem(TOKEN);
-  localStorage.removeItem(TOKEN);
-}
-
-export function signOut() {
-  forgetToken();
-  needsToken.set(true);
+  saveToken(token, remember);
 }

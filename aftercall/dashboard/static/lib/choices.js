@@ -1,6 +1,7 @@
 /** The lists that filters and forms choose from. */
 import { gql } from "./api.js";
-import { useAll } from "./query.js";
+import { agentName } from "./format.js";
+import { useAll, useQuery } from "./query.js";
 
 gql`fragment More on PageInfo { hasNextPage endCursor }`;
 
@@ -17,6 +18,14 @@ const VERSIONS = gql`query VersionChoices($id: ID!, $withCalls: Boolean!, $after
     }
   }
 }`;
+const LATEST_VERSIONS = gql`query LatestVersions {
+  agents(first: 100) { nodes { id name promptVersions(first: 20) { nodes { id label } } } }
+}`;
+const AGENT_VERSIONS = gql`query AgentVersions($id: ID!, $after: String) {
+  agent(id: $id) { promptVersions(first: 100, after: $after) { nodes { id label } pageInfo { ...More } } }
+}`;
+const VERSION = gql`query VersionLabel($id: ID!) { promptVersion(id: $id) { label agent { id name } } }`;
+const GOAL_NAMES = gql`query GoalNames($id: ID!) { agent(id: $id) { goalNames } }`;
 const MONITORS = gql`query MonitorChoices($after: String) {
   monitors(first: 100, after: $after) { nodes { id name kind agentIds } pageInfo { ...More } }
 }`;
@@ -25,8 +34,34 @@ const EXPERIMENTS = gql`query ExperimentChoices($after: String) {
 }`;
 
 export const useAgents = () => useAll(AGENTS, {}, (data) => data.agents);
-export const useAgentsWithGoals = () => useAll(AGENT_GOALS, {}, (data) => data.agents);
+export const useAgentsWithGoals = (options) => useAll(AGENT_GOALS, {}, (data) => data.agents, options);
 export const useVersions = (id, { withCalls = false } = {}) =>
   useAll(VERSIONS, { id, withCalls }, (data) => data.agent?.promptVersions);
 export const useMonitors = () => useAll(MONITORS, {}, (data) => data.monitors);
 export const useExperiments = () => useAll(EXPERIMENTS, {}, (data) => data.experiments);
+
+const withAgent = (agent, label) => `${agentName(agent)} · ${label}`;
+
+/** The [id, text] of one agent's versions, or else of every agent's latest. Undefined until they are known. */
+export function useVersionOptions(id) {
+  const own = useAll(AGENT_VERSIONS, { id }, (data) => data.agent?.promptVersions, { skip: !id, live: true });
+  const latest = useQuery(LATEST_VERSIONS, {}, { skip: !!id, live: false });
+  if (id) return own.data?.map((version) => [version.id, version.label]);
+  return latest.data?.agents.nodes.flatMap((agent) =>
+    agent.promptVersions.nodes.map((version) => [version.id, withAgent(agent, version.label)]),
+  );
+}
+
+export function useVersionLabel(id) {
+  const { data, stale } = useQuery(VERSION, { id }, { skip: !id, live: false });
+  if (stale || !data) return "…";
+  return data.promptVersion ? withAgent(data.promptVersion.agent, data.promptVersion.label) : "Unknown version";
+}
+
+/** One agent's goals, or else everyone's. */
+export function useGoalNames(id) {
+  const own = useQuery(GOAL_NAMES, { id }, { skip: !id });
+  const all = useAgentsWithGoals({ skip: !!id });
+  if (id) return own.data?.agent?.goalNames ?? [];
+  return [...new Set(all.data?.flatMap((agent) => agent.goalNames))].sort();
+}

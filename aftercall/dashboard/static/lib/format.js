@@ -42,12 +42,16 @@ export const day = known((time) =>
   new Date(time).toLocaleDateString(LOCALE, { month: "short", day: "numeric", timeZone: "UTC" }),
 );
 
-export const moment = known((time) => {
+function dateAndTime(time, timeZone) {
   const date = new Date(time);
   const year = Math.abs(Date.now() - date) > 300 * 86_400_000 ? "numeric" : undefined;
-  const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZone, timeZoneName: "short" };
   return date.toLocaleString(LOCALE, { year, month: "short", day: "numeric", ...clock });
-});
+}
+
+/** In UTC, and says so, since ranges and charts are in UTC days. */
+export const moment = known((time) => dateAndTime(time, "UTC"));
+export const localMoment = known((time) => dateAndTime(time));
 
 export const ago = known((time) => {
   const minutes = Math.floor((Date.now() - new Date(time)) / 60_000);

@@ -1,62 +1,72 @@
 /** Hooks that read and change data. */
 import { request, revision } from "./api.js";
-import { useEffect, useState } from "./preact.js";
+import { followClock } from "./clock.js";
+import { useEffect, useRef, useState } from "./preact.js";
+import { MOVING_RANGE } from "./range.js";
 
-const RETRY_SECONDS = 10;
-// A page spends at most a tenth of its time on a polled query, so a slow one is asked less often.
-const REST_FACTOR = 9;
 const MOST_PAGES = 20;
 
+const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
 /**
- * `every` is the seconds between polls, or a function of the data that gives them. A hidden tab does not poll.
- * While new variables load, the last data stays and `stale` is set. A change of `round` reads the same data again.
+ * Reads once, and again after any change of stored data or of `round`. A `live` one is also read at each tick of the
+ * page's clock. `every` asks for quicker ticks: it is seconds, or a function of the data that gives them.
+ * While new variables load, the last data stays and `stale` is set.
  */
-export function useLoad(load, key, { every, round, skip = false } = {}) {
+export function useLoad(load, key, { live = false, every, round, skip = false } = {}) {
   const [state, setState] = useState({});
   const [attempt, setAttempt] = useState(0);
   const seen = revision.use();
+  const latest = useRef();
+  latest.current = { load, key, every, data: state.key === key ? state.data : undefined };
 
   useEffect(() => {
     if (skip) return;
     const abort = new AbortController();
     const { signal } = abort;
-    let timer;
 
     async function read() {
-      const started = performance.now();
-      let seconds = every && RETRY_SECONDS;
-      try {
-        const data = await load(signal);
-        if (signal.aborted) return;
-        setState({ key, data });
-        seconds = typeof every === "function" ? every(data) : every;
-      } catch (error) {
-        if (signal.aborted) return;
-        setState((last) => ({ key, error, data: last.key === key ? last.data : undefined }));
+      if (latest.current.key !== key) return () => {};
+      const { data, error } = await latest.current.load(signal).then(
+        (data) => ({ data }),
+        (error) => ({ error }),
+      );
+      function next(last) {
+        const shown = last.key === key ? last.data : undefined;
+        if (error) return { key, error, data: shown };
+        return isSame(shown, data) && !last.error ? last : { key, data };
       }
-      if (seconds) timer = setTimeout(poll, Math.max(seconds * 1000, REST_FACTOR * (performance.now() - started)));
+      return () => signal.aborted || setState(next);
     }
 
-    function poll() {
-      if (document.hidden) document.addEventListener("visibilitychange", poll, { once: true, signal });
-      else read();
+    function seconds() {
+      const { every, data } = latest.current;
+      return typeof every === "function" ? data && every(data) : every;
     }
 
-    read();
-    return () => {
-      abort.abort();
-      clearTimeout(timer);
-    };
-  }, [key, round, skip, seen, attempt]);
+    const reader = { read, seconds, isLoading: true };
+    if (live) followClock(reader, signal);
+    read().then((show) => {
+      reader.isLoading = false;
+      show();
+    });
+    return () => abort.abort();
+  }, [key, live, round, skip, seen, attempt]);
 
   const stale = state.key !== key;
   return { data: state.data, error: stale ? undefined : state.error, stale, retry: () => setAttempt(attempt + 1) };
 }
 
-const keyOf = (operation, variables) => operation + JSON.stringify(variables);
+/** A range that has moved with the clock is still the same question. */
+const named = (_, value) => (value?.[MOVING_RANGE] ? { ...value, startedFrom: value[MOVING_RANGE] } : value);
+const keyOf = (operation, variables) => operation + JSON.stringify(variables, named);
 
+/** It is `live` unless the options say otherwise, as they must for what a form is filled from. */
 export const useQuery = (operation, variables = {}, options = {}) =>
-  useLoad((signal) => request(operation, variables, { signal }), keyOf(operation, variables), options);
+  useLoad((signal) => request(operation, variables, { signal }), keyOf(operation, variables), {
+    live: true,
+    ...options,
+  });
 
 /** The nodes of a connection's first 20 pages, for a list to choose from. */
 export function useAll(operation, variables, connectionOf, options) {

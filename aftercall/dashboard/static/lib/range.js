@@ -1,7 +1,7 @@
-/** The time range in the address. Days are UTC, as the API counts them. */
-import { useMemo } from "./preact.js";
-import { useParams } from "./router.js";
+/** The time range in the address. Days are UTC, as the API counts them and as every time is shown. */
+import { clock } from "./clock.js";
 
+const MINUTE_MS = 60_000;
 export const DAY_MS = 86_400_000;
 export const DEFAULT_RANGE = "14d";
 export const RANGES = [
@@ -13,26 +13,21 @@ export const RANGES = [
   ["all", "All time"],
   ["custom", "Choose days…"],
 ];
+/** A filter whose start follows the clock has its range's name under this key, which is never sent. */
+export const MOVING_RANGE = Symbol("moving range");
 
-const iso = (ms) => (Number.isNaN(ms) ? undefined : new Date(ms).toISOString());
-const midnight = (text) => (/^\d{4}-\d\d-\d\d$/.test(text) ? Date.parse(text) : NaN);
+const iso = (ms) => new Date(ms).toISOString();
 
-function bounds(name, from, to) {
-  if (name === "all") return {};
-  if (name === "custom") return { startedFrom: iso(midnight(from)), startedBefore: iso(midnight(to) + DAY_MS) };
-  if (name === "24h") return { startedFrom: iso(Date.now() - DAY_MS) };
-  return { startedFrom: iso((Math.floor(Date.now() / DAY_MS) + 1 - parseInt(name)) * DAY_MS) };
-}
+/** Whether it is a day of the calendar that the store can hold, written as a date input gives it. */
+export const isDay = (text) =>
+  /^(19[7-9]|2[01]\d)\d-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text) === true;
 
-/** `filter` is a `SessionFilter`. */
-export function useRange() {
-  const { range, from, to } = useParams();
-  const name = RANGES.some(([known]) => known === range) ? range : DEFAULT_RANGE;
-  return useMemo(() => ({ name, from, to, filter: bounds(name, from, to) }), [name, from, to]);
-}
-
-/** The range, and the prompt version if one is chosen. */
-export function useScope() {
-  const { version } = useParams();
-  return { ...useRange().filter, promptVersionIds: version ? [version] : undefined };
+/** The dates of a `SessionFilter`. */
+export function bounds({ range = DEFAULT_RANGE, from, to }) {
+  if (range === "all") return {};
+  if (range === "custom")
+    return { startedFrom: from && iso(Date.parse(from)), startedBefore: to && iso(Date.parse(to) + DAY_MS) };
+  const floored = (step) => Math.floor(clock.get() / step) * step;
+  const start = range === "24h" ? floored(MINUTE_MS) - DAY_MS : floored(DAY_MS) - (parseInt(range) - 1) * DAY_MS;
+  return { startedFrom: iso(start), [MOVING_RANGE]: range };
 }

@@ -15,7 +15,7 @@ function decode(part) {
   }
 }
 
-const currentParams = () => Object.fromEntries(new URLSearchParams(location.search));
+export const currentParams = () => Object.fromEntries(new URLSearchParams(location.search));
 
 function search(params) {
   const text = new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString();
@@ -44,19 +44,32 @@ export const here = (changes) => location.pathname + search({ ...currentParams()
 export const callHref = (id, cite) => here({ call: id, cite, view: null });
 
 export function navigate(url, { replace = false } = {}) {
-  const left = location.pathname;
-  history[replace ? "replaceState" : "pushState"](null, "", url);
-  if (location.pathname !== left) scrollTo(0, 0);
+  const [left, next] = [new URL(location.href), new URL(url, location.href)];
+  const isSamePage = next.pathname === left.pathname;
+  const opensCall = isSamePage && next.searchParams.has("call") && !left.searchParams.has("call");
+  if (replace || next.href === left.href) history.replaceState(history.state, "", url);
+  else history.pushState({ opensCall }, "", url);
+  if (!isSamePage) scrollTo(0, 0);
   address.set(location.href);
 }
 
+/** Changes how the page looks, with no step for Back to undo. */
 export const setParams = (changes) => navigate(here(changes), { replace: true });
-export const setFilter = (changes) => setParams({ ...changes, after: null });
+export const setFilter = (changes) => navigate(here({ ...changes, after: null }));
+
+/** It undoes the step that opened the call, so that Back does not open it again. */
+export function closeCall() {
+  const wasOpenedHere = history.state?.opensCall;
+  // Going back takes a moment, in which a second press of Escape must find nothing to close.
+  history.replaceState(null, "", here({ call: null, cite: null, view: null }));
+  address.set(location.href);
+  if (wasOpenedHere) history.back();
+}
 
 addEventListener("popstate", () => address.set(location.href));
 addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='/']");
   if (!link || event.defaultPrevented || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  navigate(link.href, { replace: link.href === location.href || "replace" in link.dataset });
+  navigate(link.href, { replace: "replace" in link.dataset });
 });

@@ -1,24 +1,23 @@
 import { DayChart } from "../components/chart.js";
 import { Ago } from "../components/chips.js";
 import { Button } from "../components/controls.js";
-import { RangeFilter } from "../components/filters.js";
-import { Rate, Sparkline } from "../components/graphics.js";
-import { Card, Page, Stat, Stats } from "../components/page.js";
+import { FilterBar, scopedHref, useFilters } from "../components/filters.js";
+import { Sparkline } from "../components/graphics.js";
+import { Card, CountLink, Page, Stats } from "../components/page.js";
 import { Empty, Loaded, Notice } from "../components/states.js";
 import { Pager, Table, Titled } from "../components/table.js";
 import { gql } from "../lib/api.js";
 import { agentName, count, percent, plural, ratio, sum } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
-import { useRange } from "../lib/range.js";
 import { href, useParams } from "../lib/router.js";
-import { completionSeries, CompletionStat } from "./agent/completion.js";
+import { CallsStat, completionSeries, CompletionStat, OnlyTestCalls, rateCell } from "./agent/completion.js";
 import { Recipes } from "./connect.js";
 
 const AGENTS = gql`query Agents($filter: SessionFilter, $after: String) {
   agents(first: 25, after: $after) {
     nodes {
-      id name lastCallAt sessionCount(filter: $filter)
+      id name lastCallAt sessionCount(filter: $filter) statusCounts(filter: $filter) { open pending }
       goalSummary(filter: $filter) {
         ...Totals days { day ...Totals } goals { name completionRate unmetTotal }
       }
@@ -32,16 +31,16 @@ function WeakestGoal({ agent }) {
   const [goal] = agent.goalSummary.goals;
   if (!goal?.unmetTotal)
     return html`
-      <span class="muted">–</span>
+      <span class="muted">${goal ? "All met" : "–"}</span>
     `;
   return html`
-    <a class="plain" href=${href(["agents", agent.id, "goals", goal.name])}>
+    <a class="plain" href=${scopedHref(["agents", agent.id, "goals", goal.name])}>
       <${Titled} title=${goal.name} note="${percent(goal.completionRate)} met · ${count(goal.unmetTotal)} unmet" />
     </a>
   `;
 }
 
-const COLUMNS = [
+const columns = (callsHref) => [
   {
     title: "Agent",
     kind: "fill",
@@ -49,13 +48,22 @@ const COLUMNS = [
       <${Titled} title=${agentName(agent)} note=${agent.name && agent.id} />
     `,
   },
-  { title: "Calls", kind: "number", cell: (agent) => count(agent.sessionCount) },
   {
-    title: "Completion rate",
-    cell: (agent) => html`
-      <${Rate} rate=${agent.goalSummary.completionRate} />
+    title: "Calls",
+    kind: "number",
+    cell: ({ id, sessionCount, statusCounts: { open } }) => html`
+      <${CountLink} calls=${sessionCount} href=${callsHref({ status: "ENDED" }, id)} />
+      ${
+        open > 0 &&
+        html`
+          <small class="below">
+            <${CountLink} calls=${open} href=${callsHref({ status: "OPEN" }, id)}>in progress<//>
+          </small>
+        `
+      }
     `,
   },
+  { title: "Completion rate", cell: (agent) => rateCell(agent.goalSummary) },
   {
     title: "Trend",
     kind: "optional",
@@ -81,7 +89,10 @@ const COLUMNS = [
 
 const TONES = ["accent", "arm-a", "warn", "pink", "muted"];
 
-function Totals({ agents }) {
+function Totals({ agents, filters }) {
+  const { callsHref } = filters;
+  const ended = sum(agents, (agent) => agent.sessionCount);
+  const open = sum(agents, (agent) => agent.statusCounts.open);
   const [metTotal, unmetTotal] = ["metTotal", "unmetTotal"].map((name) =>
     sum(agents, (agent) => agent.goalSummary[name]),
   );
@@ -91,27 +102,32 @@ function Totals({ agents }) {
     .sort((a, b) => agents.indexOf(a) - agents.indexOf(b))
     .map((agent, at) => ({ ...completionSeries(agent.goalSummary.days), label: agentName(agent), tone: TONES[at] }));
   return html`
+    ${
+      ended + open === 0 &&
+      html`
+        <${OnlyTestCalls} filters=${filters} />
+      `
+    }
     <div class="columns lead">
       <${Stats}>
-        <${CompletionStat} totals=${{ metTotal, unmetTotal, completionRate: ratio(metTotal, metTotal + unmetTotal) }} />
-        <${Stat}
-          label="Calls"
-          value=${count(sum(agents, (agent) => agent.sessionCount))}
-          note="From ${plural(active.length, "agent")}"
+        <${CompletionStat}
+          totals=${{ metTotal, unmetTotal, completionRate: ratio(metTotal, metTotal + unmetTotal) }}
+          callsHref=${callsHref}
         />
+        <${CallsStat} ended=${ended} open=${open} callsHref=${callsHref} />
       <//>
       <${Card}
         title="Completion rate by day"
         about=${active.length > series.length && `The ${series.length} busiest agents`}
       >
-        <${DayChart} label="Completion rate by day" series=${series} />
+        <${DayChart} label="Completion rate by day" blank="Nothing judged in this range." series=${series} />
       <//>
     </div>
   `;
 }
 
 function Welcome() {
-  const open = useQuery(OPEN_CALLS, {}, { every: 2 }).data?.statusCounts.open;
+  const open = useQuery(OPEN_CALLS).data?.statusCounts.open;
   return html`
     <${Page}
       narrow
@@ -134,34 +150,34 @@ function Welcome() {
 export function AgentsPage() {
   const { after } = useParams();
   const isNew = (data) => !after && data?.agents.nodes.length === 0;
-  // The first calls are still being judged when they appear, and a small store is cheap to ask.
-  const isSmall = (data) => data.agents.nodes.every((agent) => agent.sessionCount < 100);
-  const query = useQuery(AGENTS, { filter: useRange().filter, after }, { every: (data) => (isSmall(data) ? 2 : 60) });
+  const isWaiting = (data) => isNew(data) || data.agents.nodes.some((agent) => agent.statusCounts.pending);
+  const filters = useFilters();
+  const query = useQuery(AGENTS, { filter: filters.filter, after }, { every: (data) => isWaiting(data) && 2 });
   if (isNew(query.data) && !query.error && !query.stale)
     return html`
       <${Welcome} />
     `;
   const actions = html`
-    <${RangeFilter} />
     <${Button} icon="plus" href=${href(["connect"])}>Connect an agent<//>
   `;
   return html`
     <${Page} title="Agents" actions=${actions}>
+      <${FilterBar} filters=${filters} />
       <${Loaded} query=${query}>
         ${({ agents }) => html`
           ${
             !after &&
             !agents.pageInfo.hasNextPage &&
             html`
-              <${Totals} agents=${agents.nodes} />
+              <${Totals} agents=${agents.nodes} filters=${filters} />
             `
           }
           <${Card} flush>
             <${Table}
               label="Agents"
               rows=${agents.nodes}
-              columns=${COLUMNS}
-              link=${(agent) => href(["agents", agent.id])}
+              columns=${columns(filters.callsHref)}
+              link=${(agent) => scopedHref(["agents", agent.id])}
               empty=${html`
                 <${Empty} title="No more agents" />
               `}

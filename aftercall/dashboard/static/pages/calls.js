@@ -1,13 +1,11 @@
-import { CallTable } from "../components/calls.js";
-import { STATUSES } from "../components/chips.js";
-import { Filter, ScopeFilters, SearchFilter } from "../components/filters.js";
+import { CallTable, goalCite } from "../components/calls.js";
+import { FilterBar, useFilters } from "../components/filters.js";
 import { Card, Page } from "../components/page.js";
-import { Loaded } from "../components/states.js";
+import { Empty, Loaded, Notice } from "../components/states.js";
 import { gql } from "../lib/api.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
-import { useScope } from "../lib/range.js";
-import { useParams } from "../lib/router.js";
+import { callHref, useParams } from "../lib/router.js";
 
 export const ALL_CALLS = gql`query Calls($filter: SessionFilter, $after: String, $first: Int! = 50) {
   sessions(filter: $filter, after: $after, first: $first) { ...CallPage nodes { agent { id name } } }
@@ -16,33 +14,48 @@ export const AGENT_CALLS = gql`query AgentCalls($id: ID!, $filter: SessionFilter
   agent(id: $id) { sessions(filter: $filter, after: $after, first: $first) { ...CallPage } }
 }`;
 
-const STATUS_OPTIONS = Object.entries(STATUSES).map(([status, { text }]) => [status, text]);
+const CALL_BY_ID = gql`query CallById($id: ID!) { session(id: $id) { id startedAt } }`;
+
+/** Points to the call whose whole id was searched for, where the list alone would hide it or mislead. */
+function ExactMatch({ filter: { search, startedFrom, startedBefore }, listed }) {
+  const { data, stale } = useQuery(CALL_BY_ID, { id: search });
+  if (stale || !data?.session) return null;
+  const startedAt = new Date(data.session.startedAt);
+  const isInRange = !(startedAt < new Date(startedFrom) || startedAt >= new Date(startedBefore));
+  const isListed = listed.some(({ id }) => id === search);
+  if (isListed && isInRange) return null;
+  return html`
+    <${Notice}>
+      <a href=${callHref(search)}>The call with this id</a>
+      ${isListed ? " is listed although it is outside the time range." : " exists, but is not among those below."}
+    <//>
+  `;
+}
 
 /** One agent's calls, or everyone's. */
-export function CallBrowser({ agentId }) {
-  const { q, status, account, after } = useParams();
-  const filter = { ...useScope(), search: q, accountId: account, statuses: status && [status] };
-  const query = useQuery(
-    agentId ? AGENT_CALLS : ALL_CALLS,
-    { id: agentId, filter, after },
-    { every: !q && !after && 15 },
-  );
+export function CallBrowser({ agentId: fixedAgentId }) {
+  const also = [...(fixedAgentId ? [] : ["agent"]), "status", "goal", "search"];
+  const filters = useFilters({ agentId: fixedAgentId, also, withTestCalls: true });
+  const { agentId, filter } = filters;
+  const query = useQuery(agentId ? AGENT_CALLS : ALL_CALLS, { id: agentId, filter, after: useParams().after });
+  const missing = html`
+    <${Empty} title="There is no such agent" />
+  `;
+  const list = (page) => html`
+    ${
+      filter.search &&
+      !query.stale &&
+      html`
+        <${ExactMatch} filter=${filter} listed=${page.nodes} />
+      `
+    }
+    <${Card} flush>
+      <${CallTable} page=${page} withAgent=${!agentId} cite=${filter.goalName && goalCite(filter.goalName)} />
+    <//>
+  `;
   return html`
-    <${ScopeFilters} agentId=${agentId}>
-      <${Filter} name="status" label="Status" blank="Any status" options=${STATUS_OPTIONS} />
-      ${
-        account &&
-        html`
-          <${Filter} name="account" label="Account" blank="Any account" options=${[[account, `Account ${account}`]]} />
-        `
-      }
-      <${SearchFilter} />
-    <//>
-    <${Loaded} query=${query}>
-      ${(data) => html`
-        <${Card} flush><${CallTable} page=${(data.agent ?? data).sessions} withAgent=${!agentId} /><//>
-      `}
-    <//>
+    <${FilterBar} filters=${filters} />
+    <${Loaded} query=${query} missing=${missing}>${(data) => list((data.agent ?? data).sessions)}<//>
   `;
 }
 

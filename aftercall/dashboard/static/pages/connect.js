@@ -1,9 +1,9 @@
 import { Code } from "../components/code.js";
 import { Choice } from "../components/controls.js";
 import { Card, Page } from "../components/page.js";
-import { savedToken } from "../lib/api.js";
 import { html } from "../lib/preact.js";
 import { setParams, useParams } from "../lib/router.js";
+import { savedToken } from "../lib/token.js";
 import { recipes } from "./recipes.js";
 
 export function Recipes() {

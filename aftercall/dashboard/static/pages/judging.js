@@ -1,6 +1,6 @@
 /** How the judge is doing, and the calls that it has left behind. */
 import { Ago, Chip, ScriptedChip } from "../components/chips.js";
-import { RangeFilter } from "../components/filters.js";
+import { FilterBar, useFilters } from "../components/filters.js";
 import { Card, Facts, Page, Stat, Stats } from "../components/page.js";
 import { ActiveRuns } from "../components/progress.js";
 import { Rejudge } from "../components/rejudge.js";
@@ -11,7 +11,6 @@ import { gql } from "../lib/api.js";
 import { compact, count } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
-import { useRange } from "../lib/range.js";
 
 const ANALYZER = gql`query Analyzer {
   analyzer {
@@ -76,9 +75,10 @@ function Analyzer({ analyzer }) {
 }
 
 export function JudgingPage() {
-  const status = useQuery(ANALYZER, {}, { every: ({ analyzer }) => (analyzer.backlog ? 2 : 15) });
-  const { filter } = useRange();
-  const counts = useQuery(COUNTS, { filter }, { every: status.data?.analyzer.backlog ? 5 : 30 });
+  const status = useQuery(ANALYZER, {}, { every: ({ analyzer }) => analyzer.backlog > 0 && 2 });
+  const filters = useFilters({ withTestCalls: true });
+  const { filter } = filters;
+  const counts = useQuery(COUNTS, { filter });
   return html`
     <${Page}
       title="Judging"
@@ -93,17 +93,11 @@ export function JudgingPage() {
           <${Analyzer} analyzer=${analyzer} />
         `}
       <//>
-      <${Card}
-        flush
-        title="Every call received"
-        actions=${html`
-          <${RangeFilter} />
-          <${Rejudge} scope=${{}} filter=${filter} />
-        `}
-      >
+      <${FilterBar} filters=${filters}><${Rejudge} scope=${{}} filter=${filter} /><//>
+      <${Card} flush title="Every call received">
         <${Loaded} query=${counts}>
           ${(data) => html`
-            <${StatusTable} counts=${data.statusCounts} path=${["calls"]} />
+            <${StatusTable} counts=${data.statusCounts} callsHref=${filters.callsHref} />
           `}
         <//>
       <//>

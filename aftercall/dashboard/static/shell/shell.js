@@ -1,12 +1,13 @@
 /** What surrounds every page: the sidebar, the banners, and the keys that work everywhere. */
 import { Button } from "../components/controls.js";
 import { Icon } from "../components/icon.js";
-import { gql, savedToken, signOut } from "../lib/api.js";
+import { gql } from "../lib/api.js";
 import { count, isScripted } from "../lib/format.js";
 import { html, useState } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { href, useParams } from "../lib/router.js";
 import { toggleTheme } from "../lib/theme.js";
+import { savedToken, signOut } from "../lib/token.js";
 import { Palette } from "./palette.js";
 import { SECTIONS } from "./sections.js";
 import { Shortcuts, useShortcuts } from "./shortcuts.js";
@@ -59,7 +60,7 @@ function Banners({ analyzer: { pausedReason, judgeModel }, storageWarnings }) {
 
 export function Shell({ section, children }) {
   useParams(); // the links carry the time range
-  const { analyzer, alerts = [], storageWarnings } = useQuery(STATUS, {}, { every: 10 }).data ?? {};
+  const { analyzer, alerts = [], storageWarnings } = useQuery(STATUS).data ?? {};
   const firing = alerts.filter((alert) => alert.firing).length;
   const [overlay, setOverlay] = useState(null);
   const close = () => setOverlay(null);

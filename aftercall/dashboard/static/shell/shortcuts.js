@@ -27,7 +27,7 @@ export function useShortcuts(open) {
     j: () => moveFocus(1),
     k: () => moveFocus(-1),
     r: refresh,
-    "/": () => (document.querySelector("main input[type=search]") ?? { focus: () => open("palette") }).focus(),
+    "/": () => (document.querySelector("main .search input") ?? { focus: () => open("palette") }).focus(),
     "?": () => open("shortcuts"),
   });
   useLayoutEffect(() => {

@@ -1,12 +1,13 @@
 import { Ago } from "../../components/chips.js";
 import { Tabs } from "../../components/controls.js";
+import { scopedHref } from "../../components/filters.js";
 import { NotFound, Page } from "../../components/page.js";
 import { Loaded } from "../../components/states.js";
 import { gql } from "../../lib/api.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { href, useParams } from "../../lib/router.js";
+import { useParams } from "../../lib/router.js";
 import { CallBrowser } from "../calls.js";
 import { GoalsTab } from "./goals.js";
 import { OverviewTab } from "./overview.js";
@@ -30,7 +31,7 @@ const TABS = [
 ];
 
 export function AgentPage({ id, tab = "overview" }) {
-  const { version } = useParams();
+  useParams(); // The tabs carry the filters.
   const query = useQuery(AGENT, { id });
   const agent = query.data?.agent;
   const current = TABS.find((known) => known.id === tab);
@@ -38,7 +39,7 @@ export function AgentPage({ id, tab = "overview" }) {
     return html`
       <${NotFound} what=${current && "agent"} />
     `;
-  const tabs = TABS.map((entry) => ({ ...entry, href: href(["agents", id, entry.id], { version }) }));
+  const tabs = TABS.map((entry) => ({ ...entry, href: scopedHref(["agents", id, entry.id]) }));
   return html`
     <${Page}
       title=${agentName(agent ?? { id })}

@@ -1,32 +1,98 @@
 /** The views of a completion rate that an agent's pages share. */
 import { DayChart } from "../../components/chart.js";
+import { scopedHref } from "../../components/filters.js";
 import { Rate, Sparkline } from "../../components/graphics.js";
-import { Stat } from "../../components/page.js";
-import { Empty } from "../../components/states.js";
+import { CountLink, Stat } from "../../components/page.js";
+import { Empty, Notice } from "../../components/states.js";
 import { Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
-import { count, percent } from "../../lib/format.js";
+import { count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
-import { href, useParams } from "../../lib/router.js";
+import { useQuery } from "../../lib/query.js";
+import { here } from "../../lib/router.js";
 
 gql`fragment Totals on Completion { metTotal unmetTotal completionRate }`;
 gql`fragment GoalRow on GoalRate { name description ...Totals days { day completionRate } }`;
 
+const TEST_CALLS = gql`query TestCalls($filter: SessionFilter) { statusCounts(filter: $filter) { total } }`;
+const AGENT_TEST_CALLS = gql`query AgentTestCalls($id: ID!, $filter: SessionFilter) {
+  agent(id: $id) { statusCounts(filter: $filter) { total } }
+}`;
+
 const verdicts = ({ metTotal, unmetTotal }) => `${count(metTotal)} met · ${count(unmetTotal)} unmet`;
 const rateOf = (totals) => totals.completionRate;
 
-export const CompletionStat = ({ totals }) => html`
-  <${Stat} label="Completion rate" value=${percent(totals.completionRate)} note=${verdicts(totals)} />
-`;
+/** With no `goal`, a call counts once for each of its goals. */
+export function CompletionStat({ totals: { metTotal, unmetTotal, completionRate }, callsHref, goal }) {
+  const counts = html`
+    <${CountLink} calls=${metTotal} href=${callsHref({ goal, verdict: "met" })}>met<//>
+    ${" · "}
+    <${CountLink} calls=${unmetTotal} href=${callsHref({ goal, verdict: "unmet" })}>unmet<//>
+  `;
+  const note = metTotal + unmetTotal ? counts : "Nothing judged yet";
+  return html`
+    <${Stat} label="Completion rate" value=${percent(completionRate)} note=${note} />
+  `;
+}
+
+/** The ended calls, and those in progress. */
+export function CallsStat({ ended, open, callsHref }) {
+  const inProgress = html`
+    And${" "}
+    <${CountLink} calls=${open} href=${callsHref({ status: "OPEN" })}>in progress<//>
+  `;
+  return html`
+    <${Stat}
+      label="Calls"
+      value=${count(ended)}
+      link=${ended > 0 && callsHref({ status: "ENDED" })}
+      note=${open ? inProgress : "None in progress"}
+    />
+  `;
+}
+
+/** Says why a page is empty when all of its calls are test calls. Draw it only when the page counts no call. */
+export function OnlyTestCalls({ filters: { agentId, filter } }) {
+  const variables = { id: agentId, filter: { ...filter, simulated: true } };
+  const { data } = useQuery(agentId ? AGENT_TEST_CALLS : TEST_CALLS, variables, { skip: filter.simulated });
+  const calls = !filter.simulated && (data?.agent ?? data)?.statusCounts?.total;
+  return (
+    calls > 0 &&
+    html`
+      <${Notice}>
+        There are no real calls here, and test calls are left out.${" "}
+        <a href=${here({ test: "yes" })}>Show ${plural(calls, "test call")}</a>
+      <//>
+    `
+  );
+}
 
 export const completionSeries = (days) => ({ label: "Completion rate", days, valueOf: rateOf, note: verdicts });
 
 export const CompletionChart = ({ days }) => html`
-  <${DayChart} label="Completion rate by day" series=${[completionSeries(days)]} />
+  <${DayChart}
+    label="Completion rate by day"
+    blank="Nothing judged in this range."
+    series=${[completionSeries(days)]}
+  />
 `;
 
-export function GoalTable({ agentId, goals }) {
-  const { version } = useParams();
+/** The goals that have verdicts, followed by the agent's own that have none yet. */
+export const withUnjudged = (judged, own) => [
+  ...judged,
+  ...own
+    .filter((goal) => !judged.some(({ name }) => name === goal.name))
+    .map((goal) => ({ ...goal, metTotal: 0, unmetTotal: 0, completionRate: null, days: [] })),
+];
+
+export function GoalTable({ agent, goals, callsHref }) {
+  const verdictColumn = (title, verdict) => ({
+    title,
+    kind: "number optional",
+    cell: (goal) => html`
+      <${CountLink} calls=${goal[`${verdict}Total`]} href=${callsHref({ goal: goal.name, verdict })} />
+    `,
+  });
   const columns = [
     {
       title: "Goal",
@@ -35,12 +101,7 @@ export function GoalTable({ agentId, goals }) {
         <${Titled} title=${goal.name} note=${goal.description} />
       `,
     },
-    {
-      title: "Completion rate",
-      cell: (goal) => html`
-        <${Rate} rate=${goal.completionRate} />
-      `,
-    },
+    { title: "Completion rate", cell: rateCell },
     {
       title: "Trend",
       kind: "optional",
@@ -48,12 +109,16 @@ export function GoalTable({ agentId, goals }) {
         <${Sparkline} days=${goal.days} valueOf=${rateOf} />
       `,
     },
-    { title: "Met", kind: "number optional", cell: (goal) => count(goal.metTotal) },
-    { title: "Unmet", kind: "number optional", cell: (goal) => count(goal.unmetTotal) },
+    verdictColumn("Met", "met"),
+    verdictColumn("Unmet", "unmet"),
   ];
   const empty = html`
     <${Empty} icon="flag" title="No goal has a verdict in this range">
-      Tag calls with goal:name:description, or set goals on the agent.
+      ${
+        agent.goalNames.length
+          ? "Its calls have goals, but none that these filters choose has been judged."
+          : "Tag calls with goal:name:description, or set goals on the agent."
+      }
     <//>
   `;
   return html`
@@ -62,7 +127,16 @@ export function GoalTable({ agentId, goals }) {
       rows=${goals}
       columns=${columns}
       empty=${empty}
-      link=${(goal) => href(["agents", agentId, "goals", goal.name], { version })}
+      link=${(goal) => scopedHref(["agents", agent.id, "goals", goal.name])}
     />
   `;
 }
+
+export const rateCell = ({ completionRate }) =>
+  completionRate == null
+    ? html`
+        <span class="muted">Not judged yet</span>
+      `
+    : html`
+        <${Rate} rate=${completionRate} />
+      `;

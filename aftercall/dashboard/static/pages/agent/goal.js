@@ -1,27 +1,45 @@
 /** One goal of one agent. */
 import { CallTable, goalCite, wentWrongColumn } from "../../components/calls.js";
 import { Button } from "../../components/controls.js";
-import { NoCalls, ScopeFilters } from "../../components/filters.js";
-import { Card, NotFound, Page, Stats } from "../../components/page.js";
+import { FilterBar, NoCalls, useFilters } from "../../components/filters.js";
+import { Card, CountLink, NotFound, Page, Stats } from "../../components/page.js";
 import { ActiveRuns } from "../../components/progress.js";
 import { Reasons } from "../../components/reasons.js";
 import { Rejudge } from "../../components/rejudge.js";
-import { Loaded } from "../../components/states.js";
+import { Loaded, Notice } from "../../components/states.js";
 import { gql } from "../../lib/api.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { useScope } from "../../lib/range.js";
 import { href, useParams } from "../../lib/router.js";
 import { AGENT_CALLS } from "../calls.js";
 import { CorrectedStat } from "../review/summary.js";
 import { CompletionChart, CompletionStat } from "./completion.js";
 
 const GOAL = gql`query Goal($id: ID!, $name: String!, $filter: SessionFilter) {
-  agent(id: $id) { id name goalRate(name: $name, filter: $filter) { description ...Totals days { day ...Totals } } }
+  agent(id: $id) {
+    id name goalNames goals { name description }
+    goalRate(name: $name, filter: $filter) { description ...Totals days { day ...Totals } }
+  }
+}`;
+const DECLARING = gql`query CallsWithGoal($id: ID!, $filter: SessionFilter) {
+  agent(id: $id) { statusCounts(filter: $filter) { total } }
 }`;
 
 const NO_VERDICTS = { metTotal: 0, unmetTotal: 0, completionRate: null, days: [] };
+
+function NothingJudged({ name, filters: { agentId, filter, callsHref } }) {
+  const { data } = useQuery(DECLARING, { id: agentId, filter: { ...filter, goalName: name } });
+  const calls = data?.agent?.statusCounts.total;
+  const waiting = html`
+    It is a goal of${" "}
+    <${CountLink} calls=${calls} href=${callsHref({ goal: name })}>${calls === 1 ? "call" : "calls"}<//>
+    ${" "}here.
+  `;
+  return html`
+    <${Notice}>None of these calls has been judged on this goal. ${calls > 0 && waiting}<//>
+  `;
+}
 
 function Failures({ id, name, filter }) {
   const query = useQuery(AGENT_CALLS, {
@@ -31,7 +49,7 @@ function Failures({ id, name, filter }) {
     first: 25,
   });
   const empty = html`
-    <${NoCalls} title="No call failed this goal" />
+    <${NoCalls} title="No judged call failed this goal" />
   `;
   return html`
     <${Card} flush title="Latest failures">
@@ -45,15 +63,21 @@ function Failures({ id, name, filter }) {
 }
 
 export function GoalPage({ id, name }) {
-  const filter = useScope();
+  const filters = useFilters({ agentId: id });
+  const { filter, callsHref } = filters;
   const scope = { agentId: id, goalName: name };
-  const query = useQuery(GOAL, { id, name, filter }, { every: 60 });
+  const query = useQuery(GOAL, { id, name, filter });
   const agent = query.data?.agent;
   if (agent === null)
     return html`
       <${NotFound} what="agent" />
     `;
-  const goal = agent?.goalRate ?? NO_VERDICTS;
+  const own = agent?.goals.find((goal) => goal.name === name);
+  if (agent && !agent.goalRate && !own && !agent.goalNames.includes(name))
+    return html`
+      <${NotFound} what="goal" />
+    `;
+  const goal = agent?.goalRate ?? { ...NO_VERDICTS, ...own };
   const trail = [
     ["Agents", ["agents"]],
     [agentName(agent ?? { id }), ["agents", id, "goals"]],
@@ -67,8 +91,7 @@ export function GoalPage({ id, name }) {
         <${Button} icon="alerts" href=${href(["alerts", "new"], { agent: id, goal: name })}>Alert me<//>
       `}
     >
-      <${ScopeFilters} agentId=${id}>
-        <span class="grow" />
+      <${FilterBar} filters=${filters}>
         <${Rejudge} scope=${scope} filter=${filter} />
       <//>
       <${ActiveRuns} kinds=${["REJUDGE"]} />
@@ -76,15 +99,23 @@ export function GoalPage({ id, name }) {
         ${() => html`
           <div class="columns lead">
             <${Stats}>
-              <${CompletionStat} totals=${goal} />
+              <${CompletionStat} totals=${goal} goal=${name} callsHref=${callsHref} />
               <${CorrectedStat} scope=${scope} />
             <//>
             <${Card} title="Completion rate by day"><${CompletionChart} days=${goal.days} /><//>
           </div>
         `}
       <//>
-      <${Reasons} scope=${scope} filter=${filter} />
-      <${Failures} id=${id} name=${name} filter=${filter} />
+      ${
+        agent?.goalRate === null
+          ? html`
+              <${NothingJudged} name=${name} filters=${filters} />
+            `
+          : html`
+              <${Reasons} scope=${scope} filter=${filter} />
+              <${Failures} id=${id} name=${name} filter=${filter} />
+            `
+      }
     <//>
   `;
 }

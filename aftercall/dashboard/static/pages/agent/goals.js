@@ -1,8 +1,8 @@
 /** The Conversation Goals tab. */
 import { CallTable, goalCite } from "../../components/calls.js";
 import { DialogButton } from "../../components/dialog.js";
-import { Filter, ScopeFilters } from "../../components/filters.js";
-import { Card, Stat, Stats } from "../../components/page.js";
+import { FilterBar, useFilters } from "../../components/filters.js";
+import { Card, CountLink, Stat, Stats } from "../../components/page.js";
 import { ActiveRuns } from "../../components/progress.js";
 import { Rejudge } from "../../components/rejudge.js";
 import { RetryFailed } from "../../components/runs.js";
@@ -11,81 +11,82 @@ import { gql } from "../../lib/api.js";
 import { count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { useScope } from "../../lib/range.js";
-import { href, useParams } from "../../lib/router.js";
+import { useParams } from "../../lib/router.js";
 import { AGENT_CALLS } from "../calls.js";
-import { GoalTable } from "./completion.js";
+import { GoalTable, OnlyTestCalls, withUnjudged } from "./completion.js";
 import { GoalsEditor } from "./goals-editor.js";
 
 const GOAL_SUMMARY = gql`query GoalSummary($id: ID!, $filter: SessionFilter) {
   agent(id: $id) {
-    goalSummary(filter: $filter) {
-      ...Totals sessionsTotal sessionsPending sessionsFailed sessionsWithoutTranscript goals { ...GoalRow }
-    }
+    statusCounts(filter: $filter) { ...Statuses }
+    goalSummary(filter: $filter) { ...Totals sessionsTotal goals { ...GoalRow } }
   }
 }`;
 
-const VERDICTS = [
-  ["met", "Met"],
-  ["unmet", "Unmet"],
-];
-
-function Summary({ agentId, summary }) {
-  const { version } = useParams();
-  const { sessionsPending, sessionsFailed, sessionsWithoutTranscript } = summary;
-  const unjudged = (label, calls, status, note) => html`
-    <${Stat}
-      label=${label}
-      value=${count(calls)}
-      note=${note}
-      link=${calls > 0 && href(["agents", agentId, "calls"], { status, version })}
-    />
+function Summary({ agent, figures: { statusCounts, goalSummary }, filters }) {
+  const { callsHref } = filters;
+  const { completionRate, sessionsTotal, metTotal, unmetTotal } = goalSummary;
+  const counted = (label, number, params, note) => html`
+    <${Stat} label=${label} value=${count(number)} note=${note} link=${number > 0 && callsHref(params)} />
+  `;
+  const unjudged = (label, status, note) => counted(label, statusCounts[status], { status }, note);
+  const judged = html`
+    In${" "}
+    <${CountLink} calls=${sessionsTotal} href=${callsHref({ verdict: "judged" })}>
+      ${sessionsTotal === 1 ? "judged call" : "judged calls"}
+    <//>
   `;
   return html`
+    ${
+      !statusCounts.total &&
+      html`
+        <${OnlyTestCalls} filters=${filters} />
+      `
+    }
     <${Stats}>
       <${Stat}
         label="Completion rate"
-        value=${percent(summary.completionRate)}
-        note="In ${plural(summary.sessionsTotal, "judged call")}"
+        value=${percent(completionRate)}
+        note=${sessionsTotal ? judged : "Nothing judged yet"}
       />
-      <${Stat} label="Met" value=${count(summary.metTotal)} note="Goals" />
-      <${Stat} label="Unmet" value=${count(summary.unmetTotal)} note="Goals" />
-      ${unjudged("Pending", sessionsPending, "PENDING", "Calls to be judged")}
-      ${unjudged("Failed", sessionsFailed, "FAILED", "Calls with no verdict")}
-      ${unjudged("No transcript", sessionsWithoutTranscript, "NO_TRANSCRIPT", "Calls with no content")}
+      ${counted("Met", sessionsTotal ? metTotal : null, { verdict: "met" }, "Goals")}
+      ${counted("Unmet", sessionsTotal ? unmetTotal : null, { verdict: "unmet" }, "Goals")}
+      ${unjudged("Pending", "PENDING", "Calls to be judged")}
+      ${unjudged("Failed", "FAILED", "Calls that lack a verdict")}
+      ${unjudged("No transcript", "NO_TRANSCRIPT", "Calls with no content")}
     <//>
     ${
-      sessionsFailed > 0 &&
+      statusCounts.FAILED > 0 &&
       html`
         <${Notice}
           tone="warn"
           action=${html`
-            <${RetryFailed} agentId=${agentId} />
+            <${RetryFailed} agentId=${agent.id} />
           `}
         >
-          ${plural(sessionsFailed, "call")} could not be judged. A failed call counts in no rate.
+          ${plural(statusCounts.FAILED, "call")} could not be judged. A goal with no verdict counts in no rate.
         <//>
       `
     }
     <${Card} flush title="Goals" about="Worst first. Open one to see why it fails.">
-      <${GoalTable} agentId=${agentId} goals=${summary.goals} />
+      <${GoalTable} agent=${agent} goals=${withUnjudged(goalSummary.goals, agent.goals)} callsHref=${callsHref} />
     <//>
   `;
 }
 
-function Calls({ agent }) {
-  const { goal, verdict, after } = useParams();
-  const filter = { ...useScope(), goalName: goal, goalMet: verdict && verdict === "met" };
-  const query = useQuery(AGENT_CALLS, { id: agent.id, filter, after, first: 25 }, { every: !after && 30 });
+/** The page's calls, with two more filters of their own. */
+function Calls({ agentId, filter: pageFilter }) {
+  const own = useFilters({ agentId, only: ["goal"] });
+  const filter = { ...pageFilter, ...own.filter };
+  const query = useQuery(AGENT_CALLS, { id: agentId, filter, after: useParams().after, first: 25 });
   const filters = html`
-    <${Filter} name="goal" label="Goal" blank="Any goal" options=${agent.goalNames.map((name) => [name, name])} />
-    <${Filter} name="verdict" label="Verdict" blank="Any verdict" options=${VERDICTS} />
+    <${FilterBar} filters=${own} />
   `;
   return html`
     <${Card} flush title="Calls" actions=${filters}>
       <${Loaded} query=${query}>
         ${(data) => html`
-          <${CallTable} page=${data.agent.sessions} cite=${goal && goalCite(goal)} />
+          <${CallTable} page=${data.agent.sessions} cite=${filter.goalName && goalCite(filter.goalName)} />
         `}
       <//>
     <//>
@@ -93,12 +94,12 @@ function Calls({ agent }) {
 }
 
 export function GoalsTab({ agent }) {
-  const every = (data) => (data.agent?.goalSummary.sessionsPending ? 10 : 60);
-  const filter = useScope();
+  const filters = useFilters({ agentId: agent.id });
+  const { filter } = filters;
+  const every = (data) => data.agent?.statusCounts.PENDING > 0 && 2;
   const query = useQuery(GOAL_SUMMARY, { id: agent.id, filter }, { every });
   return html`
-    <${ScopeFilters} agentId=${agent.id}>
-      <span class="grow" />
+    <${FilterBar} filters=${filters}>
       <${Rejudge} scope=${{ agentId: agent.id }} filter=${filter} />
       <${DialogButton}
         icon="edit"
@@ -118,9 +119,9 @@ export function GoalsTab({ agent }) {
     <${ActiveRuns} kinds=${["RETRY", "REJUDGE"]} />
     <${Loaded} query=${query}>
       ${(data) => html`
-        <${Summary} agentId=${agent.id} summary=${data.agent.goalSummary} />
+        <${Summary} agent=${agent} figures=${data.agent} filters=${filters} />
       `}
     <//>
-    <${Calls} agent=${agent} />
+    <${Calls} agentId=${agent.id} filter=${filter} />
   `;
 }

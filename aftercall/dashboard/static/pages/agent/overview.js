@@ -1,5 +1,5 @@
 import { DayChart } from "../../components/chart.js";
-import { ScopeFilters } from "../../components/filters.js";
+import { FilterBar, useFilters } from "../../components/filters.js";
 import { Card, Stat, Stats } from "../../components/page.js";
 import { Loaded } from "../../components/states.js";
 import { StatusTable } from "../../components/status-table.js";
@@ -7,9 +7,7 @@ import { gql } from "../../lib/api.js";
 import { compact, count, duration } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { useScope } from "../../lib/range.js";
-import { useParams } from "../../lib/router.js";
-import { CompletionChart, CompletionStat, GoalTable } from "./completion.js";
+import { CallsStat, CompletionChart, CompletionStat, GoalTable, OnlyTestCalls, withUnjudged } from "./completion.js";
 
 const OVERVIEW = gql`query Overview($id: ID!, $filter: SessionFilter) {
   agent(id: $id) {
@@ -21,19 +19,22 @@ const OVERVIEW = gql`query Overview($id: ID!, $filter: SessionFilter) {
 }`;
 const WEAKEST = 5;
 
-function Overview({ agent: { id, sessionCount, statusCounts, activity, goalSummary } }) {
-  const { version } = useParams();
+function Overview({ agent, figures: { sessionCount, statusCounts, activity, goalSummary }, filters }) {
+  const { callsHref } = filters;
+  const weakest = withUnjudged(goalSummary.goals, agent.goals).slice(0, WEAKEST);
   const { meanDurationMs, inputTokens, outputTokens } = activity;
   const tokens = inputTokens == null && outputTokens == null ? null : inputTokens + outputTokens;
   const calls = { label: "Calls", days: goalSummary.days, valueOf: (day) => day.sessionCount };
   return html`
+    ${
+      !statusCounts.total &&
+      html`
+        <${OnlyTestCalls} filters=${filters} />
+      `
+    }
     <${Stats}>
-      <${CompletionStat} totals=${goalSummary} />
-      <${Stat}
-        label="Calls"
-        value=${count(sessionCount)}
-        note=${statusCounts.OPEN ? `And ${count(statusCounts.OPEN)} in progress` : "None in progress"}
-      />
+      <${CompletionStat} totals=${goalSummary} callsHref=${callsHref} />
+      <${CallsStat} ended=${sessionCount} open=${statusCounts.OPEN} callsHref=${callsHref} />
       <${Stat} label="Mean length" value=${duration(meanDurationMs)} note="Of a call" />
       <${Stat}
         label="Agent's tokens"
@@ -45,20 +46,22 @@ function Overview({ agent: { id, sessionCount, statusCounts, activity, goalSumma
       <${Card} title="Completion rate by day"><${CompletionChart} days=${goalSummary.days} /><//>
       <${Card} title="Calls by day"><${DayChart} bars label="Calls by day" format=${count} series=${[calls]} /><//>
     </div>
-    <${Card} flush title="Weakest goals"><${GoalTable} agentId=${id} goals=${goalSummary.goals.slice(0, WEAKEST)} /><//>
+    <${Card} flush title="Weakest goals"><${GoalTable} agent=${agent} goals=${weakest} callsHref=${callsHref} /><//>
     <${Card} flush title="Calls by status">
-      <${StatusTable} counts=${statusCounts} path=${["agents", id, "calls"]} params=${{ version }} />
+      <${StatusTable} counts=${statusCounts} callsHref=${callsHref} />
     <//>
   `;
 }
 
-export function OverviewTab({ agent: { id } }) {
-  const query = useQuery(OVERVIEW, { id, filter: useScope() }, { every: 60 });
+export function OverviewTab({ agent }) {
+  const filters = useFilters({ agentId: agent.id });
+  const every = (data) => data.agent?.statusCounts.PENDING > 0 && 2;
+  const query = useQuery(OVERVIEW, { id: agent.id, filter: filters.filter }, { every });
   return html`
-    <${ScopeFilters} agentId=${id} />
+    <${FilterBar} filters=${filters} />
     <${Loaded} query=${query}>
-      ${({ agent }) => html`
-        <${Overview} agent=${agent} />
+      ${(data) => html`
+        <${Overview} agent=${agent} figures=${data.agent} filters=${filters} />
       `}
     <//>
   `;

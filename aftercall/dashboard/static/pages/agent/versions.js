@@ -1,14 +1,13 @@
 import { Ago, Chip, Moment } from "../../components/chips.js";
 import { Button, Select } from "../../components/controls.js";
-import { Rate } from "../../components/graphics.js";
-import { Card } from "../../components/page.js";
+import { Card, CountLink } from "../../components/page.js";
 import { Empty, Loaded, Notice } from "../../components/states.js";
 import { Pager, Table } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
-import { count } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { here, href, setParams, useParams } from "../../lib/router.js";
+import { rateCell } from "./completion.js";
 import { Diff } from "./diff.js";
 
 const VERSIONS = gql`query Versions($id: ID!, $after: String) {
@@ -43,7 +42,10 @@ const Label = ({ version }) => html`
   </span>
 `;
 
-const COLUMNS = [
+// A version's figures cover its real calls of all time, whatever the filters of the other tabs.
+const VERSION_CALLS = { range: "all", from: null, to: null, test: "no", status: "ENDED" };
+
+const columns = (agentId) => [
   {
     title: "Version",
     kind: "fill",
@@ -51,13 +53,17 @@ const COLUMNS = [
       <${Label} version=${version} />
     `,
   },
-  { title: "Calls", kind: "number", cell: (version) => count(version.sessionCount) },
   {
-    title: "Completion rate",
-    cell: (version) => html`
-      <${Rate} rate=${version.completionRate} />
+    title: "Calls",
+    kind: "number",
+    cell: ({ id, sessionCount }) => html`
+      <${CountLink}
+        calls=${sessionCount}
+        href=${href(["agents", agentId, "calls"], { ...VERSION_CALLS, version: id })}
+      />
     `,
   },
+  { title: "Completion rate", cell: rateCell },
   {
     title: "First call",
     kind: "number optional muted",
@@ -138,12 +144,12 @@ export function VersionsTab({ agent: { id } }) {
         <${Card}
           flush
           title="Versions"
-          about="Over all time. Versions may have met different callers, so use an experiment to name a winner."
+          about="Real calls, over all time. Versions may have met different callers, so use an experiment to name a winner."
         >
           <${Table}
             label="Prompt versions"
             rows=${nodes}
-            columns=${COLUMNS}
+            columns=${columns(id)}
             empty=${empty}
             link=${({ id }) => here({ a: null, b: id })}
           />

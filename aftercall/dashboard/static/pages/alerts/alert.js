@@ -76,7 +76,7 @@ function Status({ alert }) {
 }
 
 export function AlertPage({ id }) {
-  const query = useQuery(ALERT, { id }, { every: (data) => (isSending(data.alert?.lastTest) ? 1 : 15) });
+  const query = useQuery(ALERT, { id }, { every: (data) => isSending(data.alert?.lastTest) && 1 });
   const secret = newSecret.use();
   useEffect(() => () => newSecret.set(null), []);
   const alert = query.data?.alert;

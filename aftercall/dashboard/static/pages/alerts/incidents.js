@@ -67,7 +67,7 @@ const COLUMNS = [
 ];
 
 export function Incidents({ alertId }) {
-  const query = useQuery(INCIDENTS, { alertId, after: useParams().after }, { every: 5 });
+  const query = useQuery(INCIDENTS, { alertId, after: useParams().after });
   const link = alertId ? undefined : ({ alert }) => href(alert ? ["alerts", alert.id] : ["alerts"]);
   return html`
     <${Card} flush title="Incidents">

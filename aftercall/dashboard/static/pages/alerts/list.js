@@ -62,7 +62,7 @@ export function AlertsPage() {
         <${Button} kind="primary" icon="plus" href=${href(["alerts", "new"])}>New alert<//>
       `}
     >
-      <${Loaded} query=${useQuery(ALERTS, {}, { every: 30 })}>
+      <${Loaded} query=${useQuery(ALERTS)}>
         ${({ alerts }) => html`
           <${Card} flush>
             <${Table}

@@ -169,7 +169,7 @@ function History({ experiment: { changes, snapshots } }) {
 }
 
 export function ExperimentPage({ id }) {
-  const query = useQuery(EXPERIMENT, { id }, { every: (data) => (isRunning(data.experiment?.latestRun) ? 1 : 60) });
+  const query = useQuery(EXPERIMENT, { id }, { every: (data) => isRunning(data.experiment?.latestRun) && 1 });
   const experiment = query.data?.experiment;
   if (experiment === null)
     return html`

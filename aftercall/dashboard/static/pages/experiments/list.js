@@ -57,8 +57,8 @@ function Standing({ experiment, results }) {
 
 export function ExperimentsPage() {
   const { after } = useParams();
-  const query = useQuery(EXPERIMENTS, { after }, { every: 120 });
-  const standings = useQuery(STANDINGS, { after }, { every: 120 });
+  const query = useQuery(EXPERIMENTS, { after });
+  const standings = useQuery(STANDINGS, { after });
   const resultsOf = ({ id }) => standings.data?.experiments.nodes.find((node) => node.id === id)?.results;
   const columns = [
     {

@@ -1,6 +1,6 @@
 import { Chip } from "../../components/chips.js";
 import { Button } from "../../components/controls.js";
-import { Filter, RangeFilter } from "../../components/filters.js";
+import { Filter, FilterBar, scopedHref, useFilters } from "../../components/filters.js";
 import { Sparkline } from "../../components/graphics.js";
 import { Card, Page } from "../../components/page.js";
 import { Empty, Loaded } from "../../components/states.js";
@@ -9,7 +9,6 @@ import { gql } from "../../lib/api.js";
 import { count, decimal } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { useRange } from "../../lib/range.js";
 import { href, useParams } from "../../lib/router.js";
 import { describe, KINDS, measure, monitorAgents, MonitorState } from "./check.js";
 
@@ -79,10 +78,10 @@ const COLUMNS = [
 export function MonitorsPage() {
   const { show, after } = useParams();
   const archived = show === "archived";
-  const query = useQuery(MONITORS, { archived, filter: useRange().filter, after }, { every: 60 });
+  const filters = useFilters();
+  const query = useQuery(MONITORS, { archived, filter: filters.filter, after });
   const actions = html`
     <${Filter} name="show" label="Show" blank="In use" options=${[["archived", "Archived"]]} />
-    <${RangeFilter} />
     <${Button} kind="primary" icon="plus" href=${href(["monitors", "new"])}>New monitor<//>
   `;
   const empty = html`
@@ -93,6 +92,7 @@ export function MonitorsPage() {
   `;
   return html`
     <${Page} title="Monitors" actions=${actions}>
+      <${FilterBar} filters=${filters} />
       <${Loaded} query=${query}>
         ${({ monitors }) => html`
           <${Card} flush>
@@ -101,7 +101,7 @@ export function MonitorsPage() {
               rows=${monitors.nodes}
               columns=${COLUMNS}
               empty=${empty}
-              link=${({ id }) => href(["monitors", id])}
+              link=${({ id }) => scopedHref(["monitors", id])}
             />
             <${Pager} pageInfo=${monitors.pageInfo} />
           <//>

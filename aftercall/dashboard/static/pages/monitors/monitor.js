@@ -2,7 +2,7 @@ import { DayChart } from "../../components/chart.js";
 import { Chip } from "../../components/chips.js";
 import { ActionButton, Button } from "../../components/controls.js";
 import { ConfirmButton } from "../../components/dialog.js";
-import { Filter, ScopeFilters } from "../../components/filters.js";
+import { Filter, FilterBar, useFilters } from "../../components/filters.js";
 import { Card, Facts, NotFound, Page, Stat, Stats } from "../../components/page.js";
 import { ActiveRuns, isRunning, RunProgress } from "../../components/progress.js";
 import { Reasons } from "../../components/reasons.js";
@@ -13,7 +13,6 @@ import { gql, mutate } from "../../lib/api.js";
 import { count, decimal, percent, plural, ratio } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { useRange } from "../../lib/range.js";
 import { href } from "../../lib/router.js";
 import { CorrectedStat } from "../review/summary.js";
 import { MonitorCalls, outcomes } from "./calls.js";
@@ -135,7 +134,7 @@ function Body({ monitor, filter }) {
     ${
       kind === "FLAG" &&
       html`
-        <${Reasons} key=${isRunning(latestRun)} scope=${{ monitorId: monitor.id }} filter=${filter} />
+        <${Reasons} scope=${{ monitorId: monitor.id }} filter=${filter} />
       `
     }
     <${Card}
@@ -145,15 +144,16 @@ function Body({ monitor, filter }) {
         <${Filter} name="outcome" label="Outcome" blank=${bad} options=${others} />
       `}
     >
-      <${MonitorCalls} key=${isRunning(latestRun)} monitor=${monitor} filter=${filter} />
+      <${MonitorCalls} monitor=${monitor} filter=${filter} />
     <//>
     <${Setup} monitor=${monitor} />
   `;
 }
 
 export function MonitorPage({ id }) {
-  const { filter } = useRange();
-  const query = useQuery(MONITOR, { id, filter }, { every: (data) => (isRunning(data.monitor?.latestRun) ? 1 : 60) });
+  const filters = useFilters();
+  const { filter } = filters;
+  const query = useQuery(MONITOR, { id, filter }, { every: (data) => isRunning(data.monitor?.latestRun) && 1 });
   const monitor = query.data?.monitor;
   if (monitor === null)
     return html`
@@ -180,8 +180,7 @@ export function MonitorPage({ id }) {
         `
       }
     >
-      <${ScopeFilters}>
-        <span class="grow" />
+      <${FilterBar} filters=${filters}>
         ${
           monitor &&
           monitor.kind !== "RULE" &&

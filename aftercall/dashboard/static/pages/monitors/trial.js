@@ -26,7 +26,11 @@ export function Trial({ check, agentId }) {
   const [typed, setTyped] = useState("");
   const [answer, setAnswer] = useState(null);
   const { run, busy, error } = useAction();
-  const { data, error: unlisted } = useQuery(agentId ? AGENT_RECENT : RECENT, { agentId, filter: WITH_TRANSCRIPT });
+  const { data, error: unlisted } = useQuery(
+    agentId ? AGENT_RECENT : RECENT,
+    { agentId, filter: WITH_TRANSCRIPT },
+    { live: false },
+  );
   const recent = (data?.agent ?? data)?.sessions?.nodes ?? [];
   const chosen = recent.find((call) => call.id === picked)?.id ?? recent[0]?.id;
   const id = useSettled(typed.trim()) || chosen;
