@@ -12,9 +12,10 @@ from aftercall.frameworks.messages import to_turns
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.reports import FRAMEWORK, read_reports
 from aftercall.frameworks.telemetry import read_telemetry
+from aftercall.schema import dimensions
 from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, transcript_digest
 from aftercall.schema.evidence import Evidence
-from aftercall.schema.tags import MAX_GOALS, Tags, parse_tags
+from aftercall.schema.tags import MAX_GOALS, Tags, dimension_in, parse_tags
 from aftercall.schema.times import plausible, to_milliseconds
 
 
@@ -45,6 +46,7 @@ def rebuild(evidence: Evidence) -> Conversation:
     accounts = _accounts(evidence, tags, readings)
     imported = readings[0].verdicts if readings else ()
     digest = transcript_digest(turns) if imported else 0
+    framework = best("framework", among=readings if turns else sorted(readings, key=lambda r: r.framework == FRAMEWORK))
     call = Conversation(
         id=evidence.session_id,
         started_at=started_at,
@@ -52,13 +54,12 @@ def rebuild(evidence: Evidence) -> Conversation:
         agent_id=_fit(agent_id) or (UNKNOWN_AGENT if evidence.spans or evidence.reports else ""),
         agent_name=_fit(best("agent_name", among=[r for r in readings if r.agent_id == agent_id]) or tags.agent_name),
         account_id=min(accounts, default=""),
-        framework=best(
-            "framework", among=readings if turns else sorted(readings, key=lambda r: r.framework == FRAMEWORK)
-        ),
+        framework=framework,
         prompt_version=_fit(version),
         version_derived=derived,
         system_prompt=system_prompt,
         tags=all_tags,
+        dimensions=_dimensions(readings, best("model"), framework),
         goals=goals,
         turns=turns,
         evaluations=tuple(dict.fromkeys(evaluation for reading in readings for evaluation in reading.evaluations)),
@@ -74,6 +75,12 @@ def rebuild(evidence: Evidence) -> Conversation:
         verdicts=tuple(verdict.on_transcript(digest) for verdict in imported),
     )
     return _withheld(call, fault) if (fault := account_fault(accounts)) else call
+
+
+def _dimensions(readings: Sequence[Reading], model: str, framework: str) -> dict[str, str]:
+    """A source's metadata outranks its tags, and whatever a source states outranks what we can tell."""
+    stated = (pair for r in readings for pair in (*r.metadata, *filter(None, map(dimension_in, r.tags))))
+    return dimensions.settle([*stated, (dimensions.MODEL, model), (dimensions.FRAMEWORK, framework)])
 
 
 def _accounts(evidence: Evidence, tags: Tags, readings: Sequence[Reading]) -> set[str]:
@@ -95,6 +102,7 @@ def _withheld(call: Conversation, fault: str) -> Conversation:
         ended_at=call.ended_at,
         agent_id=call.agent_id,
         framework=call.framework,
+        dimensions=call.dimensions,  # so that erasure by a dimension finds its pieces
         span_count=call.span_count,
         fault=fault,
     )

@@ -25,7 +25,7 @@ class Label(Enum):
     LINKED_PROMPT_VERSION = auto()
     """The version of a managed prompt, for a call that names none of its own."""
     METADATA = auto()
-    """A JSON object with any of the `METADATA_KEYS`."""
+    """A JSON object of dimensions and `METADATA_KEYS`, or, if the name ends in a dot, the prefix of such keys."""
     CLOSE_REASON = auto()
     SIMULATED = auto()
 
@@ -43,7 +43,7 @@ METADATA_KEYS = {
 
 def metadata_under(prefix: str) -> dict[str, Label]:
     """For a client that gives each key of its free-form metadata an attribute."""
-    return {prefix + key: label for key, label in METADATA_KEYS.items()}
+    return {prefix + key: label for key, label in METADATA_KEYS.items()} | {prefix: Label.METADATA}
 
 
 def in_order(*timelines: Iterable[tuple[Span, Exchange]]) -> list[Exchange]:

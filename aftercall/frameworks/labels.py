@@ -8,6 +8,7 @@ from aftercall.frameworks.client import METADATA_KEYS, Label
 from aftercall.frameworks.clients import CLIENTS
 from aftercall.frameworks.values import fields, parse_or_text, text
 from aftercall.schema.evidence import Attributes
+from aftercall.schema.tags import STEP_TAGS
 
 _LABELS = {
     "session.tags": Label.TAGS,
@@ -16,7 +17,6 @@ _LABELS = {
     "prompt_version": Label.PROMPT_VERSION,
 } | {key: label for client in CLIENTS for key, label in client.labels.items()}
 _KEYS = frozenset(_LABELS)
-_STEP_TAGS = ("seq:step:", "graph:step:", "langsmith:", "map:key:")  # LangChain's own
 _NEXT_NAMED_TAG = re.compile(r", (?=\w+:\S)")
 
 
@@ -37,13 +37,13 @@ def _unpack(label: Label, value: object) -> Iterator[tuple[Label, str]]:
                 yield from _unpack(METADATA_KEYS[key], inner)
         return
     if label is Label.JOINED_TAGS:
-        label, value = Label.TAGS, [tag for tag in _split_tags(text(value)) if not tag.startswith(_STEP_TAGS)]
+        label, value = Label.TAGS, [tag for tag in split_tags(text(value)) if not tag.startswith(STEP_TAGS)]
     for each in value if isinstance(value, list) else [value]:
         if words := text(each).strip():
             yield label, words
 
 
-def _split_tags(joined: str) -> Iterator[str]:
+def split_tags(joined: str) -> Iterator[str]:
     """A goal's description may hold commas, so it runs on to the next tag that has a name."""
     for piece in _NEXT_NAMED_TAG.split(joined):
         yield from [piece] if piece.startswith("goal:") else piece.split(", ")

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from aftercall.frameworks.messages import Message
 from aftercall.schema.conversation import Evaluation, Goal
+from aftercall.schema.dimensions import Pair
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
 
 UNKNOWN_AGENT = "unknown"
@@ -23,6 +24,8 @@ class Reading:
     account_ids: Sequence[str] = ()
     """Every account that it names outside its tags."""
     tags: Sequence[str] = ()
+    metadata: Sequence[Pair] = ()
+    model: str = ""
     goals: Sequence[Goal] = ()
     prompt_versions: frozenset[str] = frozenset()
     version_derived: bool = False

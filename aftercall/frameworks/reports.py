@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, LiteralString
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
@@ -14,6 +14,7 @@ from aftercall.frameworks.messages import Transcript, speech
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.values import parse
 from aftercall.schema.conversation import Conversation, Role, Turn
+from aftercall.schema.dimensions import MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
 from aftercall.schema.evidence import Evidence, ReportKind
 from aftercall.schema.report import ChatMessage, SessionReport
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
@@ -32,6 +33,7 @@ _UNREADABLE = (
 def validate_report(document: Any) -> SessionReport:
     """For a report on its way in. Raises `ValidationError` also when words in it would be lost."""
     report = SessionReport.model_validate(document)
+    _check_metadata(report.metadata)
     if not report.messages:
         for key, value in document.items():
             if key not in SessionReport.model_fields and _holds_a_transcript(key, value):
@@ -46,8 +48,19 @@ def validate_report(document: Any) -> SessionReport:
     return report
 
 
-def _mistake(where: tuple[str | int, ...], why: LiteralString) -> ValidationError:
-    error = InitErrorDetails(type=PydanticCustomError("unread", why), loc=where, input=None)
+def _check_metadata(metadata: dict[str, str]) -> None:
+    """Only on the way in, since masking may make a stored value longer."""
+    if len(metadata) > MAX_DIMENSIONS:
+        raise _mistake(("metadata",), f"Should have at most {MAX_DIMENSIONS} values")
+    for key, value in metadata.items():
+        if not 0 < len(key) <= MAX_KEY_LENGTH:
+            raise _mistake(("metadata",), f"Should have keys of 1 to {MAX_KEY_LENGTH} characters")
+        if len(value) > MAX_VALUE_LENGTH:
+            raise _mistake(("metadata", key), f"Should have at most {MAX_VALUE_LENGTH:,} characters")
+
+
+def _mistake(where: tuple[str | int, ...], why: str) -> ValidationError:
+    error = InitErrorDetails(type=PydanticCustomError("unread", "{why}", {"why": why}), loc=where, input=None)
     return ValidationError.from_exception_data(SessionReport.__name__, [error])
 
 
@@ -94,6 +107,7 @@ def _read(report: SessionReport) -> Reading:
         agent_name=report.agent_name,
         account_ids=[report.account_id] if report.account_id else [],
         tags=report.tags,
+        metadata=[*report.metadata.items()],
         goals=report.goals,
         prompt_versions=frozenset([report.prompt_version] if report.prompt_version else []),
         version_derived=report.version_derived,
@@ -129,6 +143,7 @@ def to_report(conversation: Conversation) -> SessionReport:
         started_at=conversation.started_at,
         ended_at=conversation.ended_at,
         tags=conversation.tags,
+        metadata=dict(conversation.dimensions),
         messages=tuple(messages),
         evaluations=conversation.evaluations,
         input_tokens=conversation.input_tokens,

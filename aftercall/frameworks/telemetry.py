@@ -9,6 +9,7 @@ from aftercall.frameworks.clients.genai import with_logged_events
 from aftercall.frameworks.gaps import Gap, is_raw
 from aftercall.frameworks.labels import gather_labels
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, with_normal_results
+from aftercall.frameworks.metadata import gather_metadata, model_of, usual_model
 from aftercall.frameworks.model_calls import Wrappers, best_traces, find_wrappers, innermost, settle_gaps
 from aftercall.frameworks.nesting import Nesting
 from aftercall.frameworks.reading import Reading
@@ -44,6 +45,8 @@ def read_telemetry(evidence: Evidence) -> Reading | None:
         service_name=next((name for name in services if name and not name.startswith("unknown_service")), ""),
         account_ids=labels[Label.ACCOUNT_ID],
         tags=labels[Label.TAGS],
+        metadata=gather_metadata(spans, resources),
+        model=usual_model(model_of(span) for span, _ in calls),
         prompt_versions=frozenset(labels[Label.PROMPT_VERSION] or labels[Label.LINKED_PROMPT_VERSION]),
         system_prompt=prompt,
         messages=messages,

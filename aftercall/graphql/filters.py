@@ -6,6 +6,7 @@ from typing import Any
 import strawberry
 
 from aftercall.graphql.fields import Info, given
+from aftercall.schema.dimensions import parse_filters
 from aftercall.schema.errors import Rejected
 from aftercall.schema.selection import MAX_SEARCH_LENGTH, CallOutcome, Selection, VersionKey
 from aftercall.schema.session import SessionStatus
@@ -21,12 +22,19 @@ strawberry.enum(
 )
 
 
+@strawberry.input(description="The call has any of these values. An empty value stands for having none.")
+class DimensionFilter:
+    key: str
+    values: list[str]
+
+
 @strawberry.input(description="Every part that is set must hold.")
 class SessionFilter:
     started_from: datetime | None = None
     started_before: datetime | None = None
     account_id: str | None = None
     prompt_version_ids: list[strawberry.ID] | None = None
+    dimensions: list[DimensionFilter] | None = None
     statuses: list[SessionStatus] | None = None
     simulated: bool | None = None
     goal_name: str | None = strawberry.field(default=None, description="Calls that declare this goal.")
@@ -53,6 +61,7 @@ def selection(filter: SessionFilter | None) -> Selection:
         parts["versions"] = tuple(map(VersionKey.from_id, parts.pop("prompt_version_ids")))
         if None in parts["versions"]:
             raise Rejected("`promptVersionIds` holds something that is not the id of a prompt version.")
+    parts["dimensions"] = parse_filters(parts.get("dimensions", ()))
     return Selection(**parts, search=search.strip() or None)
 
 

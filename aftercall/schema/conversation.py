@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -39,8 +39,8 @@ def transcript_digest(turns: Iterable[Turn]) -> int:
     lines = []
     for turn in turns:
         flag = turn.tool_failed if turn.role is Role.TOOL else turn.interrupted
-        fields = (turn.role, turn.text, turn.tool_name, turn.tool_arguments, "1" if flag else "0")
-        lines += [b" ".join(field.encode().split()) for field in fields]
+        parts = (turn.role, turn.text, turn.tool_name, turn.tool_arguments, "1" if flag else "0")
+        lines += [b" ".join(part.encode().split()) for part in parts]
     return int.from_bytes(hashlib.sha256(b"\n".join(lines)).digest()[:8], "little")
 
 
@@ -94,6 +94,7 @@ class Conversation:
     """The version is a fingerprint of the system prompt."""
     system_prompt: str = ""
     tags: tuple[str, ...] = ()
+    dimensions: Mapping[str, str] = field(default_factory=dict, hash=False)
     goals: tuple[Goal, ...] = ()
     turns: tuple[Turn, ...] = ()
     evaluations: tuple[Evaluation, ...] = ()

@@ -20,6 +20,7 @@ from pydantic_core import PydanticCustomError, from_json
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from aftercall.schema.conversation import MAX_ID_BYTES, Evaluation, Goal
+from aftercall.schema.dimensions import flatten
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict, ReportedVerdict
 
 MAX_TOKENS = 2**32 - 1
@@ -63,6 +64,12 @@ def _in_utc(time: datetime) -> datetime:
         return time.astimezone(UTC)
     except OverflowError:
         return datetime.min.replace(tzinfo=UTC)  # an unset clock, which assembly ignores
+
+
+def _spell_metadata(value: object) -> object:
+    if not isinstance(value, dict):
+        raise PydanticCustomError("metadata", 'Should be an object, such as {"language": "es"}')
+    return {key: text for key, text in flatten(value) if text}
 
 
 def _check_goal(goal: Goal) -> Goal:
@@ -124,6 +131,7 @@ class SessionReport(_Part):
     started_at: Time | None = None
     ended_at: Time | None = None
     tags: Entries[str] = ()
+    metadata: Annotated[dict[str, str], BeforeValidator(_spell_metadata)] = {}
     messages: Entries[ChatMessage] = ()
     evaluations: Entries[Evaluation] = ()
     input_tokens: TokenCount | None = None

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Self
 
 from aftercall.schema import opaque
+from aftercall.schema.dimensions import DimensionFilter
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.session import SessionStatus
 
@@ -51,6 +52,7 @@ class Selection:
     started_before: datetime | None = None
     account_id: str | None = None
     versions: tuple[VersionKey, ...] | None = None
+    dimensions: tuple[DimensionFilter, ...] = ()
     statuses: tuple[SessionStatus, ...] | None = None
     simulated: bool | None = None
     goal_name: str | None = None

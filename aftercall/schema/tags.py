@@ -1,11 +1,20 @@
-"""The tags that mean something: `agent_id:`, `agent_name:`, `account_id:`, `prompt_version:` and `goal:`."""
+"""The tags that mean something: `agent_id:`, `agent_name:`, `account_id:`, `prompt_version:` and `goal:`.
+
+Any other `key:value` is a dimension.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from aftercall.schema.conversation import Goal
+from aftercall.schema.dimensions import Pair
 
 MAX_GOALS = 50
+STEP_TAGS = ("seq:step:", "graph:step:", "langsmith:", "map:key:")
+"""LangChain's notes on its own steps."""
+_OUR_KINDS = ("agent_id", "agent_name", "account_id", "prompt_version", "goal", "goal_when")
+# LiveKit's own tags say how the call went, so a slice by them would only restate the result.
+_FRAMEWORKS_OWN = ("lk.", *STEP_TAGS)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,6 +54,11 @@ def parse_tags(tags: Iterable[str]) -> Tags:
         prompt_versions=frozenset(versions),
         goals=tuple(Goal(name, description or name) for name, description in descriptions.items()),
     )
+
+
+def dimension_in(tag: str) -> Pair | None:
+    key, value = _split(tag)
+    return (key, value) if value and key.lower() not in _OUR_KINDS and not tag.startswith(_FRAMEWORKS_OWN) else None
 
 
 def _split(text: str) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from aftercall.frameworks import rebuild
 from aftercall.frameworks.assembly import account_fault, goal_fault
 from aftercall.frameworks.reports import read_reports
 from aftercall.schema.conversation import Conversation, GoalSource, Role, Turn
+from aftercall.schema.dimensions import settle
 from aftercall.schema.evidence import Evidence
 
 
@@ -25,6 +26,7 @@ def rebuild_on(earlier: Conversation | None, evidence: Evidence) -> Conversation
         earlier,
         account_id=earlier.account_id or rest.account_id,
         tags=tuple(dict.fromkeys(earlier.tags + rest.tags)),
+        dimensions=settle([*earlier.dimensions.items(), *rest.dimensions.items()]),
         goals=tuple(goals.values()),
         evaluations=tuple(dict.fromkeys(earlier.evaluations + rest.evaluations)),
         span_count=max(earlier.span_count, rest.span_count),
@@ -36,7 +38,8 @@ def rebuild_on(earlier: Conversation | None, evidence: Evidence) -> Conversation
         return call
     if not earlier.turns or any(report.messages for report in read_reports(evidence)):
         # A report is a whole call, and the one that ended last wins.
-        return replace(rest, account_id=call.account_id, tags=call.tags, goals=call.goals, evaluations=call.evaluations)
+        kept = {name: getattr(call, name) for name in ("account_id", "tags", "goals", "evaluations")}
+        return replace(rest, dimensions=settle([*rest.dimensions.items(), *call.dimensions.items()]), **kept)
     return replace(
         call,
         turns=_joined(earlier.turns, rest.turns, all_new=rest.started_at > earlier.ended_at),

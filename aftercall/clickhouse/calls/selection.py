@@ -42,6 +42,8 @@ def _conditions(calls: Selection, bind: Params) -> Iterable[str]:
         yield f"account_id = {bind(calls.account_id)}"
     if calls.versions is not None:
         yield has_version(calls.versions, bind)
+    for wanted in calls.dimensions:
+        yield f"dimensions[{bind(wanted.key)}] IN {bind(wanted.values, 'Array(String)')}"
     if calls.statuses is not None:
         yield f"status IN {bind(calls.statuses, 'Array(String)')}"
     if calls.simulated is not None:

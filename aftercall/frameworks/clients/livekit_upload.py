@@ -69,6 +69,7 @@ def read_upload(evidence: Evidence) -> Reading | None:
         framework=livekit.CLIENT.name,
         fallback_agent_id=next(filter(None, names), ""),
         tags=[tag for tag in tags if isinstance(tag, str)],
+        model=next(filter(None, (text(entry.get("model")) for entry in usage)), ""),
         fallback_system_prompt=livekit.configured_prompt(history),
         messages=_read_history(history),
         starts=[*(summary.start for summary in summaries), *map(_created_at, history[:1])],

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime
 from yarl import URL
 
 from aftercall.graphql.calls import agents
-from aftercall.graphql.calls.spans import Span, spans_page
+from aftercall.graphql.calls.spans import Attribute, Span, attribute_list, spans_page
 from aftercall.graphql.calls.totals import StatusCounts
 from aftercall.graphql.calls.verdicts import Evaluation, Goal, MonitorVerdict
 from aftercall.graphql.calls.versions import PromptVersion
@@ -114,6 +114,11 @@ class Session(Mirror):
     async def masked(self, info: Info) -> bool:
         """Masking replaced something in the transcript."""
         return any(PLACEHOLDER.search(turn.text + turn.tool_arguments) for turn in await self._turns(info))
+
+    @described
+    def dimensions(self) -> list[Attribute]:
+        """What calls can be filtered and broken down by, in the order of the keys."""
+        return attribute_list(dict(self.stored.dimensions))
 
     @strawberry.field
     def turn_count(self) -> int:

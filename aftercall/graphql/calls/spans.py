@@ -20,7 +20,7 @@ class Attribute:
     value: str
 
 
-def _attributes(values: evidence.Attributes) -> list[Attribute]:
+def attribute_list(values: evidence.Attributes) -> list[Attribute]:
     return [Attribute(key=key, value=value) for key, value in values.items()]
 
 
@@ -51,16 +51,16 @@ class Span(Mirror):
 
     @strawberry.field
     def attributes(self) -> list[Attribute]:
-        return _attributes(self.stored.attributes)
+        return attribute_list(self.stored.attributes)
 
     @strawberry.field
     def resource_attributes(self) -> list[Attribute]:
-        return _attributes(self.stored.resource)
+        return attribute_list(self.stored.resource)
 
     @strawberry.field
     def events(self) -> list[SpanEvent]:
         return [
-            SpanEvent(name=event.name, at=from_nanoseconds(event.time_ns), attributes=_attributes(event.attributes))
+            SpanEvent(name=event.name, at=from_nanoseconds(event.time_ns), attributes=attribute_list(event.attributes))
             for event in self.stored.events
         ]
 

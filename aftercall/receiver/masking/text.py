@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
+from aftercall.frameworks.labels import split_tags
+from aftercall.frameworks.values import parse_or_text
 from aftercall.receiver.masking.cues import REACH, Cue, cue_in
 from aftercall.receiver.masking.numbers import find_numbers
 from aftercall.receiver.masking.speech import FEWEST_DIGITS, JOINING_WORDS, NUMBER_WORDS
+from aftercall.schema.tags import dimension_in
 
 _DIGIT = f"(?:[0-9]|{NUMBER_WORDS})"
 _GAP = r"""(?:[^\w"':]|\\[nrt]|\\u....)"""
@@ -28,9 +31,10 @@ _MOST_NESTED_DOCUMENTS = 8
 # What names a call, its agent or its goals stays as it is, or the call would fall apart.
 _NAMES = re.compile(
     r"(?:^|\.)(?:session[._]?id|conversation\.id|room_id|job_id|agent[._]?(?:id|name)|account[._]?id|service\.name"
-    r"|tags?|goals|(?:prompt_?)?version)$",
+    r"|goals|(?:prompt_?)?version)$",
     re.IGNORECASE,
 )
+_TAGS = re.compile(r"(?:^|\.)tags?$", re.IGNORECASE)
 # Inside these, every key is the caller's business, whatever it is called.
 _PAYLOADS = re.compile(r"(?:^|\.)(?:arguments|args|result|response|output|content|text|value)$")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -61,6 +65,7 @@ class _Field(NamedTuple):
     """What the name of a field says about its value."""
 
     is_name: bool
+    is_tags: bool
     is_payload: bool
     cue: Cue
 
@@ -71,7 +76,7 @@ def _field(key: str) -> _Field:
     is_payload = bool(_PAYLOADS.search(key))
     # In a field's name, "call" is the conversation or a tool's run.
     cue = "" if is_payload else cue_in(re.sub("call(?!er|ed|back)", "", _CAMEL_HUMP.sub(" ", key).lower()))
-    return _Field(bool(_NAMES.search(key)), is_payload, cue)
+    return _Field(bool(_NAMES.search(key)), bool(_TAGS.search(key)), is_payload, cue)
 
 
 class Masker:
@@ -88,14 +93,41 @@ class Masker:
         kept = [
             {name: verdict[name] for name in ("name", "description")} for verdict in report.get("goal_verdicts", ())
         ]
-        masked = {key: value if key == "id" else self._member(key, value, False, 0) for key, value in report.items()}
+        masked = {
+            key: value if key == "id" else self._member(key, value, in_payload=key == "metadata", depth=0)
+            for key, value in report.items()
+        }
         for verdict, names in zip(masked.get("goal_verdicts", ()), kept, strict=True):
             verdict.update(names)
         return to_json(masked).decode()
 
+    def dimension(self, key: str, value: str) -> str:
+        """The value as it would be stored."""
+        return str(self._member(key, value, in_payload=True, depth=0))
+
     def _member(self, key: str, value: Any, in_payload: bool, depth: int) -> Any:
         field = _field(key[-REACH:])
+        if field.is_tags and not in_payload:
+            return self._tags(value)
         return value if field.is_name and not in_payload else self._walk(value, field, in_payload, depth)
+
+    def _tags(self, tags: Any) -> Any:
+        """Tags come as a list, as JSON, joined by commas, or one at a time under `name`."""
+        if isinstance(tags, list):
+            return [*map(self._tag, tags)]
+        if isinstance(tags, dict):
+            return {k: self._tag(v) if k == "name" else self._member(k, v, True, 0) for k, v in tags.items()}
+        if not isinstance(tags, str):
+            return tags
+        if isinstance(document := parse_or_text(tags), str):
+            return tags if (masked := ", ".join(map(self._tag, split_tags(document)))) == document else masked
+        return tags if (masked := self._tags(document)) == document else to_json(masked).decode()
+
+    def _tag(self, tag: Any) -> Any:
+        """Only a dimension's value is masked, since the other tags name the call's agent, account and goals."""
+        if not (isinstance(tag, str) and (pair := dimension_in(tag))):
+            return tag
+        return tag if (masked := self.dimension(*pair)) == pair[1] else f"{pair[0]}:{masked}"
 
     def _walk(self, value: Any, field: _Field, in_payload: bool, depth: int) -> Any:
         kind = type(value)

@@ -1,0 +1,64 @@
+"""Finds a call's dimensions in its spans: the metadata that the application gave its framework, and the model."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from aftercall.frameworks.client import METADATA_KEYS, Label
+from aftercall.frameworks.clients import CLIENTS
+from aftercall.frameworks.identity import END_SPANS
+from aftercall.frameworks.values import fields, first, parse_exactly
+from aftercall.schema.dimensions import Pair, flatten
+from aftercall.schema.evidence import Attributes, Span
+
+_HOLDERS = ["metadata", "metadata."]
+_HOLDERS += [key for client in CLIENTS for key, label in client.labels.items() if label is Label.METADATA]
+_OBJECTS = frozenset(key for key in _HOLDERS if not key.endswith("."))
+_PREFIXES = tuple(key for key in _HOLDERS if key.endswith("."))
+_USER_IDS = ("user.id", "langfuse.user.id")
+_MODELS = ("gen_ai.request.model", "llm.model_name", "langfuse.observation.model.name", "ai.model.id")
+
+# These name the call, or are what a framework notes about each of its own steps.
+_NOT_DIMENSIONS = {*METADATA_KEYS, "agent_name", "session_id", "sessionId", "thread_id", "room_id", "job_id"}
+_NOT_DIMENSIONS |= {"checkpoint_id", "checkpoint_ns", "revision_id", "run_id", "usage_metadata", "metadata"}
+_FRAMEWORKS_OWN = ("_", "ls_", "lc_", "langgraph_", "LANGSMITH_", "LANGCHAIN_", "OTEL_")
+
+
+def gather_metadata(spans: Sequence[Span], resources: Sequence[Attributes]) -> list[Pair]:
+    """Earliest first."""
+    attribute_sets = [*(span.attributes for span in spans), *resources]
+    present = set().union(*attribute_sets)
+    keys = sorted(key for key in present if key in _OBJECTS or key in _USER_IDS or key.startswith(_PREFIXES))
+    distinct = {(key, each[key]): None for each in attribute_sets for key in keys if key in each}
+    entries = [entry for key, raw in distinct for entry in _entries(key, raw)]
+    # LiveKit and Pipecat put the application's attributes beside their own, whose names all have a dot.
+    whole_calls = (span.attributes for span in spans if (span.scope, span.name) in END_SPANS)
+    entries += [(key, _decoded(raw)) for each in whole_calls for key, raw in each.items() if "." not in key]
+    return [pair for key, value in entries if _is_dimension(key) for pair in flatten({key: value})]
+
+
+def usual_model(names: Iterable[str]) -> str:
+    """The one that answered most often, or first."""
+    counts = Counter(name for name in names if name not in ("", "unknown"))
+    return max(counts, key=counts.__getitem__, default="")
+
+
+def model_of(span: Span) -> str:
+    return first(span.attributes, *_MODELS) or ""
+
+
+def _entries(key: str, raw: str) -> Iterator[tuple[str, object]]:
+    if key in _OBJECTS:
+        yield from fields(_decoded(raw)).items()
+    elif key in _USER_IDS:
+        yield "user_id", raw
+    else:
+        yield key.removeprefix(next(filter(key.startswith, _PREFIXES))), _decoded(raw)
+
+
+def _decoded(raw: str) -> object:
+    value = parse_exactly(raw) if raw.startswith(("{", '"')) else None
+    return raw if value is None else value
+
+
+def _is_dimension(key: str) -> bool:
+    return key not in _NOT_DIMENSIONS and not key.startswith(_FRAMEWORKS_OWN)
