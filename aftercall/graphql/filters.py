@@ -40,7 +40,11 @@ class SessionFilter:
     goal_name: str | None = strawberry.field(default=None, description="Calls that declare this goal.")
     goal_met: bool | None = strawberry.field(default=None, description="The verdict on `goalName`, or on any goal.")
     has_goal_verdicts: bool | None = strawberry.field(default=None, description="If true, only calls with some.")
-    search: str | None = strawberry.field(default=None, description="Text in the transcript, in any case, or an id.")
+    search: str | None = strawberry.field(
+        default=None,
+        description="A phrase in the transcript or a tool's name, whatever its case, spacing and quotes, or an id, or "
+        "its first 4 characters or more. A list also holds the call with that whole id if it is outside the dates.",
+    )
 
 
 @strawberry.input(description="A goal or a monitor, over the calls of every agent, of one, or of an experiment.")

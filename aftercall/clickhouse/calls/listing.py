@@ -19,11 +19,12 @@ Position = tuple[datetime, str]
 
 # FINAL cannot read backwards and stop. Looking at the last hours first keeps a page's cost apart from the store's size.
 _WINDOWS = (timedelta(hours=2), timedelta(hours=12), timedelta(days=3))
+_INSTANT = timedelta(milliseconds=1)
 
 
 async def page(db: Database, calls: Selection, limit: int, after: Position | None, offset: int = 0) -> list[Session]:
     keys: list[Key] = []
-    for window in [calls] if offset else windows(calls, after):
+    for window in [calls] if offset else await _parts(db, calls, after):
         keys += await _keys(db, window, after, f"LIMIT {limit - len(keys):d} OFFSET {offset:d}")
         if len(keys) == limit:
             break
@@ -34,7 +35,7 @@ async def page_by_agent(
     db: Database, agent_ids: Sequence[str], calls: Selection, limit: int, after: Position | None
 ) -> dict[str, list[Session]]:
     found: dict[str, list[Key]] = {id: [] for id in agent_ids}
-    for window in windows(calls, after):
+    for window in await _parts(db, calls, after):
         if short := tuple(id for id, keys in found.items() if len(keys) < limit):
             cut = f"LIMIT {limit:d}" if len(short) == 1 else f"LIMIT {limit:d} BY agent_id"
             for key in await _keys(db, replace(window, agent_ids=short), after, cut):
@@ -43,6 +44,22 @@ async def page_by_agent(
     for session in await sessions.load_without_text(db, [key for keys in found.values() for key in keys[:limit]]):
         pages[session.agent_id].append(session)
     return pages
+
+
+async def _parts(db: Database, calls: Selection, after: Position | None) -> list[Selection]:
+    """The windows, and in its place among them the call outside the range whose whole id is searched for."""
+    parts = list(windows(calls, after))
+    if not calls.search or not (calls.started_from or calls.started_before):
+        return parts
+    for key in set(await sessions.keys_of(db, [calls.search])):
+        alone = replace(
+            calls, session_ids=(key.id,), started_from=key.started_at, started_before=key.started_at + _INSTANT
+        )
+        if calls.started_before and key.started_at >= calls.started_before:
+            parts.insert(0, alone)
+        elif calls.started_from and key.started_at < calls.started_from:
+            parts.append(alone)
+    return parts
 
 
 def windows(calls: Selection, after: Position | None) -> Iterator[Selection]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from aftercall.clickhouse.calls import search
 from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
@@ -66,15 +67,7 @@ def _conditions(calls: Selection, bind: Params) -> Iterable[str]:
         if calls.value_below is not None:
             yield f"{measure.value} < {bind(calls.value_below, 'Float64')}"
     if calls.search:
-        yield _found(calls.search, bind)
-
-
-def _found(search: str, bind: Params) -> str:
-    text = bind(search)
-    # Lowering ASCII alone is far quicker.
-    position = "position(lower(text), lower(%s))" if search.isascii() else "positionCaseInsensitiveUTF8(text, %s)"
-    said = f"text -> {position % text} > 0"
-    return f"id = {text} OR arrayExists({said}, turns.text) OR arrayExists({said}, turns.tool_arguments)"
+        yield search.matches(calls.search, bind)
 
 
 def has_version(versions: Iterable[VersionKey], bind: Params) -> str:

@@ -4,7 +4,7 @@ import { ActionButton, Tabs } from "../components/controls.js";
 import { Notice } from "../components/states.js";
 import { gql, mutate } from "../lib/api.js";
 import { agentName, duration } from "../lib/format.js";
-import { html, useEffect, useRef } from "../lib/preact.js";
+import { html, useEffect, useLayoutEffect, useRef } from "../lib/preact.js";
 import { here, href, setParams, useParams } from "../lib/router.js";
 import { Details } from "./details.js";
 import { Recording } from "./recording.js";
@@ -41,7 +41,7 @@ export const CallFacts = ({ call: { agent, promptVersion, ...call } }) => html`
     ${
       call.simulated &&
       html`
-        <${Chip} title="It enters no experiment.">Simulated<//>
+        <${Chip} title="It is in no rate and no experiment.">Test call<//>
       `
     }
     ${
@@ -84,10 +84,12 @@ export function Call({ call, onErased }) {
   const view = ["spans", "details"].includes(wanted) ? wanted : "transcript";
   const all = findings(call);
   const chosen = all.find(({ id }) => id === cite) ?? all.find(({ look }) => look.tone === "bad");
-  // A link may name a verdict that is far down the list, or a tab, which on a phone is below them all.
+  // The chosen verdict may be far down the list, and on a phone a tab that the link names is below them all.
   const panes = useRef(null);
+  useLayoutEffect(() => {
+    panes.current.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+  }, [chosen?.id]);
   useEffect(() => {
-    if (cite) panes.current.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
     if (wanted) panes.current.querySelector(".call-main").scrollIntoView({ block: "nearest" });
   }, []);
   const tabs = [

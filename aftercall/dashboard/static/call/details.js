@@ -3,7 +3,7 @@ import { ConfirmButton } from "../components/dialog.js";
 import { Facts } from "../components/page.js";
 import { toast } from "../components/toast.js";
 import { gql, mutate, refresh } from "../lib/api.js";
-import { count } from "../lib/format.js";
+import { count, localMoment } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { href } from "../lib/router.js";
 
@@ -37,6 +37,7 @@ export function Details({ call, onErased }) {
         <${Moment} time=${call.startedAt} />
       `,
     ],
+    ["In your zone", localMoment(call.startedAt)],
     [
       "Ended",
       html`

@@ -3,7 +3,7 @@ import { Icon } from "../components/icon.js";
 import { Empty } from "../components/states.js";
 import { gql } from "../lib/api.js";
 import { count, duration } from "../lib/format.js";
-import { classes, html, useEffect, useRef, useState } from "../lib/preact.js";
+import { classes, html, useLayoutEffect, useRef, useState } from "../lib/preact.js";
 
 gql`fragment Turns on Session {
   status contentHint transcript { number role text toolName toolArguments toolFailed interrupted latencyMs }
@@ -99,10 +99,10 @@ function Turn({ turn, isCited }) {
 export function Transcript({ call, cited = [], tone }) {
   const list = useRef(null);
   // Only the transcript's own pane scrolls. On a phone it has none, and the verdicts above it stay in view.
-  useEffect(() => {
+  useLayoutEffect(() => {
     const turn = list.current?.querySelector(".cited");
     turn?.closest(".call-view").scrollTo({ top: turn.offsetTop - 160, behavior: "instant" });
-  }, []);
+  }, [cited.join()]);
   if (!call.transcript.length) {
     const open = call.status === "OPEN";
     return html`

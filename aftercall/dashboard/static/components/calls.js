@@ -40,7 +40,7 @@ const Goals = ({ call }) => html`
     ${
       call.simulated &&
       html`
-        <${Chip}>Simulated<//>
+        <${Chip}>Test call<//>
       `
     }
   </span>
@@ -97,6 +97,15 @@ export function CallTable({
       title: "Started",
       cell: (call) => html`
         <${Moment} time=${call.startedAt} />
+        <span class="on-phone">
+          ${
+            withAgent &&
+            html`
+              <small class="clip">${agentName(call.agent)}</small>
+            `
+          }
+          <code class="clip">${call.id}</code>
+        </span>
       `,
     },
     {

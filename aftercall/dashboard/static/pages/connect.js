@@ -28,7 +28,10 @@ export function Recipes() {
       ${
         guarded &&
         html`
-          <small>The API token works in place of AFTERCALL_INGEST_TOKEN, but it may do everything.</small>
+          <small>
+            This is the token that you signed in with, which may do everything. For your agents, set
+            AFTERCALL_INGEST_TOKEN on the server and give them that one: it can only send calls.
+          </small>
         `
       }
     <//>

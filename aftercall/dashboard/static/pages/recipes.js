@@ -1,12 +1,14 @@
 /** How each client sends its calls here. docs/frameworks.md has the same recipes in full. */
 const TAGS = `["agent_id:support", "prompt_version:v1", "goal:refund:The refund is issued"]`;
+// It is new at each visit, since a call that is sent again under an erased id is dropped.
+const SAMPLE_ID = `call-${Date.now().toString(36)}`;
 
 const python = (text) => ({ title: "Python", text: `TAGS = ${TAGS}\n\n${text}` });
 const shell = (text) => ({ title: "Shell", text });
 
 /** `guarded` says that the server wants a token. */
 export function recipes(origin, guarded) {
-  const header = `export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20$AFTERCALL_INGEST_TOKEN"`;
+  const header = `export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20$AFTERCALL_API_TOKEN"`;
   const auth = guarded ? [shell(header)] : [];
   const traced = (text) =>
     python(`provider = TracerProvider()
@@ -22,9 +24,9 @@ ${text}`);
       name: "curl",
       note: "Any program can post a finished call as JSON. Run this to see one judged.",
       snippets: [
-        shell(`curl ${origin}/v1/sessions \\${guarded ? `\n  -H "Authorization: Bearer $AFTERCALL_INGEST_TOKEN" \\` : ""}
+        shell(`curl ${origin}/v1/sessions \\${guarded ? `\n  -H "Authorization: Bearer $AFTERCALL_API_TOKEN" \\` : ""}
   -H 'Content-Type: application/json' -d '{
-  "id": "call-1",
+  "id": "${SAMPLE_ID}",
   "agent_id": "support",
   "prompt_version": "v1",
   "tags": ["goal:refund:The refund is issued"],
