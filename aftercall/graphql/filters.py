@@ -8,9 +8,10 @@ import strawberry
 from aftercall.graphql.fields import Info, given
 from aftercall.schema.dimensions import parse_filters
 from aftercall.schema.errors import Rejected
+from aftercall.schema.measures import Measure
 from aftercall.schema.selection import MAX_SEARCH_LENGTH, CallOutcome, Selection, VersionKey
 from aftercall.schema.session import SessionStatus
-from aftercall.service.features import scopes
+from aftercall.service.features import measures, scopes
 from aftercall.service.features.scopes import ArmSide, Scope
 
 strawberry.enum(SessionStatus)
@@ -47,6 +48,13 @@ class SessionFilter:
     )
 
 
+@strawberry.input(description="Give exactly one.")
+class MeasureInput:
+    goal_name: str | None = None
+    monitor_id: strawberry.ID | None = None
+    outcome_name: str | None = None
+
+
 @strawberry.input(description="A goal or a monitor, over the calls of every agent, of one, or of an experiment.")
 class ScopeInput:
     goal_name: str | None = None
@@ -71,3 +79,7 @@ def selection(filter: SessionFilter | None) -> Selection:
 
 async def scope_of(info: Info, scope: ScopeInput, filter: SessionFilter | None = None) -> Scope:
     return await scopes.resolve(info.context, selection(filter), **given(scope))
+
+
+async def measure_of(info: Info, measure: MeasureInput) -> Measure:
+    return await measures.named(info.context, "measure", **given(measure))

@@ -24,6 +24,7 @@ from aftercall.graphql.calls.versions import VersionMutations, VersionQueries
 from aftercall.graphql.features.alerts import AlertMutations, AlertQueries
 from aftercall.graphql.features.analyzer import AnalyzerMutations, AnalyzerQueries
 from aftercall.graphql.features.experiments import ExperimentMutations, ExperimentQueries
+from aftercall.graphql.features.measures import MeasureQueries
 from aftercall.graphql.features.monitors import MonitorMutations, MonitorQueries
 from aftercall.graphql.features.reasons import ReasonMutations, ReasonQueries
 from aftercall.graphql.features.review_queue import ReviewQueueMutations, ReviewQueueQueries
@@ -39,6 +40,7 @@ QUERIES = (
     AgentQueries,
     SessionQueries,
     VersionQueries,
+    MeasureQueries,
     MonitorQueries,
     ExperimentQueries,
     AnalyzerQueries,

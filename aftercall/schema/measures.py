@@ -5,6 +5,7 @@ from enum import IntEnum, StrEnum
 from typing import Self
 
 from aftercall.schema.monitors import Monitor, MonitorKind
+from aftercall.schema.outcomes import OUTCOME_PREFIX, OutcomeDefinition
 from aftercall.schema.verdicts import GOAL_PREFIX
 
 
@@ -13,6 +14,7 @@ class MeasureKind(StrEnum):
     FLAG = "FLAG"
     SCORE = "SCORE"
     RULE = "RULE"
+    OUTCOME = "OUTCOME"
 
 
 class State(IntEnum):
@@ -39,6 +41,7 @@ class Measure:
     high: float = 1
     agent_ids: tuple[str, ...] = ()
     """Only these agents' calls are measured. Empty means every agent."""
+    outcome: OutcomeDefinition | None = None
     question: str = ""
     """Only verdicts on this question count. Empty means any wording."""
     monitor: Monitor | None = None
@@ -63,6 +66,24 @@ class Measure:
             monitor=monitor,
         )
 
+    @classmethod
+    def of_outcome(cls, outcome: OutcomeDefinition) -> Self:
+        return cls(
+            kind=MeasureKind.OUTCOME,
+            key=OUTCOME_PREFIX + outcome.declared.name,
+            name=outcome.declared.name,
+            higher_is_better=outcome.declared.higher_is_better,
+            is_rate=outcome.is_yes_or_no,
+            low=outcome.scale[0],
+            high=outcome.scale[1],
+            outcome=outcome,
+        )
+
+    @property
+    def is_verdict(self) -> bool:
+        """A judge or a rule gives it, so a call that lacks it can be evaluated."""
+        return self.kind is MeasureKind.GOAL or self.monitor is not None
+
     @property
     def needs_model(self) -> bool:
-        return self.kind is not MeasureKind.RULE
+        return self.is_verdict and self.kind is not MeasureKind.RULE

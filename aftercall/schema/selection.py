@@ -74,6 +74,9 @@ class Selection:
             return self
         return replace(self, agent_ids=tuple(sorted({id for measure in measures for id in measure.agent_ids})))
 
+    def of_agent(self, agent_id: str | None) -> Self:
+        return self if agent_id is None else replace(self, agent_ids=(agent_id,))
+
     def having(self, outcome: CallOutcome, measure: Measure) -> Self:
         """A bad value is one in the worse half of the measure's scale."""
         calls = replace(self.of_agents_in([measure]), measure=measure, states=(State.JUDGED,))

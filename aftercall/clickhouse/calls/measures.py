@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.measures import Measure, State
+from aftercall.schema.outcomes import OutcomeDefinition
 from aftercall.schema.verdicts import GOAL_PREFIX
+
+# An open call is not final, and a call whose pieces conflict is in no rate.
+COUNTS = "ended AND fault = ''"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,6 +22,10 @@ class MeasureSql:
 
 
 def measure_sql(measure: Measure, bind: Params) -> MeasureSql:
+    return _outcome_sql(measure.outcome, bind) if measure.outcome else _verdict_sql(measure, bind)
+
+
+def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
     place = f"indexOf(verdicts.measure, {bind(measure.key)})"
 
     def verdicts(field: str) -> str:
@@ -40,6 +48,32 @@ def measure_sql(measure: Measure, bind: Params) -> MeasureSql:
         value=f"ifNull({verdicts('value')}, 0)",
         judge=judge_id(verdicts("judge_model"), verdicts("judge_prompt"), verdicts("question")),
         digest=verdicts("digest"),
+    )
+
+
+def _outcome_sql(outcome: OutcomeDefinition, bind: Params) -> MeasureSql:
+    declared = outcome.declared
+    place = f"indexOf(outcomes.name, {bind(declared.name)})"
+    known, value = f"{place} > 0", f"outcomes.value[{place}]"
+    if declared.low is not None:
+        value = f"clamp({value}, {bind(declared.low, 'Float64')}, {bind(declared.high, 'Float64')})"
+    if declared.no_after_hours is not None:
+        due = f"ended_at + toIntervalSecond({round(declared.no_after_hours * 3600)})"
+        agents, days = ([pair[part] for pair in outcome.received.first_days] for part in (0, 1))
+        agent = f"indexOf({bind(agents, 'Array(String)')}, agent_id)"
+        # A yes waits as long as a no must. Otherwise every recent call that counted would be a yes.
+        known = f"{due} <= now64() AND {agent} > 0 AND toDate(started_at) >= {bind(days, 'Array(Date)')}[{agent}]"
+    return _without_judge(known, value)
+
+
+def _without_judge(known: str, value: str) -> MeasureSql:
+    """For a measure that is no verdict. A call for which `known` is false has no value, and judging gives it none."""
+    return MeasureSql(
+        state=f"if({known}, {State.JUDGED}, {State.UNJUDGEABLE})",
+        judged=f"{COUNTS} AND {known}",
+        value=value,
+        judge="toString(0)",
+        digest="0",
     )
 
 

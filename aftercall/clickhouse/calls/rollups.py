@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from aftercall.clickhouse.calls.selection import COUNTS, HAS_GOAL_VERDICTS
+from aftercall.clickhouse.calls.measures import COUNTS
+from aftercall.clickhouse.calls.selection import HAS_GOAL_VERDICTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,4 +98,16 @@ VERDICTS = Rollup(
     each="ARRAY JOIN " + ", ".join(f"verdicts.{name} AS {name}" for name in (*_OF_A_VERDICT, "value", "judged_at")),
     where="value IS NOT NULL",
 )
-ALL = (CALLS, VERSIONS, VERDICTS)
+
+OUTCOMES = Rollup(
+    "daily_outcomes",
+    keys={**_TEST_CALLS, "name": "name"},
+    figures={
+        "calls": "count()",
+        "numbers": "countIf(value NOT IN (0, 1))",
+        "least": "min(value)",
+        "greatest": "max(value)",
+    },
+    each="ARRAY JOIN outcomes.name AS name, outcomes.value AS value",
+)
+ALL = (CALLS, VERSIONS, VERDICTS, OUTCOMES)

@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 
 from aftercall.clickhouse.calls import search
-from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.calls.measures import COUNTS, measure_sql
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.selection import Caller, CallOutcome, Selection, VersionKey
 
-# An open call is not final, and a call whose pieces conflict is in no rate.
-COUNTS = "ended AND fault = ''"
 HAS_GOAL_VERDICTS = "(goals_met + goals_unmet > 0)"
 
 _TABLES = "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine != 'View'"
@@ -22,6 +20,7 @@ async def seen_by(db: Database, caller: Caller) -> Database:
         return db
     bind = Params()
     visible = {"sessions": where(Selection(account_id=caller.account_id), bind), "session_keys": "1"}
+    visible["outcome_declarations"] = "1"  # They hold no counts, and rates would be wrong without them.
     return db.with_row_filters(dict.fromkeys(await db.column("tables", str, _TABLES), "0") | visible, bind.bound)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from aftercall.clickhouse.calls import days
-from aftercall.clickhouse.calls.measures import its_verdicts
+from aftercall.clickhouse.calls.measures import its_verdicts, measure_sql
 from aftercall.clickhouse.calls.rollups import CALLS, SUMS, VERDICTS
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
@@ -74,6 +74,31 @@ async def goal_names(db: Database, agent_ids: Sequence[str], calls: Selection) -
 
 
 async def trends(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, Trend]:
+    """Verdicts are summed from the stored days, and other measures from the calls themselves."""
+    verdicts, others = ([m for m in measures if m.is_verdict == wanted] for wanted in (True, False))
+    found = await _trends_of_verdicts(db, verdicts, calls) if verdicts else {}
+    return found | (await _trends_from_calls(db, others, calls) if others else {})
+
+
+async def _trends_from_calls(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, Trend]:
+    bind = Params()
+    parts = [measure_sql(measure, bind) for measure in measures]
+    judged, values = ", ".join(part.judged for part in parts), ", ".join(f"toFloat64({part.value})" for part in parts)
+    keys = bind([measure.key for measure in measures], "Array(String)")
+    source = f"""(
+        SELECT measure, day, count() AS judged, sum(value) AS total, '' AS question, day AS last_call
+        FROM (
+            SELECT toDate(started_at) AS day, [{judged}] AS each_known, [{values}] AS each_value
+            FROM sessions FINAL WHERE {where(calls, bind)}
+        )
+        ARRAY JOIN {keys} AS measure, each_known AS known, each_value AS value
+        WHERE known GROUP BY measure, day
+    )"""
+    rows = await db.scan("trends", Trend, TRENDS % {"by": "measure", "source": source}, **bind.bound)
+    return {measure: row for measure in measures for row in rows if row.measure == measure.key}
+
+
+async def _trends_of_verdicts(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, Trend]:
     bind = Params()
     only = f"({' OR '.join(its_verdicts(measure, bind) for measure in measures)})"
     source = (await days.of(db, calls.of_agents_in(measures))).source(VERDICTS, bind, *_TREND_COLUMNS, only=only)

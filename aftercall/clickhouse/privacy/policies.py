@@ -71,6 +71,7 @@ POLICIES: dict[str, Policy] = {
     "commits": EMPTIES_ITSELF,
     "erasures": EMPTIES_ITSELF,
     "daily_calls": RECOUNTED,
+    "daily_outcomes": RECOUNTED,
     "daily_verdicts": RECOUNTED,
     "daily_versions": RECOUNTED,
     "agent_goals": NAMES_NO_CALL,
@@ -86,6 +87,7 @@ POLICIES: dict[str, Policy] = {
     "masking_keys": NAMES_NO_CALL,
     "migrations": NAMES_NO_CALL,
     "monitors": NAMES_NO_CALL,
+    "outcome_declarations": NAMES_NO_CALL,
     "prompt_versions": NAMES_NO_CALL,
     "reason_analyses": NAMES_NO_CALL,  # `reason_names` takes out the wording that an erased call led to
     "run_results": NAMES_NO_CALL,

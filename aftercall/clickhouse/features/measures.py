@@ -1,0 +1,23 @@
+"""From a measure's key, as inputs, alerts and experiments hold it, to the measure as it is defined now."""
+
+from collections.abc import Sequence
+
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.features import monitors, outcomes
+from aftercall.schema.measures import Measure
+from aftercall.schema.outcomes import OUTCOME_PREFIX
+from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
+
+
+async def load(db: Database, keys: Sequence[str]) -> dict[str, Measure]:
+    """By key. A key that names nothing is left out."""
+
+    def named(prefix: str) -> list[str]:
+        return [key.removeprefix(prefix) for key in keys if key.startswith(prefix)]
+
+    found = [*map(Measure.of_goal, named(GOAL_PREFIX))]
+    if ids := named(MONITOR_PREFIX):
+        found += [Measure.of_monitor(monitor) for id, monitor in (await monitors.current(db)).items() if id in ids]
+    if names := named(OUTCOME_PREFIX):
+        found += map(Measure.of_outcome, (await outcomes.definitions(db, names)).values())
+    return {measure.key: measure for measure in found}

@@ -1,0 +1,29 @@
+-- The leader files each outcome in its call's row, so that no figure needs a join.
+ALTER TABLE sessions
+    ADD COLUMN IF NOT EXISTS outcomes Array(Tuple(name LowCardinality(String), value Float64, at DateTime64(6, 'UTC')));
+
+CREATE TABLE IF NOT EXISTS outcome_declarations (
+    name String,
+    no_after_hours Nullable(Float64),
+    low Nullable(Float64),
+    high Nullable(Float64),
+    higher_is_better Bool,
+    updated_at DateTime64(6, 'UTC') DEFAULT now64(6)
+) ENGINE = ReplacingMergeTree(updated_at) ORDER BY name SETTINGS $durable;
+
+CREATE TABLE IF NOT EXISTS daily_outcomes (
+    agent_id LowCardinality(String),
+    day Date,
+    simulated Bool,
+    until DateTime64(3, 'UTC'),
+    name String,
+    calls UInt64,
+    numbers UInt64,
+    least Float64,
+    greatest Float64,
+    version UInt64,
+    gone UInt8
+) ENGINE = ReplacingMergeTree(version, gone) ORDER BY (agent_id, day, until, simulated, name)
+SETTINGS index_granularity = 512, $queue;
+
+ALTER TABLE alerts ADD COLUMN IF NOT EXISTS other_measure String AFTER monitor_id;

@@ -1,0 +1,79 @@
+"""Any measure's figures, and the calls behind them."""
+
+from datetime import date
+
+import strawberry
+
+from aftercall.graphql.calls.sessions import Session, sessions_page
+from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
+from aftercall.graphql.pages import Connection
+from aftercall.schema import measures as domain
+from aftercall.schema.measures import MeasureKind
+from aftercall.schema.selection import CallOutcome, Selection
+from aftercall.schema.totals import ValuesOfDay
+from aftercall.service.features import measures as service
+
+
+@strawberry.interface
+class MeasureCounts:
+    count: int = strawberry.field(description="How many values the figure rests on.")
+    mean: float | None = strawberry.field(description="The rate, from 0 to 1, or the mean.")
+
+
+@strawberry.type(description="The calls that started on one UTC day. A day with no value is left out.")
+class MeasureDay(MeasureCounts):
+    day: date
+
+    @classmethod
+    def of(cls, values: ValuesOfDay) -> "MeasureDay":
+        return cls(day=values.day, count=values.judged, mean=values.total / values.judged)
+
+
+@strawberry.type
+class MeasureSummary(MeasureCounts):
+    days: list[MeasureDay]
+
+
+@strawberry.type(description="Anything that gives a call a value, or none.")
+class Measure(Mirror):
+    stored: strawberry.Private[domain.Measure]
+    key: strawberry.ID
+    kind: MeasureKind
+    name: str
+    is_rate: bool = strawberry.field(description="Each value is 1 or 0, so their mean is a rate.")
+    low: float
+    high: float
+    higher_is_better: bool
+
+    @strawberry.field
+    async def summary(
+        self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
+    ) -> MeasureSummary:
+        trend = await service.trend(info.context, self.stored, _calls(agent_id, filter))
+        mean = trend.total / trend.judged if trend.judged else None
+        return MeasureSummary(count=trend.judged, mean=mean, days=[*map(MeasureDay.of, trend.days)])
+
+    @described
+    async def sessions(
+        self,
+        info: Info,
+        outcome: CallOutcome = CallOutcome.JUDGED,
+        agent_id: strawberry.ID | None = None,
+        filter: SessionFilter | None = None,
+        first: int = 50,
+        after: str | None = None,
+    ) -> Connection[Session]:
+        """The calls that have a value, unless others are asked for. Newest first."""
+        return await sessions_page(info, _calls(agent_id, filter).having(outcome, self.stored), first, after)
+
+
+def _calls(agent_id: str | None, filter: SessionFilter | None) -> Selection:
+    return selection(filter).of_agent(agent_id)
+
+
+@strawberry.type
+class MeasureQueries:
+    @strawberry.field
+    async def measure(self, info: Info, measure: MeasureInput) -> Measure:
+        return Measure.of(await measure_of(info, measure))

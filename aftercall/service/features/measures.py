@@ -1,0 +1,33 @@
+"""The one place where an input's name for a measure becomes the measure."""
+
+from pydantic.alias_generators import to_camel
+
+from aftercall.clickhouse.calls import totals
+from aftercall.clickhouse.features import measures
+from aftercall.schema.errors import Invalid
+from aftercall.schema.measures import Measure
+from aftercall.schema.outcomes import OUTCOME_PREFIX
+from aftercall.schema.selection import Selection
+from aftercall.schema.totals import Trend
+from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
+from aftercall.service.checks import found
+from aftercall.service.context import Context, batched
+
+# Each field of `MeasureInput`, and how the key of a measure that it names begins.
+_PREFIXES = {"goal_name": GOAL_PREFIX, "monitor_id": MONITOR_PREFIX, "outcome_name": OUTCOME_PREFIX}
+
+load = batched(measures.load)
+
+
+async def named(context: Context, *field: str, **names: str) -> Measure:
+    """`names` are the given fields of a `MeasureInput`, and `field` is its path, for errors."""
+    if len(names) != 1:
+        raise Invalid(f"Give exactly one of {', '.join(map(to_camel, _PREFIXES))}.", *field)
+    ((part, name),) = names.items()
+    if not (name := name.strip()):
+        raise Invalid(f"`{to_camel(part)}` must not be empty.", *field, to_camel(part))
+    return found(await load(context, _PREFIXES[part] + name), part.partition("_")[0], *field, to_camel(part))
+
+
+async def trend(context: Context, measure: Measure, calls: Selection) -> Trend:
+    return await batched(totals.trends)(context, measure, calls) or Trend()
