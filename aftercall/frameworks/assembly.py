@@ -38,7 +38,7 @@ def rebuild(evidence: Evidence) -> Conversation:
     goals = _goals(tags, readings, leading)
     turns = to_turns(best("messages", ()))
     system_prompt = best("system_prompt") or best("fallback_system_prompt")
-    version, derived = _version(reports, leading, readings, system_prompt)
+    version, derived = _version(tags, reports, leading, readings, system_prompt)
     started_at, ended_at = _times(evidence, readings)
     usage = next((r for r in readings if r.input_tokens is not None or r.output_tokens is not None), None)
     agent_id = best("agent_id", among=leading) or tags.agent_id or best("fallback_agent_id", among=leading)
@@ -85,8 +85,12 @@ def _dimensions(readings: Sequence[Reading], model: str, framework: str) -> dict
 
 def _accounts(evidence: Evidence, tags: Tags, readings: Sequence[Reading]) -> set[str]:
     """Every account that any piece names, whichever source the transcript comes from."""
-    logged = gather_labels([each for log in evidence.logs for each in (log.attributes, log.resource)])
-    named = [*tags.account_ids, *parse_tags(logged[Label.TAGS]).account_ids, *logged[Label.ACCOUNT_ID]]
+    named = [*tags.account_ids]
+    if evidence.logs:
+        resources = {id(log.resource): log.resource for log in evidence.logs}.values()
+        logged = gather_labels([*(log.attributes for log in evidence.logs), *resources])
+        account_tags = [tag for tag in logged[Label.TAGS] if "account_id" in tag.lower()]
+        named += [*parse_tags(account_tags).account_ids, *logged[Label.ACCOUNT_ID]]
     return {*map(_fit, named), *(_fit(account) for reading in readings for account in reading.account_ids)}
 
 
@@ -134,10 +138,13 @@ def goal_fault(goals: Sequence[Goal]) -> str:
 
 
 def _version(
-    reports: Sequence[Reading], leading: Sequence[Reading], readings: Sequence[Reading], system_prompt: str
+    tags: Tags, reports: Sequence[Reading], leading: Sequence[Reading], readings: Sequence[Reading], system_prompt: str
 ) -> tuple[str, bool]:
     """The version, and whether it is a fingerprint."""
-    named = _named_versions(reports, leading) or _named_versions(reports, readings)
+    named = _named_versions(tags.prompt_versions, reports, readings)
+    if named and len(leading) < len(readings):
+        tagged = parse_tags(tag for reading in leading for tag in reading.tags).prompt_versions
+        named = _named_versions(tagged, reports, leading) or named
     if len(named) > 1 or any(reading.versions_mixed for reading in leading):
         return "", False
     if named:
@@ -149,9 +156,8 @@ def _version(
     return "", False
 
 
-def _named_versions(reports: Sequence[Reading], readings: Sequence[Reading]) -> frozenset[str]:
+def _named_versions(tagged: frozenset[str], reports: Sequence[Reading], readings: Sequence[Reading]) -> frozenset[str]:
     """A tag outranks a framework's field, but not a report's."""
-    tagged = parse_tags(tag for reading in readings for tag in reading.tags).prompt_versions
     reported = {id(report) for report in reports}
     sources = [reading for reading in readings if not tagged or id(reading) in reported]
     return tagged | {version for r in sources if not r.version_derived for version in r.prompt_versions}

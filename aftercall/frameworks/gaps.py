@@ -10,6 +10,7 @@ class Gap(Enum):
     """Each value says what is missing, and what to change. `{setting}` is how the client turns content on."""
 
     NO_CONTENT = "The agent sent no message content. {setting}"
+    NO_MODEL_CALL = f"The spans show an agent's steps, but none of its model calls. {_SEND_A_REPORT}"
     NO_REQUEST = "A model call came without its input, so some of the caller's words are missing. {setting}"
     NO_REPLY = "A model call came without its output, so a reply is missing. {setting}"
     HIDDEN = "A placeholder stands in for some of the words. {setting}"
@@ -26,6 +27,7 @@ class Gap(Enum):
         "or add speech-to-text."
     )
     UNREADABLE = f"Some messages are in a format that aftercall cannot read. {_SEND_A_REPORT}"
+    NO_TOOL_CALL = f"A tool's result came without the call that it answers. {_SEND_A_REPORT}"
     RAW = f"A turn holds a message's raw data in place of its words. {_SEND_A_REPORT}"
 
     def hint(self, setting: str = "") -> str:
@@ -40,7 +42,9 @@ _RAW = re.compile(
             (?:(?:input_|output_)?text|tool_(?:use|call|result)|function_call|human|ai)\\?["']
           | ["'](?:tool_calls|toolUse|toolResult|functionCall|finish_reason)\\?["']\s*:
         )
-      | \[? (?:[A-Z]\w*(?:Message|Block|Content|Part|Completion|Response)\(\w+= | content=["'].*additional_kwargs=)
+      | \[? (?:[A-Z]\w*(?:Message|Block|Content|Part|Completion|Response|Call|Item)\(\w+=
+            | content=["'].*additional_kwargs=)
+      | Thought:.{0,2000}?\n(?:Action|Final\ Answer|Answer):
       | \[object\ Object\] | <[\w.]+\ object\ at\ 0x
     )""",
     re.VERBOSE | re.DOTALL,
@@ -48,5 +52,5 @@ _RAW = re.compile(
 
 
 def is_raw(words: str) -> bool:
-    """Whether some text is a message written out as data. A reply in JSON of the application's own is not."""
+    """Whether text is a message written out as data, or an agent's scratchpad. An application's own JSON is not."""
     return _RAW.match(words) is not None

@@ -20,6 +20,9 @@ WEAK_RANK = 2
 # A hotel's agent has rooms too. Such an id names the call only if it has this prefix, or comes with this attribute.
 AMBIGUOUS_IDS = {"room_id": ("RM_", "job_id")}
 
+# Logfire puts this in place of any attribute whose key has "session" in it. As an id, it would make all calls one.
+SCRUBBED = "[Scrubbed due to "
+
 # A span with one of these attributes is a model call, so its trace is a provisional call until something names it.
 MODEL_ATTRIBUTES = (
     "gen_ai.request.model",
@@ -27,6 +30,8 @@ MODEL_ATTRIBUTES = (
     "llm.model_name",
     "llm.input_messages.0.message.role",
     "langfuse.observation.model.name",
+    "mlflow.chat.tokenUsage",
+    "mlflow.llm.model",
 )
 
 # (scope, span name) and (scope, log body) that arrive once the call is over.

@@ -22,7 +22,8 @@ _NEXT_NAMED_TAG = re.compile(r", (?=\w+:\S)")
 
 def gather_labels(attribute_sets: Sequence[Attributes]) -> defaultdict[Label, list[str]]:
     """Each label's values, earliest first."""
-    distinct = {(key, each[key]): None for each in attribute_sets for key in sorted(_KEYS.intersection(each))}
+    keys = sorted(_KEYS.intersection(set().union(*attribute_sets)))
+    distinct = {(key, each[key]): None for each in attribute_sets for key in keys if key in each}
     found: defaultdict[Label, list[str]] = defaultdict(list)
     for key, raw in distinct:
         for label, value in _unpack(_LABELS[key], parse_or_text(raw)):

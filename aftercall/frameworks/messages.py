@@ -9,6 +9,10 @@ from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.values import normal_arguments, normal_result
 from aftercall.schema.conversation import Role, Turn
 
+_COPIES_APART = 64  # results; a bound keeps the work linear
+_JSON = ('"', "{", "[")
+_TOOL = Role.TOOL  # Looking up an enum's member takes as long as the rest of a loop's step.
+
 
 # These two are tuples because each model call repeats its history, and a tuple is the cheapest frozen value to build.
 class Message(NamedTuple):
@@ -27,11 +31,9 @@ class Message(NamedTuple):
 
     def with_result(self, result: "Message") -> "Message":
         """The first result is kept, since a later history may hold a shortened copy."""
-        return self._replace(
-            text=self.text if self.answered else result.text,
-            answered=self.answered or result.answered,
-            failed=self.failed or result.failed,
-        )
+        text = self.text or result.text
+        answered, failed = self.answered or result.answered, self.failed or result.failed
+        return Message(self.role, text, self.call_id, self.tool_name, self.arguments, self.called, answered, failed)
 
 
 class Exchange(NamedTuple):
@@ -52,20 +54,20 @@ class Transcript(NamedTuple):
 
 
 def tool_call(call_id: str, name: str, arguments: object) -> Message:
-    return Message(Role.TOOL, "", call_id, name, arguments, called=True)
+    return Message(_TOOL, "", call_id, name, arguments, True)
 
 
 def tool_result(call_id: str, name: str, result: str, *, failed: bool = False) -> Message:
-    return Message(Role.TOOL, result, call_id, name, answered=True, failed=failed)
+    return Message(_TOOL, result, call_id, name, None, False, True, failed)
 
 
 def speech(messages: Iterable[Message]) -> list[str]:
     """What was said, without the outer spaces in which copies of one message differ."""
-    return [message.text.strip() for message in messages if message.role is not Role.TOOL]
+    return [message.text.strip() for message in messages if message.role is not _TOOL]
 
 
 def pair_results(messages: list[Message]) -> list[Message]:
-    """Moves each result into its call. A result whose call is missing stays where it is."""
+    """Moves each result into its call. One whose call is missing stays where it is, unless it is a second copy."""
     paired: list[Message] = []
     waiting: defaultdict[str, deque[int]] = defaultdict(deque)
     latest: list[int] = []  # the calls that were made together, last
@@ -86,13 +88,13 @@ def pair_results(messages: list[Message]) -> list[Message]:
                 for index, result in zip(calls, results, strict=True):
                     paired[index] = paired[index].with_result(result)
                 continue
-        for result in results:
+        for place, result in enumerate(results):
             indexes = waiting[result.call_id or result.tool_name]
             while indexes and paired[indexes[0]].answered:
                 indexes.popleft()
             if indexes:
                 paired[indexes[0]] = paired[indexes[0]].with_result(result)
-            else:
+            elif not (result.call_id and result in results[max(place - _COPIES_APART, 0) : place]):
                 paired.append(result)
     return paired
 
@@ -106,13 +108,13 @@ def answer_in_order(calls: Sequence[Message], results: Sequence[Message]) -> boo
 
 def with_normal_results(messages: Iterable[Message]) -> list[Message]:
     """Some clients send a result as it is and others as JSON, so both are brought to one spelling."""
-    return [m._replace(text=normal_result(m.text)) if m.answered and m.text[:1] in '"{[' else m for m in messages]
+    return [m._replace(text=normal_result(m.text)) if m.answered and m.text.startswith(_JSON) else m for m in messages]
 
 
 def to_turns(messages: Iterable[Message]) -> tuple[Turn, ...]:
     turns = [
-        Turn(Role.TOOL, message.text, message.tool_name, normal_arguments(message.arguments), message.failed)
-        if message.role is Role.TOOL
+        Turn(_TOOL, message.text, message.tool_name, normal_arguments(message.arguments), message.failed)
+        if message.role is _TOOL
         else Turn(message.role, message.text, "", "", False, message.interrupted, message.latency_ms)
         for message in messages
     ]

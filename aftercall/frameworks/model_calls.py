@@ -23,13 +23,11 @@ def find_wrappers(calls: ModelCalls, nesting: Nesting) -> Wrappers:
     running: list[tuple[Span, Exchange]] = []
     for span, exchange in calls:
         running = [call for call in running[-_TWINS_APART:] if call[0].end_ns > span.start_ns]
-        outer = [each.span_id for each in nesting.around(span)]
-        twins = [
-            other.span_id
-            for other, theirs in running
-            if span.span_id not in wrappers[other.span_id] and _is_same_call(other, theirs, span, exchange)
-        ]
-        wrappers[span.span_id] = [*outer, *twins, *(each for twin in twins for each in wrappers[twin][:_TWINS_APART])]
+        outer = [each.span_id for each in nesting.around(span)] if span.parent_id else []
+        for other, theirs in running:
+            if span.span_id not in wrappers[other.span_id] and _is_same_call(other, theirs, span, exchange):
+                outer += [other.span_id, *wrappers[other.span_id][:_TWINS_APART]]
+        wrappers[span.span_id] = outer
         running.append((span, exchange))
     return wrappers
 
@@ -41,6 +39,8 @@ def innermost(calls: ModelCalls, wrappers: Wrappers) -> ModelCalls:
 
 def best_traces(calls: ModelCalls, wrappers: Wrappers) -> ModelCalls:
     """Each call as its best trace tells it: a whole one, else one with some words, else an empty one."""
+    if all(exchange.outputs and not exchange.gap for _, exchange in calls):
+        return _in_order(innermost(calls, wrappers))
     ranked: defaultdict[int, list[tuple[Span, Exchange]]] = defaultdict(list)
     for call in calls:
         exchange = call[1]
@@ -51,8 +51,12 @@ def best_traces(calls: ModelCalls, wrappers: Wrappers) -> ModelCalls:
         outer = {each for id in ids for each in wrappers[id]}
         others = [c for c in ranked[rank] if c[0].span_id not in outer and ids.isdisjoint(wrappers[c[0].span_id])]
         chosen += innermost(others, wrappers)
-    # JavaScript starts spans on whole milliseconds. Of two that tie, the later has the longer history.
-    return sorted(chosen, key=lambda call: (call[0].start_ns, len(call[1].inputs)))
+    return _in_order(chosen)
+
+
+def _in_order(calls: ModelCalls) -> ModelCalls:
+    """JavaScript starts spans on whole milliseconds. Of two that tie, the later has the longer history."""
+    return sorted(calls, key=lambda call: (call[0].start_ns, len(call[1].inputs)))
 
 
 def settle_gaps(calls: ModelCalls) -> tuple[ModelCalls, Gap | None]:
@@ -67,6 +71,8 @@ def settle_gaps(calls: ModelCalls) -> tuple[ModelCalls, Gap | None]:
         if exchange.gap:
             damaged.append((span, exchange))
             continue
+        # Logfire sends a streamed call twice: as it starts, and again with its reply.
+        damaged = [call for call in damaged if call[1].inputs != exchange.inputs or call[1].gap is not Gap.NO_REPLY]
         if damaged and not _fills(exchange, kept[-1][1] if kept else None):
             kept += damaged
         damaged = []
@@ -81,8 +87,9 @@ def _never_answered(span: Span, exchange: Exchange) -> bool:
 
 
 def _fills(later: Exchange, before: Exchange | None) -> bool:
-    """Whether a history holds a reply, and reaches back to the last call that was whole."""
-    if all(message.role is Role.USER for message in later.inputs):
+    """Whether a history holds both sides, and reaches back to the last call that was whole."""
+    roles = {message.role for message in later.inputs}
+    if Role.USER not in roles or len(roles) < 2:
         return False
     last_known = speech([*before.inputs, *before.outputs])[-1:] if before else []
     return set(last_known) <= set(speech(later.inputs))

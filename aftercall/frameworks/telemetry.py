@@ -1,7 +1,8 @@
 """Reads a call from its spans and its GenAI log events."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from aftercall.frameworks.client import Client, Label, ModelCalls
 from aftercall.frameworks.clients import CLIENTS, unmarked
@@ -13,14 +14,12 @@ from aftercall.frameworks.metadata import gather_metadata, model_of, usual_model
 from aftercall.frameworks.model_calls import Wrappers, best_traces, find_wrappers, innermost, settle_gaps
 from aftercall.frameworks.nesting import Nesting
 from aftercall.frameworks.reading import Reading
+from aftercall.frameworks.tool_runs import ToolRuns, unseen_runs, with_outcomes
 from aftercall.frameworks.values import total_tokens
-from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Evidence, Span
 from aftercall.schema.times import from_nanoseconds
 
 _SET_CLOCK_NS = 946_684_800 * 10**9  # the year 2000
-
-ToolRuns = Sequence[tuple[Span, Message]]
 
 
 def read_telemetry(evidence: Evidence) -> Reading | None:
@@ -86,35 +85,21 @@ def _transcribe(
     heard, gap = settle_gaps(best_traces(outside_tools, wrappers))
     stated_prompt = next((exchange.system_prompt for _, exchange in calls if exchange.system_prompt), "")
     heard = [(span, exchange) for span, exchange in heard if exchange.inputs or exchange.outputs]
-    prompt, messages, own_gap = client.transcribe(spans, heard, _unseen(runs, heard))
+    prompt, messages, own_gap = client.transcribe(spans, heard, unseen_runs(runs, heard))
     if not any(exchange.inputs for _, exchange in heard):  # a speech-to-speech model is given its prompt once
         prompt = prompt or stated_prompt
     gap = own_gap if client.reads_own_turns and gap is not Gap.CUT else gap or own_gap
     if not (said := speech(messages)):  # with content off, some clients still name their tools
-        return Transcript(prompt, (), gap if gap in (Gap.CUT, Gap.UNREADABLE) else Gap.NO_CONTENT if calls else None)
-    if gap is None and any(map(is_raw, said)):
-        gap = Gap.RAW
-    return Transcript(prompt, with_normal_results(_with_outcomes(messages, runs) if runs else messages), gap)
+        if not calls:
+            return Transcript(prompt, (), None if client.reads_own_turns or not spans else Gap.NO_MODEL_CALL)
+        return Transcript(prompt, (), gap if gap in (Gap.CUT, Gap.UNREADABLE) else Gap.NO_CONTENT)
+    messages = with_normal_results(with_outcomes(messages, runs) if runs else messages)
+    return Transcript(prompt, messages, gap or _sign_of_misreading(said, messages))
 
 
-def _unseen(runs: ToolRuns, calls: ModelCalls) -> ModelCalls:
-    """The runs of tools, if no model call shows any. A speech-to-speech model's spans hold only words."""
-    if not runs or any(m.role is Role.TOOL for _, exchange in calls for m in (*exchange.outputs, *exchange.inputs)):
-        return ()
-    tools = {span.span_id for span, _ in runs}
-    outermost = [(span, run) for span, run in runs if run.tool_name and span.parent_id not in tools]
-    return [(span, Exchange(outputs=[run._replace(called=True)])) for span, run in outermost]
-
-
-def _with_outcomes(messages: Sequence[Message], runs: ToolRuns) -> list[Message]:
-    """Only a tool's own span says that it failed, or what it returned when no model call followed."""
-    ids = {message.call_id for message in messages if message.called} - {""}
-    outcomes: defaultdict[str, deque[Message]] = defaultdict(deque)
-    for _, run in runs:
-        outcomes[run.call_id if run.call_id in ids else run.tool_name].append(run)
-    return [
-        message.with_result(found.popleft())
-        if message.called and (found := outcomes[message.call_id] or outcomes[message.tool_name])
-        else message
-        for message in messages
-    ]
+def _sign_of_misreading(said: Sequence[str], messages: Sequence[Message]) -> Gap | None:
+    if any(map(is_raw, said)):
+        return Gap.RAW
+    # A history that was trimmed may open with a result, but no later one can lack its call.
+    after_opening = dropwhile(lambda message: message.answered, messages)
+    return Gap.NO_TOOL_CALL if any(m.answered and not m.tool_name for m in after_opening) else None

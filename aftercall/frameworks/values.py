@@ -1,5 +1,6 @@
 """Reads values that a client chose. What cannot be read comes back empty, and nothing raises."""
 
+import ast
 import json
 import re
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ from aftercall.schema.times import EPOCH
 Fields = dict[str, Any]
 
 _WIDER_THAN_64_BITS = re.compile(r"\d{19}")
+_LONGEST_PYTHON = 250_000  # its parser takes some hundred times the text's size in memory
 _MILLISECONDS_FROM = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
 
 
@@ -36,6 +38,24 @@ def parse_or_text(text: str | None) -> Any:
     """For an attribute that holds a JSON array, object or string, or else bare text."""
     value = parse(text) if text and text[0] in '[{"' else None
     return text if value is None else value
+
+
+class _CallsAsDicts(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.Dict:
+        """`TextBlock(text="Hi")` becomes `{"text": "Hi"}`."""
+        return ast.Dict(
+            [ast.Constant(each.arg) for each in node.keywords], [self.visit(k.value) for k in node.keywords]
+        )
+
+
+def parse_python(text: str) -> Any:
+    """The value that `str()` of a list, a dict or a model spells, or None. Nothing in it is run."""
+    if len(text) > _LONGEST_PYTHON:
+        return None
+    try:
+        return parse(encodable_json(ast.literal_eval(_CallsAsDicts().visit(ast.parse(text, mode="eval")))).decode())
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return None
 
 
 def _parse_leniently(text: str) -> Any:

@@ -63,7 +63,13 @@ def _take(document: Any, field: str) -> list[Any]:
     first, *rest = field.split("_")
     if not isinstance(document, dict):
         raise TypeError(f"whatever holds {field} must be an object")
-    items = document.pop(first + "".join(map(str.title, rest)), None) or document.pop(field, None) or []
+    name = first + "".join(map(str.title, rest))
+    if name not in document and field not in document:
+        # Unknown keys must be ignored, but not when they hold all that was sent.
+        for key, value in document.items():
+            if isinstance(value, list) and value and isinstance(value[0], dict):
+                raise TypeError(f"it has a list named {key[:100]!r} where {name!r} should be")
+    items = document.pop(name, None) or document.pop(field, None) or []
     if not isinstance(items, list):
         raise TypeError(f"{field} must be a list")
     return items

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from google.protobuf.message import Message
 
 from aftercall.clickhouse.telemetry.writer import MARK, UNNAMED_RANK, Rows
-from aftercall.frameworks.identity import AMBIGUOUS_IDS, REDACTION_FLAG, SESSION_ID_RANKS
+from aftercall.frameworks.identity import AMBIGUOUS_IDS, REDACTION_FLAG, SCRUBBED, SESSION_ID_RANKS
 from aftercall.receiver.columns import EMPTY, decode, field, text
 from aftercall.receiver.values import attribute_maps
 from aftercall.schema.conversation import MAX_ID_BYTES
@@ -106,7 +106,7 @@ class Records:
         ids, ranks = pa.repeat(EMPTY, len(self.structs)), pa.repeat(UNNAMED_RANK, len(self.structs))
         for key, rank in reversed(SESSION_ID_RANKS.items()):
             if (found := self._look_up(key)) is not None:
-                found = _unquoted(found)
+                found = _as_ids(found)
                 ids, ranks = pc.coalesce(found, ids), pc.if_else(found.is_valid(), rank, ranks)
         return ids, ranks
 
@@ -126,11 +126,12 @@ class Records:
         return reduce(pc.or_, masks, pa.repeat(False, len(self.structs)))
 
 
-def _unquoted(ids: pa.Array) -> pa.Array:
-    """Some tracers encode every attribute as JSON, which puts an id in quotes."""
-    if not pc.any(pc.starts_with(ids, '"')).as_py():
-        return ids
-    return pc.replace_substring_regex(ids, r'^"([^"\\]+)"$', r"\1")
+def _as_ids(values: pa.Array) -> pa.Array:
+    """Some tracers encode every attribute as JSON, which puts an id in quotes. A scrubbed id names no call."""
+    if pc.any(pc.starts_with(values, '"')).as_py():
+        values = pc.replace_substring_regex(values, r'^"([^"\\]+)"$', r"\1")
+    scrubbed = pc.starts_with(values, SCRUBBED)
+    return pc.if_else(scrubbed, None, values) if pc.any(scrubbed).as_py() else values
 
 
 def _one_mark_each(touched: pa.Table) -> pa.Table:

@@ -7,13 +7,13 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from aftercall.clickhouse.telemetry.writer import MARK, Rows
+from aftercall.frameworks.reports import validate_report
 from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.limits import MAX_REPORT_ENTRIES, MAX_REPORTS
 from aftercall.receiver.records import Decoded
 from aftercall.schema.access import Permission
 from aftercall.schema.errors import Rejected, TooLarge
 from aftercall.schema.evidence import Report, ReportKind
-from aftercall.schema.report import SessionReport
 
 _VERDICTS = ("goal_verdicts", "monitor_verdicts")
 _NEEDS_FULL_ACCESS = "A report with verdicts needs AFTERCALL_API_TOKEN. Use that token, or leave the verdicts out"
@@ -50,7 +50,7 @@ def parse_session_reports(body: bytes, permission: Permission) -> tuple[list[Rep
             bad.append(BadReport(index, _TOO_LONG))
             continue
         try:
-            report = SessionReport.model_validate(item)
+            report = validate_report(item)
             stored = report.model_dump_json(exclude_defaults=True)
         except ValidationError as error:
             problem = error.errors()[0]

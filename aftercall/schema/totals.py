@@ -28,6 +28,15 @@ class Activity:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class TranscriptGap:
+    """The calls of one agent that lack words for one reason."""
+
+    agent_id: str
+    hint: str
+    calls: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Completion:
     """How often goals were met."""
 

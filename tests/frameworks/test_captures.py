@@ -30,6 +30,7 @@ def test_a_capture_gives_its_scripted_conversation(folder):
     assert said == want["messages"]
     assert tools == want["tool_calls"]
     assert (call.agent_id, call.system_prompt) == (want["agent_id"], want["system_prompt"])
+    assert bool(call.content_hint) == (folder.parent.name == "wire-silent")
     assert {goal.name: goal.description for goal in call.goals} == {g["name"]: g["description"] for g in want["goals"]}
 
 
@@ -53,6 +54,14 @@ def test_tools_and_interruptions_keep_their_place(folder):
     charge = next(turn for turn in turns if turn.tool_name == "charge_card")
     assert "card declined" in charge.text
     assert charge.tool_failed == folder.name.startswith(("livekit", "pydantic-ai", "vercel-ai"))
+
+
+@each(among("wire-agents"))
+def test_an_agent_frameworks_tools_have_their_results(folder):
+    tools = [turn for turn in rebuild(read_capture(folder)).turns if turn.role is Role.TOOL]
+
+    results = ["4 seats left", "4 seats left", "", "card declined"]
+    assert all(result in tool.text for tool, result in zip(tools, results, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -152,6 +152,118 @@ def test_pipecat_keeps_only_as_much_of_the_last_reply_as_was_voiced():
     assert texts(unvoiced) == ["Ferries.", "Hi"]
 
 
+def test_pipecats_speech_to_speech_model_has_a_span_for_each_reply_and_tool():
+    refund = {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": "refund",
+        "gen_ai.tool.call.result": '"done"',
+    }
+
+    call = pipecat(
+        ("llm_response", {"input": "yes", "input_modality": "AUDIO"}),
+        ("llm_tool_call", refund),
+        ("llm_response", {"output": "Refunded. Any", "llm.interrupted": "true"}),
+        ("llm_response", {"input": "yes", "input_modality": "AUDIO", "output": "Go on."}),
+        ("stt", {"transcript": "yes"}),
+    )
+
+    assert texts(call) == ["yes", "done", "Refunded. Any", "yes", "Go on."]
+    assert (call.turns[1].tool_name, call.turns[2].interrupted, call.content_hint) == ("refund", True, "")
+
+
+def test_an_older_pipecat_names_the_tools_of_a_speech_to_speech_model():
+    call = pipecat(
+        ("stt", {"transcript": "Hi"}),
+        ("llm_tool_call", {"tool.all_function_names": "find,pay", "tool.call_id": "1", "tool.arguments": {"a": 1}}),
+        ("llm_tool_result", {"tool.call_id": "2", "tool.function_name": "pay", "tool.result_status": "error"}),
+        ("llm_tool_result", {"tool.call_id": "1", "tool.function_name": "find", "tool.result": "ok"}),
+    )
+
+    assert call.turns[1:] == (Turn(Role.TOOL, "ok", "find", '{"a":1}'), Turn(Role.TOOL, "", "pay", "{}", True))
+
+
+def test_openinference_gives_each_side_of_a_realtime_turn_a_span():
+    kind = "openinference.span.kind"
+
+    call = from_spans(
+        span(0, {kind: "AUDIO", "llm.invocation_parameters": {"instructions": "Sell."}}, lasts=9),
+        span(1, {kind: "USER", "input.value": "Hi"}, parent_id="0", lasts=8),
+        span(2, {kind: "LLM"}, name="assistant", parent_id="0"),
+        span(2.1, {kind: "TOOL", "tool.name": "find", "output.value": "ok"}, parent_id="2"),
+        span(3, {kind: "LLM", "output.audio.transcript": "Found."}, name="assistant", parent_id="0"),
+    )
+
+    assert (call.system_prompt, texts(call), call.content_hint) == ("Sell.", ["Hi", "ok", "Found."], "")
+
+
+def test_a_model_call_in_no_convention_is_known_by_its_shape():
+    reply = {"role": "assistant", "content": "Hello", "meta": {"usage": {"prompt_tokens": 5}}}
+
+    call = from_spans(
+        span(0, {"agent.input": {"messages": [HI]}, "agent.output": {"messages": [HI, reply]}}),
+        span(0.1, {"step.input": {"messages": [HI]}, "step.output": {"replies": [reply]}}, parent_id="0"),
+    )
+
+    assert (texts(call), call.input_tokens, call.framework) == (["Hi", "Hello"], 5, "otlp")
+
+
+def test_a_tool_call_whose_id_changes_counts_once():
+    def asks(id):
+        return {"role": "assistant", "parts": [{"type": "tool_call", "id": id, "name": "refund"}]}
+
+    def after(id):
+        return [HI, asks(id), {"role": "tool", "tool_call_id": id, "content": "done"}]
+
+    call = from_spans(
+        span(0, {"gen_ai.input.messages": [HI], "gen_ai.output.messages": [asks("a")]}),
+        span(1, chat("", "Done.") | {"gen_ai.input.messages": after("b")}),
+        span(2, chat("", "Bye.") | {"gen_ai.input.messages": [*after("c"), {"role": "ai", "content": "Done."}, HI]}),
+    )
+
+    assert texts(call) == ["Hi", "done", "Done.", "Hi", "Bye."]
+
+
+def test_a_streamed_reply_may_come_as_a_message_for_each_chunk():
+    chunks = [{"role": "assistant", "parts": [{"type": "text", "content": text}]} for text in ("Su", "re,", " now")]
+    chunks[-1]["finish_reason"] = "stop"
+
+    call = from_spans(
+        span(0, chat("Hi", "") | {"gen_ai.output.messages": chunks}),
+        span(1, chat("", "Bye") | {"gen_ai.input.messages": [HI, *chunks, HI]}),
+    )
+
+    assert texts(call) == ["Hi", "Sure, now", "Hi", "Bye"]
+
+
+def test_a_tools_run_that_no_model_call_shows_counts_once():
+    run = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "refund", "gen_ai.tool.call.result": "done"}
+
+    call = from_spans(
+        span(0, chat("Hi", "One moment.")),
+        span(1, run),
+        span(1.1, run, scope="other"),
+        span(2, run | {"gen_ai.tool.name": "(merged tools)"}),
+    )
+
+    assert texts(call) == ["Hi", "One moment.", "done"]
+
+
+def test_langsmith_joins_its_tags_with_commas():
+    tags = "vip, agent_id:desk, goal:a:Book it, then confirm, seq:step:1"
+
+    call = from_spans(span(0, {"langsmith.span.kind": "chain", "langsmith.span.tags": tags}))
+
+    assert call.tags == ("vip", "agent_id:desk", "goal:a:Book it, then confirm")
+
+
+def test_langfuse_splits_tokens_into_kinds():
+    usage = {"input": 20, "input_cache_read": 80, "output": 4, "output_reasoning": 6, "total": 110}
+
+    call = from_spans(span(0, {"langfuse.observation.type": "generation", "langfuse.observation.usage_details": usage}))
+
+    assert (call.input_tokens, call.output_tokens) == (100, 10)
+
+
 def test_pipecats_cue_to_start_is_not_the_callers():
     cue, greeting = {"role": "user", "content": "Greet them."}, {"role": "assistant", "content": "Ferries."}
 

@@ -10,6 +10,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from aftercall.receiver.otlp_json import to_protobuf
 from aftercall.receiver.signals import TRACES
+from aftercall.schema.errors import Rejected
 
 ODD = [None, True, 0, -1, 2, 2**32, 2**64, 1.0, 1.5, "", "7", "-7", "1e3", " 7", "NaN", "aGk=", "SPAN_KIND_CLIENT", "x"]
 scalars = st.sampled_from(ODD)
@@ -66,3 +67,12 @@ def test_ids_are_hex_or_padded_base64_also_in_links(spelled):
 @pytest.mark.parametrize("span", [7, "", [], ["name"], {"spanId": 7}, {"spanId": "xyz"}, {"attributes": [None]}])
 def test_a_span_of_the_wrong_shape_is_left_out(span):
     assert read(span) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "wanted"),
+    [({"batches": [{}]}, "resourceSpans"), ({"resourceSpans": [{"instrumentationLibrarySpans": [{}]}]}, "scopeSpans")],
+)
+def test_spans_under_another_key_are_refused(body, wanted):
+    with pytest.raises(Rejected, match=f"where '{wanted}' should be"):
+        to_protobuf(TRACES, json.dumps(body).encode())

@@ -13,7 +13,7 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
-from aftercall.schema.totals import Activity, Totals, Trend
+from aftercall.schema.totals import Activity, Totals, TranscriptGap, Trend
 from aftercall.schema.verdicts import GOAL_PREFIX
 
 TOTALS = ", ".join(f"sum({name}) AS {name}" for name in SUMS)
@@ -29,6 +29,11 @@ ACTIVITY = """
 """
 GOAL_NAMES = """
     SELECT agent_id, arraySlice(arraySort(groupUniqArrayArray(goal_names)), 1, 1000) AS names FROM %s GROUP BY agent_id
+"""
+TRANSCRIPT_GAPS = """
+    SELECT agent_id, content_hint AS hint, count() AS calls FROM sessions FINAL
+    WHERE status = 'NO_TRANSCRIPT' AND content_hint != '' AND %s
+    GROUP BY ALL ORDER BY calls DESC, hint LIMIT 10 BY agent_id
 """
 TRENDS = """
     SELECT %(by)s, sum(calls) AS judged, sum(day_total) AS total, argMax(wording, day) AS question,
@@ -71,6 +76,16 @@ async def goal_names(db: Database, agent_ids: Sequence[str], calls: Selection) -
     bind = Params()
     source = (await _of_agents(db, agent_ids, calls)).source(CALLS, bind, "goal_names")
     return {row.agent_id: row.names for row in await db.select("goals", _GoalNames, GOAL_NAMES % source, **bind.bound)}
+
+
+async def transcript_gaps(db: Database, agent_ids: Sequence[str], calls: Selection) -> dict[str, list[TranscriptGap]]:
+    """For each agent, the commonest reasons why its calls lack words."""
+    bind = Params()
+    sql = TRANSCRIPT_GAPS % where(replace(calls, agent_ids=tuple(agent_ids)), bind)
+    found = defaultdict(list)
+    for row in await db.select("transcript_gaps", TranscriptGap, sql, **bind.bound):
+        found[row.agent_id].append(row)
+    return found
 
 
 async def trends(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, Trend]:

@@ -5,6 +5,7 @@ from aftercall.frameworks.clients import (
     langfuse,
     langsmith,
     livekit,
+    mlflow,
     openinference,
     openllmetry,
     pipecat,
@@ -22,6 +23,7 @@ CLIENTS = (
     openinference.CLIENT,
     langfuse.CLIENT,
     langsmith.CLIENT,
+    mlflow.CLIENT,
     openllmetry.CLIENT,
     genai.CLIENT,
 )

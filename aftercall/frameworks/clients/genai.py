@@ -1,5 +1,6 @@
 """The OpenTelemetry GenAI conventions, which several other clients build on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,15 +10,21 @@ from aftercall.frameworks.client import Client, Label
 from aftercall.frameworks.formats import decode, read_chat, read_text, unflatten
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Message, speech
-from aftercall.frameworks.values import Fields, fields, first, latency_ms, parse, parse_or_text, token_count
+from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, parse_or_text, token_count
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Attributes, LogRecord, Span, SpanEvent
 
 ATTRIBUTE_LIMIT = 128  # the default in OpenTelemetry's SDKs
 
 _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "completion", "acompletion", "responses")
-_REQUEST_NAMES = ("input", "inputs", "prompt", "request", "llm_request", "request_data", "spanInputs", "messages")
-_RESPONSE_NAMES = ("output", "outputs", "completion", "response", "llm_response", "response_data", "spanOutputs")
+_REQUEST_KEY = re.compile(
+    r"(?:^|[._]|span)(?:inputs?|prompt|request|messages|contents)(?:[._](?:value|data|body))?$", re.I
+)
+_RESPONSE_KEY = re.compile(
+    r"(?:^|[._]|span)(?:outputs?|completion|response|choices)(?:[._](?:value|data|body))?$", re.I
+)
+_LONGEST_ENDING = 20
+_NOT_CONTENT = re.compile(r"usage|cost|token|output.messages|system.prompt|time|count")
 _DETAILS = "gen_ai.client.inference.operation.details"
 _CHOICE = "gen_ai.choice"
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "developer", "user", "assistant", "tool")}
@@ -48,15 +55,17 @@ def read_exchange(span: Span) -> Exchange:
     if not (exchange.inputs and exchange.outputs):
         exchange = _from_older_attributes(attributes, request, response, exchange)
     wait = first(attributes, "gen_ai.response.time_to_first_chunk", "gen_ai.client.operation.time_to_first_chunk")
-    input_tokens, output_tokens = tokens(attributes)
-    return Exchange(
-        system_instructions(attributes) or exchange.system_prompt,
-        exchange.inputs,
-        timed(exchange.outputs, span, latency_ms(wait)),
-        exchange.input_tokens if input_tokens is None else input_tokens,
-        exchange.output_tokens if output_tokens is None else output_tokens,
-        exchange.gap,
-    )
+    if "gen_ai.system_instructions" in attributes:
+        exchange = Exchange(system_instructions(attributes) or exchange.system_prompt, *exchange[1:])
+    return measured(exchange, span, latency_ms(wait), *tokens(attributes))
+
+
+def measured(exchange: Exchange, span: Span, wait_ms: float | None, read: int | None, written: int | None) -> Exchange:
+    """Adds the reply's latency, and the tokens that the span counts. Those outrank a response's own."""
+    if read is None and written is None:
+        read, written = exchange.input_tokens, exchange.output_tokens
+    outputs = _timed(exchange.outputs, span, wait_ms)
+    return Exchange(exchange.system_prompt, exchange.inputs, outputs, read, written, exchange.gap)
 
 
 def _from_older_attributes(attributes: Attributes, request: object, response: object, read: Exchange) -> Exchange:
@@ -71,25 +80,29 @@ def _from_older_attributes(attributes: Attributes, request: object, response: ob
 
 
 def find_request(attributes: Attributes) -> object:
-    return _find(attributes, _REQUEST_NAMES)
+    return _find(attributes, _REQUEST_KEY)
 
 
 def find_response(attributes: Attributes) -> object:
-    return _find(attributes, _RESPONSE_NAMES)
+    return _find(attributes, _RESPONSE_KEY)
 
 
-def _find(attributes: Attributes, names: tuple[str, ...]) -> object:
-    """The value of the first attribute whose key ends with one of the names. A number is a count, not content."""
-    for key, value in attributes.items():
-        if key.removesuffix(".value").rpartition(".")[2] in names and not value.replace(".", "", 1).isdecimal():
-            return decode(value)
-    return None
+def _find(attributes: Attributes, pattern: re.Pattern[str]) -> object:
+    return next((decode(value) for key, value in attributes.items() if _holds_content(key, pattern)), None)
+
+
+def _holds_content(key: str, pattern: re.Pattern[str]) -> bool:
+    return pattern.search(key, len(key) - _LONGEST_ENDING) is not None and not _NOT_CONTENT.search(key)
 
 
 def _one_choice(response: object) -> object:
     """A second message that speaks is another choice. Some tracers give each tool call a message of its own."""
     if not isinstance(response, list) or len(response) < 2:
         return response
+    *earlier, last = map(fields, response)
+    if last.get("finish_reason") and not any(message.get("finish_reason") for message in earlier):
+        chunks = [part for message in (*earlier, last) for part in items(message.get("parts"))]
+        return {"role": "assistant", "parts": chunks} if chunks else response  # A stream ends only once.
     said = [speech(read_chat(message, "assistant").messages) for message in response]
     speakers = [index for index, words in enumerate(said) if words]
     return response[: speakers[1]] if len(speakers) > 1 else response
@@ -118,10 +131,10 @@ def tool_run(span: Span, call_id: str, name: str, arguments: str | None, result:
     )
 
 
-def timed(outputs: Sequence[Message], span: Span, wait_ms: float | None) -> list[Message]:
+def _timed(outputs: Sequence[Message], span: Span, wait_ms: float | None) -> list[Message]:
     """Gives the reply its latency. One that was not streamed came when the span ended."""
     wait_ms = elapsed_ms(span, span.end_ns) if wait_ms is None else wait_ms
-    return [m._replace(latency_ms=wait_ms) if m.role is Role.ASSISTANT else m for m in outputs]
+    return [Message(m.role, m.text, latency_ms=wait_ms) if m.role is Role.ASSISTANT else m for m in outputs]
 
 
 def elapsed_ms(span: Span, time_ns: int) -> float | None:
@@ -136,7 +149,7 @@ def ms_to_event(span: Span, name: str) -> float | None:
 
 
 def _request_events(span: Span) -> list[Fields]:
-    return [{"role": _MESSAGE_EVENTS[e.name]} | _body(e) for e in span.events if e.name in _MESSAGE_EVENTS]
+    return [{"role": _MESSAGE_EVENTS[e.name], **_body(e)} for e in span.events if e.name in _MESSAGE_EVENTS]
 
 
 def _choice_events(span: Span) -> list[Fields]:
@@ -149,7 +162,7 @@ def _body(event: SpanEvent) -> Fields:
     attributes = event.attributes
     if body := fields(parse(attributes.get("gen_ai.event.content"))):
         return body
-    return dict(attributes)
+    return attributes
 
 
 def with_logged_events(spans: list[Span], logs: Sequence[LogRecord]) -> list[Span]:

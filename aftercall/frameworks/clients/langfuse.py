@@ -26,17 +26,14 @@ def _read_exchange(span: Span) -> Exchange:
     first_token = moment(parse_or_text(attributes.get("langfuse.observation.completion_start_time")))
     wait_ms = genai.elapsed_ms(span, int(first_token.timestamp() * 1e9)) if first_token else None
     usage = fields(parse(attributes.get("langfuse.observation.usage_details")))
-    return exchange._replace(
-        outputs=genai.timed(exchange.outputs, span, wait_ms),
-        input_tokens=_tokens(usage, "input", "prompt_tokens"),
-        output_tokens=_tokens(usage, "output", "completion_tokens"),
-    )
+    tokens = _tokens(usage, "input", "prompt_tokens"), _tokens(usage, "output", "completion_tokens")
+    return genai.measured(exchange, span, wait_ms, *tokens)
 
 
 def _output(raw: str | None) -> object:
     """A streamed reply is bare text, and may itself be JSON."""
     value = decode(raw)
-    return value if value is Gap.CUT or is_response(value) else raw
+    return value if isinstance(value, Gap) or is_response(value) else raw
 
 
 def _tokens(usage: Fields, side: str, openai_name: str) -> int | None:

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 
 from aftercall.frameworks.client import Client, Label, ModelCalls
 from aftercall.frameworks.clients import genai
-from aftercall.frameworks.formats import read_text
+from aftercall.frameworks.formats import decode, read_text
+from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call, tool_result
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, text, token_count
@@ -26,10 +27,9 @@ def _content(span: Span, name: str) -> str:
 
 
 def _read_span(span: Span) -> Exchange | None:
-    input_tokens, output_tokens = genai.tokens(span.attributes)
-    if span.name != "llm_request" and input_tokens is None:
+    if span.name != "llm_request" and "gen_ai.usage.input_tokens" not in span.attributes:
         return None
-    return Exchange(input_tokens=input_tokens, output_tokens=output_tokens)
+    return Exchange("", (), (), *genai.tokens(span.attributes))
 
 
 def _transcribe(spans: Sequence[Span], _calls: ModelCalls, _tools: ModelCalls) -> Transcript:
@@ -50,7 +50,16 @@ def _transcribe(spans: Sequence[Span], _calls: ModelCalls, _tools: ModelCalls) -
         *replies,
     ]  # Node's clock ticks in milliseconds, so this order settles ties
     timeline.sort(key=lambda timed: timed[0])
-    return Transcript(_system_prompt(turns, steps, named["llm_request"]), [message for _, message in timeline])
+    messages = [message for _, message in timeline]
+    gap = Gap.CUT if _was_cut(messages, named["llm_node"]) else None
+    return Transcript(_system_prompt(turns, steps, named["llm_request"]), messages, gap)
+
+
+def _was_cut(messages: Sequence[Message], steps: Sequence[Span]) -> bool:
+    """Bare text shows no sign of a cut. The last step's context does, and its length is then the limit."""
+    context = _content(steps[-1], "chat_ctx") if steps else ""
+    at_limit = any(len(message.text) >= len(context) - 1 for message in messages)  # Both have lost outer spaces.
+    return at_limit and decode(context) is Gap.CUT
 
 
 def _system_prompt(turns: Sequence[Span], steps: dict[str, list[Span]], requests: Sequence[Span]) -> str:

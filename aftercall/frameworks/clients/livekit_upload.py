@@ -21,7 +21,7 @@ from aftercall.frameworks.values import (
     token_count,
     total_tokens,
 )
-from aftercall.schema.conversation import Evaluation, EvaluationKind, Role
+from aftercall.schema.conversation import Evaluation, EvaluationKind
 from aftercall.schema.evidence import Evidence, LogRecord, ReportKind
 from aftercall.schema.times import EPOCH, from_nanoseconds
 
@@ -177,4 +177,6 @@ def _created_at(item: Fields) -> datetime | None:
 def _read_history(history: list[Fields]) -> list[Message]:
     # A log record leaves out the role of a developer's message, as its enum's zero.
     messages = read_chat(history, default_role="developer").messages
-    return with_normal_results(m if m.role is Role.TOOL else m._replace(text=m.text.strip()) for m in messages)
+    return with_normal_results(
+        m if m.answered or m.text == m.text.strip() else m._replace(text=m.text.strip()) for m in messages
+    )

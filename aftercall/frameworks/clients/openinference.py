@@ -1,13 +1,11 @@
 """OpenInference, the conventions of Arize and Phoenix."""
 
-from collections.abc import Sequence
-
 from aftercall.frameworks.client import Client, Label
 from aftercall.frameworks.clients import genai
 from aftercall.frameworks.formats import decode, is_response, read_exchange, read_request, unflatten
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Message
-from aftercall.frameworks.values import first, number, parse, token_count
+from aftercall.frameworks.values import fields, first, number, parse, token_count
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Attributes, Span
 from aftercall.schema.report import MAX_LATENCY_MS
@@ -40,24 +38,27 @@ def _read_spoken_reply(span: Span) -> Exchange:
     words = first(attributes, "output.audio.transcript", "output.value")
     exchange = _spoken(Role.ASSISTANT, words) if words else Exchange()
     wait_ms = number(attributes.get("time_to_first_token_ms"), MAX_LATENCY_MS)
-    return _with_tokens(exchange._replace(outputs=genai.timed(exchange.outputs, span, wait_ms)), attributes)
+    return genai.measured(exchange, span, wait_ms, *_tokens(attributes))
 
 
 def _spoken(role: Role, words: str) -> Exchange:
     return Exchange(gap=Gap.HIDDEN) if words == _HIDDEN else Exchange(outputs=[Message(role, words)])
 
 
-def _read_exchange(span: Span) -> Exchange:
+def _read_exchange(span: Span) -> Exchange | None:
     attributes = span.attributes
     request, response = unflatten(attributes, "llm.input_messages."), unflatten(attributes, "llm.output_messages.")
-    exchange = _with_tokens(read_exchange(request or None, response or None), attributes)
+    if not (request or response) and "messages" in fields(parse(attributes.get("output.value"))):
+        return None  # LlamaIndex marks the making of a request as a model call too.
+    exchange = read_exchange(request or None, response or None)
+    tokens = _tokens(attributes)
     is_full = len(attributes) >= genai.ATTRIBUTE_LIMIT
-    if is_full or exchange.gap or not (exchange.inputs and exchange.outputs) or exchange.input_tokens is None:
-        exchange = _with_tokens(_from_bodies(attributes, exchange), attributes)
-    elif _was_cut(attributes, [*exchange.inputs, *exchange.outputs]):
+    if is_full or exchange.gap or not (exchange.inputs and exchange.outputs) or tokens[0] is None:
+        exchange = _from_bodies(attributes, exchange)
+    if _was_cut(attributes):
         exchange = exchange._replace(gap=Gap.CUT)
     wait_ms = genai.ms_to_event(span, "First Token Stream Event")
-    return exchange._replace(outputs=genai.timed(exchange.outputs, span, wait_ms))
+    return genai.measured(exchange, span, wait_ms, *tokens)
 
 
 def _from_bodies(attributes: Attributes, numbered: Exchange) -> Exchange:
@@ -82,15 +83,19 @@ def _from_bodies(attributes: Attributes, numbered: Exchange) -> Exchange:
     return Exchange(prompt, inputs, outputs, whole.input_tokens, whole.output_tokens, gap)
 
 
-def _was_cut(attributes: Attributes, messages: Sequence[Message]) -> bool:
-    """Bare text shows no sign of a cut. The request's JSON does, and its length is then the limit."""
-    request = attributes.get("input.value", "")
-    return any(len(message.text) == len(request) for message in messages) and decode(request) is Gap.CUT
+def _was_cut(attributes: Attributes) -> bool:
+    """Bare text shows no sign of a cut. The JSON of the request or the response does, and its length is the limit."""
+    lengths = [*map(len, attributes.values())]
+    for body in (attributes.get("input.value", ""), attributes.get("output.value", "")):
+        if lengths.count(len(body)) > 1 and body and decode(body) is Gap.CUT:
+            return any("_messages." in key for key, value in attributes.items() if len(value) == len(body))
+    return False
 
 
-def _with_tokens(exchange: Exchange, attributes: Attributes) -> Exchange:
-    read, written = (token_count(attributes.get(f"llm.token_count.{side}")) for side in ("prompt", "completion"))
-    return exchange if read is None else exchange._replace(input_tokens=read, output_tokens=written)
+def _tokens(attributes: Attributes) -> tuple[int | None, int | None]:
+    return token_count(attributes.get("llm.token_count.prompt")), token_count(
+        attributes.get("llm.token_count.completion")
+    )
 
 
 CLIENT = Client(

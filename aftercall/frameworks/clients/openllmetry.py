@@ -17,7 +17,7 @@ def _read_span(span: Span) -> Exchange | Message | None:
     if not isinstance(exchange, Exchange) or attributes.get("llm.request.type") == "embedding":
         return None
     wait_ms = genai.ms_to_event(span, "gen_ai.content.completion.chunk")
-    return exchange._replace(outputs=genai.timed(exchange.outputs, span, wait_ms))
+    return exchange if wait_ms is None else genai.measured(exchange, span, wait_ms, None, None)
 
 
 CLIENT = Client(

@@ -8,14 +8,15 @@ from collections.abc import Iterator, Sequence
 
 from aftercall.frameworks.client import Client, ModelCalls, in_order
 from aftercall.frameworks.clients import genai
-from aftercall.frameworks.formats import decode, read_request, read_response
+from aftercall.frameworks.formats import decode, read_request
+from aftercall.frameworks.formats.notes import without_reasoning
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.history.overlap import letters
 from aftercall.frameworks.history.transcript import build_transcript
-from aftercall.frameworks.messages import Exchange, Message, Transcript, speech
+from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call
 from aftercall.frameworks.values import fields, first, latency_ms, parse, text
 from aftercall.schema.conversation import Role
-from aftercall.schema.evidence import Span
+from aftercall.schema.evidence import Attributes, Span
 
 _BOILERPLATE = "\n\nASYNC TOOL"  # what Pipecat itself adds to the prompt starts here
 _REPLIES_IN_FLIGHT = 2  # the words before a tool call may still be playing when the next reply starts
@@ -27,24 +28,41 @@ def _read_span(span: Span) -> Exchange | Message | None:
     attributes = span.attributes
     if attributes.get("gen_ai.operation.name") == "execute_tool":
         return genai.read_span(span)
+    if span.name == "llm_tool_result":
+        call_id, name = attributes.get("tool.call_id", ""), attributes.get("tool.function_name", "")
+        run = genai.tool_run(span, call_id, name, None, attributes.get("tool.result"))
+        return run._replace(failed=attributes.get("tool.result_status") == "error")
+    if span.name == "llm_tool_call":
+        return Exchange(outputs=_named_calls(attributes))
     if span.name not in ("llm", "llm_response"):
         return None
     request = attributes.get("input") if "input_modality" in attributes else decode(attributes.get("input"))
     prompt, inputs, gap = read_request([*map(_settle_result, request)] if isinstance(request, list) else request)
     prompt = (genai.system_instructions(attributes) or prompt).partition(_BOILERPLATE)[0]
     wait_ms, interrupted = latency_ms(attributes.get("metrics.ttfb")), attributes.get("llm.interrupted") == "true"
-    reply = read_response(first(attributes, "output", "text_output")).messages
+    words = without_reasoning(attributes.get("output", ""))
     cut_short = interrupted and span.name == "llm_response"
-    outputs = [message._replace(latency_ms=wait_ms, interrupted=cut_short) for message in reply]
-    return Exchange(prompt, inputs, outputs, *genai.tokens(attributes), gap)
+    outputs = [Message(Role.ASSISTANT, words, interrupted=cut_short, latency_ms=wait_ms)] if words.strip() else []
+    return Exchange(prompt, inputs, outputs + _named_calls(attributes), *genai.tokens(attributes), gap)
+
+
+def _named_calls(attributes: Attributes) -> list[Message]:
+    """Pipecat 1.15 names each tool that a speech-to-speech model calls, and gives at most the first one's arguments."""
+    if not (names := first(attributes, "tool.all_function_names", "function_calls.all_names")):
+        return []
+    name, *others = names.split(",")
+    call = tool_call(attributes.get("tool.call_id", ""), name, attributes.get("tool.arguments"))
+    return [call, *(tool_call("", other, None) for other in others)]
 
 
 def _settle_result(message: object) -> object:
     """A running tool has a placeholder for a result, and a slow one reports later in a developer's message."""
-    role, content = fields(message).get("role"), text(fields(message).get("content"))
+    if not isinstance(message, dict) or (role := message.get("role")) not in ("tool", "developer"):
+        return message
+    content = text(message.get("content"))
     if role == "tool" and content == "IN_PROGRESS":
         return None
-    if role not in ("tool", "developer") or (update := fields(parse(content))).get("type") != "async_tool":
+    if (update := fields(parse(content))).get("type") != "async_tool":
         return message
     if update.get("status") == "running":
         return None
@@ -71,14 +89,14 @@ def _without_cues(calls: ModelCalls, heard: Sequence[Span]) -> ModelCalls:
     if not calls or not heard or heard[0].start_ns < calls[0][0].start_ns:
         return calls
     cue = calls[0][1].inputs
-    if len(cue) != 1 or cue[0].role is not Role.USER:
+    if len(cue) != 1 or cue[0].role is not Role.USER or calls[0][0].name != "llm":
         return calls
     return [(span, e._replace(inputs=e.inputs[1:]) if e.inputs[:1] == cue else e) for span, e in calls]
 
 
 def _as_far_as_voiced(calls: ModelCalls, voiced: Sequence[Span]) -> ModelCalls:
     """No later input tells how much of the last reply was spoken, so synthesis has to."""
-    if not calls or not voiced or not calls[-1][1].outputs:
+    if not calls or not voiced or [message.role for message in calls[-1][1].outputs] != [Role.ASSISTANT]:
         return calls
     span, last = calls[-1]
     playback = [each for each in voiced if each.start_ns >= span.start_ns]
@@ -98,8 +116,9 @@ def _with_turn_latency(calls: ModelCalls, spans: Sequence[Span]) -> ModelCalls:
     waits = {span.span_id: span.attributes.get("turn.user_bot_latency_seconds") for span in spans}
     timed = []
     for span, exchange in calls:
-        if exchange.outputs and (wait_ms := latency_ms(waits.pop(span.parent_id, None))) is not None:
-            exchange = exchange._replace(outputs=[exchange.outputs[0]._replace(latency_ms=wait_ms)])
+        if speech(exchange.outputs) and (wait_ms := latency_ms(waits.pop(span.parent_id, None))) is not None:
+            reply, *rest = exchange.outputs
+            exchange = exchange._replace(outputs=[reply._replace(latency_ms=wait_ms), *rest])
         timed.append((span, exchange))
     return timed
 
@@ -116,6 +135,8 @@ def _fixed_speech(voiced: Sequence[Span], calls: ModelCalls) -> Iterator[tuple[S
 
 def _is_read_from(words: str, written: str) -> bool:
     """Filters may drop or respell some words on the way to synthesis, so most of them are enough."""
+    if letters(words) in written:
+        return True
     spoken = words.split()[:_WORDS_COMPARED]
     return sum(letters(word) in written for word in spoken) > _SHARE_OF_WORDS * len(spoken)
 

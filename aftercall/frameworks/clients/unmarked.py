@@ -21,14 +21,12 @@ def _read_span(span: Span) -> Exchange | Message | None:
         )
         return genai.tool_run(span, "", name, arguments, result)
     request, response = genai.find_request(attributes), genai.find_response(attributes)
-    if not (is_request(request) or (request is Gap.CUT and is_response(response))):
-        return None
-    if not (is_response(response) or response is Gap.CUT):
+    if not ((request is Gap.CUT or is_request(request)) and (response is Gap.CUT or is_response(response))):
         return None
     exchange = read_exchange(request, response)
     if any(message.role is Role.USER or message.answered for message in exchange.outputs):
         return None  # an agent's or a chain's span, which returns the whole history
-    return exchange._replace(outputs=genai.timed(exchange.outputs, span, None))
+    return genai.measured(exchange, span, None, None, None)
 
 
 CLIENT = Client(name="otlp", wrote=lambda _: True, read_span=_read_span)

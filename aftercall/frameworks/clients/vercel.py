@@ -29,11 +29,9 @@ def _read_older_exchange(span: Span) -> Exchange:
     reply = None if words is None and not calls else {"role": "assistant", "content": [words, *calls]}
     exchange = read_exchange(decode(attributes.get("ai.prompt.messages")), reply)
     wait_ms = number(attributes.get("ai.response.msToFirstChunk"), MAX_LATENCY_MS)
-    return exchange._replace(
-        outputs=genai.timed(exchange.outputs, span, wait_ms),
-        input_tokens=token_count(first(attributes, "ai.usage.inputTokens", "ai.usage.promptTokens")),
-        output_tokens=token_count(first(attributes, "ai.usage.outputTokens", "ai.usage.completionTokens")),
-    )
+    read = token_count(first(attributes, "ai.usage.inputTokens", "ai.usage.promptTokens"))
+    written = token_count(first(attributes, "ai.usage.outputTokens", "ai.usage.completionTokens"))
+    return genai.measured(exchange, span, wait_ms, read, written)
 
 
 CLIENT = Client(

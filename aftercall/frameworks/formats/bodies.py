@@ -1,23 +1,20 @@
 """Reads what was sent to a model and what came back, in whichever envelope a provider or a tracer put it."""
 
-import ast
 import re
 
 from aftercall.frameworks.formats.chat import is_message, read_chat
 from aftercall.frameworks.formats.parts import read_text
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Transcript
-from aftercall.frameworks.values import Fields, fields, first, items, parse, token_count, total_tokens
-from aftercall.schema.report import encodable_json
+from aftercall.frameworks.values import Fields, fields, first, items, parse, parse_python, token_count, total_tokens
 
 _HISTORY_KEYS = ("messages", "input", "contents", "prompt", "chat_history", "items")
 _PROMPT_KEYS = ("system", "instructions", "system_instruction", "systemInstruction", "system_prompt")
 _CHOICE_KEYS = ("choices", "candidates", "generations", "replies")
 _REPLY_KEYS = ("message", "output", "response", "delta", "result")
-_USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata", "token_usage")
+_USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata", "token_usage", "meta")
 _OPENS_AS_JSON = re.compile(r'"?(?:\[\s*)*\{\s*\\?"')
 _OPENS_AS_PYTHON = re.compile(r"\[*\{'")
-_LONGEST_PYTHON = 1_000_000  # its parser takes some hundred times the text's size in memory
 _DEEPEST_ENVELOPE = 6
 
 
@@ -34,16 +31,18 @@ def decode(attribute: str | None) -> object:
     if value is not None:
         return value
     if _OPENS_AS_PYTHON.match(attribute):
-        return _from_python(attribute)
+        return parse_python(attribute) or (Gap.UNREADABLE if attribute.endswith(("]", "}")) else Gap.CUT)
     return Gap.CUT if _OPENS_AS_JSON.match(attribute) else attribute
 
 
 def read_exchange(request: object, response: object) -> Exchange:
     """One model call, from its decoded request and response. None stands for a side that was not sent."""
-    asked, answered = read_request(request), read_response(response)
+    layers = _open_envelopes(response)
+    asked, answered = read_request(request), _read_reply(layers[-1])
     absent = Gap.NO_REQUEST if request is None else Gap.NO_REPLY if response is None else None
     gap = asked.gap or answered.gap or absent
-    return Exchange(asked.system_prompt, asked.messages, answered.messages, *_read_usage(response), gap)
+    prompt = asked.system_prompt or read_text(fields(response).get("instructions") or "")  # Responses repeat theirs
+    return Exchange(prompt, asked.messages, answered.messages, *_read_usage(layers), gap)
 
 
 def read_request(request: object) -> Transcript:
@@ -57,17 +56,19 @@ def read_request(request: object) -> Transcript:
         request = first(body, *_HISTORY_KEYS)
         if request is None:
             return Transcript(prompt, (), Gap.UNREADABLE if body else Gap.NO_REQUEST)
-    if isinstance(request, list) and len(request) == 1 and not is_message(request[0]):
-        request = items(request[0]) or request  # LangChain sends a batch of one
+    if isinstance(request, list) and len(request) == 1 and isinstance(request[0], list):
+        request = request if is_message(request[0]) else request[0]  # LangChain sends a batch of one
     chat = read_chat(request)
-    return chat._replace(system_prompt=prompt) if prompt else chat
+    return Transcript(prompt, chat.messages, chat.gap) if prompt else chat
 
 
 def read_response(response: object) -> Transcript:
     """Reads the body of a model's response, or only its message. Of several choices, the first counts."""
-    if isinstance(response, Gap):
-        return Transcript("", (), response)
-    return read_chat(_open_envelopes(response)[-1], "assistant")
+    return _read_reply(_open_envelopes(response)[-1])
+
+
+def _read_reply(reply: object) -> Transcript:
+    return Transcript("", (), reply) if isinstance(reply, Gap) else read_chat(reply, "assistant")
 
 
 def is_request(value: object) -> bool:
@@ -105,12 +106,11 @@ def _inside(envelope: object) -> object:
     return next((inner for key in _REPLY_KEYS if isinstance(inner := envelope.get(key), dict | list)), None)
 
 
-def _read_usage(response: object) -> tuple[int | None, int | None]:
-    for layer in _open_envelopes(response):
-        if isinstance(layer, dict) and (
-            usage := fields(first(layer, *_USAGE_KEYS) or fields(layer.get("meta")).get("usage"))
-        ):
-            return _tokens(usage)
+def _read_usage(layers: list[object]) -> tuple[int | None, int | None]:
+    for layer in layers:
+        if isinstance(layer, dict) and not layer.keys().isdisjoint(_USAGE_KEYS):
+            usage = fields(first(layer, *_USAGE_KEYS))
+            return _tokens(fields(usage.get("usage")) or usage)
     return None, None
 
 
@@ -121,12 +121,3 @@ def _tokens(usage: Fields) -> tuple[int | None, int | None]:
     written = ("completion_tokens", "output_tokens", "outputTokens", "candidates_token_count", "candidatesTokenCount")
     counts = (read,) if "prompt_tokens" in usage else (read, *cached)
     return total_tokens([*map(token_count, counts)]), token_count(first(usage, *written))
-
-
-def _from_python(attribute: str) -> object:
-    """Some tracers write `str(messages)`."""
-    try:
-        value = ast.literal_eval(attribute) if len(attribute) <= _LONGEST_PYTHON else None
-        return parse(encodable_json(value).decode()) or Gap.UNREADABLE
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        return Gap.UNREADABLE if attribute.endswith(("]", "}")) else Gap.CUT

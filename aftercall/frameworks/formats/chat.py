@@ -2,9 +2,11 @@
 
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import pairwise
 
 from aftercall.frameworks.formats import notes
 from aftercall.frameworks.formats.parts import (
+    LONGEST_NAME,
     decode_parts,
     is_tool_definition,
     names_a_call,
@@ -14,7 +16,8 @@ from aftercall.frameworks.formats.parts import (
     read_text,
 )
 from aftercall.frameworks.gaps import Gap
-from aftercall.frameworks.messages import Message, Transcript, pair_results
+from aftercall.frameworks.identity import SCRUBBED
+from aftercall.frameworks.messages import Message, Transcript, pair_results, tool_result
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, number, parse_exactly, text
 from aftercall.schema.conversation import Role
 from aftercall.schema.report import MAX_LATENCY_MS
@@ -37,9 +40,12 @@ _ROLES: dict[str, Role | _Other] = {
 _SPEAKERS = {"user": Role.USER, "assistant": Role.ASSISTANT}
 _ROLE_KEYS = ("role", "from", "speaker", "author", "sender")
 _CONTENT_KEYS = ("parts", "content", "contents", "blocks", "text", "value", "message", "transcript")
-_OTHER_KEYS = ("tool_calls", "toolCalls", "function_call", "refusal", "audio", "additional_kwargs")
+_FALLBACK_KEYS = frozenset(_CONTENT_KEYS[2:])
+_OTHER_KEYS = frozenset(("tool_calls", "toolCalls", "function_call", "refusal", "audio", "additional_kwargs"))
 _READ_KEYS = frozenset((*_CONTENT_KEYS, *_OTHER_KEYS))
+_MESSAGE_KEYS = _READ_KEYS - {"function_call"}  # which is also how Gemini wraps a part
 _LABEL_KEYS = frozenset((*_ROLE_KEYS, "type", "id", "name", "status", "finish_reason", "timestamp", "created_at"))
+_PLAIN_RESULT = frozenset(("role", "tool_call_id", "content"))
 _CUT_MARK = "<truncated due to size exceeding limit>"
 _HIDDEN_MARKS = frozenset(("__REDACTED__", "<elided>", "redacted-by-litellm"))
 
@@ -50,8 +56,7 @@ def read_chat(chat: object, default_role: str = "user") -> Transcript:
     Words and results are kept to the letter. Whatever cannot be read is skipped, and `gap` says so.
     """
     reader = _Reader(_role(default_role))
-    for entry in chat if isinstance(chat, list) else [] if chat is None else [chat]:
-        reader.add(entry)
+    reader.add_all(chat if isinstance(chat, list) else [] if chat is None else [chat])
     return Transcript(reader.prompt, reader.finish(), reader.gap)
 
 
@@ -80,9 +85,23 @@ class _Reader:
             return pair_results([m for m in retold if (m.call_id, m.called) not in repeated] + rest)
         return pair_results(self._messages)
 
-    def add(self, entry: object) -> None:
-        if isinstance(entry, dict) and len(entry) == 2 and self._add_plain(entry):
-            return
+    def add_all(self, entries: list[object]) -> None:
+        """Most of every history is a role with plain words, so those take a short way."""
+        for entry in entries:
+            if not (isinstance(entry, dict) and isinstance(name := entry.get("role"), str)):
+                self._add(entry)
+            elif name in _SPEAKERS and _OTHER_KEYS.isdisjoint(entry) and (words := _plain_words(entry)):
+                role = _SPEAKERS[name]
+                self._messages.append(Message(role, words) if len(entry) == 2 else _said(role, words, entry))
+                self._unanswered = 0
+            elif name == "system" and (words := _plain_words(entry)):
+                self.prompt = self.prompt or words
+            elif name == "tool" and entry.keys() == _PLAIN_RESULT and (words := _plain_words(entry)):
+                self._add_tool(tool_result(text(entry["tool_call_id"]), "", words))
+            else:
+                self._add(entry)
+
+    def _add(self, entry: object) -> None:
         message = _unwrap(entry)
         role = _role_of(message)
         if role is None and not self._add_item(message):
@@ -98,22 +117,9 @@ class _Reader:
         elif role:
             self._add_speech(message, role)
 
-    def _add_plain(self, message: Fields) -> bool:
-        """Most of every history is a role with plain words, so those take a short way."""
-        name, words = message.get("role"), message.get("content")
-        if words is None and isinstance(parts := message.get("parts"), list) and len(parts) == 1:
-            words = part.get("content") if isinstance(part := parts[0], dict) and part.get("type") == "text" else None
-        if not (isinstance(words, str) and isinstance(name, str) and name in _SPEAKERS and words[:1].isalnum()):
-            return False
-        if "<" in words or words in _HIDDEN_MARKS:
-            return False
-        self._messages.append(Message(_SPEAKERS[name], words))
-        self._unanswered = 0
-        return True
-
     def _add_item(self, item: Fields) -> bool:
         """The Responses API, Realtime and LiveKit list calls, results and the like beside the messages."""
-        if item.get("type", "message") == "message" and not item.keys().isdisjoint(_READ_KEYS - {"function_call"}):
+        if item.get("type", "message") == "message" and not item.keys().isdisjoint(_MESSAGE_KEYS):
             return False
         match read_part(item):
             case Message() as tool:
@@ -147,18 +153,22 @@ class _Reader:
 
     def _add_speech(self, message: Fields, role: Role) -> None:
         """Results come first and calls last, because clients order the parts of one message in several ways."""
-        words, tools, gap = self._read_content(_content(message), role)
+        content = _content(message)
+        words, tools, gap = self._read_content(content, role) if content else ([], [], None)
         if not words:
-            words = [text(message.get("refusal") or fields(message.get("audio")).get("transcript"))]
+            # AutoGen calls the words before a tool's call a thought.
+            spoken = message.get("refusal") or message.get("thought") or fields(message.get("audio")).get("transcript")
+            words = [text(spoken)]
         for tool in tools:
             if not tool.called:
                 self._add_tool(tool)
-        said = self._add_words(words, message, role)
-        calls = [tool for tool in tools if tool.called]
+        said = bool(words[0]) and self._add_words(words, message, role)
+        calls = tools and [tool for tool in tools if tool.called]
         for call in calls:
             self._add_tool(call)
         listed = _listed_calls(message)
-        self._add_calls(listed, besides=calls)
+        if listed:
+            self._add_calls(listed, besides=calls)
         if not (said or tools or listed):
             self._note_silence(message, role, gap)
 
@@ -168,7 +178,7 @@ class _Reader:
         gap = None
         for part in content if isinstance(content, list) else [content]:
             found = read_part(part)
-            inner = self._decoded(found, role) if isinstance(found, str) and found.startswith("[{") else None
+            inner = self._decoded(found, role) if isinstance(found, str) else None
             for each in inner or [found]:
                 if isinstance(each, Message):
                     tools.append(each)
@@ -180,23 +190,24 @@ class _Reader:
 
     def _decoded(self, content: str, role: Role) -> list[str | Message | Gap] | None:
         """What a caller types must not pass for a tool. In the user's voice, only awaited results do."""
-        parts = [read_part(part) for part in decode_parts(content) or ()]
+        if not (encoded := decode_parts(content)):
+            return None
+        parts = [read_part(part) for part in encoded]
         forged = (isinstance(part, Message) and (part.called or not self._unanswered) for part in parts)
         return None if role is Role.USER and any(forged) else parts
 
     def _add_words(self, parts: list[str], message: Fields, role: Role) -> bool:
         if parts[0].startswith(notes.NOTE_OPENING) and self._add_note(parts, role):
             return True
-        words = "\n".join(parts)
-        if words in _HIDDEN_MARKS or words == _CUT_MARK:
+        words = parts[0] if len(parts) == 1 else _join(parts)
+        if words in _HIDDEN_MARKS or words == _CUT_MARK or words.startswith(SCRUBBED):
             self._note(Gap.CUT if words == _CUT_MARK else Gap.HIDDEN)
             return True
         if role is Role.ASSISTANT and "<" in words:
             words = notes.without_reasoning(words)
         if not words.strip():
             return False
-        interrupted = message.get("interrupted") is True
-        self._messages.append(Message(role, words, interrupted=interrupted, latency_ms=_latency(message, role)))
+        self._messages.append(_said(role, words, message))
         if role is Role.USER:
             self._unanswered = 0
         return True
@@ -209,8 +220,7 @@ class _Reader:
         if self._retold or (history := notes.nested_history("\n".join(parts))) is None:
             return False
         self._retold = 1  # a note inside a note stays text
-        for entry in history:
-            self.add(entry)
+        self.add_all(history)
         self._retold = len(self._messages)
         return True
 
@@ -229,7 +239,7 @@ class _Reader:
 
     def _add_calls(self, listed: object, besides: list[Message] | None = None) -> None:
         """Some tracers give a call twice: as a part of its message, and in the message's list."""
-        known = {call.call_id or call.tool_name for call in besides or ()}
+        known = {call.call_id or call.tool_name for call in besides} if besides else ()
         for entry in listed if isinstance(listed, list) else [listed]:
             call = read_call(fields(parse_exactly(entry) if isinstance(entry, str) else entry))
             if not (call.tool_name or call.call_id):
@@ -243,10 +253,30 @@ class _Reader:
         self._unanswered = self._unanswered + 1 if tool.called else max(self._unanswered - 1, 0)
 
 
+def _join(parts: list[str]) -> str:
+    """Parts that bring their own spaces are chunks of a stream. Any others are paragraphs."""
+    are_chunks = any(before.endswith(" ") or after.startswith(" ") for before, after in pairwise(parts))
+    return ("" if are_chunks else "\n").join(parts)
+
+
+def _plain_words(message: Fields) -> str:
+    """The words of a message that has one part, if they need no closer look."""
+    words = message.get("content")
+    if isinstance(parts := message.get("parts", words), list) and len(parts) == 1:
+        words = parts[0]
+        if isinstance(words, dict) and len(words) == 2 and words.get("type") == "text":
+            words = words.get("content") or words.get("text")
+    if not isinstance(words, str) or not words[:1].isalnum() or words[-1] == ")":
+        return ""
+    return "" if "<" in words or words in _HIDDEN_MARKS else words
+
+
 def _unwrap(entry: object) -> Fields:
     """LangChain has three more ways to write a message: two envelopes, and a pair of role and content."""
     if not isinstance(entry, dict):
-        is_pair = isinstance(entry, list) and len(entry) == 2 and isinstance(entry[0], str) and _role(entry[0])
+        is_pair = (
+            isinstance(entry, list) and len(entry) == 2 and isinstance(entry[0], str) and _role(entry[0][:LONGEST_NAME])
+        )
         return dict(zip(("role", "content"), items(entry), strict=True)) if is_pair else {"content": entry}
     if "role" in entry:
         return entry
@@ -259,8 +289,8 @@ def _unwrap(entry: object) -> Fields:
 
 def _role_of(message: Fields) -> Role | _Other | None:
     if (name := message.get("role") or first(message, *_ROLE_KEYS)) is not None:
-        return _role(name) if isinstance(name, str) else None
-    role = _role(name) if "content" in message and isinstance(name := message.get("type"), str) else None
+        return _role(name[:LONGEST_NAME]) if isinstance(name, str) else None
+    role = _role(name[:LONGEST_NAME]) if "content" in message and isinstance(name := message.get("type"), str) else None
     return None if role is _Other.TOOL_CALL else role
 
 
@@ -268,6 +298,8 @@ def _role_of(message: Fields) -> Role | _Other | None:
 def _role(name: str) -> Role | _Other | None:
     """Takes such spellings as "USER", "MessageRole.USER" and "HumanMessage"."""
     plain = name.strip().rpartition(".")[2].lower().replace("_", "").replace("-", "")
+    if plain.startswith("assistant"):  # OpenAI's client joins the chunks of a stream, and some repeat the role
+        return Role.ASSISTANT
     return _ROLES.get(plain.removesuffix("chunk").removesuffix("message"))
 
 
@@ -275,10 +307,12 @@ def _content(message: Fields) -> object:
     content = message.get("parts") or message.get("content")
     if content:
         return fields(content).get("parts", content) if message.get("role") != "tool" else content
-    return first(message, *_CONTENT_KEYS[1:])
+    return content if _FALLBACK_KEYS.isdisjoint(message) else first(message, *_CONTENT_KEYS[1:])
 
 
 def _listed_calls(message: Fields) -> list[object]:
+    if _OTHER_KEYS.isdisjoint(message):
+        return []
     for holder in (message, fields(message.get("additional_kwargs"))):
         if calls := holder.get("tool_calls") or holder.get("toolCalls") or holder.get("function_call"):
             calls = parse_exactly(calls) if isinstance(calls, str) else calls
@@ -286,8 +320,9 @@ def _listed_calls(message: Fields) -> list[object]:
     return []
 
 
-def _latency(message: Fields, role: Role) -> float | None:
-    if (stated := message.get("latency_ms")) is not None:
-        return number(stated, MAX_LATENCY_MS)
-    metrics = message.get("metrics") if role is Role.ASSISTANT else None
-    return latency_ms(first(fields(metrics), "e2e_latency", "llm_node_ttft")) if metrics else None
+def _said(role: Role, words: str, message: Fields) -> Message:
+    if metrics := message.get("metrics"):  # LiveKit's, in seconds
+        wait_ms = latency_ms(first(fields(metrics), "e2e_latency", "llm_node_ttft")) if role is Role.ASSISTANT else None
+    else:
+        wait_ms = number(message.get("latency_ms"), MAX_LATENCY_MS)
+    return Message(role, words, interrupted=message.get("interrupted") is True, latency_ms=wait_ms)

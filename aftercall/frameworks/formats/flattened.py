@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from aftercall.frameworks.values import Fields
+from aftercall.frameworks.values import Fields, fields, parse
 from aftercall.schema.evidence import Attributes
 
 _LONGEST_KEY = 200
@@ -19,6 +19,8 @@ def unflatten(attributes: Attributes, prefix: str) -> list[Fields]:
         match _path(key, prefix):
             case (int(index), str(name)):
                 messages.setdefault(index, {})[name] = value
+            case (int(index), str(), int(position)):  # AutoGen's results, each as JSON
+                lists.setdefault((index, "content"), {})[position] = fields(parse(value))
             case (int(index), "function_call", str(name)):
                 lists.setdefault((index, "function_call"), {}).setdefault(0, {})[name] = value
             case (int(index), str(list_name), int(position), *_, str(name)):

@@ -7,7 +7,6 @@ from aftercall.frameworks.values import parse
 _REASONING = re.compile(r"\s*<(think|thinking|reasoning|thought)>.*?(?:</\1>\s*|\Z)", re.DOTALL)
 _REASONING_END = "</think>"
 NOTE_OPENING = "For context"
-_HISTORY = re.compile(r"<CONVERSATION HISTORY>(\n.*)\n</CONVERSATION HISTORY>", re.DOTALL)
 _SAID = re.compile(r"\[[^\]\n]*\] said:\s(?:<<<\w+>>>\n(.*)\n<<<\w+>>>|(.*))", re.DOTALL)
 
 
@@ -31,10 +30,11 @@ def retold_replies(parts: list[str]) -> list[str] | None:
 
 def nested_history(note: str) -> list[object] | None:
     """The OpenAI Agents SDK can fold the history into one numbered list. This gives its messages back."""
-    if not (history := _HISTORY.search(note)):
+    history, closed, _ = note.partition("<CONVERSATION HISTORY>\n")[2].rpartition("\n</CONVERSATION HISTORY>")
+    if not closed:
         return None
     lines: list[list[str]] = []
-    for line in history[1].split("\n")[1:]:
+    for line in history.split("\n"):
         if line.startswith(number := f"{len(lines) + 1}. "):
             lines.append([line.removeprefix(number)])
         elif lines:

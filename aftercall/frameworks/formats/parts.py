@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Message, tool_call, tool_result
-from aftercall.frameworks.values import Fields, fields, first, parse, parse_exactly, text, to_json
+from aftercall.frameworks.values import Fields, fields, first, parse, parse_exactly, parse_python, text, to_json
 
 
 class _Kind(Enum):
@@ -31,6 +31,8 @@ _KINDS = (
     (_Kind.AUDIO, re.compile(r"audio")),
     (_Kind.TEXT, re.compile(r"text|refusal")),
 )
+_OPENS_AS_PARTS = re.compile(r"\[\{|\{'|\[?[A-Z]\w+\(\w+=")
+LONGEST_NAME = 64  # of a type or a role, which are cached
 _TYPE_KEYS = ("type", "block_type", "part_kind", "content_type")
 _ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId")
 _NAME_KEYS = ("name", "toolName", "tool_name")
@@ -42,7 +44,7 @@ def read_part(part: object) -> str | Message | Gap:
     if not isinstance(part, dict):
         return text(part)
     name = part.get("type") or first(part, *_TYPE_KEYS)
-    match _kind(name) if isinstance(name, str) else _kind_by_keys(part):
+    match _kind(name[:LONGEST_NAME]) if isinstance(name, str) else _kind_by_keys(part):
         case _Kind.TEXT:
             words = part.get("content") or part.get("text") or part.get("refusal")
             return "" if part.get("thought") else words if isinstance(words, str) else _nested_text(words)
@@ -67,8 +69,9 @@ def read_text(content: object) -> str:
 
 
 def read_call(part: Fields) -> Message:
-    function = fields(part.get("function")) or fields(part.get("functionCall")) or part
-    return tool_call(_call_id(part), text(first(function, *_NAME_KEYS)), first(function, *_ARGUMENT_KEYS))
+    function = fields(part.get("function") or part.get("functionCall")) or part
+    name = function.get("name") or first(function, *_NAME_KEYS)
+    return tool_call(_call_id(part), text(name), function.get("arguments") or first(function, *_ARGUMENT_KEYS))
 
 
 def read_result(holder: Fields, result: object) -> Message:
@@ -77,7 +80,7 @@ def read_result(holder: Fields, result: object) -> Message:
     failed = (
         first(holder, "is_error", "isError", "error") is True
         or holder.get("status") == "error"
-        or text(fields(result).get("type")).startswith("error-")
+        or (isinstance(result, dict) and text(result.get("type")).startswith("error-"))
     )
     return tool_result(_call_id(call), text(first(call, *_NAME_KEYS)), _spell_result(result), failed=failed)
 
@@ -87,9 +90,12 @@ def names_a_call(holder: Fields) -> bool:
 
 
 def decode_parts(content: str) -> list[Fields] | None:
-    """The parts that a client wrote out as JSON, where it could send only text. None for any other text."""
-    parts = parse_exactly(content) if content.startswith("[{") else None
-    return parts if isinstance(parts, list) and all(map(_is_part, parts)) else None
+    """The parts that a client wrote out as JSON or with `str()`, where it could send only text. None for other text."""
+    if not _OPENS_AS_PARTS.match(content):
+        return None
+    value = parse_exactly(content) or parse_python(content)
+    parts = value if isinstance(value, list) else [value] if "type" in fields(value) else None
+    return parts if parts and all(map(_is_part, parts)) else None
 
 
 def is_tool_definition(content: object) -> bool:
@@ -101,7 +107,7 @@ def is_tool_definition(content: object) -> bool:
 
 @lru_cache(maxsize=512)
 def _kind(name: str) -> _Kind | None:
-    name = name[:64].lower().replace("_", "").replace("-", "")
+    name = name.lower().replace("_", "").replace("-", "")
     return next((kind for kind, pattern in _KINDS if pattern.search(name)), None) if name else _Kind.TEXT
 
 
@@ -118,7 +124,7 @@ def _kind_by_keys(part: Fields) -> _Kind | None:
 def _read_wrapped(part: Fields) -> str | Message | Gap:
     """Gemini, Bedrock and Haystack give a part no type, and wrap it in a key that names one."""
     for key, inner in part.items():
-        if isinstance(inner, dict) and _kind(key):
+        if isinstance(inner, dict) and _kind(key[:LONGEST_NAME]):
             return read_part(inner | {"type": key})
     return ""
 
@@ -127,9 +133,9 @@ def _is_part(part: object) -> bool:
     if not isinstance(part, dict) or not part:
         return False
     if isinstance(name := part.get("type"), str):
-        kind = _kind(name)
+        kind = _kind(name[:LONGEST_NAME])
         return kind is not None and (kind is not _Kind.TEXT or "text" in part or "content" in part)
-    return all(_kind(key) and (key == "text" or isinstance(value, dict)) for key, value in part.items())
+    return all(_kind(key[:LONGEST_NAME]) and (key == "text" or isinstance(value, dict)) for key, value in part.items())
 
 
 def _is_audio_file(part: Fields) -> bool:
@@ -141,10 +147,12 @@ def _nested_text(words: object) -> str:
 
 
 def _call_id(part: Fields) -> str:
-    return text(first(part, *_ID_KEYS, "id"))
+    return text(part.get("id") if part.keys().isdisjoint(_ID_KEYS) else first(part, *_ID_KEYS, "id"))
 
 
 def _spell_result(result: object) -> str:
+    if isinstance(result, str):
+        return result
     if isinstance(result, dict) and result.keys() == {"type", "value"}:  # Vercel's envelope
         result = result["value"]
     if isinstance(result, list) and result:

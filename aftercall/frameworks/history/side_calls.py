@@ -26,7 +26,8 @@ def drop_side_calls(exchanges: Sequence[Exchange]) -> list[tuple[Exchange, Seque
     personas = Counter(map(_persona, asked))
     speakers = _find_speakers(asked, personas) if len(personas) > 1 else set(personas)
     keeps_history = any(_has_history(exchange) and _persona(exchange) in speakers for exchange in asked)
-    if len(personas) < 2 and not keeps_history:
+    # Under one prompt, only a call that lacks the history which others carry can be a side call.
+    if len(personas) < 2 and not (keeps_history and any(not _has_history(exchange) for exchange in asked[1:])):
         return [(exchange, ()) for exchange in exchanges]
     prompts = {exchange.system_prompt for exchange in asked if _persona(exchange) in speakers}
     usual_chores = {word for prompt in prompts for word in _chores(prompt)}

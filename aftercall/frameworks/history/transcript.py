@@ -6,8 +6,9 @@ often leave tool calls out of the history; those are matched by id.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
+from aftercall.frameworks.history.chunks import with_whole_replies
 from aftercall.frameworks.history.overlap import Overlap, find_overlap, letters
 from aftercall.frameworks.history.side_calls import drop_side_calls
 from aftercall.frameworks.history.tool_calls import Entry, ToolCalls
@@ -23,8 +24,9 @@ def build_transcript(exchanges: Sequence[Exchange], *, voice: bool = False) -> T
     A message that the next input passes over was no part of the conversation: a reply that was never spoken, or a
     request that the application made for itself. That holds only where the application is seen to keep a history.
     """
-    main = drop_side_calls(exchanges)
-    echoes = sum(_is_echoed(exchange, following) for (exchange, _), (following, _) in pairwise(main))
+    main = drop_side_calls(list(with_whole_replies(exchanges)))
+    echoed = (1 for (exchange, _), (following, _) in pairwise(main) if _is_echoed(exchange, following))
+    echoes = sum(islice(echoed, 2))
     builder = _Builder(droppable={Role.ASSISTANT: voice or echoes > 0, Role.USER: echoes > 1})
     for exchange, summaries in main:
         builder.add(exchange, summaries)
@@ -43,6 +45,7 @@ class _Builder:
         self._said: list[str] = []  # each entry's text, as the history spells it
         self._settled = 0  # entries that have come back as history
         self._calls = ToolCalls()
+        self._previous = Exchange()
 
     def messages(self) -> list[Message]:
         messages = [entry.message for entry in self._opening]
@@ -54,15 +57,26 @@ class _Builder:
 
     def add(self, exchange: Exchange, summaries: Sequence[str]) -> None:
         inputs = exchange.inputs
-        if len(inputs) == 1 and inputs[0].role is not Role.TOOL:
+        if self._goes_on(inputs):
+            self._settled = len(self._said)
+            self._append(inputs[-1])
+        elif len(inputs) == 1 and inputs[0].role is not Role.TOOL:
             if not self._awaits_reply_to(inputs[0]):
                 self._append(inputs[0])
         elif inputs:
             self._take(inputs, known=self._line_up(inputs, summaries))
         if inputs:
             self._calls.start_reply()
+        self._previous = exchange
         for message in exchange.outputs:
             self._append(message, fixed=not inputs)
+
+    def _goes_on(self, inputs: Sequence[Message]) -> bool:
+        """The usual case, which needs no lining up: the last input, its reply and one new request."""
+        before, replies = self._previous.inputs, self._previous.outputs
+        if not (before and len(replies) == 1 and len(inputs) == len(before) + 2 and inputs[-1].role is Role.USER):
+            return False
+        return inputs[-2] == Message(Role.ASSISTANT, replies[0].text) and inputs[:-2] == before
 
     def _awaits_reply_to(self, message: Message) -> bool:
         """A message sent with no history is new, unless it is a second try."""
@@ -70,7 +84,7 @@ class _Builder:
 
     def _line_up(self, inputs: Sequence[Message], summaries: Sequence[str]) -> int:
         """How many of the input's spoken messages the transcript already accounts for."""
-        spoken = [message for message in inputs if message.role is not Role.TOOL]
+        spoken = [message for message in inputs if not (message.called or message.answered)]
         said, resumes = speech(spoken), inputs[-1].role is Role.TOOL
         overlap = find_overlap(self._said, said, settled=self._settled, resumes=resumes) or self._find_reply(spoken)
         if overlap is None:
@@ -116,9 +130,14 @@ class _Builder:
 
     def _take(self, inputs: Sequence[Message], known: int) -> None:
         """Appends the speech past the first `known` messages, and each tool call that is not here yet."""
-        copies = iter(self._calls.find([message for message in inputs if message.role is Role.TOOL]))
+        tools = [message for message in inputs if message.called or message.answered]
+        if not tools:
+            for message in inputs[known:]:
+                self._append(message)
+            return
+        copies = iter(self._calls.find(tools))
         for message in inputs:
-            if message.role is not Role.TOOL:
+            if not (message.called or message.answered):
                 known -= 1
                 if known < 0:
                     self._append(message)
@@ -126,6 +145,15 @@ class _Builder:
                 self._append(message)
             elif not entry.message.answered:
                 entry.message = entry.message.with_result(message)
+                if known < 0:
+                    self._move_after_reply(entry)
+
+    def _move_after_reply(self, call: Entry) -> None:
+        """Some tracers leave the words before a call out of the output, so they turn up only in the history."""
+        if len(self._entries) > 1 and self._entries[-1].message.role is Role.ASSISTANT:
+            earlier = self._entries[-2].attached
+            self._tail().extend(entry for entry in earlier if entry is call)
+            earlier[:] = [entry for entry in earlier if entry is not call]
 
     def _append(self, message: Message, *, fixed: bool = False) -> None:
         entry = Entry(message, fixed)
@@ -155,7 +183,8 @@ def _revise(message: Message, copy: Message) -> Message | None:
         return copy if copy.text.strip() in message.text else None  # context was added for that one request
     original, kept = letters(message.text), letters(copy.text)
     if kept.endswith(original):
-        return message
+        is_last_chunk = message.text.startswith(" ")  # Some tracers keep no more of a stream.
+        return message._replace(text=copy.text) if is_last_chunk else message
     if not original.startswith(kept):
         return None
     clipped_to_save_tokens = copy.text.rstrip().endswith(_ELLIPSES)

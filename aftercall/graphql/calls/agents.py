@@ -34,6 +34,12 @@ class AgentActivity(Mirror):
 
 
 @strawberry.type
+class TranscriptGap(Mirror):
+    hint: str = strawberry.field(description="What is missing, and which setting to change.")
+    calls: int
+
+
+@strawberry.type
 class Agent:
     id: strawberry.ID = strawberry.field(description="The id that the agent sent.")
     loaded: strawberry.Private[domain.Agent | None] = None
@@ -65,6 +71,14 @@ class Agent:
     @strawberry.field
     async def status_counts(self, info: Info, filter: SessionFilter | None = None) -> StatusCounts:
         return StatusCounts.of(await self._totals(info, selection(filter)))
+
+    @described
+    async def transcript_gaps(self, info: Info, filter: SessionFilter | None = None) -> list[TranscriptGap]:
+        """Why calls were not judged for lack of words: the ten commonest reasons, commonest first."""
+        calls = selection(filter)
+        if not (await self._totals(info, calls)).no_transcript:
+            return []  # The totals come from stored days, so most agents are spared a read of their calls.
+        return TranscriptGap.each(await service.transcript_gaps(info.context, self.id, calls))
 
     @described
     async def activity(self, info: Info, filter: SessionFilter | None = None) -> AgentActivity:

@@ -71,7 +71,7 @@ class Session(Mirror):
     close_reason: str | None
     simulated: bool
     provisional: bool = strawberry.field(description="A model trace that names no call. Its id is the trace's.")
-    content_hint: str | None = strawberry.field(description="How to make the client send message content.")
+    content_hint: str | None = strawberry.field(description="Which words are missing, and what setting to change.")
     evaluations: list[Evaluation]
 
     async def _turns(self, info: Info) -> Iterable[conversation.Turn]:

@@ -1,6 +1,6 @@
 import { Chip } from "../components/chips.js";
 import { Icon } from "../components/icon.js";
-import { Empty } from "../components/states.js";
+import { Empty, Notice } from "../components/states.js";
 import { gql } from "../lib/api.js";
 import { count, duration } from "../lib/format.js";
 import { classes, html, useLayoutEffect, useRef, useState } from "../lib/preact.js";
@@ -112,6 +112,15 @@ export function Transcript({ call, cited = [], tone }) {
     `;
   }
   return html`
+    ${
+      call.status === "NO_TRANSCRIPT" &&
+      html`
+        <${Notice} tone="warn">
+          <strong>This transcript is incomplete, so the call is not judged.</strong>
+          ${" "}${call.contentHint}
+        <//>
+      `
+    }
     ${
       call.systemPrompt &&
       html`

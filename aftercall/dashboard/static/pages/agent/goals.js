@@ -53,7 +53,7 @@ function Summary({ agent, figures: { statusCounts, goalSummary }, filters }) {
       ${counted("Unmet", sessionsTotal ? unmetTotal : null, { verdict: "unmet" }, "Goals")}
       ${unjudged("Pending", "PENDING", "Calls to be judged")}
       ${unjudged("Failed", "FAILED", "Calls that lack a verdict")}
-      ${unjudged("No transcript", "NO_TRANSCRIPT", "Calls with no content")}
+      ${unjudged("No transcript", "NO_TRANSCRIPT", "Calls with words missing")}
     <//>
     ${
       statusCounts.FAILED > 0 &&

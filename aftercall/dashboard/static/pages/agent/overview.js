@@ -1,10 +1,10 @@
 import { DayChart } from "../../components/chart.js";
 import { FilterBar, useFilters } from "../../components/filters.js";
 import { Card, Stat, Stats } from "../../components/page.js";
-import { Loaded } from "../../components/states.js";
+import { Loaded, Notice } from "../../components/states.js";
 import { StatusTable } from "../../components/status-table.js";
 import { gql } from "../../lib/api.js";
-import { compact, count, duration } from "../../lib/format.js";
+import { compact, count, duration, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { CallsStat, CompletionChart, CompletionStat, GoalTable, OnlyTestCalls, withUnjudged } from "./completion.js";
@@ -13,13 +13,14 @@ const OVERVIEW = gql`query Overview($id: ID!, $filter: SessionFilter) {
   agent(id: $id) {
     id sessionCount(filter: $filter)
     statusCounts(filter: $filter) { ...Statuses }
+    transcriptGaps(filter: $filter) { hint calls }
     activity(filter: $filter) { meanDurationMs inputTokens outputTokens }
     goalSummary(filter: $filter) { ...Totals days { day sessionCount ...Totals } goals { ...GoalRow } }
   }
 }`;
 const WEAKEST = 5;
 
-function Overview({ agent, figures: { sessionCount, statusCounts, activity, goalSummary }, filters }) {
+function Overview({ agent, figures: { sessionCount, statusCounts, transcriptGaps, activity, goalSummary }, filters }) {
   const { callsHref } = filters;
   const weakest = withUnjudged(goalSummary.goals, agent.goals).slice(0, WEAKEST);
   const { meanDurationMs, inputTokens, outputTokens } = activity;
@@ -42,6 +43,20 @@ function Overview({ agent, figures: { sessionCount, statusCounts, activity, goal
         note=${tokens == null ? "Not reported" : `${compact(inputTokens)} in · ${compact(outputTokens)} out`}
       />
     <//>
+    ${transcriptGaps.map(
+      (gap) => html`
+        <${Notice}
+          key=${gap.hint}
+          tone="warn"
+          action=${html`
+            <a href=${callsHref({ status: "NO_TRANSCRIPT" })}>See calls</a>
+          `}
+        >
+          <strong>${plural(gap.calls, "call")} not judged.</strong>
+          ${" "}${gap.hint}
+        <//>
+      `,
+    )}
     <div class="columns">
       <${Card} title="Completion rate by day"><${CompletionChart} days=${goalSummary.days} /><//>
       <${Card} title="Calls by day"><${DayChart} bars label="Calls by day" format=${count} series=${[calls]} /><//>
