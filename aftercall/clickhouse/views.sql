@@ -35,7 +35,7 @@ FROM (
 ) AS v JOIN current_monitors AS m ON v.measure_key = m.measure_key AND v.question = toString(m.revision)
 WHERE value IS NOT NULL AND (empty(agent_ids) OR has(agent_ids, agent_id));
 
--- A monitor's rate divides by all the calls of its agents, so the unjudged ones have a row here too.
+-- The unjudged calls of a monitor's agents have a row here too, which gives its coverage.
 CREATE OR REPLACE VIEW monitor_calls AS
 SELECT session_id, agent_id, account_id, prompt_version, started_at, simulated, monitor_id, monitor, kind,
     if(questions[indexOf(judged, measure_key)] = toString(revision), answers[indexOf(judged, measure_key)], NULL) AS value
@@ -47,18 +47,24 @@ FROM (
 WHERE empty(agent_ids) OR has(agent_ids, agent_id);
 
 CREATE OR REPLACE VIEW experiment_versions AS
-SELECT id AS experiment_id, name AS experiment, starts_at, ends_at, monitor_ids, goal_names,
+SELECT id AS experiment_id, name AS experiment, starts_at, ends_at, monitor_ids, goal_names, definitions,
     side.1 AS arm, tupleElement(side.2, 'label') AS arm_label,
     tupleElement(member, 'agent_id') AS agent_id, tupleElement(member, 'label') AS prompt_version
 FROM experiments FINAL ARRAY JOIN [('A', arm_a), ('B', arm_b)] AS side ARRAY JOIN tupleElement(side.2, 'versions') AS member;
 
+-- For a concluded experiment, the verdicts that a rewording has since replaced come first.
 CREATE OR REPLACE VIEW experiment_calls AS
 SELECT experiment_id, experiment, arm, arm_label, e.monitor_ids AS monitor_ids, goal_names,
     session_id, s.agent_id AS agent_id, account_id, s.prompt_version AS prompt_version, started_at,
-    declared_goals, judged, questions, answers
+    declared_goals, if(ends_at IS NULL, [], definitions) AS kept_definitions,
+    arrayFilter(old -> ifNull(tupleElement(old, 'replaced_at') >= ends_at, 0), replaced_verdicts) AS kept_verdicts,
+    arrayConcat(tupleElement(kept_verdicts, 'measure'), measures_now) AS judged,
+    arrayConcat(tupleElement(kept_verdicts, 'question'), questions_now) AS questions,
+    arrayConcat(tupleElement(kept_verdicts, 'value'), answers_now) AS answers
 FROM (
     SELECT id AS session_id, agent_id, account_id, prompt_version, started_at,
-        goals.name AS declared_goals, verdicts.measure AS judged, verdicts.question AS questions, verdicts.value AS answers
+        goals.name AS declared_goals, replaced_verdicts,
+        verdicts.measure AS measures_now, verdicts.question AS questions_now, verdicts.value AS answers_now
     FROM sessions FINAL
     WHERE ended AND fault = '' AND NOT simulated AND agent_id IN (SELECT agent_id FROM experiment_versions)
 ) AS s JOIN experiment_versions AS e ON s.agent_id = e.agent_id AND s.prompt_version = e.prompt_version
@@ -73,9 +79,11 @@ FROM experiment_calls ARRAY JOIN goal_names AS goal WHERE has(declared_goals, go
 UNION ALL
 SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_id, prompt_version, started_at,
     kind, monitor_id, monitor AS measure,
-    if(questions[indexOf(judged, measure_key)] = toString(revision), answers[indexOf(judged, measure_key)], NULL) AS value
-FROM experiment_calls AS c ARRAY JOIN monitor_ids AS attached JOIN current_monitors AS m ON attached = m.monitor_id
-WHERE empty(agent_ids) OR has(agent_ids, agent_id);
+    answers[arrayFirstIndex((key, asked) -> key = measure_key AND asked = toString(definition.2), judged, questions)] AS value
+FROM (
+    SELECT *, arrayFirst(one -> one.1 = monitor_id, arrayPushBack(kept_definitions, (monitor_id, revision, agent_ids))) AS definition
+    FROM experiment_calls AS c ARRAY JOIN monitor_ids AS attached JOIN current_monitors AS m ON attached = m.monitor_id
+) WHERE empty(definition.3) OR has(definition.3, agent_id);
 
 CREATE OR REPLACE VIEW judge_usage AS
 SELECT at, session_id, model, input_tokens, output_tokens, questions, seconds, succeeded FROM judge_requests FINAL;

@@ -37,7 +37,9 @@ class SessionFilter:
     prompt_version_ids: list[strawberry.ID] | None = None
     dimensions: list[DimensionFilter] | None = None
     statuses: list[SessionStatus] | None = None
-    simulated: bool | None = None
+    simulated: bool | None = strawberry.field(
+        default=None, description="Test calls, or real ones. Left out, lists have both, and rates only real ones."
+    )
     goal_name: str | None = strawberry.field(default=None, description="Calls that declare this goal.")
     goal_met: bool | None = strawberry.field(default=None, description="The verdict on `goalName`, or on any goal.")
     has_goal_verdicts: bool | None = strawberry.field(default=None, description="If true, only calls with some.")

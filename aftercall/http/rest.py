@@ -20,6 +20,7 @@ class _Parameters(BaseModel):
     limit: int = Field(50, ge=1)
     offset: int = Field(0, ge=0, le=1 << 31)
     account_id: str | None = None
+    simulated: bool | None = None
 
 
 async def respond(context: Context, request: web.Request) -> web.Response:
@@ -29,9 +30,10 @@ async def respond(context: Context, request: web.Request) -> web.Response:
 async def _goal_results(context: Context, agent_id: str, url: URL) -> dict[str, object]:
     given = parameters(_Parameters, {name: value for name, value in url.query.items() if value})
     limit, offset = min(given.limit, MAX_LIMIT), given.offset
-    calls = Selection(agent_ids=(agent_id,), account_id=given.account_id)
+    calls = Selection(agent_ids=(agent_id,), account_id=given.account_id, simulated=given.simulated)
     listed = sessions.page(context, replace(calls, has_goal_verdicts=True), limit, None, offset)
-    counts, page = await asyncio.gather(sessions.counts(context, calls), listed)
+    counted = (sessions.counts(context, chosen) for chosen in (calls, calls.for_figures()))
+    page, (counts, rated) = await asyncio.gather(listed, asyncio.gather(*counted))
 
     def link(to: int) -> str:
         return str(url.update_query(limit=limit, offset=to))
@@ -45,7 +47,7 @@ async def _goal_results(context: Context, agent_id: str, url: URL) -> dict[str, 
             "previous": link(max(0, offset - limit)) if offset else None,
         },
         "objects": [*map(_result, page)],
-        "summary": {"sessions_total": counts.with_verdicts, "met_total": counts.met, "unmet_total": counts.unmet},
+        "summary": {"sessions_total": rated.with_verdicts, "met_total": rated.met, "unmet_total": rated.unmet},
     }
 
 
@@ -54,6 +56,7 @@ def _result(call: Session) -> dict[str, object]:
     return {
         "session_id": call.id,
         "account_id": call.account_id or None,
+        "simulated": call.simulated,
         "ended_at": call.ended_at,
         "duration_ms": call.duration_ms,
         "met_count": met,

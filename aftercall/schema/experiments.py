@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Self
 
+from aftercall.schema.monitors import Monitor
 from aftercall.schema.selection import Selection, VersionKey
 
 MAX_ARM_VERSIONS = 20
@@ -12,6 +14,19 @@ MAX_ARM_VERSIONS = 20
 class Arm:
     label: str
     versions: tuple[VersionKey, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """What a monitor asked, and of whose calls."""
+
+    monitor_id: str
+    revision: int
+    agent_ids: tuple[str, ...]
+
+    @classmethod
+    def of(cls, monitor: Monitor) -> Self:
+        return cls(monitor.id, monitor.revision, monitor.agent_ids)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +70,13 @@ class Experiment:
     created_at: datetime
     changes: tuple[Change, ...] = ()
     snapshots: tuple[Snapshot, ...] = ()
+    definitions: tuple[Definition, ...] = ()
+    """Each monitor as it was when it was attached, or at the last conclusion."""
+    agents_share_calls: bool = False
+    """The user states that calls are split between the arms' agents at random."""
+
+    def definition_of(self, monitor: Monitor) -> Definition:
+        return next((kept for kept in self.definitions if kept.monitor_id == monitor.id), Definition.of(monitor))
 
     def calls(self, arm: Arm | None = None) -> Selection:
         """The calls of one arm, or of both."""
@@ -62,6 +84,5 @@ class Experiment:
             versions=arm.versions if arm else self.arm_a.versions + self.arm_b.versions,
             started_from=self.starts_at,
             started_before=self.ends_at,
-            simulated=False,
             counted=True,
-        )
+        ).for_figures()

@@ -1,6 +1,7 @@
 """What figures are about. Totals, trends, experiment rows, alerts and reviews are each written once, over a measure."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Self
 
@@ -45,6 +46,8 @@ class Measure:
     question: str = ""
     """Only verdicts on this question count. Empty means any wording."""
     monitor: Monitor | None = None
+    as_of: datetime | None = None
+    """Where a rewording has replaced a verdict since this time, the earlier verdict counts."""
 
     @classmethod
     def of_goal(cls, name: str) -> Self:

@@ -68,6 +68,10 @@ class Selection:
     value_from: float | None = None
     value_below: float | None = None
 
+    def for_figures(self) -> Self:
+        """Test calls are listed and judged, but are in no rate or trend unless they are asked for."""
+        return replace(self, simulated=bool(self.simulated))
+
     def of_agents_in(self, measures: Collection[Measure]) -> Self:
         """This only narrows the read, since other agents' calls have no value anyway."""
         if self.agent_ids is not None or not all(measure.agent_ids for measure in measures):

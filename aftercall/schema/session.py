@@ -8,7 +8,7 @@ from typing import NoReturn, Self
 
 from aftercall.schema.conversation import Conversation, Goal, Turn
 from aftercall.schema.outcomes import Outcome
-from aftercall.schema.verdicts import Verdict
+from aftercall.schema.verdicts import ReplacedVerdict, Verdict
 
 
 class SessionStatus(StrEnum):
@@ -54,6 +54,8 @@ class Session(Conversation):
     given_up_at: datetime | None = None
     judge_input_tokens: int = 0
     judge_output_tokens: int = 0
+    replaced_verdicts: tuple[ReplacedVerdict, ...] = ()
+    """Oldest first."""
 
     @property
     def endings(self) -> int:
@@ -102,9 +104,12 @@ class Session(Conversation):
             return self
         digest, worded = self.digest, {(goal.key, goal.question) for goal in self.goals}
         fitting = (v for v in given if v.digest == digest and (not v.is_on_goal or (v.measure, v.question) in worded))
-        latest = {verdict.measure: verdict for verdict in (*self.verdicts, *fitting)}.values()
+        latest = {verdict.measure: verdict for verdict in (*self.verdicts, *fitting)}
+        successors = ((old, latest[old.measure]) for old in self.verdicts)
+        reworded = (old.replaced(new.judged_at) for old, new in successors if new.question != old.question)
         return replace(
             self,
-            verdicts=tuple(sorted(latest, key=lambda verdict: not verdict.is_on_goal)),
-            monitor_ids=tuple(sorted({*self.monitor_ids, *(v.name for v in latest if not v.is_on_goal)})),
+            verdicts=tuple(sorted(latest.values(), key=lambda verdict: not verdict.is_on_goal)),
+            replaced_verdicts=(*self.replaced_verdicts, *reworded),
+            monitor_ids=tuple(sorted({*self.monitor_ids, *(v.name for v in latest.values() if not v.is_on_goal)})),
         )

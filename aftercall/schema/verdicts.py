@@ -40,3 +40,20 @@ class Verdict:
     def name(self) -> str:
         """The goal's name, or the monitor's id."""
         return self.measure.partition(":")[2]
+
+    def replaced(self, at: datetime) -> "ReplacedVerdict":
+        judge = (self.judge_model, self.judge_prompt)
+        return ReplacedVerdict(self.measure, self.question, self.value, self.digest, *judge, at)
+
+
+@dataclass(frozen=True, slots=True)
+class ReplacedVerdict:
+    """What is kept of a verdict once its question is reworded and asked again. Concluded experiments still count it."""
+
+    measure: str
+    question: str
+    value: float | None
+    digest: int
+    judge_model: str
+    judge_prompt: int
+    replaced_at: datetime

@@ -11,7 +11,7 @@ from aftercall.stats.cells import Arm, Cell
 from aftercall.stats.comparison import compare
 from aftercall.stats.fixed import fixed_p
 from aftercall.stats.planner import Plan, plan
-from aftercall.stats.results import ArmResult, Comparison, ExperimentVerdict, Withheld, WithheldReason
+from aftercall.stats.results import ArmResult, Comparison, ExperimentVerdict, SinceChange, Withheld, WithheldReason
 from aftercall.stats.samples import RATE, Interval, Scale
 from aftercall.stats.sequential import MIN_JUDGED
 
@@ -29,6 +29,7 @@ __all__ = [
     "Labels",
     "Plan",
     "Scale",
+    "SinceChange",
     "Withheld",
     "WithheldReason",
     "compare",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from aftercall.stats import fairness, wording
 from aftercall.stats.cells import Arm, Cell, pool
-from aftercall.stats.results import ArmResult, Comparison, ExperimentVerdict, Withheld
+from aftercall.stats.results import ArmResult, Comparison, ExperimentVerdict, SinceChange, Withheld
 from aftercall.stats.samples import Interval, Sample, Scale
 from aftercall.stats.sequential import MIN_JUDGED, Difference, difference
 
@@ -15,13 +15,23 @@ class _Ruling:
     verdict: ExperimentVerdict
     words: wording.Words
     withheld: Withheld | None = None
-    caveats: tuple[str, ...] = ()
+    since_change: SinceChange | None = None
 
 
-def compare(cells: Sequence[Cell], a: Arm, b: Arm, *, scale: Scale, higher_is_better: bool, rows: int) -> Comparison:
+def compare(
+    cells: Sequence[Cell],
+    a: Arm,
+    b: Arm,
+    *,
+    scale: Scale,
+    higher_is_better: bool,
+    rows: int,
+    agents_share_calls: bool = False,
+) -> Comparison:
     """Compare two arms on one monitor or goal.
 
     `rows` counts every monitor and goal of the experiment, since each is another chance of a false winner.
+    `agents_share_calls` is the user's word that calls are split between the arms' agents at random.
     """
     sample_a = pool((cell for cell in cells if cell.arm == "A"), scale)
     sample_b = pool((cell for cell in cells if cell.arm == "B"), scale)
@@ -34,38 +44,43 @@ def compare(cells: Sequence[Cell], a: Arm, b: Arm, *, scale: Scale, higher_is_be
     else:
         standing = wording.Standing(scale, (a.label, b.label), (sample_a.mean, sample_b.mean), raw, higher_is_better)
         if raw.clear:
-            alike = fairness.like_for_like(cells, scale, rows)
+            alike = fairness.like_for_like(cells, scale, rows, agents_share_calls)
             checks = alike.checks + fairness.failure_checks(sample_a, sample_b, a.failed, b.failed, rows)
-            ruling = _rule_on_clear_gap(standing, checks, alike.before_after)
+            ruling = _rule_on_clear_gap(standing, checks, alike)
         else:
             ruling = _Ruling(ExperimentVerdict.NO_CLEAR_DIFFERENCE, wording.no_clear_difference(standing))
 
-    agents = (wording.COMPARES_AGENTS,) if fairness.compares_agents(cells) else ()
+    caveats = [wording.BEFORE_AFTER] if ruling.since_change else []
+    if fairness.compares_agents(cells):
+        caveats.append(wording.COMPARES_AGENTS if agents_share_calls else wording.NO_SHARED_AGENT)
     return Comparison(
         scale=scale,
         a=result_a,
         b=result_b,
-        gap=scale.width * (sample_b.mean - sample_a.mean) if smaller else None,
+        gap=wording.without_float_noise(scale.width * (sample_b.mean - sample_a.mean)) if smaller else None,
         interval=_interval(raw, scale) if raw else None,
         p_value=raw.p_value if raw else None,
         verdict=ruling.verdict,
         withheld=ruling.withheld,
+        since_change=ruling.since_change,
         summary=ruling.words.summary,
         explanation=ruling.words.explanation,
-        caveats=(*ruling.caveats, *agents, *wording.coverage_warnings(result_a, result_b)),
+        caveats=(*caveats, *wording.coverage_warnings(result_a, result_b)),
     )
 
 
-def _rule_on_clear_gap(standing: wording.Standing, checks: Sequence[fairness.Check], before_after: bool) -> _Ruling:
+def _rule_on_clear_gap(
+    standing: wording.Standing, checks: Sequence[fairness.Check], alike: fairness.LikeForLike
+) -> _Ruling:
     for check in checks:
         if not check.upholds(standing.difference):
             withheld = Withheld(check.reason, standing.scale.width * check.result.gap if check.result else None)
             return _Ruling(ExperimentVerdict.WINNER_WITHHELD, wording.withheld(standing, withheld), withheld)
-    return _Ruling(
-        ExperimentVerdict.B_WINS if standing.b_leads else ExperimentVerdict.A_WINS,
-        wording.winner(standing, before_after),
-        caveats=(wording.BEFORE_AFTER,) if before_after else (),
-    )
+    verdict = ExperimentVerdict.B_WINS if standing.b_leads else ExperimentVerdict.A_WINS
+    if not alike.before_after:
+        return _Ruling(verdict, wording.winner(standing))
+    direction = SinceChange.HIGHER if (standing.difference.gap > 0) == alike.b_came_later else SinceChange.LOWER
+    return _Ruling(verdict, wording.since_change(standing, direction, alike.b_came_later), since_change=direction)
 
 
 def _arm_result(arm: Arm, sample: Sample, scale: Scale) -> ArmResult:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import erfc, sqrt
 from operator import attrgetter
 
+from aftercall.stats import trend
 from aftercall.stats.cells import Cell, pool
 from aftercall.stats.results import WithheldReason
 from aftercall.stats.samples import Sample, Scale, paired_size
@@ -23,7 +24,7 @@ class Check:
     """The gap tested again with one other explanation taken away."""
 
     reason: WithheldReason
-    result: Difference | None
+    result: Difference | trend.Step | None
     """None when nothing is left to compare."""
 
     def upholds(self, raw: Difference) -> bool:
@@ -35,6 +36,7 @@ class LikeForLike:
     before_after: bool
     """The arms mostly ran at different times."""
     checks: tuple[Check, ...]
+    b_came_later: bool = False
 
 
 def compares_agents(cells: Iterable[Cell]) -> bool:
@@ -45,8 +47,10 @@ def compares_agents(cells: Iterable[Cell]) -> bool:
     return all(agents.values()) and agents["A"].isdisjoint(agents["B"])
 
 
-def like_for_like(cells: Sequence[Cell], scale: Scale, rows: int) -> LikeForLike:
+def like_for_like(cells: Sequence[Cell], scale: Scale, rows: int, agents_share_calls: bool = False) -> LikeForLike:
     """Compare the arms within each agent and judge, and within each day where they ran together."""
+    if compares_agents(cells) and not agents_share_calls:
+        return LikeForLike(before_after=False, checks=(Check(WithheldReason.DIFFERENT_AGENTS, None),))
     alike = ("judge",) if compares_agents(cells) else ("agent", "judge")
     concurrent = [stratum for stratum in _shared(cells, attrgetter(*alike, "day")) if _ran_together(*stratum)]
     if overlap(concurrent, cells) >= _SIDE_BY_SIDE_OVERLAP:
@@ -57,12 +61,16 @@ def like_for_like(cells: Sequence[Cell], scale: Scale, rows: int) -> LikeForLike
     if not shared:
         return LikeForLike(before_after=True, checks=(Check(WithheldReason.NO_SHARED_JUDGE, None),))
     a, b = balance(shared, scale)
+    days_a, days_b = _days(cells, scale)
     # The second check implies the first, which is here to tell the two reasons apart.
     checks = (
         Check(WithheldReason.CALL_MIX, difference(a, b, rows)),
         Check(WithheldReason.DAILY_SWINGS, difference(a, b, rows, daily_variance(cells, scale))),
+        Check(WithheldReason.TREND, trend.step(days_a, days_b))
+        if min(len(days_a), len(days_b)) >= trend.MIN_DAYS
+        else Check(WithheldReason.TOO_FEW_DAYS, None),
     )
-    return LikeForLike(before_after=True, checks=checks)
+    return LikeForLike(before_after=True, checks=checks, b_came_later=trend.mean_day(days_b) >= trend.mean_day(days_a))
 
 
 def failure_checks(a: Sample, b: Sample, failed_a: int, failed_b: int, rows: int) -> tuple[Check, ...]:
@@ -105,6 +113,12 @@ def daily_variance(cells: Iterable[Cell], scale: Scale) -> float:
 
     all_a, all_b = totals
     return swing * sum((a.count / all_a.count - b.count / all_b.count) ** 2 for a, b in zip(*arms, strict=True))
+
+
+def _days(cells: Iterable[Cell], scale: Scale) -> list[trend.Days]:
+    """Arm A's, then arm B's."""
+    arms = zip(*_strata(cells, attrgetter("day")), strict=True)
+    return [[(day[0].day.toordinal(), pool(day, scale)) for day in arm if day] for arm in arms]
 
 
 def _strata(cells: Iterable[Cell], key: Callable[[Cell], Hashable]) -> list[Stratum]:

@@ -14,11 +14,19 @@ class ExperimentVerdict(StrEnum):
     B_WINS = "B_WINS"
 
 
+class SinceChange(StrEnum):
+    HIGHER = "HIGHER"
+    LOWER = "LOWER"
+
+
 class WithheldReason(StrEnum):
     NO_SHARED_JUDGE = "NO_SHARED_JUDGE"
     CALL_MIX = "CALL_MIX"
     DAILY_SWINGS = "DAILY_SWINGS"
     JUDGE_FAILURES = "JUDGE_FAILURES"
+    DIFFERENT_AGENTS = "DIFFERENT_AGENTS"
+    TOO_FEW_DAYS = "TOO_FEW_DAYS"
+    TREND = "TREND"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +64,8 @@ class Comparison:
     p_value: float | None
     verdict: ExperimentVerdict
     withheld: Withheld | None
+    since_change: SinceChange | None
+    """Set when the winner comes from arms that ran one after the other."""
     summary: str
     """The verdict in a few words."""
     explanation: str

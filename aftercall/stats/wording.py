@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
 from math import floor, log10
 
-from aftercall.stats.results import ArmResult, Withheld, WithheldReason
-from aftercall.stats.samples import Scale
+from aftercall.stats.results import ArmResult, SinceChange, Withheld, WithheldReason
+from aftercall.stats.samples import RATE, Scale
 from aftercall.stats.sequential import ALPHA, MIN_JUDGED, Difference
+from aftercall.stats.trend import MIN_DAYS
 
 BEFORE_AFTER = "These arms mostly ran at different times; something other than the prompt may explain the gap."
 COMPARES_AGENTS = "The arms have no agent in common, so agents are being compared too."
+NO_SHARED_AGENT = "The arms have no agent in common, so neither can win unless calls are split between them at random."
 
 _LOW_COVERAGE = 0.8
 _UNEVEN_COVERAGE = 0.1
@@ -37,6 +40,24 @@ _WITHHELD = {
         "the judge failed more often in one arm",
         "at worst",
         "the judge failed more often in one arm, and the calls that it failed on could erase the lead.",
+    ),
+    WithheldReason.DIFFERENT_AGENTS: (
+        "the arms have no agent in common",
+        "",
+        "different agents usually get different kinds of call, which may explain the gap. "
+        "If calls are split between these agents at random, say so in the experiment's setup.",
+    ),
+    WithheldReason.TOO_FEW_DAYS: (
+        f"before and after needs {MIN_DAYS} days on each side",
+        "",
+        f"the arms ran at different times, and one has judged calls on fewer than {MIN_DAYS} days. "
+        "That is too few to tell the prompt from a good or a bad day. Run the arms side by side, or for more days.",
+    ),
+    WithheldReason.TREND: (
+        "a trend may explain the gap",
+        "without the trend",
+        "the arms ran at different times, and a steady trend over those days could explain the gap as well as a step "
+        "at the change. Run the arms side by side, or for more days.",
     ),
 }
 
@@ -79,15 +100,22 @@ def no_clear_difference(standing: Standing) -> Words:
     )
 
 
-def winner(standing: Standing, before_after: bool) -> Words:
+def winner(standing: Standing) -> Words:
     scale, raw, leader = standing.scale, standing.difference, standing.labels[standing.b_leads]
-    least, most = sorted(scale.width * abs(end) for end in (raw.interval.low, raw.interval.high))
-    doubt = ", but the arms mostly ran at different times" if before_after else ""
     return Words(
-        f"{leader} is ahead by {_gap(scale.width * abs(raw.gap), scale)} ({_p_value(raw.p_value)}){doubt}",
+        f"{leader} is ahead by {_gap(scale.width * abs(raw.gap), scale)} ({_p_value(raw.p_value)})",
         f"{_values(standing)}, and {'higher' if standing.higher_is_better else 'lower'} is better. "
-        f"Chance is unlikely to explain that: the true lead of {leader} is probably between "
-        f"{_gap(least, scale)} and {_gap(most, scale)}.",
+        f"Chance is unlikely to explain that: the true lead of {leader} is probably {_likely_size(standing)}.",
+    )
+
+
+def since_change(standing: Standing, direction: SinceChange, b_came_later: bool) -> Words:
+    scale, raw, later = standing.scale, standing.difference, standing.labels[b_came_later]
+    size = _gap(scale.width * abs(raw.gap), scale)
+    return Words(
+        f"{size} {direction.lower()} since the change to {later} ({_p_value(raw.p_value)})",
+        f"{_values(standing)}, and {'higher' if standing.higher_is_better else 'lower'} is better. Neither chance nor "
+        f"a steady trend is likely to explain that: the difference is probably {_likely_size(standing)}.",
     )
 
 
@@ -109,7 +137,19 @@ def coverage_warnings(a: ArmResult, b: ArmResult) -> Iterator[str]:
             )
     # Rounded, since in floating point 0.8 - 0.7 is over 0.1.
     if a.coverage is not None and b.coverage is not None and round(abs(a.coverage - b.coverage), 9) > _UNEVEN_COVERAGE:
-        yield f"Coverage is uneven: {a.coverage:.0%} for {a.label} and {b.coverage:.0%} for {b.label}."
+        share_a, share_b = _number(a.coverage, RATE), _number(b.coverage, RATE)
+        yield f"Coverage is uneven: {share_a}% for {a.label} and {share_b}% for {b.label}."
+
+
+def without_float_noise(value: float) -> float:
+    """So that an exact half, such as 28.75, is rounded the same way wherever it is shown."""
+    return round(value, 12)
+
+
+def _likely_size(standing: Standing) -> str:
+    scale, interval = standing.scale, standing.difference.interval
+    least, most = sorted(scale.width * abs(end) for end in (interval.low, interval.high))
+    return f"between {_gap(least, scale)} and {_gap(most, scale)}"
 
 
 def _values(standing: Standing) -> str:
@@ -128,7 +168,9 @@ def _number(value: float, scale: Scale, *, signed: bool = False) -> str:
     """A rate as a percentage, or a score with about three digits across its scale."""
     factor = 100 if scale.is_rate else 1
     decimals = 1 if scale.is_rate else max(0, 2 - floor(log10(scale.width / 2)))
-    return f"{value * factor:{'+' if signed else ''}z,.{decimals}f}"
+    # A half rounds away from zero, as it does in the dashboard's tables.
+    rounded = (Decimal(str(without_float_noise(value))) * factor).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
+    return f"{rounded:{'+' if signed else ''}z,f}"
 
 
 def _p_value(p: float) -> str:

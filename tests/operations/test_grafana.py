@@ -20,9 +20,9 @@ from tests.support.waiting import until
 ODD = "it's \\ $__timeFilter(x), \\"
 FILTER = f'filter: {{startedFrom: "{SINCE.isoformat()}"}}'
 RATE = "metTotal unmetTotal completionRate"
-COUNTS = "sessionCount judgedCount affectedCount affectedRate meanScore"
+COUNTS = "sessionCount judgedCount affectedCount judgedRate affectedRate meanScore"
 ARM = "{ eligible judged coverage value days { day value } }"
-CALL = """id status failure startedAt agent { id } promptVersion { label }
+CALL = """id simulated status failure startedAt agent { id } promptVersion { label }
   goals { name verdict { met whatWentWrong } } monitorVerdicts { monitorId revision value reasoning }"""
 VIEWS = re.findall(r"CREATE VIEW IF NOT EXISTS (\w+)", "".join(migrations()["0020_views"]))
 
@@ -78,6 +78,8 @@ def add_awkward_calls(server, judge):
     )
     mutate(server, "experimentConclude", id=trial["id"])
     mutate(server, "monitorUpdate", id=reworded, input={"instructions": "The caller is angry."})
+    mutate(server, "monitorEvaluateMissing", id=reworded)
+    await_empty_queue(server)
     mutate(server, "monitorUpdate", id=moved, input={"agentIds": ["billing-chat"]})
     mutate(server, "monitorArchive", id=archived)
     server.send(report("after-the-window", "YES", agent=ODD, started_ago=0), report("conflict", agent="rival"))
@@ -160,7 +162,7 @@ def test_the_goals_dashboard_agrees_with_the_api(server, grafana, calls, agents)
         (call, goal["name"], goal["verdict"])
         for call in calls
         for goal in sorted(call["goals"], key=lambda goal: goal["name"])
-        if goal["verdict"] and call["agent"]["id"] in summaries
+        if goal["verdict"] and not call["simulated"] and call["agent"]["id"] in summaries
     ]
     by_version = grouped(((c["agent"]["id"], c["promptVersion"]["label"]), v["met"]) for c, _, v in verdicts)
 
@@ -198,6 +200,7 @@ def test_the_monitors_dashboard_agrees_with_the_api(server, grafana, calls):
         for verdict in call["monitorVerdicts"]
         if pick(verdict, "monitorId revision value") == (monitor["id"], monitor["revision"], 1)
         and monitor["kind"] != "SCORE"
+        and not call["simulated"]
         and call["agent"]["id"] in (monitor["agentIds"] or [call["agent"]["id"]])
     ]
 
@@ -214,7 +217,7 @@ def test_the_monitors_dashboard_agrees_with_the_api(server, grafana, calls):
         lambda title: grafana.panel("monitors", title, grafana.options("monitors").values()),
         {
             "Monitors": [(*pick(monitor, "name kind"), *pick(monitor["summary"], COUNTS)) for monitor in monitors],
-            "Affected rate": days("affectedRate", scored=False),
+            "Affected rate": days("judgedRate", scored=False),
             "Mean score": days("meanScore", scored=True),
             "Latest affected calls": affected[:50],
         },

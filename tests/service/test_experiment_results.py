@@ -6,14 +6,27 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from aftercall.stats.wording import BEFORE_AFTER
-from tests.support.api import add_experiment, add_monitor, await_assembly, await_empty_queue, errors, ids, look_up
+from tests.support.api import (
+    add_experiment,
+    add_monitor,
+    await_assembly,
+    await_empty_queue,
+    errors,
+    experiment_input,
+    ids,
+    look_up,
+    mutate,
+    version_ids,
+)
 from tests.support.judge import ScriptedJudge
 from tests.support.samples import report
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 WINDOW = {"startsAt": START.isoformat()}
 ARM = "{ eligible judged value coverage unjudgeable }"
-ROW = f"name kind verdict summary explanation caveats gap pValue withheld {{ reason }} armA {ARM} armB {ARM}"
+ROW = (
+    f"name kind verdict summary explanation caveats sinceChange gap pValue withheld {{ reason }} armA {ARM} armB {ARM}"
+)
 
 
 def arm(agent, version, calls, yes, says="", day=0, **more):
@@ -45,7 +58,8 @@ def server(serve_for_module):
             *arm("easy", "v1", 20, 18) + arm("easy", "v2", 100, 90),
             *arm("hard", "v1", 100, 10) + arm("hard", "v2", 20, 2),
             *arm("reworded", "v1", 30, 3) + arm("reworded", "v2", 30, 27, tags=["goal:refund:A refund is mentioned"]),
-            *arm("later", "v1", 30, 3) + arm("later", "v2", 30, 27, day=5),
+            *(call for day in range(5) for call in arm("later", "v1", 10, 1, day=day)),
+            *(call for day in range(5, 10) for call in arm("later", "v2", 10, 9, day=day)),
         )
         await_assembly(server)
         await_empty_queue(server)
@@ -107,7 +121,22 @@ def test_rewording_a_goal_cannot_make_a_winner(server):
 def test_a_winner_from_before_and_after_carries_a_caveat(server):
     row = goal_row(server, "later")
 
-    assert (row["verdict"], row["caveats"]) == ("B_WINS", [BEFORE_AFTER])
+    assert (row["verdict"], row["sinceChange"], row["caveats"]) == ("B_WINS", "HIGHER", [BEFORE_AFTER])
+
+
+def test_different_agents_win_only_once_the_user_says_that_they_share_calls(server):
+    arms = ([version_ids(server, agent)["v2"]] for agent in ("hard", "easy"))
+    id = mutate(
+        server, "experimentCreate", "experiment { id }", input=experiment_input(*arms, goalNames=["refund"], **WINDOW)
+    )["id"]
+    assert rows(server, id)[0]["withheld"] == {"reason": "DIFFERENT_AGENTS"}
+
+    changed = mutate(
+        server, "experimentUpdate", "experiment { changes { description } }", id=id, input={"agentsShareCalls": True}
+    )
+
+    assert rows(server, id)[0]["verdict"] == "B_WINS"
+    assert changed["changes"] == [{"description": "Stated that calls are split between the arms' agents at random."}]
 
 
 def test_a_call_outside_a_monitors_agents_is_not_eligible(server):

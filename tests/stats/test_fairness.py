@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
-from aftercall.stats import ExperimentVerdict, Scale, Withheld, WithheldReason
+from aftercall.stats import ExperimentVerdict, Scale, Withheld, WithheldReason, trend
+from aftercall.stats.samples import Sample
 from aftercall.stats.wording import BEFORE_AFTER, COMPARES_AGENTS
 from tests.stats.builders import cell, compared
 
@@ -88,20 +90,59 @@ def test_a_fair_winner_has_no_caveat():
     assert compared([cell("A", 500, 150), cell("B", 500, 50)]).caveats == ()
 
 
-@pytest.mark.parametrize("later", [{"day": 1}, {"hours": (13, 18)}], ids=["the next day", "a midday switch"])
-def test_a_before_and_after_winner_says_so(later):
-    result = compared([cell("A", 500, 150, hours=(8, 12)), cell("B", 500, 50, **later)])
-
-    assert result.verdict is ExperimentVerdict.B_WINS
-    assert result.caveats == (BEFORE_AFTER,)
-    assert result.summary.endswith("but the arms mostly ran at different times")
+def one_after_the_other(before, after, arms="AB"):
+    """Each number is the flagged calls of one day's 200."""
+    return [cell(arms[day >= len(before)], 200, flagged, day=day) for day, flagged in enumerate([*before, *after])]
 
 
-def test_arms_with_no_agent_in_common_can_win_and_say_so():
-    result = compared([cell("A", 250, 75, agent="one"), cell("A", 250, 75, agent="two"), cell("B", 500, 50, agent="3")])
+@pytest.mark.parametrize(
+    ("arms", "verdict", "later"), [("AB", ExperimentVerdict.B_WINS, "New"), ("BA", ExperimentVerdict.A_WINS, "Old")]
+)
+def test_a_step_is_worded_as_a_change_over_time(arms, verdict, later):
+    result = compared(one_after_the_other([60] * 5, [20] * 5, arms))
 
-    assert result.verdict is ExperimentVerdict.B_WINS
-    assert result.caveats == (COMPARES_AGENTS,)
+    assert (result.verdict, result.since_change, result.caveats) == (verdict, "LOWER", (BEFORE_AFTER,))
+    assert result.summary == f"20.0 points lower since the change to {later} (p < 0.001)"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pytest.param(one_after_the_other([60] * 4, [20] * 30), id="four days before"),
+        pytest.param(one_after_the_other([60] * 30, [20] * 4), id="four days after"),
+        pytest.param([cell("A", 500, 150, hours=(8, 12)), cell("B", 500, 50, hours=(13, 18))], id="a midday switch"),
+    ],
+)
+def test_before_and_after_needs_five_days_on_each_side(cells):
+    assert compared(cells).withheld == Withheld(WithheldReason.TOO_FEW_DAYS, None)
+
+
+def test_a_steady_drift_is_no_winner():
+    result = compared(one_after_the_other(range(20, 60, 3), range(62, 102, 3)))
+
+    assert (result.withheld, result.since_change) == (Withheld(WithheldReason.TREND, pytest.approx(0)), None)
+
+
+def test_the_step_is_the_arms_coefficient_in_a_weighted_regression():
+    random = np.random.default_rng(1)
+    days, arm = np.array([0, 1, 2, 5, 6, 9, 9, 10, 14, 15, 16]), np.repeat([0, 1], [6, 5])
+    calls, means = random.integers(50, 500, 11), random.uniform(0.1, 0.9, 11)
+    design = np.c_[np.ones(11), arm, days] * np.sqrt(calls)[:, None]
+    fit, (residual,), *_ = np.linalg.lstsq(design, means * np.sqrt(calls))
+    samples = [(day, Sample.of(count, mean)) for day, count, mean in zip(days, calls, means, strict=True)]
+
+    step = trend.step(samples[:6], samples[6:])
+
+    assert (step.gap, step.variance) == pytest.approx((fit[1], residual / 8 * np.linalg.inv(design.T @ design)[1, 1]))
+
+
+def test_arms_with_no_agent_in_common_win_only_if_they_share_calls():
+    cells = [cell("A", 250, 75, agent="one"), cell("A", 250, 75, agent="two"), cell("B", 500, 50, agent="three")]
+
+    by_default, stated = compared(cells), compared(cells, agents_share_calls=True)
+
+    assert by_default.withheld == Withheld(WithheldReason.DIFFERENT_AGENTS, None)
+    assert (stated.verdict, stated.caveats) == (ExperimentVerdict.B_WINS, (COMPARES_AGENTS,))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +150,7 @@ def test_arms_with_no_agent_in_common_can_win_and_say_so():
     [
         ((45, 45), ()),
         ((0, 20), ()),
-        ((0, 30), ("Coverage is uneven: 100% for Old and 86% for New.",)),
+        ((0, 30), ("Coverage is uneven: 100.0% for Old and 85.7% for New.",)),
         ((45, 60), ("Only 180 of the 240 eligible calls of New have been judged; the rest may differ.",)),
     ],
 )

@@ -7,8 +7,8 @@ from aftercall.stats import Scale, plan
 @pytest.mark.parametrize(
     ("gap", "state", "summary"),
     [
-        (0.1, {}, "About 570 more calls per arm"),
-        (0.03, {}, "About 6,500 more calls per arm"),
+        (0.1, {}, "About 590 more calls per arm"),
+        (0.03, {}, "About 6,700 more calls per arm"),
         (0.001, {}, "A gap this small needs over 1,000,000 more calls per arm"),
         (0.1, {"judged": (900, 900)}, "There are already enough calls to show a gap of this size"),
         (0.4, {"judged": (900, 0), "taking_calls": (False, True)}, "more calls in the arm that is still running"),

@@ -6,12 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from aftercall.stats import RATE, Labels, Scale, fairness, fixed_p, judge_accuracy, plan
+from aftercall.stats import RATE, Labels, Scale, fairness, fixed_p, judge_accuracy, plan, sequential
 from aftercall.stats.cells import pool
 from aftercall.stats.sequential import difference
 from tests.stats.builders import cell, compared
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_values.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def one_part(monkeypatch):
+    """The values are for the mixture's first part alone. test_mixture.py checks the whole."""
+    monkeypatch.setattr(sequential, "_MIXTURE", ((1, 25),))
 
 
 def close_to(expected):
@@ -59,9 +65,10 @@ def test_fairness_check(case):
 
     result, alike = compared(cells), fairness.like_for_like(cells, RATE, rows=1)
 
+    check = alike.checks[0 if side_by_side else 1]
     assert_matches(result, expected["raw"])
-    assert_matches(alike.checks[-1].result, expected["check"])
-    assert (result.withheld is not None) == expected["withheld"]
+    assert_matches(check.result, expected["check"])
+    assert (result.withheld is not None and result.withheld.reason is check.reason) == expected["withheld"]
     assert alike.before_after != side_by_side
     assert fairness.overlap(shared, cells) == close_to(expected["overlap"])
     if side_by_side:

@@ -1,10 +1,10 @@
-"""Experiments watched as they run: a look after every 20 calls of arm A, up to 2,000."""
+"""Experiments watched as they run, with a look after every 20 calls of arm A, up to 2,000, or after every day."""
 
 import numpy as np
 import pytest
 
 from aftercall.stats import RATE, Arm, ExperimentVerdict, Scale, compare, plan
-from tests.stats.builders import cell
+from tests.stats.builders import cell, compared
 
 RUNS = 400
 WINS = (ExperimentVerdict.A_WINS, ExperimentVerdict.B_WINS)
@@ -60,3 +60,32 @@ def test_the_planned_calls_find_a_real_gap_about_four_times_in_five():
 
     print(f"power: {power:.2%}")
     assert 0.74 <= power <= 0.86
+
+
+def share_with_a_winner_after_a_switch(*, drift=0.0, swing=0.0, effect=0.0):
+    """14 days of A and then 14 of B, with 200 calls a day from a rate of 20%, looked at daily."""
+    random, days = np.random.default_rng(1), np.arange(28)
+
+    def run():
+        rates = 0.2 + drift * days / 27 + effect * (days >= 14) + random.normal(0, swing, 28)
+        flagged = random.binomial(200, rates.clip(0, 1)).tolist()
+        cells = [cell("AB"[day >= 14], 200, count, day=day) for day, count in enumerate(flagged)]
+        return any(compared(cells[:end]).verdict in WINS for end in range(15, 29))
+
+    return sum(run() for _ in range(RUNS)) / RUNS
+
+
+@pytest.mark.parametrize(
+    ("truth", "least", "most"),
+    [
+        pytest.param({}, 0, 0.05, id="no change"),
+        pytest.param({"drift": 0.1}, 0, 0.1, id="a drift of 10 points"),
+        pytest.param({"swing": 0.05}, 0, 0.05, id="daily swings of 5 points"),
+        pytest.param({"effect": 0.1}, 0.95, 1, id="a real step of 10 points"),
+    ],
+)
+def test_before_and_after_names_a_step_and_not_a_drift(truth, least, most):
+    winners = share_with_a_winner_after_a_switch(**truth)
+
+    print(f"winners: {winners:.2%}")
+    assert least <= winners <= most

@@ -22,17 +22,17 @@ def test_no_clear_difference_gives_the_range():
     assert result.summary == "No clear difference"
     assert result.explanation == (
         "The rate is 30.0% for Old and 20.8% for New. Chance could explain that, but the arms may still differ: "
-        "New could be anywhere from 18.6 points lower than Old to 0.1 points higher."
+        "New could be anywhere from 18.7 points lower than Old to 0.2 points higher."
     )
 
 
 def test_a_winning_rate():
     result = compared([cell("A", 500, 150), cell("B", 500, 100)])
 
-    assert result.summary == "New is ahead by 10.0 points (p = 0.008)"
+    assert result.summary == "New is ahead by 10.0 points (p = 0.009)"
     assert result.explanation == (
         "The rate is 30.0% for Old and 20.0% for New, and lower is better. Chance is unlikely to explain that: "
-        "the true lead of New is probably between 1.7 points and 18.3 points."
+        "the true lead of New is probably between 1.5 points and 18.5 points."
     )
 
 
@@ -48,3 +48,9 @@ def test_a_winners_p_value_never_reads_as_the_threshold():
     narrow = next(result for result in results if 0.0495 < result.p_value < 0.05)
 
     assert narrow.summary.endswith("(p < 0.05)")
+
+
+def test_an_exact_half_rounds_up_as_in_the_dashboard():
+    assert compared([cell("A", 80, 23), cell("B", 80, 25)]).explanation.startswith(
+        "The rate is 28.8% for Old and 31.3%"
+    )

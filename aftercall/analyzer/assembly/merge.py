@@ -75,6 +75,7 @@ def as_ended(
         enabled_monitor_ids=enabled,
         monitor_ids=tuple(sorted(asked)),
         verdicts=(),
+        replaced_verdicts=tuple(v for v in earlier.replaced_verdicts if v.digest == call.digest) if earlier else (),
         judge_input_tokens=earlier.judge_input_tokens if earlier else 0,
         judge_output_tokens=earlier.judge_output_tokens if earlier else 0,
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.outcomes import OutcomeDefinition
 from aftercall.schema.verdicts import GOAL_PREFIX
@@ -19,6 +19,10 @@ class MeasureSql:
     value: str
     judge: str
     digest: str
+    wording: str = "0"
+    """A hash of the question that was answered."""
+    reworded_at: str = "toDateTime64(0, 3, 'UTC')"
+    """When a rewording last replaced the call's verdict."""
 
 
 def measure_sql(measure: Measure, bind: Params) -> MeasureSql:
@@ -26,10 +30,12 @@ def measure_sql(measure: Measure, bind: Params) -> MeasureSql:
 
 
 def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
-    place = f"indexOf(verdicts.measure, {bind(measure.key)})"
+    key = bind(measure.key)
+    place, earlier = f"indexOf(verdicts.measure, {key})", _place_among_replaced(measure, bind)
 
     def verdicts(field: str) -> str:
-        return f"verdicts.{field}[{place}]"
+        current = f"verdicts.{field}[{place}]"
+        return f"if({earlier} > 0, replaced_verdicts.{field}[{earlier}], {current})" if earlier else current
 
     if monitor := measure.monitor:
         eligible, asked = _of_its_agents(measure, bind), f"{place} = 0 AND has(monitor_ids, {bind(monitor.id)})"
@@ -48,6 +54,8 @@ def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
         value=f"ifNull({verdicts('value')}, 0)",
         judge=judge_id(verdicts("judge_model"), verdicts("judge_prompt"), verdicts("question")),
         digest=verdicts("digest"),
+        wording=f"cityHash64(toString({verdicts('question')}))",
+        reworded_at=f"arrayLast((at, key) -> key = {key}, replaced_verdicts.replaced_at, replaced_verdicts.measure)",
     )
 
 
@@ -93,6 +101,17 @@ def its_verdicts(measure: Measure, bind: Params) -> str:
 def judge_id(model: str = "judge_model", prompt: str = "judge_prompt", question: str = "question") -> str:
     """Verdicts share this when one model gave them, under one version of the prompt, on one wording."""
     return f"lower(hex(cityHash64(toString({model}), toString({question})) + {prompt}))"
+
+
+def _place_among_replaced(measure: Measure, bind: Params) -> str | None:
+    if not measure.as_of:
+        return None
+    if measure.question:
+        field, fits = "question", f"= {bind(measure.question)}"
+    else:
+        field, fits = "replaced_at", f">= {bind(measure.as_of, TIME)}"
+    matches = f"(key, x) -> key = {bind(measure.key)} AND x {fits}"
+    return f"arrayFirstIndex({matches}, replaced_verdicts.measure, replaced_verdicts.{field})"
 
 
 def _of_its_agents(measure: Measure, bind: Params) -> str:

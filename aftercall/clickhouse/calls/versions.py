@@ -104,5 +104,5 @@ async def _versions(db: Database, agent_ids: Collection[str], where: str, bind: 
 
 
 async def _deployed(db: Database, agent_ids: Collection[str], where: str, bind: Params, *columns: str) -> str:
-    counted = await days.of(db, Selection(agent_ids=tuple(agent_ids), simulated=False))
+    counted = await days.of(db, Selection(agent_ids=tuple(agent_ids)).for_figures())
     return counted.source(rollups.VERSIONS, bind, *columns, only=where)

@@ -39,7 +39,7 @@ async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds
     idle_start = start - timedelta(seconds=idle_seconds)
     agent_ids = (alert.agent_id,) if alert.agent_id else None
     started_from = await _first_start(db, idle_start)
-    calls = Selection(agent_ids=agent_ids, started_from=started_from, simulated=False, counted=True)
+    calls = Selection(agent_ids=agent_ids, started_from=started_from, counted=True).for_figures()
     bind = Params()
     measure = Measure.of_monitor(monitor) if monitor else Measure.of_goal(alert.goal_name) if alert.goal_name else None
     if measure:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
-from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.calls.measures import MeasureSql, measure_sql
 from aftercall.clickhouse.calls.selection import has_version, where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
@@ -28,26 +28,33 @@ class Count:
     squares: float
     first_call: datetime
     last_call: datetime
+    wording: int
+    reworded_at: datetime
 
 
 async def count(
     db: Database, measures: Sequence[Measure], calls: Selection, arm_b: Sequence[VersionKey]
 ) -> list[Count]:
     bind = Params()
-    expressions = [measure_sql(measure, bind) for measure in measures]
-    states = [measure.state for measure in expressions]
-    judges = [measure.judge for measure in expressions]
+    rows = [measure_sql(measure, bind) for measure in measures]
+    worst = f"greatest({', '.join([*(row.state for row in rows), f'{State.JUDGED}'])})"
+    rows.append(MeasureSql(state=worst, judged="", value="0", judge="toString(0)", digest=""))
+
+    def of_each_row(part: str) -> str:
+        return f"[{', '.join(getattr(row, part) for row in rows)}]"
+
     sql = f"""
         SELECT row, state, in_arm_b, agent, judge, day, count() AS calls, sum(value) AS total,
-            sum(value * value) AS squares, min(started_at) AS first_call, max(started_at) AS last_call
+            sum(value * value) AS squares, min(started_at) AS first_call, max(started_at) AS last_call,
+            any(its_wording) AS wording, max(its_rewording) AS reworded_at
         FROM (
-            SELECT {has_version(arm_b, bind)} AS in_arm_b, agent_id AS agent, started_at,
-                toDate(started_at) AS day, [{", ".join([*states, f"greatest({', '.join([*states, '1'])})"])}] AS states,
-                [{", ".join([*(measure.value for measure in expressions), "0"])}] AS scores,
-                [{", ".join([*judges, "toString(0)"])}] AS judges
+            SELECT {has_version(arm_b, bind)} AS in_arm_b, agent_id AS agent, started_at, toDate(started_at) AS day,
+                {of_each_row("state")} AS states, {of_each_row("value")} AS scores, {of_each_row("judge")} AS judges,
+                {of_each_row("wording")} AS wordings, {of_each_row("reworded_at")} AS rewordings
             FROM sessions FINAL WHERE {where(replace(calls, counted=True), bind)}
         )
-        ARRAY JOIN states AS state, scores AS value, judges AS judge, range({len(measures) + 1}) AS row
+        ARRAY JOIN states AS state, scores AS value, judges AS judge, wordings AS its_wording,
+            rewordings AS its_rewording, range({len(rows)}) AS row
         WHERE state != {State.INELIGIBLE}
         GROUP BY row, state, in_arm_b, agent, judge, day ORDER BY day
     """

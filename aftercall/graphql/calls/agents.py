@@ -83,17 +83,18 @@ class Agent:
     @described
     async def activity(self, info: Info, filter: SessionFilter | None = None) -> AgentActivity:
         """How long its calls take, and what its own model uses."""
-        return AgentActivity.of(await service.activity(info.context, self.id, selection(filter)) or domain.Activity())
+        found = await service.activity(info.context, self.id, selection(filter).for_figures())
+        return AgentActivity.of(found or domain.Activity())
 
     @strawberry.field
     async def goal_summary(self, info: Info, filter: SessionFilter | None = None) -> GoalSummary:
-        calls = selection(filter)
+        calls = selection(filter).for_figures()
         return GoalSummary.of_agent(self.id, calls, await self._totals(info, calls))
 
     @described
     async def goal_rate(self, info: Info, name: str, filter: SessionFilter | None = None) -> GoalRate | None:
         """One row of `goalSummary.goals`. Null when these calls have no verdict on that goal."""
-        found = await service.goal_trends(info.context, self.id, selection(filter), Measure.of_goal(name))
+        found = await service.goal_trends(info.context, self.id, selection(filter).for_figures(), Measure.of_goal(name))
         return GoalRate.of(found[0]) if found else None
 
     @described

@@ -18,8 +18,8 @@ from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import experiments as domain
 from aftercall.schema.measures import State
 from aftercall.schema.selection import VersionKey
+from aftercall.service.features import definitions, results, runs
 from aftercall.service.features import experiments as service
-from aftercall.service.features import results, runs
 from aftercall.stats import ExperimentVerdict
 
 
@@ -111,6 +111,7 @@ class Experiment(Mirror):
     arm_a: Arm
     arm_b: Arm
     goal_names: list[str]
+    agents_share_calls: bool
     changes: list[ExperimentChange]
     snapshots: list[ExperimentSnapshot]
 
@@ -122,12 +123,18 @@ class Experiment(Mirror):
 
     @strawberry.field
     async def monitors(self, info: Info) -> list[Monitor]:
-        return Monitor.each(m.monitor for m in await results.measures_of(info.context, self.stored) if m.monitor)
+        return Monitor.each(m.monitor for m in await definitions.measures_of(info.context, self.stored) if m.monitor)
 
     @described
     async def results(self, info: Info) -> list[ExperimentResult]:
         """One row for each monitor, then one for each goal."""
         return ExperimentResult.each((await results.of(info.context, self.stored)).rows())
+
+    @described
+    async def result(self, info: Info, key: strawberry.ID) -> ExperimentResult | None:
+        """The row that has this `key`."""
+        rows = (await results.of(info.context, self.stored)).rows()
+        return ExperimentResult.or_null(next((row for row in rows if row.measure.key == key), None))
 
     @strawberry.field
     async def coverage(self, info: Info) -> ExperimentCoverage:
@@ -175,6 +182,9 @@ class ExperimentCreateInput:
     starts_at: datetime | None = strawberry.field(default=None, description="Now, unless back-dated.")
     monitor_ids: list[strawberry.ID] | None = None
     goal_names: list[str] | None = None
+    agents_share_calls: bool | None = strawberry.field(
+        default=None, description="Calls are split between the arms' agents at random, so different agents may win."
+    )
 
 
 @strawberry.input(description="What is left out stays as it is.")
@@ -186,6 +196,7 @@ class ExperimentUpdateInput:
     starts_at: datetime | None = None
     monitor_ids: list[strawberry.ID] | None = None
     goal_names: list[str] | None = None
+    agents_share_calls: bool | None = None
 
 
 @strawberry.type
@@ -211,7 +222,7 @@ class ExperimentMutations:
 
     @described
     async def experiment_conclude(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
-        """Ends the window now, and keeps a snapshot of the results."""
+        """Ends the window now, and keeps each row's definition and a snapshot of the results."""
         return await _payload(info, service.conclude(info.context, id))
 
     @described

@@ -71,6 +71,7 @@ class MonitorCounts(Mirror):
     judged_count: int = strawberry.field(description="Those with a verdict at the current revision.")
     affected_count: int | None = strawberry.field(description="Null for a score.")
     affected_rate: float | None = strawberry.field(description="Of `sessionCount`. Null before the first verdict.")
+    judged_rate: float | None = strawberry.field(description="Affected over judged calls. Null for a score.")
     mean_score: float | None = strawberry.field(description="Over the judged calls. Null but for a score.")
 
 
@@ -118,8 +119,8 @@ class Monitor(Check):
         first: int = 50,
         after: str | None = None,
     ) -> Connection[Annotated["Session", strawberry.lazy("aftercall.graphql.calls.sessions")]]:
-        """Its affected calls, unless another outcome is asked for. Newest first."""
-        calls = selection(filter).having(outcome, Measure.of_monitor(self.stored))
+        """The calls behind `summary`: the affected ones, unless another outcome is asked for. Newest first."""
+        calls = selection(filter).for_figures().having(outcome, Measure.of_monitor(self.stored))
         return await sessions.sessions_page(info, calls, first, after)
 
     @described

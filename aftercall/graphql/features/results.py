@@ -14,9 +14,10 @@ from aftercall.graphql.pages import Connection
 from aftercall.schema.measures import MeasureKind, State
 from aftercall.schema.selection import CallOutcome
 from aftercall.service.features.results import ArmFigures, Row
-from aftercall.stats import ExperimentVerdict, WithheldReason
+from aftercall.stats import ExperimentVerdict, SinceChange, WithheldReason
 
 strawberry.enum(ExperimentVerdict)
+strawberry.enum(SinceChange)
 strawberry.enum(WithheldReason)
 strawberry.enum(MeasureKind, name="RowKind")
 
@@ -86,9 +87,11 @@ class Plan(Mirror):
 @strawberry.type
 class ExperimentResult(Mirror):
     row: strawberry.Private[Row]
+    key: strawberry.ID = strawberry.field(description="Tells it from the experiment's other rows.")
     name: str = strawberry.field(description="The monitor's or goal's name.")
     kind: MeasureKind
-    monitor: Monitor | None
+    monitor: Monitor | None = strawberry.field(description="In a concluded experiment, as it was defined then.")
+    definition_change: str | None = strawberry.field(description="Set when its monitor or goal has been changed.")
     higher_is_better: bool
     arm_a: ArmResult
     arm_b: ArmResult
@@ -97,6 +100,9 @@ class ExperimentResult(Mirror):
     p_value: float | None = strawberry.field(description="Valid however often it is looked at.")
     verdict: ExperimentVerdict
     withheld: Withheld | None
+    since_change: SinceChange | None = strawberry.field(
+        description="Set for a winner whose arms ran one after the other: how the later arm's value compares."
+    )
     summary: str = strawberry.field(description="The verdict as a person reads it.")
     explanation: str = strawberry.field(description="What it means, for a reader who knows no statistics.")
     caveats: list[str]
@@ -106,7 +112,9 @@ class ExperimentResult(Mirror):
         return super().of(
             row.comparison,
             row=row,
+            key=row.measure.key,
             name=row.measure.name,
+            definition_change=row.definition_change or None,
             kind=row.measure.kind,
             monitor=Monitor.or_null(row.measure.monitor),
             higher_is_better=row.measure.higher_is_better,

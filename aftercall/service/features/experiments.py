@@ -10,14 +10,16 @@ from typing import Any
 from aftercall.clickhouse.features import experiments
 from aftercall.clickhouse.work.runs import RunPlan
 from aftercall.schema.errors import Invalid, Mistake
-from aftercall.schema.experiments import MAX_ARM_VERSIONS, Arm, Change, Experiment, Snapshot, SnapshotRow
+from aftercall.schema.experiments import MAX_ARM_VERSIONS, Arm, Change, Definition, Experiment, Snapshot, SnapshotRow
 from aftercall.schema.jobs import RunKind
+from aftercall.schema.measures import Measure
+from aftercall.schema.monitors import Monitor
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.service.calls import versions
 from aftercall.service.checks import LONGEST_NAME, checked_goal_name, checked_text, found
 from aftercall.service.context import Context, edit, once
-from aftercall.service.features import monitors, results, runs
+from aftercall.service.features import definitions, monitors, results, runs
 
 MAX_ROWS = 30  # of monitors, and of goals
 _LONGEST_DESCRIPTION = 8_000
@@ -29,7 +31,8 @@ page = once(experiments.page)
 
 
 async def missing_calls(context: Context, experiment: Experiment) -> RunPlan:
-    return await runs.missing(context, experiment.calls(), await results.measures_of(context, experiment))
+    measures = await definitions.still_asked(context, await definitions.measures_of(context, experiment))
+    return await runs.missing(context, experiment.calls(), measures)
 
 
 @edit
@@ -43,7 +46,7 @@ async def create(context: Context, /, **fields: Any) -> Experiment:
 async def update(context: Context, /, id: str, **changes: Any) -> Experiment:
     before = await _load(context, id)
     after = await _changed(context, before, changes)
-    return await _save(context, after, *_differences(before, after))
+    return await _save(context, after, *_differences(before, after, await monitors.current(context)))
 
 
 @edit
@@ -51,9 +54,14 @@ async def conclude(context: Context, id: str) -> Experiment:
     experiment = await _load(context, id)
     if experiment.ends_at:
         return experiment
-    experiment = replace(experiment, ends_at=(end := to_milliseconds(now())))
+    known, end = await monitors.current(context), to_milliseconds(now())
+    attached = [known[id] for id in experiment.monitor_ids]
+    changes = [f"{change}." for monitor in attached if (change := definitions.monitor_change(experiment, monitor))]
+    experiment = replace(experiment, ends_at=end, definitions=tuple(map(Definition.of, attached)))
     snapshot = Snapshot(end, tuple(map(_snapshot_row, (await results.of(context, experiment)).rows())))
-    return await _save(context, replace(experiment, snapshots=(*experiment.snapshots, snapshot)), "Concluded.")
+    return await _save(
+        context, replace(experiment, snapshots=(*experiment.snapshots, snapshot)), *changes, "Concluded."
+    )
 
 
 @edit
@@ -104,6 +112,7 @@ def _snapshot_row(row: results.Row) -> SnapshotRow:
 
 async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) -> Experiment:
     description = given.get("description", old.description)
+    attached = await _monitors(context, given.get("monitor_ids", old.monitor_ids))
     new = replace(
         old,
         name=checked_text(given.get("name", old.name), LONGEST_NAME, "input", "name"),
@@ -111,7 +120,9 @@ async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) 
         starts_at=_start(given["starts_at"], old) if "starts_at" in given else old.starts_at,
         arm_a=await _arm(context, old.arm_a, "armA", **given["arm_a"]) if "arm_a" in given else old.arm_a,
         arm_b=await _arm(context, old.arm_b, "armB", **given["arm_b"]) if "arm_b" in given else old.arm_b,
-        monitor_ids=await _monitor_ids(context, given.get("monitor_ids", old.monitor_ids)),
+        monitor_ids=tuple(monitor.id for monitor in attached),
+        definitions=tuple(map(old.definition_of, attached)),
+        agents_share_calls=given.get("agents_share_calls", old.agents_share_calls),
         goal_names=_goal_names(given.get("goal_names", old.goal_names)),
     )
     second = "armB" if "arm_b" in given else "armA"
@@ -142,11 +153,11 @@ async def _arm(context: Context, old: Arm, name: str, prompt_version_ids: Sequen
     return Arm(checked_text(label, LONGEST_NAME, "input", name, "label", required=False) or old.label, keys)
 
 
-async def _monitor_ids(context: Context, ids: Sequence[str]) -> tuple[str, ...]:
+async def _monitors(context: Context, ids: Sequence[str]) -> list[Monitor]:
     if len({*ids}) > MAX_ROWS:
         raise Invalid(f"An experiment can have at most {MAX_ROWS} monitors.", "input", "monitorIds")
     known = await monitors.current(context)
-    return tuple(found(known.get(id), "monitor", "input", "monitorIds").id for id in dict.fromkeys(ids))
+    return [found(known.get(id), "monitor", "input", "monitorIds") for id in dict.fromkeys(ids)]
 
 
 def _goal_names(names: Sequence[str]) -> tuple[str, ...]:
@@ -156,16 +167,27 @@ def _goal_names(names: Sequence[str]) -> tuple[str, ...]:
     return distinct
 
 
-def _differences(before: Experiment, after: Experiment) -> Iterator[str]:
+def _differences(before: Experiment, after: Experiment, known: Mapping[str, Monitor]) -> Iterator[str]:
     if before.starts_at != after.starts_at:
         yield f"The start moved from {before.starts_at:%Y-%m-%d %H:%M} to {after.starts_at:%Y-%m-%d %H:%M} UTC."
     for old, new in ((before.arm_a, after.arm_a), (before.arm_b, after.arm_b)):
         if {*old.versions} != {*new.versions}:
-            was, labels = (", ".join(version.label for version in arm.versions) for arm in (old, new))
+            one_agent = len({version.agent_id for version in old.versions + new.versions}) == 1
+            was, labels = (
+                ", ".join(v.label if one_agent else f"{v.label} of {v.agent_id}" for v in arm.versions)
+                for arm in (old, new)
+            )
             yield f"The versions of {new.label} changed from {was} to {labels}."
-    for what, was_set, is_set in (
-        ("monitors", {*before.monitor_ids}, {*after.monitor_ids}),
-        ("goals", {*before.goal_names}, {*after.goal_names}),
-    ):
-        if was_set != is_set:
-            yield f"The {what} changed: {len(is_set - was_set)} added, {len(was_set - is_set)} removed."
+    was_rows, rows = _row_names(before, known), _row_names(after, known)
+    for verb, these, others in (("Added", rows, was_rows), ("Removed", was_rows, rows)):
+        if names := [name for key, name in these.items() if key not in others]:
+            yield f"{verb} {', '.join(names)}."
+    if before.agents_share_calls != after.agents_share_calls:
+        stated = "Stated" if after.agents_share_calls else "Withdrew the statement"
+        yield f"{stated} that calls are split between the arms' agents at random."
+
+
+def _row_names(experiment: Experiment, known: Mapping[str, Monitor]) -> dict[str, str]:
+    """By the key of each row's measure."""
+    names = {known[id].key: f"the monitor “{known[id].name}”" for id in experiment.monitor_ids}
+    return names | {Measure.of_goal(name).key: f"the goal “{name}”" for name in experiment.goal_names}

@@ -52,11 +52,16 @@ class Summary:
         return self.total / self.session_count if self.is_rate and self.judged_count else None
 
     @property
+    def judged_rate(self) -> float | None:
+        return self.total / self.judged_count if self.is_rate and self.judged_count else None
+
+    @property
     def mean_score(self) -> float | None:
         return self.total / self.judged_count if self.judged_count and not self.is_rate else None
 
 
 async def summary(context: Context, measure: Measure, calls: Selection) -> Summary:
+    calls = calls.for_figures()
     found, counted = await asyncio.gather(
         batched(totals.trends)(context, measure, calls),
         batched(totals.counted_by_day)(context, measure.agent_ids, calls),

@@ -1,6 +1,6 @@
 """An experiment's results: counts and sums from the store, and inference from `stats`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import groupby
@@ -10,10 +10,11 @@ from aftercall.clickhouse.features import experiment_counts
 from aftercall.clickhouse.features.experiment_counts import Count
 from aftercall.schema.experiments import Arm, Experiment
 from aftercall.schema.measures import Measure, State
+from aftercall.schema.monitors import Monitor
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.times import now
 from aftercall.service.context import Context, once
-from aftercall.service.features import monitors
+from aftercall.service.features import definitions, monitors
 
 _DAY = timedelta(days=1)
 _STILL_TAKING_CALLS = 3 * _DAY
@@ -70,6 +71,7 @@ class Row:
     arm_b: ArmFigures
     comparison: stats.Comparison
     rows: int
+    definition_change: str
 
     def plan(self, gap: float, baseline: float | None) -> stats.Plan | str:
         """Or why there can be none."""
@@ -98,6 +100,8 @@ class Results:
     experiment: Experiment
     measures: tuple[Measure, ...]
     counts: list[Count]
+    monitors: Mapping[str, Monitor]
+    """As they are now."""
 
     def whole_calls(self, arm: Arm | None = None) -> Figures:
         """Each call at its worst state in any row."""
@@ -125,20 +129,30 @@ class Results:
             scale=stats.RATE if measure.is_rate else stats.Scale(measure.low, measure.high),
             higher_is_better=measure.higher_is_better,
             rows=len(self.measures),
+            agents_share_calls=self.experiment.agents_share_calls,
         )
-        return Row(measure, a, b, comparison, len(self.measures))
+        return Row(measure, a, b, comparison, len(self.measures), self._definition_change(place, measure))
 
-
-async def measures_of(context: Context, experiment: Experiment) -> tuple[Measure, ...]:
-    known = await monitors.current(context)
-    of_monitors = (Measure.of_monitor(known[id]) for id in experiment.monitor_ids)
-    return (*of_monitors, *map(Measure.of_goal, experiment.goal_names))
+    def _definition_change(self, place: int, measure: Measure) -> str:
+        experiment, judged = self.experiment, [count for count in self._counts(place) if count.state is State.JUDGED]
+        if measure.monitor:
+            change = definitions.monitor_change(experiment, self.monitors[measure.monitor.id])
+        else:
+            since = experiment.ends_at or experiment.created_at
+            change = f"“{measure.name}” was reworded" if any(count.reworded_at >= since for count in judged) else ""
+        if change and experiment.ends_at:
+            return f"{change} after the experiment was concluded. This row keeps the earlier definition."
+        if change:
+            return f"{change} during the experiment. This row follows the new definition."
+        if (wordings := len({count.wording for count in judged})) > 1:
+            return f"These calls were judged on {wordings} different wordings of “{measure.name}”."
+        return ""
 
 
 async def of(context: Context, experiment: Experiment) -> Results:
-    measures = await measures_of(context, experiment)
+    measures = await definitions.measures_of(context, experiment)
     counts = await once(experiment_counts.count)(context, measures, experiment.calls(), experiment.arm_b.versions)
-    return Results(experiment, measures, counts)
+    return Results(experiment, measures, counts, await monitors.current(context))
 
 
 def _cell(count: Count) -> stats.Cell:

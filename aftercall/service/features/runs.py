@@ -139,7 +139,7 @@ async def stale_calls(
         raise Invalid("A rule uses no model. After changing it, evaluate its missing calls.", "scope", "monitorId")
     known = () if scope.chosen else (await once(monitors.current)(context)).values()
     measures = [Measure.of_monitor(m) for m in known if m.enabled and m.needs_model] + [*filter(None, [scope.chosen])]
-    request = rejudging.Request(scope.calls, tuple(measures), not scope.chosen, description, judged_before)
+    request = rejudging.Request(scope.asked_for, tuple(measures), not scope.chosen, description, judged_before)
     return await once(rejudging.select)(context, request, prompt.VERSION)
 
 

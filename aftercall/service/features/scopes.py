@@ -36,8 +36,12 @@ class ArmSide(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Scope:
     chosen: Measure | None
-    calls: Selection
+    asked_for: Selection
     experiment: Experiment | None = None
+
+    @property
+    def calls(self) -> Selection:
+        return self.asked_for.for_figures()
 
     @property
     def measure(self) -> Measure:
@@ -48,11 +52,12 @@ class Scope:
     @property
     def topic(self) -> str:
         """Names the scope without its dates, since "the last week" is other dates each time."""
-        calls = replace(self.calls, started_from=None, started_before=None)
+        calls = replace(self.asked_for, started_from=None, started_before=None)
         parts = {part.name: value for part in fields(calls) if (value := getattr(calls, part.name)) != part.default}
         monitor = self.chosen and self.chosen.monitor
         measure = (monitor.id, monitor.revision) if monitor else self.chosen and self.chosen.name
-        parts["simulated"] = self.calls.simulated or None  # Real calls are the default, whether asked for or not.
+        if not self.experiment:
+            parts["simulated"] = self.calls.simulated or None  # Real calls are the default, whether asked for or not.
         return fingerprint(measure, _EMPTY_TOPIC | parts, self.experiment.id if self.experiment else "")
 
 
