@@ -20,8 +20,11 @@ def attribute_maps(key_values: pa.ListArray) -> pa.MapArray:
 
 
 def as_text(values: pa.StructArray) -> pa.Array:
-    doubles = field(values, "double_value").cast(pa.string())
-    return pc.coalesce(field(values, "string_value"), _base64(values), doubles, *_plain_json(values, 0), EMPTY)
+    strings, doubles = field(values, "string_value"), field(values, "double_value").cast(pa.string())
+    # Strings are nearly all the bytes, and `coalesce` would copy them again each time that its buffer grows.
+    return pc.if_else(
+        strings.is_valid(), strings, pc.coalesce(_base64(values), doubles, *_plain_json(values, 0), EMPTY)
+    )
 
 
 def _as_json(values: pa.StructArray, copied: int) -> pa.Array:

@@ -16,7 +16,7 @@ from aftercall.analyzer.judging.gate import NO_KEY
 from aftercall.analyzer.leadership.election import Election, announce_receiver
 from aftercall.analyzer.leadership.leader import Analyzer
 from aftercall.analyzer.loops import retry_forever
-from aftercall.clickhouse.engine.database import API_SETTINGS, ONE_THREAD, Backend, Database
+from aftercall.clickhouse.engine.database import API_SETTINGS, INGEST_SETTINGS, ONE_THREAD, Backend, Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.work import jobs, judging, lease, runs
 from aftercall.receiver import http as receiver
@@ -57,7 +57,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
             if settings.analyzer == "inline":
                 _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
 
-        ingest = Ingest(_pool(stack, backend, WRITERS, **ONE_THREAD), settings, analyzer.pieces_stored)
+        ingest = Ingest(_pool(stack, backend, WRITERS, **INGEST_SETTINGS), settings, analyzer.pieces_stored)
         stack.push_async_callback(ingest.drain)
         api_db = _pool(stack, backend, 6, **API_SETTINGS)
         health_db = _pool(stack, backend, 1, max_execution_time=listeners.HEALTH_SECONDS)

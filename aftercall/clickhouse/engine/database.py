@@ -48,6 +48,8 @@ SETTINGS: dict[str, str | int] = {
 }
 # For small statements, starting threads costs more than they save.
 ONE_THREAD: dict[str, str | int] = {"max_threads": 1, "max_insert_threads": 1}
+# Readers drop repeated pieces anyway, and looking for them in each insert takes a sixth of its time.
+INGEST_SETTINGS: dict[str, str | int] = {**ONE_THREAD, "optimize_on_insert": 0}
 API_SETTINGS: dict[str, str | int] = {
     **ONE_THREAD,
     "max_execution_time": 20,
