@@ -13,7 +13,7 @@ from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.reports import FRAMEWORK, read_reports
 from aftercall.frameworks.telemetry import read_telemetry
 from aftercall.schema import dimensions
-from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, transcript_digest
+from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, Role, transcript_digest
 from aftercall.schema.evidence import Evidence
 from aftercall.schema.tags import MAX_GOALS, Tags, dimension_in, parse_tags
 from aftercall.schema.times import plausible, to_milliseconds
@@ -70,11 +70,19 @@ def rebuild(evidence: Evidence) -> Conversation:
         simulated=best("simulated", False),
         has_recording=best("has_recording", False),
         provisional=evidence.provisional,
-        content_hint=best("content_hint", among=leading[:1] if turns else readings),
+        content_hint=_content_hint(leading),
         fault=_agent_fault(reports) or best("fault", among=leading) or goal_fault(goals),
         verdicts=tuple(verdict.on_transcript(digest) for verdict in imported),
     )
     return _withheld(call, fault) if (fault := account_fault(accounts)) else call
+
+
+def _content_hint(leading: Sequence[Reading]) -> str:
+    """The transcript's own source knows best. If it has no word of the caller's, another may know why."""
+    hint = next((reading.content_hint for reading in leading if reading.content_hint), "")
+    if hint and any(message.role is Role.USER for message in leading[0].messages):
+        return leading[0].content_hint
+    return hint
 
 
 def _dimensions(readings: Sequence[Reading], model: str, framework: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from aftercall.frameworks.client import METADATA_KEYS, Label
 from aftercall.frameworks.clients import CLIENTS
@@ -20,12 +20,18 @@ _KEYS = frozenset(_LABELS)
 _NEXT_NAMED_TAG = re.compile(r", (?=\w+:\S)")
 
 
-def gather_labels(attribute_sets: Sequence[Attributes]) -> defaultdict[Label, list[str]]:
-    """Each label's values, earliest first."""
-    keys = sorted(_KEYS.intersection(set().union(*attribute_sets)))
-    distinct = {(key, each[key]): None for each in attribute_sets for key in keys if key in each}
+def distinct_values(attribute_sets: Sequence[Attributes], keys: Iterable[str]) -> Iterable[tuple[str, str]]:
+    """Each pair of one of the keys and a value, once, earliest first."""
+    in_order = sorted(keys)
+    return {(key, each[key]): None for each in attribute_sets for key in in_order if key in each} if in_order else ()
+
+
+def gather_labels(
+    attribute_sets: Sequence[Attributes], present: set[str] | None = None
+) -> defaultdict[Label, list[str]]:
+    """Each label's values, earliest first. `present` is every key of the sets, where the caller has them."""
     found: defaultdict[Label, list[str]] = defaultdict(list)
-    for key, raw in distinct:
+    for key, raw in distinct_values(attribute_sets, _KEYS & (present or set().union(*attribute_sets))):
         for label, value in _unpack(_LABELS[key], parse_or_text(raw)):
             found[label].append(value)
     return found

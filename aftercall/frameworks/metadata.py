@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from aftercall.frameworks.client import METADATA_KEYS, Label
 from aftercall.frameworks.clients import CLIENTS
 from aftercall.frameworks.identity import END_SPANS
+from aftercall.frameworks.labels import distinct_values
 from aftercall.frameworks.values import fields, first, parse_exactly
 from aftercall.schema.dimensions import Pair, flatten
 from aftercall.schema.evidence import Attributes, Span
@@ -15,6 +16,7 @@ _HOLDERS += [key for client in CLIENTS for key, label in client.labels.items() i
 _OBJECTS = frozenset(key for key in _HOLDERS if not key.endswith("."))
 _PREFIXES = tuple(key for key in _HOLDERS if key.endswith("."))
 _USER_IDS = ("user.id", "langfuse.user.id")
+_SINGLE_KEYS = _OBJECTS.union(_USER_IDS)
 _MODELS = ("gen_ai.request.model", "llm.model_name", "langfuse.observation.model.name", "ai.model.id")
 
 # These name the call, or are what a framework notes about each of its own steps.
@@ -23,13 +25,10 @@ _NOT_DIMENSIONS |= {"checkpoint_id", "checkpoint_ns", "revision_id", "run_id", "
 _FRAMEWORKS_OWN = ("_", "ls_", "lc_", "langgraph_", "LANGSMITH_", "LANGCHAIN_", "OTEL_")
 
 
-def gather_metadata(spans: Sequence[Span], resources: Sequence[Attributes]) -> list[Pair]:
-    """Earliest first."""
-    attribute_sets = [*(span.attributes for span in spans), *resources]
-    present = set().union(*attribute_sets)
-    keys = sorted(key for key in present if key in _OBJECTS or key in _USER_IDS or key.startswith(_PREFIXES))
-    distinct = {(key, each[key]): None for each in attribute_sets for key in keys if key in each}
-    entries = [entry for key, raw in distinct for entry in _entries(key, raw)]
+def gather_metadata(spans: Sequence[Span], attribute_sets: Sequence[Attributes], present: set[str]) -> list[Pair]:
+    """Earliest first. The sets are those of the spans and their resources, and `present` is every key in them."""
+    keys = [key for key in present if key.startswith(_PREFIXES)] + [*present & _SINGLE_KEYS]
+    entries = [entry for key, raw in distinct_values(attribute_sets, keys) for entry in _entries(key, raw)]
     # LiveKit and Pipecat put the application's attributes beside their own, whose names all have a dot.
     whole_calls = (span.attributes for span in spans if (span.scope, span.name) in END_SPANS)
     entries += [(key, _decoded(raw)) for each in whole_calls for key, raw in each.items() if "." not in key]
@@ -38,8 +37,8 @@ def gather_metadata(spans: Sequence[Span], resources: Sequence[Attributes]) -> l
 
 def usual_model(names: Iterable[str]) -> str:
     """The one that answered most often, or first."""
-    counts = Counter(name for name in names if name not in ("", "unknown"))
-    return max(counts, key=counts.__getitem__, default="")
+    known = [name for name in names if name not in ("", "unknown")]
+    return Counter(known).most_common(1)[0][0] if len(set(known)) > 1 else next(iter(known), "")
 
 
 def model_of(span: Span) -> str:

@@ -39,24 +39,22 @@ def innermost(calls: ModelCalls, wrappers: Wrappers) -> ModelCalls:
 
 def best_traces(calls: ModelCalls, wrappers: Wrappers) -> ModelCalls:
     """Each call as its best trace tells it: a whole one, else one with some words, else an empty one."""
-    if all(exchange.outputs and not exchange.gap for _, exchange in calls):
-        return _in_order(innermost(calls, wrappers))
     ranked: defaultdict[int, list[tuple[Span, Exchange]]] = defaultdict(list)
     for call in calls:
-        exchange = call[1]
-        ranked[2 if not (exchange.inputs or exchange.outputs) else 1 if exchange.gap else 0].append(call)
-    chosen: list[tuple[Span, Exchange]] = []
-    for rank in sorted(ranked):
+        ranked[_rank(call[1])].append(call)
+    best, *worse = [ranked[rank] for rank in sorted(ranked)] or [[]]
+    chosen = list(innermost(best, wrappers))
+    for traces in worse:
         ids = {span.span_id for span, _ in chosen}
         outer = {each for id in ids for each in wrappers[id]}
-        others = [c for c in ranked[rank] if c[0].span_id not in outer and ids.isdisjoint(wrappers[c[0].span_id])]
+        others = [c for c in traces if c[0].span_id not in outer and ids.isdisjoint(wrappers[c[0].span_id])]
         chosen += innermost(others, wrappers)
-    return _in_order(chosen)
+    # JavaScript starts spans on whole milliseconds. Of two that tie, the later has the longer history.
+    return sorted(chosen, key=lambda call: (call[0].start_ns, len(call[1].inputs)))
 
 
-def _in_order(calls: ModelCalls) -> ModelCalls:
-    """JavaScript starts spans on whole milliseconds. Of two that tie, the later has the longer history."""
-    return sorted(calls, key=lambda call: (call[0].start_ns, len(call[1].inputs)))
+def _rank(exchange: Exchange) -> int:
+    return 2 if not (exchange.inputs or exchange.outputs) else 1 if exchange.gap else 0
 
 
 def settle_gaps(calls: ModelCalls) -> tuple[ModelCalls, Gap | None]:

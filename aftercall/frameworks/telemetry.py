@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import dropwhile
 
 from aftercall.frameworks.client import Client, Label, ModelCalls
@@ -17,7 +18,7 @@ from aftercall.frameworks.reading import Reading
 from aftercall.frameworks.tool_runs import ToolRuns, unseen_runs, with_outcomes
 from aftercall.frameworks.values import total_tokens
 from aftercall.schema.evidence import Evidence, Span
-from aftercall.schema.times import from_nanoseconds
+from aftercall.schema.times import from_nanoseconds, plausible
 
 _SET_CLOCK_NS = 946_684_800 * 10**9  # the year 2000
 
@@ -36,7 +37,9 @@ def read_telemetry(evidence: Evidence) -> Reading | None:
     prompt, messages, gap = _transcribe(client, written[client], calls, runs, wrappers)
     metered = innermost([(s, e) for s, e in calls if e.input_tokens is not None or e.output_tokens], wrappers)
     resources = list({id(span.resource): span.resource for span in spans}.values())
-    labels = gather_labels([span.attributes for span in spans] + resources)
+    attribute_sets = [span.attributes for span in spans] + resources
+    present = set().union(*attribute_sets)
+    labels = gather_labels(attribute_sets, present)
     services = (resource.get("service.name", "") for resource in resources)
     return Reading(
         framework=client.name,
@@ -44,19 +47,24 @@ def read_telemetry(evidence: Evidence) -> Reading | None:
         service_name=next((name for name in services if name and not name.startswith("unknown_service")), ""),
         account_ids=labels[Label.ACCOUNT_ID],
         tags=labels[Label.TAGS],
-        metadata=gather_metadata(spans, resources),
+        metadata=gather_metadata(spans, attribute_sets, present),
         model=usual_model(model_of(span) for span, _ in calls),
         prompt_versions=frozenset(labels[Label.PROMPT_VERSION] or labels[Label.LINKED_PROMPT_VERSION]),
         system_prompt=prompt,
         messages=messages,
         starts=[from_nanoseconds(min((s.start_ns for s in spans if s.start_ns > _SET_CLOCK_NS), default=0))],
-        ends=[from_nanoseconds(end) for end in sorted((span.end_ns for span in spans), reverse=True)],
+        ends=[_latest_end(spans, evidence.last_received_at)],
         input_tokens=total_tokens([exchange.input_tokens for _, exchange in metered]),
         output_tokens=total_tokens([exchange.output_tokens for _, exchange in metered]),
         close_reason=next(iter(labels[Label.CLOSE_REASON]), ""),
         simulated="true" in labels[Label.SIMULATED],
         content_hint=gap.hint(client.content_setting) if gap else "",
     )
+
+
+def _latest_end(spans: Sequence[Span], received_at: datetime) -> datetime | None:
+    ends = map(from_nanoseconds, sorted([span.end_ns for span in spans], reverse=True))
+    return next((end for end in ends if end and plausible(end, received_at)), None)
 
 
 def _sort_out(
@@ -81,14 +89,14 @@ def _transcribe(
 ) -> Transcript:
     tools = {span.span_id for span, _ in runs}
     # A model that a tool consults speaks to the tool, not to the caller.
-    outside_tools = [call for call in calls if tools.isdisjoint(wrappers[call[0].span_id])]
+    outside_tools = [call for call in calls if tools.isdisjoint(wrappers[call[0].span_id])] if tools else calls
     heard, gap = settle_gaps(best_traces(outside_tools, wrappers))
     stated_prompt = next((exchange.system_prompt for _, exchange in calls if exchange.system_prompt), "")
     heard = [(span, exchange) for span, exchange in heard if exchange.inputs or exchange.outputs]
     prompt, messages, own_gap = client.transcribe(spans, heard, unseen_runs(runs, heard))
     if not any(exchange.inputs for _, exchange in heard):  # a speech-to-speech model is given its prompt once
         prompt = prompt or stated_prompt
-    gap = own_gap if client.reads_own_turns and gap is not Gap.CUT else gap or own_gap
+    gap = own_gap if client.reads_own_turns and gap not in (Gap.CUT, Gap.UNREADABLE) else gap or own_gap
     if not (said := speech(messages)):  # with content off, some clients still name their tools
         if not calls:
             return Transcript(prompt, (), None if client.reads_own_turns or not spans else Gap.NO_MODEL_CALL)

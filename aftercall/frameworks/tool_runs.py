@@ -17,13 +17,12 @@ _NAMESPACE = re.compile(r"^.*(?:[.-]|__)")
 
 def unseen_runs(runs: ToolRuns, calls: ModelCalls) -> ModelCalls:
     """The runs of tools that no model call names. A speech-to-speech model's spans hold only words."""
-    if not runs:
+    asked = {message.tool_name for _, exchange in calls for message in exchange.outputs} if runs else ()
+    if not (
+        unseen := [(s, run) for s, run in runs if run.tool_name not in asked and _TOOL_NAME.fullmatch(run.tool_name)]
+    ):
         return ()
-    seen = _names([m for _, exchange in calls for m in exchange.outputs if m.called])
-    unseen = [(span, run) for span, run in runs if _TOOL_NAME.fullmatch(run.tool_name) and not seen & _names([run])]
-    if not unseen:
-        return ()
-    seen = _names([m for _, exchange in calls for m in exchange.inputs if m.called])
+    seen = _names([m for _, exchange in calls for m in (*exchange.inputs, *exchange.outputs) if m.called])
     tools = {span.span_id for span, _ in runs}
     found: list[tuple[Span, Exchange]] = []
     latest: dict[str, Span] = {}

@@ -7,6 +7,7 @@ import pytest
 
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.reports import to_report
+from aftercall.schema.evidence import Report, ReportKind
 from tests.frameworks.captures import FIXTURES, evidence, read_capture
 from tests.frameworks.pieces import chat, from_reports, from_spans, span, stored, texts
 
@@ -42,6 +43,7 @@ def asking(*parts):
         (SECOND | {INPUT: {"novel": "Book it"}}, "cannot read", ["Booked"]),
         (asking({"type": "novel", "text": "Book it"}), "cannot read", ["Booked"]),
         (asking({"type": "blob", "modality": "audio", "content": "UklG"}), "audio transcription", ["Booked"]),
+        (asking({"type": "text"}), "placeholder", ["Booked"]),
         (asking({"type": "text", "content": "<elided>"}), "placeholder", ["Booked"]),
         (asking("{'role': 'user', 'text': 'Book'}"), "raw data", ["{'role': 'user', 'text': 'Book'}", "Booked"]),
     ],
@@ -74,9 +76,21 @@ def test_a_later_call_with_no_history_fills_none():
         span(1, asking({"type": "uri", "modality": "image", "uri": "photo.png"})),
         span(1, chat('{"role": "admin"}', '{"answer": "Booked", "type": "booking"}')),
         span(1, {"gen_ai.operation.name": "embeddings", "gen_ai.request.model": "m"}),
+        span(1, {"gen_ai.request.model": "tts-1"}),
+        span(1, SECOND | {INPUT: []}),
         span(0.1, {"gen_ai.operation.name": "chat"}, scope="sdk"),
     ],
-    ids=["failed", "abandoned", "an empty reply", "a photo", "the app's own JSON", "embeddings", "a silent twin"],
+    ids=[
+        "failed",
+        "abandoned",
+        "an empty reply",
+        "a photo",
+        "the app's own JSON",
+        "embeddings",
+        "speech",
+        "no request",
+        "a silent twin",
+    ],
 )
 def test_no_words_are_missing(last):
     assert from_spans(span(0, FIRST), last).content_hint == ""
@@ -105,6 +119,17 @@ def test_a_realtime_model_that_transcribes_no_input_leaves_the_caller_unheard():
 
     assert "audio transcription" in replies("one", "two").content_hint
     assert not replies("one", "one").content_hint
+
+
+@pytest.mark.parametrize("uploaded", [False, True])
+def test_livekit_shows_a_caller_who_spoke_and_was_not_transcribed(uploaded):
+    history = json.dumps({"chat_history": {"items": [{"type": "message", "role": "assistant", "content": ["Hello?"]}]}})
+    reports = [Report(session_id="call", kind=ReportKind.LIVEKIT, body=history)] if uploaded else []
+    replies = [span(n, {"lk.response.text": "Hello?"}, name="agent_turn", scope="livekit-agents") for n in (1, 3)]
+    speaking = [span(n, {}, name="user_speaking", scope="livekit-agents") for n in (0, 2)]
+
+    assert "audio transcription" in rebuild(evidence(replies + speaking, reports=reports)).content_hint
+    assert not rebuild(evidence(replies, reports=reports)).content_hint
 
 
 @pytest.mark.parametrize("limit", [60, 300, 1000])

@@ -40,7 +40,10 @@ def read_span(span: Span) -> Exchange | Message | None:
             span, call_id, name, arguments, first(attributes, "gen_ai.tool.call.result", "gen_ai.completion")
         )
     if operation is None:
-        return None if "embed" in span.name.lower() else read_exchange(span)
+        exchange = read_exchange(span)
+        # A span that only names a model may be for speech, images or embeddings, and have no words to lose.
+        is_blank = exchange.gap is Gap.NO_REQUEST and not (exchange.outputs or exchange.output_tokens)
+        return None if "embed" in span.name.lower() else exchange._replace(gap=None) if is_blank else exchange
     return read_exchange(span) if operation in _MODEL_OPERATIONS else None
 
 
@@ -49,9 +52,14 @@ def read_exchange(span: Span) -> Exchange:
     for event in span.events:
         if event.name in (_DETAILS, "gen_ai.content.prompt", "gen_ai.content.completion"):
             attributes = event.attributes | attributes
-    request = decode(attributes.get("gen_ai.input.messages")) or _request_events(span)
-    response = _one_choice(decode(attributes.get("gen_ai.output.messages")) or _choice_events(span))
-    exchange = formats.read_exchange(request or None, response or None)
+    request, response = (
+        decode(attributes.get("gen_ai.input.messages")),
+        decode(attributes.get("gen_ai.output.messages")),
+    )
+    if span.events:
+        request, response = request or _request_events(span) or request, response or _choice_events(span) or response
+    response = _one_choice(response)
+    exchange = formats.read_exchange(request, response)
     if not (exchange.inputs and exchange.outputs):
         exchange = _from_older_attributes(attributes, request, response, exchange)
     wait = first(attributes, "gen_ai.response.time_to_first_chunk", "gen_ai.client.operation.time_to_first_chunk")
@@ -72,10 +80,11 @@ def _from_older_attributes(attributes: Attributes, request: object, response: ob
     """Before the conventions had names for them, tracers numbered their messages or chose a name of their own."""
     numbered = [] if read.inputs else unflatten(attributes, "gen_ai.prompt.")
     if not read.inputs:
-        request = numbered or request or find_request(attributes)
+        request = numbered or (find_request(attributes) if request is None else request)
     if not read.outputs:
-        response = _one_choice(unflatten(attributes, "gen_ai.completion.")) or response or find_response(attributes)
-    exchange = formats.read_exchange(request or None, response or None)
+        response = find_response(attributes) if response is None else response
+        response = _one_choice(unflatten(attributes, "gen_ai.completion.")) or response
+    exchange = formats.read_exchange(request, response)
     return exchange._replace(gap=Gap.FULL) if numbered and len(attributes) == ATTRIBUTE_LIMIT else exchange
 
 
@@ -122,13 +131,12 @@ def tokens(attributes: Attributes) -> tuple[int | None, int | None]:
 
 
 def tool_run(span: Span, call_id: str, name: str, arguments: str | None, result: str | None) -> Message:
-    outcome = Message(Role.TOOL, span.status_message if result is None else result, answered=True)
+    outcome, failed = span.status_message if result is None else result, span.failed
     if result and '"tool_call_id"' in result:  # LangChain's tools return a whole message
-        inner = formats.read_response(decode(result)).messages
-        outcome = inner[0] if len(inner) == 1 and inner[0].answered else outcome
-    return outcome._replace(
-        call_id=call_id or outcome.call_id, tool_name=name, arguments=arguments, failed=span.failed or outcome.failed
-    )
+        match formats.read_response(decode(result)).messages:
+            case [inner] if inner.answered:
+                outcome, call_id, failed = inner.text, call_id or inner.call_id, failed or inner.failed
+    return Message(Role.TOOL, outcome, call_id, name, arguments, answered=True, failed=failed)
 
 
 def _timed(outputs: Sequence[Message], span: Span, wait_ms: float | None) -> list[Message]:

@@ -52,6 +52,9 @@ def _transcribe(spans: Sequence[Span], _calls: ModelCalls, _tools: ModelCalls) -
     timeline.sort(key=lambda timed: timed[0])
     messages = [message for _, message in timeline]
     gap = Gap.CUT if _was_cut(messages, named["llm_node"]) else None
+    # A speech-to-speech model may answer a caller whose words nothing writes down. Once could be noise.
+    if len(named["user_speaking"]) > 1 and len(replies) > 1 and all(m.role is not Role.USER for m in messages):
+        gap = Gap.AUDIO
     return Transcript(_system_prompt(turns, steps, named["llm_request"]), messages, gap)
 
 

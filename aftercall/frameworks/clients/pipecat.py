@@ -75,7 +75,8 @@ def _transcribe(spans: Sequence[Span], calls: ModelCalls, tools: ModelCalls) -> 
     calls = _with_turn_latency(_as_far_as_voiced(_without_cues(calls, heard), voiced), spans)
     timeline = in_order(calls, tools, _fixed_speech(voiced, calls), _unanswered(heard, calls))
     transcript = build_transcript(timeline, voice=True)
-    return transcript._replace(gap=Gap.AUDIO) if _caller_is_unheard(spans, transcript) else transcript
+    only_audio = not heard and any(exchange.gap is Gap.AUDIO for _, exchange in calls)
+    return transcript._replace(gap=Gap.AUDIO) if only_audio or _caller_is_unheard(spans, transcript) else transcript
 
 
 def _caller_is_unheard(spans: Sequence[Span], transcript: Transcript) -> bool:

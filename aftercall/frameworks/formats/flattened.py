@@ -14,26 +14,34 @@ def unflatten(attributes: Attributes, prefix: str) -> list[Fields]:
     messages: dict[int, Fields] = {}
     lists: dict[tuple[int, str], dict[int, Fields]] = {}
     for key, value in attributes.items():
-        if not key.startswith(prefix) or len(key) > _LONGEST_KEY:
+        if not (key.startswith(prefix) and len(key) <= _LONGEST_KEY and (place := _place(key, prefix))):
             continue
-        match _path(key, prefix):
-            case (int(index), str(name)):
-                messages.setdefault(index, {})[name] = value
-            case (int(index), str(), int(position)):  # AutoGen's results, each as JSON
-                lists.setdefault((index, "content"), {})[position] = fields(parse(value))
-            case (int(index), "function_call", str(name)):
-                lists.setdefault((index, "function_call"), {}).setdefault(0, {})[name] = value
-            case (int(index), str(list_name), int(position), *_, str(name)):
-                lists.setdefault((index, list_name), {}).setdefault(position, {})[name] = value
+        index, list_name, position, name = place
+        if not list_name:
+            messages.setdefault(index, {})[name] = value
+        elif name:
+            lists.setdefault((index, list_name), {}).setdefault(position, {})[name] = value
+        else:
+            lists.setdefault((index, list_name), {})[position] = fields(parse(value))
     for (index, list_name), entries in lists.items():
-        messages.setdefault(index, {})["content" if list_name == "contents" else list_name] = _in_order(entries)
+        messages.setdefault(index, {})[list_name] = _in_order(entries)
     return _in_order(messages)
 
 
 @lru_cache(maxsize=4096)
-def _path(key: str, prefix: str) -> tuple[int | str, ...]:
+def _place(key: str, prefix: str) -> tuple[int, str, int, str] | None:
+    """The item's index; the name of a list in it and a position there, if any; and the name of a field, if any."""
     steps = key.removeprefix(prefix).split(".")
-    return tuple(int(step) if step.isdecimal() else step for step in steps if step not in _WRAPPERS)
+    match [int(step) if step.isdecimal() else step for step in steps if step not in _WRAPPERS]:
+        case [int(index), str(name)]:
+            return index, "", 0, name
+        case [int(index), str(), int(position)]:  # AutoGen's results, each as JSON
+            return index, "content", position, ""
+        case [int(index), "function_call", str(name)]:
+            return index, "function_call", 0, name
+        case [int(index), str(list_name), int(position), *_, str(name)]:
+            return index, "content" if list_name == "contents" else list_name, position, name
+    return None
 
 
 def _in_order(entries: dict[int, Fields]) -> list[Fields]:

@@ -44,9 +44,13 @@ def read_part(part: object) -> str | Message | Gap:
     if not isinstance(part, dict):
         return text(part)
     name = part.get("type") or first(part, *_TYPE_KEYS)
+    if name == "text" and isinstance(words := part.get("content") or part.get("text"), str) and "thought" not in part:
+        return words
     match _kind(name[:LONGEST_NAME]) if isinstance(name, str) else _kind_by_keys(part):
         case _Kind.TEXT:
             words = part.get("content") or part.get("text") or part.get("refusal")
+            if words is None and part.keys() == {"type"}:
+                return Gap.HIDDEN
             return "" if part.get("thought") else words if isinstance(words, str) else _nested_text(words)
         case _Kind.AUDIO:
             return text(part.get("transcript") or part.get("text")) or Gap.AUDIO
@@ -63,7 +67,8 @@ def read_text(content: object) -> str:
     """The words in some content. Images, audio and the model's reasoning are left out."""
     if isinstance(content, str):
         return content
-    content = fields(content).get("parts", content)
+    if isinstance(content, dict):
+        content = content.get("parts", content)
     parts = map(read_part, content if isinstance(content, list) else [content])
     return "\n".join([words for words in parts if words and isinstance(words, str)])
 
@@ -78,11 +83,13 @@ def read_result(holder: Fields, result: object) -> Message:
     """`holder` is the message or part that says which call this answers."""
     call = fields(holder.get("origin")) or holder
     failed = (
-        first(holder, "is_error", "isError", "error") is True
+        (holder.get("is_error") or holder.get("isError") or holder.get("error")) is True
         or holder.get("status") == "error"
         or (isinstance(result, dict) and text(result.get("type")).startswith("error-"))
     )
-    return tool_result(_call_id(call), text(first(call, *_NAME_KEYS)), _spell_result(result), failed=failed)
+    return tool_result(
+        _call_id(call), text(call.get("name") or first(call, *_NAME_KEYS)), _spell_result(result), failed=failed
+    )
 
 
 def names_a_call(holder: Fields) -> bool:
