@@ -1,5 +1,6 @@
 """Reads the errors of OpenAI-compatible servers, which agree on little."""
 
+import html
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -21,6 +22,8 @@ _TOO_LONG = re.compile(
     r"|maximum model length|maximum number of tokens|request too large|string_above_max_length",
     re.IGNORECASE,
 )
+_WEB_PAGE = re.compile(r"\s*<(!doctype|html|head|body|h1)\b", re.IGNORECASE)
+_TITLE = re.compile(r"<(?:title|h1)>([^<]+)<", re.IGNORECASE)
 _CAP_TOO_HIGH = re.compile(
     r"max_(completion_)?tokens.{0,80}(too large|at most|less than|maximum|greater than)"
     r"|in the completion|requested \d+ output tokens"
@@ -47,7 +50,7 @@ class ErrorReply:
         return cls(
             status=status,
             kind=" ".join(str(details[key]) for key in ("type", "code") if details.get(key)),
-            message=" ".join(str(details.get("message") or details.get("detail") or "no message").split()),
+            message=_plain(str(details.get("message") or details.get("detail") or "no message")),
             parameter=str(details.get("param") or ""),
             wait_seconds=min(max(_wait_seconds(headers), 0.0), _LONGEST_WAIT_SECONDS),
         )
@@ -89,6 +92,14 @@ def json_or_text(content: bytes) -> Any:
         return from_json(content)
     except ValueError:
         return content.decode(errors="replace")
+
+
+def _plain(message: str) -> str:
+    """A proxy answers with a web page, of which only the title is worth showing."""
+    if _WEB_PAGE.match(message):
+        title = _TITLE.search(message)
+        message = html.unescape(title[1]) if title else "a web page"
+    return " ".join(message.split())
 
 
 def _details(body: Any) -> dict[str, Any]:

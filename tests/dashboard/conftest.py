@@ -29,6 +29,14 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
 
+@pytest.fixture
+def caching_browser(browser):
+    """With the back/forward cache, which people have and Playwright turns off."""
+    options = {"args": FLAGS, "ignore_default_args": ["--disable-back-forward-cache"]}
+    with closing(browser.browser_type.launch(executable_path=shutil.which("chromium"), **options)) as launched:
+        yield launched
+
+
 @pytest.fixture(scope="package")
 def shared_judge():
     with closing(ScriptedJudge()) as scripted:

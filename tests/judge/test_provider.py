@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from aftercall.judge import answers, prompt
 from aftercall.judge.dialect import Dialect
+from aftercall.judge.error_replies import ErrorReply
 from aftercall.judge.errors import BadAnswer, JudgeError, Refused, Suspect, Throttled, TooLong
 from aftercall.judge.judgement import judge as judge_call
 from aftercall.judge.provider import Provider
@@ -191,3 +192,16 @@ def test_no_text_adds_a_line_or_a_control_token(text):
     assert len(built) == len(lines(""))
     assert not any(token in line for line in built for token in ("<", "[INST]"))
     assert json.loads(next(line for line in built if line.startswith("{")))["text"] == text
+
+
+@pytest.mark.parametrize(
+    ("page", "said"),
+    [
+        ("<html>\r\n<head><title>502 Bad Gateway</title></head><body><hr>nginx</body></html>", "502 Bad Gateway"),
+        ("<!DOCTYPE html><style>p { color: red }</style><p>Oops", "a web page"),
+    ],
+)
+def test_a_proxys_web_page_is_reported_by_its_title(page, said):
+    error = ErrorReply.read(502, page, {}).as_error()
+
+    assert str(error) == f"The provider answered with an error (502: {said})"

@@ -1,5 +1,6 @@
 /** Loading, empty and failed. */
 import { classes, html } from "../lib/preact.js";
+import { currentParams, here } from "../lib/router.js";
 import { Button } from "./controls.js";
 import { Icon } from "./icon.js";
 
@@ -47,19 +48,39 @@ const GONE = html`
   <${Empty} title="This no longer exists" />
 `;
 
+// Only the server can tell that these parts of an address are wrong: [its name for one, the parameter, what it names].
+const OPAQUE_PARAMS = [
+  ["`promptVersionIds`", "version", "a prompt version"],
+  ["`after`", "after", "a page of this list"],
+];
+
+function ReadFailure({ error, retry }) {
+  const [, name, what] =
+    OPAQUE_PARAMS.find(([field, name]) => error.message.startsWith(field) && currentParams()[name]) ?? [];
+  const action = name
+    ? html`
+        <${Button} href=${here({ [name]: null })}>Remove it<//>
+      `
+    : html`
+        <${Button} onClick=${retry}>Try again<//>
+      `;
+  return html`
+    <${Notice} tone="bad" action=${action}>
+      ${name ? `The address has “${name}=${currentParams()[name]}”, which is not ${what}.` : error.message}
+    <//>
+  `;
+}
+
 /**
  * Draws `children(data)` once a query has data, or `missing` when what it looked up is null.
  * A failed poll leaves the last data on show, under its error.
  */
 export function Loaded({ query: { data, error, stale, retry }, missing = GONE, children }) {
-  const failure = html`
-    <${Failure}
-      error=${error}
-      action=${html`
-        <${Button} onClick=${retry}>Try again<//>
-      `}
-    />
-  `;
+  const failure =
+    error &&
+    html`
+      <${ReadFailure} error=${error} retry=${retry} />
+    `;
   if (data === undefined)
     return error
       ? failure

@@ -1,5 +1,5 @@
 import { CallTable, goalCite } from "../components/calls.js";
-import { FilterBar, useFilters } from "../components/filters.js";
+import { FilterBar, NoCalls, useFilters } from "../components/filters.js";
 import { Card, Page } from "../components/page.js";
 import { Empty, Loaded, Notice } from "../components/states.js";
 import { gql } from "../lib/api.js";
@@ -32,6 +32,16 @@ function ExactMatch({ filter: { search, startedFrom, startedBefore }, listed }) 
   `;
 }
 
+/** An empty list of unmet calls is good news only if some calls were judged. */
+export function NoMatches({ agentId, filter: { goalMet, ...filter } }) {
+  const variables = { id: agentId, filter: { ...filter, goalMet: true }, first: 1 };
+  const { data } = useQuery(agentId ? AGENT_CALLS : ALL_CALLS, variables, { skip: goalMet !== false });
+  const isUnjudged = goalMet === false && (data?.agent ?? data)?.sessions?.nodes.length === 0;
+  return html`
+    <${NoCalls} title=${isUnjudged ? "None of these calls has been judged" : undefined} />
+  `;
+}
+
 /** One agent's calls, or everyone's. */
 export function CallBrowser({ agentId: fixedAgentId }) {
   const also = [...(fixedAgentId ? [] : ["agent"]), "status", "goal", "search"];
@@ -50,7 +60,14 @@ export function CallBrowser({ agentId: fixedAgentId }) {
       `
     }
     <${Card} flush>
-      <${CallTable} page=${page} withAgent=${!agentId} cite=${filter.goalName && goalCite(filter.goalName)} />
+      <${CallTable}
+        page=${page}
+        withAgent=${!agentId}
+        cite=${filter.goalName && goalCite(filter.goalName)}
+        empty=${html`
+          <${NoMatches} agentId=${agentId} filter=${filter} />
+        `}
+      />
     <//>
   `;
   return html`

@@ -12,7 +12,7 @@ import { count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { useParams } from "../../lib/router.js";
-import { AGENT_CALLS } from "../calls.js";
+import { AGENT_CALLS, NoMatches } from "../calls.js";
 import { GoalTable, OnlyTestCalls, withUnjudged } from "./completion.js";
 import { GoalsEditor } from "./goals-editor.js";
 
@@ -86,7 +86,13 @@ function Calls({ agentId, filter: pageFilter }) {
     <${Card} flush title="Calls" actions=${filters}>
       <${Loaded} query=${query}>
         ${(data) => html`
-          <${CallTable} page=${data.agent.sessions} cite=${filter.goalName && goalCite(filter.goalName)} />
+          <${CallTable}
+            page=${data.agent.sessions}
+            cite=${filter.goalName && goalCite(filter.goalName)}
+            empty=${html`
+              <${NoMatches} agentId=${agentId} filter=${filter} />
+            `}
+          />
         `}
       <//>
     <//>
