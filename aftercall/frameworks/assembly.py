@@ -3,17 +3,21 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from aftercall.frameworks.client import Label
 from aftercall.frameworks.clients.livekit_upload import read_upload
 from aftercall.frameworks.labels import gather_labels
 from aftercall.frameworks.messages import to_turns
+from aftercall.frameworks.metrics import timing
+from aftercall.frameworks.metrics.cost import cost_usd
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.reports import FRAMEWORK, read_reports
 from aftercall.frameworks.telemetry import read_telemetry
 from aftercall.schema import dimensions
 from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, Role, transcript_digest
+from aftercall.schema.endings import end_reason_of
 from aftercall.schema.evidence import Evidence
 from aftercall.schema.tags import MAX_GOALS, Tags, dimension_in, parse_tags
 from aftercall.schema.times import plausible, to_milliseconds
@@ -36,7 +40,8 @@ def rebuild(evidence: Evidence) -> Conversation:
     all_tags = tuple(dict.fromkeys(tag for reading in readings for tag in reading.tags))
     tags = parse_tags(all_tags)
     goals = _goals(tags, readings, leading)
-    turns = to_turns(best("messages", ()))
+    messages = best("messages", ())
+    turns = to_turns(messages)
     system_prompt = best("system_prompt") or best("fallback_system_prompt")
     version, derived = _version(tags, reports, leading, readings, system_prompt)
     started_at, ended_at = _times(evidence, readings)
@@ -44,6 +49,7 @@ def rebuild(evidence: Evidence) -> Conversation:
     agent_id = best("agent_id", among=leading) or tags.agent_id or best("fallback_agent_id", among=leading)
     agent_id = agent_id or best("agent_id") or best("fallback_agent_id") or best("service_name")
     accounts = _accounts(evidence, tags, readings)
+    times = tuple(timing.turn_times(messages, started_at))
     imported = readings[0].verdicts if readings else ()
     digest = transcript_digest(turns) if imported else 0
     framework = best("framework", among=readings if turns else sorted(readings, key=lambda r: r.framework == FRAMEWORK))
@@ -67,6 +73,12 @@ def rebuild(evidence: Evidence) -> Conversation:
         output_tokens=usage.output_tokens if usage else None,
         span_count=len(evidence.spans),
         close_reason=best("close_reason"),
+        end_reason=best("end_reason") or end_reason_of(best("close_reason")),
+        cost_usd=_cost(readings, started_at),
+        turn_times=times,
+        latencies=timing.latencies(messages, (reading.latencies for reading in readings)),
+        longest_silence_ms=timing.longest_silence_ms(turns, times),
+        recording_start_ms=timing.since(started_at, best("recording_start", None)) or 0,
         simulated=best("simulated", False),
         has_recording=best("has_recording", False),
         provisional=evidence.provisional,
@@ -83,6 +95,12 @@ def _content_hint(leading: Sequence[Reading]) -> str:
     if hint and any(message.role is Role.USER for message in leading[0].messages):
         return leading[0].content_hint
     return hint
+
+
+def _cost(readings: Sequence[Reading], at: datetime) -> float | None:
+    """A cost that is stated for the whole call may include speech and telephony, so it outranks any tokens."""
+    costs = chain((reading.cost_usd for reading in readings), (cost_usd(r.model_uses, at) for r in readings))
+    return next((cost for cost in costs if cost is not None), None)
 
 
 def _dimensions(readings: Sequence[Reading], model: str, framework: str) -> dict[str, str]:

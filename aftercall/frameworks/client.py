@@ -8,6 +8,7 @@ from itertools import chain
 from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, Message, Transcript
 from aftercall.schema.evidence import Span
+from aftercall.schema.timing import Stage
 
 ModelCalls = Sequence[tuple[Span, Exchange]]
 
@@ -61,6 +62,8 @@ class Client:
     read_span: Callable[[Span], Exchange | Message | None]
     """A model call, a tool's run, or neither."""
     labels: Mapping[str, Label] = field(default_factory=dict)
+    stages: Mapping[str, Mapping[str, Stage]] = field(default_factory=dict)
+    """For each name of a span, the attributes that time a stage in seconds."""
     content_setting: str = ""
     """How to make the client send message content, as a sentence."""
     transcribe: Callable[[Sequence[Span], ModelCalls, ModelCalls], Transcript] = _from_model_calls

@@ -2,12 +2,14 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.values import normal_arguments, normal_result
 from aftercall.schema.conversation import Role, Turn
+from aftercall.schema.timing import Stage
 
 _COPIES_APART = 64  # results; a bound keeps the work linear
 _JSON = ('"', "{", "[")
@@ -28,6 +30,7 @@ class Message(NamedTuple):
     failed: bool = False
     interrupted: bool = False
     latency_ms: float | None = None
+    timing: "Timing | None" = None
 
     def with_result(self, result: "Message") -> "Message":
         """The first result is kept, since a later history may hold a shortened copy."""
@@ -45,6 +48,14 @@ class Exchange(NamedTuple):
     input_tokens: int | None = None
     output_tokens: int | None = None
     gap: Gap | None = None
+
+
+class Timing(NamedTuple):
+    """When a message was spoken: by the clock, or in milliseconds since the call started."""
+
+    start: datetime | float | None
+    end: datetime | float | None
+    stages: tuple[tuple[Stage, float], ...] = ()
 
 
 class Transcript(NamedTuple):

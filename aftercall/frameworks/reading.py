@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from aftercall.frameworks.messages import Message
+from aftercall.frameworks.metrics.cost import ModelUse
 from aftercall.schema.conversation import Evaluation, Goal
 from aftercall.schema.dimensions import Pair
+from aftercall.schema.endings import EndReason
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
+from aftercall.schema.timing import Latency
 
 UNKNOWN_AGENT = "unknown"
 
@@ -40,9 +43,16 @@ class Reading:
     evaluations: Sequence[Evaluation] = ()
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cost_usd: float | None = None
+    """Of the whole call, as the client states it."""
+    model_uses: Sequence[ModelUse] = ()
+    latencies: Sequence[Latency] = ()
+    """Those that belong to no message."""
     close_reason: str = ""
+    end_reason: EndReason | None = None
     simulated: bool = False
     has_recording: bool = False
+    recording_start: datetime | None = None
     content_hint: str = ""
     fault: str = ""
     verdicts: Sequence[ReportedGoalVerdict | ReportedMonitorVerdict] = ()

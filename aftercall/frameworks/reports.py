@@ -11,15 +11,18 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 from aftercall.frameworks.formats import is_request, read_chat
 from aftercall.frameworks.gaps import Gap, is_raw
 from aftercall.frameworks.messages import Transcript, speech
+from aftercall.frameworks.metrics.cost import ModelUse
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.values import parse
 from aftercall.schema.conversation import Conversation, Role, Turn
 from aftercall.schema.dimensions import MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
+from aftercall.schema.endings import EndReason
 from aftercall.schema.evidence import Evidence, ReportKind
 from aftercall.schema.report import ChatMessage, SessionReport
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
 from aftercall.schema.tags import parse_tags
 from aftercall.schema.times import plausible
+from aftercall.schema.timing import Latency, Stage
 
 FRAMEWORK = "report"
 
@@ -101,6 +104,7 @@ def _read(report: SessionReport) -> Reading:
     gap = gap or (Gap.RAW if any(map(is_raw, speech(messages))) else None)
     # A call that comes with verdicts was judged as it stands, and keeps them.
     was_judged = report.goal_verdicts or report.monitor_verdicts
+    requests = sum(message.role is not Role.USER for message in messages) or 1
     return Reading(
         framework=report.framework or FRAMEWORK,
         agent_id=report.agent_id,
@@ -119,7 +123,13 @@ def _read(report: SessionReport) -> Reading:
         evaluations=report.evaluations,
         input_tokens=report.input_tokens,
         output_tokens=report.output_tokens,
+        model=report.model,
+        cost_usd=report.cost_usd,
+        model_uses=[ModelUse(report.model, report.input_tokens, report.output_tokens, {}, requests)]
+        * bool(report.model),
+        latencies=[Latency(Stage(name.upper()), ms) for name, waits in report.latencies_ms.items() for ms in waits],
         close_reason=report.close_reason,
+        end_reason=None if report.end_reason is EndReason.UNKNOWN else report.end_reason,
         simulated=report.simulated,
         content_hint=report.content_hint or (gap.hint() if gap and not was_judged else ""),
         fault=report.fault,
@@ -131,8 +141,10 @@ def to_report(conversation: Conversation) -> SessionReport:
     """The report from which `rebuild` gives this conversation back."""
     prompt = conversation.system_prompt
     messages = [ChatMessage(role="system", content=prompt)] if prompt else []
+    timings, other_latencies = _write_timings(conversation)
     for number, turn in enumerate(conversation.turns, start=1):
         messages += _write_turn(turn, call_id=f"call_{number}")
+        messages[-1].update(timings.get(number, {}))
     tags = parse_tags(conversation.tags)
     return SessionReport(
         id=conversation.id,
@@ -148,7 +160,10 @@ def to_report(conversation: Conversation) -> SessionReport:
         evaluations=conversation.evaluations,
         input_tokens=conversation.input_tokens,
         output_tokens=conversation.output_tokens,
+        cost_usd=conversation.cost_usd,
+        latencies_ms={name: tuple(waits) for name, waits in other_latencies.items()},
         close_reason=conversation.close_reason,
+        end_reason=conversation.end_reason,
         simulated=conversation.simulated,
         framework=conversation.framework,
         version_derived=conversation.version_derived,
@@ -159,6 +174,20 @@ def to_report(conversation: Conversation) -> SessionReport:
         goal_verdicts=[*map(ReportedGoalVerdict.of, conversation.goal_verdicts)],
         monitor_verdicts=[*map(ReportedMonitorVerdict.of, conversation.monitor_verdicts)],
     )
+
+
+def _write_timings(conversation: Conversation) -> tuple[dict[int, Any], dict[str, list[float]]]:
+    """What each turn's message gains, and the latencies that belong to none."""
+    timings: dict[int, Any] = {}
+    others: dict[str, list[float]] = {}
+    for time in conversation.turn_times:
+        timings[time.turn] = {"start_ms": time.start_ms} | ({} if time.end_ms is None else {"end_ms": time.end_ms})
+    for latency in conversation.latencies:
+        if latency.turn:
+            timings.setdefault(latency.turn, {}).setdefault("stages_ms", {})[latency.stage.lower()] = latency.ms
+        else:
+            others.setdefault(latency.stage.lower(), []).append(latency.ms)
+    return timings, others
 
 
 def _write_turn(turn: Turn, call_id: str) -> list[ChatMessage]:

@@ -12,6 +12,8 @@ from aftercall.frameworks.gaps import Gap, is_raw
 from aftercall.frameworks.labels import gather_labels
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, with_normal_results
 from aftercall.frameworks.metadata import gather_metadata, model_of, usual_model
+from aftercall.frameworks.metrics.cost import ModelUse
+from aftercall.frameworks.metrics.timing import span_latencies
 from aftercall.frameworks.model_calls import Wrappers, best_traces, find_wrappers, innermost, settle_gaps
 from aftercall.frameworks.nesting import Nesting
 from aftercall.frameworks.reading import Reading
@@ -56,6 +58,8 @@ def read_telemetry(evidence: Evidence) -> Reading | None:
         ends=[_latest_end(spans, evidence.last_received_at)],
         input_tokens=total_tokens([exchange.input_tokens for _, exchange in metered]),
         output_tokens=total_tokens([exchange.output_tokens for _, exchange in metered]),
+        model_uses=[ModelUse(model_of(s), e.input_tokens, e.output_tokens, s.attributes) for s, e in metered],
+        latencies=span_latencies(written[client], client.stages),
         close_reason=next(iter(labels[Label.CLOSE_REASON]), ""),
         simulated="true" in labels[Label.SIMULATED],
         content_hint=gap.hint(client.content_setting) if gap else "",

@@ -7,6 +7,7 @@ import strawberry
 
 from aftercall.graphql.fields import Info, given
 from aftercall.schema.dimensions import parse_filters
+from aftercall.schema.endings import EndReason
 from aftercall.schema.errors import Rejected
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import MAX_SEARCH_LENGTH, CallOutcome, Selection, VersionKey
@@ -16,6 +17,7 @@ from aftercall.service.features.scopes import ArmSide, Scope
 
 strawberry.enum(SessionStatus)
 strawberry.enum(ArmSide)
+strawberry.enum(EndReason, description="NOT_REACHED is no answer, busy or voicemail. Such a call is not judged.")
 strawberry.enum(
     CallOutcome,
     description="Which of a monitor's or a goal's calls to list. BAD is flagged, unmet, or scored in the lower half of "
@@ -37,6 +39,7 @@ class SessionFilter:
     prompt_version_ids: list[strawberry.ID] | None = None
     dimensions: list[DimensionFilter] | None = None
     statuses: list[SessionStatus] | None = None
+    end_reasons: list[EndReason] | None = None
     simulated: bool | None = strawberry.field(
         default=None, description="Test calls, or real ones. Left out, lists have both, and rates only real ones."
     )

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from aftercall.http.export_formats import FORMATS, Format
 from aftercall.http.responses import attachment, parameters, send
+from aftercall.schema.endings import EndReason, parse_end_reason
 from aftercall.schema.selection import MAX_SEARCH_LENGTH, Selection, VersionKey
 from aftercall.schema.session import SessionStatus
 from aftercall.service.calls import sessions
@@ -18,7 +19,7 @@ from aftercall.service.features import monitors
 
 # An open call is not final, and importing it would end it.
 _ENDED = tuple(status for status in SessionStatus if status is not SessionStatus.OPEN)
-_REPEATABLE = ("agent", "version", "status")
+_REPEATABLE = ("agent", "version", "status", "end_reason")
 
 
 def _read_time(text: str) -> datetime:
@@ -47,6 +48,7 @@ class _Parameters(BaseModel):
     agent: tuple[str, ...] | None = None
     version: tuple[str, ...] | None = None
     status: tuple[Annotated[SessionStatus, BeforeValidator(_read_status)], ...] = _ENDED
+    end_reason: tuple[Annotated[EndReason, BeforeValidator(parse_end_reason)], ...] | None = None
     account: str | None = None
     since: _Time | None = None
     before: _Time | None = None
@@ -69,6 +71,7 @@ class _Parameters(BaseModel):
             agent_ids=self.agent,
             versions=versions or None,
             statuses=self.status,
+            end_reasons=self.end_reason,
             account_id=self.account,
             started_from=self.since,
             started_before=self.before,

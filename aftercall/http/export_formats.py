@@ -81,6 +81,10 @@ _COLUMNS: dict[str, Callable[[Session, MonitorNames], str | float | None]] = {
     "input_tokens": lambda call, _: call.input_tokens,
     "output_tokens": lambda call, _: call.output_tokens,
     "transcript": lambda call, _: "\n".join(map(_said, call.turns)),
+    "end_reason": lambda call, _: call.end_reason.value,
+    "close_reason": lambda call, _: call.close_reason,
+    "cost_usd": lambda call, _: call.cost_usd,
+    "longest_silence_ms": lambda call, _: call.longest_silence_ms,
 }
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from aftercall.schema.endings import EndReason
+from aftercall.schema.timing import Latency, TurnTime
 from aftercall.schema.verdicts import GOAL_PREFIX, Verdict
 
 MAX_ID_BYTES = 512
@@ -102,6 +104,15 @@ class Conversation:
     output_tokens: int | None = None
     span_count: int = 0
     close_reason: str = ""
+    """The client's own word for `end_reason`."""
+    end_reason: EndReason = EndReason.UNKNOWN
+    cost_usd: float | None = None
+    turn_times: tuple[TurnTime, ...] = ()
+    latencies: tuple[Latency, ...] = ()
+    """Those of each stage, and those of whole replies where the turns have none."""
+    longest_silence_ms: int | None = None
+    recording_start_ms: int = 0
+    """How long after the call's start its recording begins."""
     simulated: bool = False
     has_recording: bool = False
     provisional: bool = False
@@ -111,6 +122,11 @@ class Conversation:
     """Why the pieces do not make one call, such as reports that name two agents."""
     verdicts: tuple[Verdict, ...] = ()
     """A client sends verdicts only when it imports an export."""
+
+    @property
+    def reached(self) -> bool:
+        """A call that never reached a person is counted, and is not judged."""
+        return self.end_reason is not EndReason.NOT_REACHED
 
     @property
     def digest(self) -> int:

@@ -21,10 +21,14 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from aftercall.schema.conversation import MAX_ID_BYTES, Evaluation, Goal
 from aftercall.schema.dimensions import flatten
+from aftercall.schema.endings import EndReason, parse_end_reason
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict, ReportedVerdict
+from aftercall.schema.timing import Stage
 
 MAX_TOKENS = 2**32 - 1
 MAX_LATENCY_MS = 24 * 3600 * 1000
+MAX_OFFSET_MS = 30 * 24 * 3600 * 1000
+MAX_COST_USD = 1_000_000
 _MAX_ORDINAL = 2**32 - 1
 _YEARS = range(2000, 2100)
 # PostgreSQL prints a zone as "+00", BigQuery as " UTC", and Snowflake and Ruby as " +0100".
@@ -72,6 +76,19 @@ def _spell_metadata(value: object) -> object:
     return {key: text for key, text in flatten(value) if text}
 
 
+def _read_end_reason(value: object) -> EndReason:
+    try:
+        return EndReason.UNKNOWN if value == "" else parse_end_reason(value)
+    except ValueError as error:
+        raise PydanticCustomError("end_reason", "{why}", {"why": str(error)}) from None
+
+
+def _check_stage(name: str) -> str:
+    if name not in (names := [stage.lower() for stage in Stage]):
+        raise PydanticCustomError("stage", "Should be one of {names}", {"names": ", ".join(names)})
+    return name
+
+
 def _check_goal(goal: Goal) -> Goal:
     if not goal.name.strip() or ":" in goal.name or not goal.description.strip():
         raise PydanticCustomError("goal", "Should have a name with no colon, and a description")
@@ -96,6 +113,9 @@ OptionalId = Annotated[str, BeforeValidator(_spell_id), AfterValidator(_fit_id)]
 Id = Annotated[str, Field(min_length=1), BeforeValidator(_spell_id), AfterValidator(_fit_id)]
 Time = Annotated[datetime, BeforeValidator(_spell_zone), AfterValidator(_in_utc)]
 TokenCount = Annotated[int, Field(ge=0, le=MAX_TOKENS)]
+Wait = Annotated[float, Field(ge=0, le=MAX_LATENCY_MS)]
+Offset = Annotated[float, Field(ge=0, le=MAX_OFFSET_MS)]
+StageName = Annotated[str, AfterValidator(_check_stage)]
 
 
 class _Part(BaseModel):
@@ -119,7 +139,10 @@ class ChatMessage(TypedDict, total=False):
     tool_call_id: Any
     is_error: bool | None
     interrupted: bool | None
-    latency_ms: Annotated[float, Field(ge=0, le=MAX_LATENCY_MS)] | None
+    latency_ms: Wait | None
+    stages_ms: dict[StageName, Wait | None] | None
+    start_ms: Offset | None
+    end_ms: Offset | None
 
 
 class SessionReport(_Part):
@@ -136,7 +159,12 @@ class SessionReport(_Part):
     evaluations: Entries[Evaluation] = ()
     input_tokens: TokenCount | None = None
     output_tokens: TokenCount | None = None
+    model: str = ""
+    cost_usd: Annotated[float, Field(ge=0, le=MAX_COST_USD)] | None = None
+    latencies_ms: dict[StageName, Entries[Wait]] = {}
+    """For a client that does not say which turn each belongs to."""
     close_reason: str = ""
+    end_reason: Annotated[EndReason, BeforeValidator(_read_end_reason)] = EndReason.UNKNOWN
     simulated: bool = False
 
     # The rest lets an export say everything that is known about its call.

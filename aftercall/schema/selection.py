@@ -8,6 +8,7 @@ from typing import Self
 
 from aftercall.schema import opaque
 from aftercall.schema.dimensions import DimensionFilter
+from aftercall.schema.endings import EndReason
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.session import SessionStatus
 
@@ -54,6 +55,7 @@ class Selection:
     versions: tuple[VersionKey, ...] | None = None
     dimensions: tuple[DimensionFilter, ...] = ()
     statuses: tuple[SessionStatus, ...] | None = None
+    end_reasons: tuple[EndReason, ...] | None = None
     simulated: bool | None = None
     goal_name: str | None = None
     goal_met: bool | None = None

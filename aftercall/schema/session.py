@@ -64,7 +64,7 @@ class Session(Conversation):
 
     @property
     def judgeable(self) -> bool:
-        return self.ended and bool(self.turns) and not (self.fault or self.content_hint)
+        return self.ended and self.reached and bool(self.turns) and not (self.fault or self.content_hint)
 
     @property
     def unjudged_goals(self) -> tuple[Goal, ...]:
@@ -82,9 +82,9 @@ class Session(Conversation):
             return SessionStatus.OPEN
         if self.fault:
             return SessionStatus.FAILED
-        if not self.turns or self.content_hint:
+        if self.reached and (not self.turns or self.content_hint):
             return SessionStatus.NO_TRANSCRIPT
-        if self.unjudged_goals or self.unjudged_monitor_ids:
+        if self.reached and (self.unjudged_goals or self.unjudged_monitor_ids):
             return SessionStatus.FAILED if self.given_up_at else SessionStatus.PENDING
         return SessionStatus.JUDGED if self.verdicts else SessionStatus.NOTHING_TO_JUDGE
 

@@ -8,6 +8,7 @@ from aftercall.frameworks.assembly import account_fault, goal_fault
 from aftercall.frameworks.reports import read_reports
 from aftercall.schema.conversation import Conversation, GoalSource, Role, Turn
 from aftercall.schema.dimensions import settle
+from aftercall.schema.endings import EndReason
 from aftercall.schema.evidence import Evidence
 
 
@@ -29,6 +30,9 @@ def rebuild_on(earlier: Conversation | None, evidence: Evidence) -> Conversation
         dimensions=settle([*earlier.dimensions.items(), *rest.dimensions.items()]),
         goals=tuple(goals.values()),
         evaluations=tuple(dict.fromkeys(earlier.evaluations + rest.evaluations)),
+        close_reason=earlier.close_reason or rest.close_reason,
+        end_reason=rest.end_reason if earlier.end_reason is EndReason.UNKNOWN else earlier.end_reason,
+        cost_usd=rest.cost_usd if earlier.cost_usd is None and not rest.span_count else earlier.cost_usd,
         span_count=max(earlier.span_count, rest.span_count),
         has_recording=earlier.has_recording or rest.has_recording,
     )
@@ -47,6 +51,7 @@ def rebuild_on(earlier: Conversation | None, evidence: Evidence) -> Conversation
         content_hint=earlier.content_hint or rest.content_hint,
         input_tokens=None,  # some of the remaining pieces are in the stored totals, and it is not known which
         output_tokens=None,
+        cost_usd=None,
     )
 
 

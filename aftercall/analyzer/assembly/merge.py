@@ -30,6 +30,8 @@ def as_open(call: Conversation, stored: Session | None) -> Session:
     return replace(
         stored,
         turns=call.turns,
+        turn_times=call.turn_times,
+        latencies=call.latencies,
         span_count=call.span_count,
         content_hint=call.content_hint,
         ended=False,
@@ -79,7 +81,9 @@ def as_ended(
         judge_input_tokens=earlier.judge_input_tokens if earlier else 0,
         judge_output_tokens=earlier.judge_output_tokens if earlier else 0,
     )
-    if session.judgeable:
+    if not session.reached and earlier and earlier.reached:
+        earlier = replace(earlier, verdicts=())  # It was judged before anyone said that no person took part.
+    if session.judgeable or not (session.reached or session.fault):
         still_asked = [v for v in (earlier.verdicts if earlier else ()) if v.is_on_goal or v.name in asked]
         session = session.with_verdicts([*call.verdicts, *still_asked])
     session = rules.apply(session, [monitors[id] for id in sorted(asked)])

@@ -47,6 +47,7 @@ def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
         state=f"""multiIf(
             NOT ({eligible}), {State.INELIGIBLE},
             {answered}, if({known}, {State.JUDGED}, {State.UNJUDGEABLE}),
+            end_reason = 'NOT_REACHED', {State.INELIGIBLE},
             status = 'NO_TRANSCRIPT', {State.UNJUDGEABLE},
             status = 'FAILED' AND {asked}, {State.FAILED},
             {State.MISSING})""",

@@ -46,6 +46,8 @@ def _conditions(calls: Selection, bind: Params) -> Iterable[str]:
         yield f"dimensions[{bind(wanted.key)}] IN {bind(wanted.values, 'Array(String)')}"
     if calls.statuses is not None:
         yield f"status IN {bind(calls.statuses, 'Array(String)')}"
+    if calls.end_reasons is not None:
+        yield f"ended AND end_reason IN {bind(calls.end_reasons, 'Array(String)')}"
     if calls.simulated is not None:
         yield "simulated" if calls.simulated else "NOT simulated"
     if calls.counted:

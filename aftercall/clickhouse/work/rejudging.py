@@ -55,6 +55,7 @@ async def select(db: Database, request: Request, prompt_version: int) -> RunPlan
             arrayMax(arrayMap(place -> verdicts.judged_at[place], places)) AS replaces
         FROM sessions FINAL
         WHERE {where(replace(request.calls, counted=True), bind)} AND {NOT_QUEUED} AND notEmpty(places)
+            AND end_reason != 'NOT_REACHED'
         ORDER BY started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
     """
     return RunPlan(await db.scan("rejudge_candidates", Candidate, sql, **bind.bound))

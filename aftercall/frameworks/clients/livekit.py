@@ -17,6 +17,7 @@ from aftercall.frameworks.messages import Exchange, Message, Transcript, speech,
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, text, token_count
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Span
+from aftercall.schema.timing import Stage
 
 Timed = tuple[int, Message]
 
@@ -171,6 +172,11 @@ CLIENT = Client(
         "lk.agent_label": Label.AGENT_NAME,
         "lk.close_reason": Label.CLOSE_REASON,
         "lk.simulation.enabled": Label.SIMULATED,
+    },
+    stages={
+        "user_turn": {"lk.end_of_turn_delay": Stage.END_OF_TURN, "lk.transcription_delay": Stage.TRANSCRIPTION},
+        "llm_node": {"lk.response.ttft": Stage.MODEL},
+        "tts_node": {"lk.response.ttfb": Stage.SPEECH},
     },
     content_setting=(
         "Start the LiveKit session with record=True, or, with your own exporter, "

@@ -9,6 +9,7 @@ from aftercall.frameworks.clients import livekit
 from aftercall.frameworks.formats import read_chat
 from aftercall.frameworks.identity import END_LOGS
 from aftercall.frameworks.messages import Message, with_normal_results
+from aftercall.frameworks.metrics.cost import ModelUse
 from aftercall.frameworks.reading import Reading
 from aftercall.frameworks.values import (
     Fields,
@@ -47,6 +48,7 @@ class _Upload:
     tags: list[object] = field(default_factory=list)
     evaluations: list[Evaluation] = field(default_factory=list)
     has_audio: bool = False
+    audio_start: datetime | None = None
 
 
 def read_upload(evidence: Evidence) -> Reading | None:
@@ -65,6 +67,7 @@ def read_upload(evidence: Evidence) -> Reading | None:
     usage = [entry for entry in usage if entry.get("type", "llm_usage") == "llm_usage"]
     tags = [tag for summary in summaries for tag in summary.tags] + upload.tags
     names = [summary.agent_name for summary in summaries] + [text(item.get("new_agent_id")) for item in history[:2]]
+    uses = [_model_use(entry, requests=len(history) // 2 or 1) for entry in usage]
     return Reading(
         framework=livekit.CLIENT.name,
         fallback_agent_id=next(filter(None, names), ""),
@@ -75,12 +78,19 @@ def read_upload(evidence: Evidence) -> Reading | None:
         starts=[*(summary.start for summary in summaries), *map(_created_at, history[:1])],
         ends=[*sorted((s.end for s in summaries if s.end), reverse=True), *map(_created_at, history[-1:])],
         evaluations=upload.evaluations,
-        input_tokens=total_tokens([token_count(first(entry, "input_tokens", "inputTokens")) for entry in usage]),
-        output_tokens=total_tokens([token_count(first(entry, "output_tokens", "outputTokens")) for entry in usage]),
+        input_tokens=total_tokens([use.input_tokens for use in uses]),
+        output_tokens=total_tokens([use.output_tokens for use in uses]),
+        model_uses=uses,
         close_reason=next((summary.close_reason for summary in reversed(summaries) if summary.close_reason), ""),
         simulated=any(summary.simulated for summary in summaries),
         has_recording=upload.has_audio,
+        recording_start=upload.audio_start,
     )
+
+
+def _model_use(entry: Fields, requests: int) -> ModelUse:
+    read, written = first(entry, "input_tokens", "inputTokens"), first(entry, "output_tokens", "outputTokens")
+    return ModelUse(text(entry.get("model")), token_count(read), token_count(written), entry, requests)
 
 
 def needs_spare_logs(evidence: Evidence) -> bool:
@@ -96,6 +106,7 @@ def _add_recording(upload: _Upload, recording: Fields) -> None:
     end = moment(summary.get("timestamp"))
     duration = timedelta(milliseconds=token_count(recording.get("duration_ms") or summary.get("duration_ms")) or 0)
     audio_start = moment(recording.get("start_time_ms") or None)
+    upload.audio_start = max(filter(None, (audio_start, upload.audio_start)), default=None)
     upload.summaries.append(
         _Summary(
             job_id=text(recording.get("job_id")),

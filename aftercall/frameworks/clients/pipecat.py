@@ -17,6 +17,7 @@ from aftercall.frameworks.messages import Exchange, Message, Transcript, speech,
 from aftercall.frameworks.values import fields, first, latency_ms, parse, text
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Attributes, Span
+from aftercall.schema.timing import Stage
 
 _BOILERPLATE = "\n\nASYNC TOOL"  # what Pipecat itself adds to the prompt starts here
 _REPLIES_IN_FLIGHT = 2  # the words before a tool call may still be playing when the next reply starts
@@ -158,4 +159,9 @@ CLIENT = Client(
     wrote=lambda span: span.scope in ("pipecat", "pipecat.turn"),
     read_span=_read_span,
     transcribe=_transcribe,
+    stages={
+        "stt": {"metrics.ttfb": Stage.TRANSCRIPTION},
+        "llm": {"metrics.ttfb": Stage.MODEL},
+        "tts": {"metrics.ttfb": Stage.SPEECH},
+    },
 )

@@ -18,6 +18,7 @@ from aftercall.frameworks.formats.parts import (
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.identity import SCRUBBED
 from aftercall.frameworks.messages import Message, Transcript, pair_results, tool_result
+from aftercall.frameworks.metrics.timing import read_timing
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, number, parse_exactly, text
 from aftercall.schema.conversation import Role
 from aftercall.schema.report import MAX_LATENCY_MS
@@ -325,4 +326,5 @@ def _said(role: Role, words: str, message: Fields) -> Message:
         wait_ms = latency_ms(first(fields(metrics), "e2e_latency", "llm_node_ttft")) if role is Role.ASSISTANT else None
     else:
         wait_ms = number(message.get("latency_ms"), MAX_LATENCY_MS)
-    return Message(role, words, interrupted=message.get("interrupted") is True, latency_ms=wait_ms)
+    interrupted = message.get("interrupted") is True
+    return Message(role, words, interrupted=interrupted, latency_ms=wait_ms, timing=read_timing(message))

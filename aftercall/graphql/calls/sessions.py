@@ -20,14 +20,17 @@ from aftercall.graphql.user_errors import DeletePayload
 from aftercall.schema import conversation
 from aftercall.schema import session as domain
 from aftercall.schema.conversation import PLACEHOLDER, Role
+from aftercall.schema.endings import EndReason
 from aftercall.schema.selection import Selection, VersionKey
 from aftercall.schema.session import SessionStatus
+from aftercall.schema.timing import Stage
 from aftercall.service.calls import sessions as service
 
 if TYPE_CHECKING:
     from aftercall.graphql.calls.agents import Agent
 
 strawberry.enum(Role)
+strawberry.enum(Stage, description="REPLY is the caller's whole wait. The others are parts of it, and may overlap.")
 
 RECORDING_PATH = "/api/recording"
 
@@ -42,6 +45,15 @@ class Turn(Mirror):
     tool_failed: bool
     interrupted: bool
     latency_ms: float | None = strawberry.field(description="How long the caller waited for this reply.")
+    start_ms: float | None = strawberry.field(description="When it was spoken, since the call started.")
+    end_ms: float | None
+
+
+@strawberry.type
+class Latency(Mirror):
+    stage: Stage
+    ms: float
+    turn: int | None = strawberry.field(description="The turn's number, if the client says which it measured.")
 
 
 @strawberry.type(description="Counts are floats, since their sums outgrow GraphQL's 32-bit integers.")
@@ -68,7 +80,11 @@ class Session(Mirror):
     framework: str | None
     span_count: int = strawberry.field(description="Distinct spans stored for this call.")
     tags: list[str]
-    close_reason: str | None
+    close_reason: str | None = strawberry.field(description="The client's own word for `endReason`.")
+    end_reason: EndReason
+    cost_usd: float | None = strawberry.field(description="As the client reports it, or its tokens at list price.")
+    longest_silence_ms: float | None = strawberry.field(description="Between two turns whose times are known.")
+    recording_start_ms: float = strawberry.field(description="How long after `startedAt` the recording begins.")
     simulated: bool
     provisional: bool = strawberry.field(description="A model trace that names no call. Its id is the trace's.")
     content_hint: str | None = strawberry.field(description="Which words are missing, and what setting to change.")
@@ -103,7 +119,15 @@ class Session(Mirror):
 
     @strawberry.field
     async def transcript(self, info: Info) -> list[Turn]:
-        return [Turn.of(turn, number=number) for number, turn in enumerate(await self._turns(info), 1)]
+        starts = {time.turn: time.start_ms for time in self.stored.turn_times}
+        ends = {time.turn: time.end_ms for time in self.stored.turn_times}
+        turns = enumerate(await self._turns(info), 1)
+        return [Turn.of(turn, number=n, start_ms=starts.get(n), end_ms=ends.get(n)) for n, turn in turns]
+
+    @described
+    def latencies(self) -> list[Latency]:
+        """Those of each stage, and those of whole replies where the turns have none."""
+        return [Latency.of(latency, turn=latency.turn or None) for latency in self.stored.latencies]
 
     @described
     def recording_url(self) -> str | None:

@@ -1,0 +1,117 @@
+"""What a call's model requests cost: as their tracer says, or else at the list prices that genai-prices holds."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime, time
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from aftercall.frameworks.values import fields, first, number, parse, token_count
+from aftercall.schema.report import MAX_COST_USD
+
+_STATED = ("gen_ai.usage.cost", "operation.cost", "llm.cost.total", "gen_ai.cost.total_cost")
+# Tokens that have a price of their own, by their name in genai-prices. The last name of each is in LiveKit's upload.
+_SPECIAL_TOKENS = {
+    "cache_read_tokens": (
+        "gen_ai.usage.cache_read.input_tokens",
+        "gen_ai.usage.cache_read_input_tokens",
+        "gen_ai.usage.input_cached_tokens",
+        "llm.token_count.prompt_details.cache_read",
+        "ai.usage.cachedInputTokens",
+        "inputCachedTokens",
+        "input_cached_tokens",
+    ),
+    "cache_write_tokens": (
+        "gen_ai.usage.cache_creation.input_tokens",
+        "gen_ai.usage.cache_creation_input_tokens",
+        "llm.token_count.prompt_details.cache_write",
+        "input_cache_creation_tokens",
+    ),
+    "input_audio_tokens": (
+        "gen_ai.usage.input_audio_tokens",
+        "gen_ai.usage.audio.input_tokens",
+        "llm.token_count.prompt_details.audio",
+        "inputAudioTokens",
+        "input_audio_tokens",
+    ),
+    "cache_audio_read_tokens": (
+        "gen_ai.usage.audio.cache_read.input_tokens",
+        "inputCachedAudioTokens",
+        "input_cached_audio_tokens",
+    ),
+    "output_audio_tokens": (
+        "gen_ai.usage.output_audio_tokens",
+        "gen_ai.usage.audio.output_tokens",
+        "llm.token_count.completion_details.audio",
+        "outputAudioTokens",
+        "output_audio_tokens",
+    ),
+}
+_UNITS = {key: unit for unit, keys in _SPECIAL_TOKENS.items() for key in keys}
+_PROMPT_STEP = 8000  # tokens; a model's price rises only at multiples of this
+_LONGEST_NAME = 200
+
+
+class ModelUse(NamedTuple):
+    """One request to a model, or the sum of several."""
+
+    model: str
+    input_tokens: int | None
+    output_tokens: int | None
+    details: Mapping[str, Any] = {}
+    """The span's attributes, or the entry of usage."""
+    requests: int = 1
+
+
+def cost_usd(uses: Iterable[ModelUse], at: datetime) -> float | None:
+    """Unknown if any request's cost is, since a part would pass for the whole."""
+    costs = [_cost(use, at.date()) for use in uses]
+    known = [cost for cost in costs if cost is not None]
+    return number(round(sum(known), 9), MAX_COST_USD) if costs and len(known) == len(costs) else None
+
+
+def _cost(use: ModelUse, day: date) -> float | None:
+    if stated := _stated(use.details):  # Tracers write 0 for a model that they do not know.
+        return stated
+    if use.input_tokens is None or use.output_tokens is None:
+        return None
+    if not (use.input_tokens or use.output_tokens):
+        return 0
+    if not 0 < len(use.model) <= _LONGEST_NAME:
+        return None
+    details, requests = use.details, use.requests
+    special = {_UNITS[key]: n for key in sorted(_UNITS.keys() & details.keys()) if (n := token_count(details[key]))}
+    if special:
+        tokens = {"input_tokens": use.input_tokens, "output_tokens": use.output_tokens, **special}
+        one = _list_price(use.model, day, **{unit: count // requests for unit, count in tokens.items()})
+        return None if one is None else one * requests
+    rates = _rates(use.model, day, max(use.input_tokens // requests - 1, 0) // _PROMPT_STEP)
+    return rates and rates[0] * use.input_tokens + rates[1] * use.output_tokens
+
+
+def _stated(attributes: Mapping[str, Any]) -> float | None:
+    if details := attributes.get("langfuse.observation.cost_details"):
+        costs = fields(parse(details))
+        return number(costs.get("total"), MAX_COST_USD) or sum(number(c, MAX_COST_USD) or 0 for c in costs.values())
+    return number(first(attributes, *_STATED), MAX_COST_USD)
+
+
+@lru_cache(maxsize=4096)
+def _rates(model: str, day: date, steps: int) -> tuple[float, float] | None:
+    """Dollars per input token and per output token. Asking the library for each request would slow assembly."""
+    prompt = (steps + 1) * _PROMPT_STEP
+    read = _list_price(model, day, input_tokens=prompt)
+    if read is None or (both := _list_price(model, day, input_tokens=prompt, output_tokens=1000)) is None:
+        return None
+    return read / prompt, (both - read) / 1000
+
+
+def _list_price(model: str, day: date, **tokens: int) -> float | None:
+    from genai_prices import Usage, calc_price  # Loading it would add a fifth of a second to every start.
+
+    noon = datetime.combine(day, time(12), UTC)
+    for name in dict.fromkeys((model, model.rpartition("/")[2])):  # Gateways put the provider's name first.
+        try:
+            return float(calc_price(Usage(**tokens), name, genai_request_timestamp=noon).total_price)
+        except (LookupError, ValueError):
+            continue
+    return None
