@@ -9,6 +9,7 @@ from aftercall.cli.demo import demo
 from aftercall.cli.export import export
 from aftercall.cli.importing.command import import_calls
 from aftercall.cli.judge_eval import judge_eval
+from aftercall.cli.reread import reread
 from aftercall.cli.serve import serve
 from aftercall.cli.worker import worker
 
@@ -18,6 +19,7 @@ app.command()(worker)
 app.command()(demo)
 app.command("import")(import_calls)
 app.command()(export)
+app.command()(reread)
 app.command()(backup)
 app.command()(restore)
 app.command()(judge_eval)

@@ -19,6 +19,7 @@ from strawberry.tools import merge_types
 from strawberry.types import ExecutionContext
 
 from aftercall.graphql.calls.agents import AgentMutations, AgentQueries
+from aftercall.graphql.calls.rereads import RereadMutations, RereadQueries
 from aftercall.graphql.calls.sessions import SessionMutations, SessionQueries
 from aftercall.graphql.calls.versions import VersionMutations, VersionQueries
 from aftercall.graphql.features.alerts import AlertMutations, AlertQueries
@@ -45,6 +46,7 @@ QUERIES = (
     ExperimentQueries,
     AnalyzerQueries,
     RunQueries,
+    RereadQueries,
     ReasonQueries,
     ReviewQueueQueries,
     AlertQueries,
@@ -57,6 +59,7 @@ MUTATIONS = (
     ExperimentMutations,
     AnalyzerMutations,
     RunMutations,
+    RereadMutations,
     SessionMutations,
     ReasonMutations,
     ReviewMutations,

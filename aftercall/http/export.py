@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from aiohttp import web
@@ -13,6 +13,7 @@ from aftercall.http.responses import attachment, parameters, send
 from aftercall.schema.endings import EndReason, parse_end_reason
 from aftercall.schema.selection import MAX_SEARCH_LENGTH, Selection, VersionKey
 from aftercall.schema.session import SessionStatus
+from aftercall.schema.times import read_typed_time
 from aftercall.service.calls import sessions
 from aftercall.service.context import Context
 from aftercall.service.features import monitors
@@ -22,21 +23,13 @@ _ENDED = tuple(status for status in SessionStatus if status is not SessionStatus
 _REPEATABLE = ("agent", "version", "status", "end_reason")
 
 
-def _read_time(text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text.strip())
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise ValueError(f"{text!r} is not a date such as 2027-01-02 or 2027-01-02T09:00:00Z") from None
-
-
 def _read_status(text: str) -> str:
     if (name := text.strip().upper().replace("-", "_")) not in _ENDED:
         raise ValueError(f"{text!r} is not one of {', '.join(_ENDED).lower()}")
     return name
 
 
-_Time = Annotated[datetime, BeforeValidator(_read_time)]
+_Time = Annotated[datetime, BeforeValidator(read_typed_time)]
 _AnyCase = BeforeValidator(str.lower)
 
 

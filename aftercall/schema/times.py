@@ -20,6 +20,15 @@ def to_milliseconds(time: datetime) -> datetime:
     return time.astimezone(UTC).replace(microsecond=time.microsecond // 1000 * 1000)
 
 
+def read_typed_time(text: str) -> datetime:
+    """An ISO date or time. With no zone it is UTC."""
+    try:
+        time = datetime.fromisoformat(text.strip())
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{text!r} is not a date such as 2027-01-02 or 2027-01-02T09:00:00Z") from None
+
+
 def plausible(time: datetime, received_at: datetime) -> bool:
     """False for an unset clock (year 1, 1970) and for a time well after its own arrival."""
     return _EARLIEST <= time <= received_at + _CLOCK_SKEW

@@ -59,6 +59,10 @@ class Assembler:
             tasks.create_task(forever("Assembly", self._step_and_sleep))
             tasks.create_task(forever("Assembly of a large call", self._slow_lane.step))
 
+    def is_busy(self) -> bool:
+        """Whether marks or calls that have ended are waiting."""
+        return bool(self._intake.behind or self._backlog)
+
     async def _step_and_sleep(self) -> None:
         started = time.monotonic()
         try:
@@ -66,7 +70,7 @@ class Assembler:
         except Exception:
             self._schedule.restart_quiet_time(time.monotonic())
             raise
-        if not (self._intake.behind or self._backlog):
+        if not self.is_busy():
             worked = time.monotonic() - started
             await asyncio.sleep(min(max(5 * worked, _SHORTEST_STEP_SECONDS), _LONGEST_STEP_SECONDS) - worked)
             waits = [self._schedule.seconds_until_work(time.monotonic())]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from aftercall.analyzer.alerts.watcher import watch_alerts
 from aftercall.analyzer.alerts.webhooks import WebhookSender
 from aftercall.analyzer.assembly.assembler import Assembler
+from aftercall.analyzer.assembly.rereader import Rereader
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.housekeeping import Housekeeper
 from aftercall.analyzer.judging.dispatcher import Dispatcher
@@ -37,8 +38,8 @@ class Analyzer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._pieces = Wakeup(self._poll(_POLL_PIECES_SECONDS))
-        self._requests = [Wakeup(self._poll(_POLL_REQUESTS_SECONDS)) for _ in range(5)]
-        self._jobs, self._trials, self._reasons, self._webhooks, self._chores = self._requests
+        self._requests = [Wakeup(self._poll(_POLL_REQUESTS_SECONDS)) for _ in range(6)]
+        self._jobs, self._trials, self._reasons, self._webhooks, self._chores, self._rereads = self._requests
 
     def pieces_stored(self) -> None:
         self._pieces.wake()
@@ -64,10 +65,12 @@ class Analyzer:
         """Runs until it is cancelled, then stores what it has paid for, if it still leads."""
         writer, gate, settings = context.writer, context.gate, self._settings
         assembler = Assembler(writer, settings, self._pieces, on_queued=self._jobs.wake, on_erased=self._chores.wake)
+        rereader = Rereader(writer, self._rereads, is_busy=assembler.is_busy, on_queued=self._jobs.wake)
         dispatcher = Dispatcher(writer, gate, settings, self._jobs)
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(assembler.run())
+                tasks.create_task(rereader.run())
                 tasks.create_task(dispatcher.run())
                 tasks.create_task(answer_trials(writer.db, gate, self._trials))
                 tasks.create_task(ReasonFinder(writer, gate, settings, self._reasons).run())

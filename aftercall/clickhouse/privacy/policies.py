@@ -90,6 +90,7 @@ POLICIES: dict[str, Policy] = {
     "outcome_declarations": NAMES_NO_CALL,
     "prompt_versions": NAMES_NO_CALL,
     "reason_analyses": NAMES_NO_CALL,  # `reason_names` takes out the wording that an erased call led to
+    "rereads": NAMES_NO_CALL,
     "run_results": NAMES_NO_CALL,
     "runs": NAMES_NO_CALL,
     "telemetry_expiry": NAMES_NO_CALL,

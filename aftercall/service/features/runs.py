@@ -59,6 +59,10 @@ async def require_judge(context: Context) -> None:
         raise Invalid("No judge is configured. Set OPENAI_API_KEY and restart.", code=Mistake.NO_JUDGE)
 
 
+async def tokens_per_answer(context: Context) -> float:
+    return await once(judging.output_tokens_per_question)(context) or _TOKENS_PER_ANSWER
+
+
 async def preview(context: Context, plan: RunPlan) -> Preview:
     def questions(call: Candidate) -> int:
         return max(call.own_questions, sum(measure.needs_model for measure in plan.lacked_by(call)))
@@ -70,7 +74,7 @@ async def preview(context: Context, plan: RunPlan) -> Preview:
     paid = [call for call in plan.calls if plan.needs_model(call)]
     asked = sum(map(questions, paid))
     framing = len(paid) * tokens_in(prompt.build([], {})) + asked * _TOKENS_PER_QUESTION
-    per_answer = await once(judging.output_tokens_per_question)(context) or _TOKENS_PER_ANSWER
+    per_answer = await tokens_per_answer(context)
     return Preview(
         calls=len(plan.calls),
         judge_runs=sum(len(call.lacks) or call.own_questions for call in plan.calls),

@@ -11,6 +11,7 @@ import { gql } from "../lib/api.js";
 import { compact, count } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
+import { RereadCard } from "./reread.js";
 
 const ANALYZER = gql`query Analyzer {
   analyzer {
@@ -101,6 +102,7 @@ export function JudgingPage() {
           `}
         <//>
       <//>
+      <${RereadCard} />
     <//>
   `;
 }
