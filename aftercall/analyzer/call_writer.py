@@ -1,7 +1,7 @@
 """The leader's writes. It alone changes a call, one change at a time, under a version that carries its term."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -11,7 +11,7 @@ from aftercall.clickhouse.calls import days, sessions
 from aftercall.clickhouse.engine import row_versions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
-from aftercall.clickhouse.work import jobs, judging
+from aftercall.clickhouse.work import jobs, judging, outcome_queue
 from aftercall.clickhouse.work.judging import AnalyzerState
 from aftercall.schema.jobs import Job
 from aftercall.schema.session import Session
@@ -26,7 +26,8 @@ class Change:
 
 
 class CallWriter:
-    def __init__(self, db: Database, state: AnalyzerState) -> None:
+    def __init__(self, db: Database, state: AnalyzerState, on_outcomes: Callable[[], None] = lambda: None) -> None:
+        self._on_outcomes = on_outcomes
         self.db = db
         self.state = state
         self._versions = row_versions.of_term(state.term)
@@ -50,6 +51,8 @@ class CallWriter:
                 del change.sessions[id]
             doubled = {row.id for row in rows if row is not before[row.id]}
             changed = {id for id in {*before, *change.sessions} if before.get(id) != change.sessions.get(id)} | doubled
+            if await outcome_queue.take_back(self.db, change.sessions.keys() - before.keys(), self.next_version()):
+                self._on_outcomes()
             # A crash may leave a job with nothing to do, but never a pending call with no job.
             await self.save_jobs([job for job in change.jobs if not job.done])
             await sessions.save(

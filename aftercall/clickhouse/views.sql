@@ -46,6 +46,25 @@ FROM (
 ) AS s CROSS JOIN current_monitors AS m
 WHERE empty(agent_ids) OR has(agent_ids, agent_id);
 
+-- Where silence has been declared to mean no, a call has a row once its wait is over, and `at` is NULL if none came.
+CREATE OR REPLACE VIEW call_outcomes AS
+SELECT session_id, s.agent_id AS agent_id, account_id, prompt_version, started_at, simulated, o.outcome AS outcome,
+    least(greatest(amounts[indexOf(names, o.outcome)], ifNull(d.low, -inf)), ifNull(d.high, inf)) AS value,
+    if(has(names, o.outcome), times[indexOf(names, o.outcome)], NULL) AS at
+FROM (
+    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, ended_at, simulated,
+        outcomes.name AS names, outcomes.value AS amounts, outcomes.at AS times
+    FROM sessions FINAL WHERE ended AND fault = ''
+) AS s JOIN (
+    SELECT agent_id, toString(name) AS outcome, min(toDate(started_at)) AS first_day
+    FROM sessions FINAL ARRAY JOIN outcomes.name AS name GROUP BY agent_id, name
+) AS o ON s.agent_id = o.agent_id
+LEFT JOIN (SELECT name, no_after_hours, low, high FROM outcome_declarations FINAL) AS d ON o.outcome = d.name
+WHERE if(
+    d.no_after_hours IS NULL, has(names, o.outcome),
+    ended_at + toIntervalSecond(round(ifNull(d.no_after_hours, 0) * 3600)) <= now64() AND toDate(started_at) >= first_day
+);
+
 CREATE OR REPLACE VIEW experiment_versions AS
 SELECT id AS experiment_id, name AS experiment, starts_at, ends_at, monitor_ids, goal_names, definitions,
     side.1 AS arm, tupleElement(side.2, 'label') AS arm_label,

@@ -19,6 +19,7 @@ from aftercall.schema import dimensions
 from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, Role, transcript_digest
 from aftercall.schema.endings import end_reason_of
 from aftercall.schema.evidence import Evidence
+from aftercall.schema.outcomes import latest
 from aftercall.schema.tags import MAX_GOALS, Tags, dimension_in, parse_tags
 from aftercall.schema.times import plausible, to_milliseconds
 
@@ -84,6 +85,7 @@ def rebuild(evidence: Evidence) -> Conversation:
         provisional=evidence.provisional,
         content_hint=_content_hint(leading),
         fault=_agent_fault(reports) or best("fault", among=leading) or goal_fault(goals),
+        outcomes=latest(outcome for reading in reversed(readings) for outcome in reading.outcomes),
         verdicts=tuple(verdict.on_transcript(digest) for verdict in imported),
     )
     return _withheld(call, fault) if (fault := account_fault(accounts)) else call

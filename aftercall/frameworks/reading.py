@@ -9,6 +9,7 @@ from aftercall.frameworks.metrics.cost import ModelUse
 from aftercall.schema.conversation import Evaluation, Goal
 from aftercall.schema.dimensions import Pair
 from aftercall.schema.endings import EndReason
+from aftercall.schema.outcomes import Outcome
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
 from aftercall.schema.timing import Latency
 
@@ -41,6 +42,7 @@ class Reading:
     ends: Sequence[datetime | None] = ()
     """Candidates, best first. The first that is plausible counts."""
     evaluations: Sequence[Evaluation] = ()
+    outcomes: Sequence[Outcome] = ()
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None

@@ -18,7 +18,8 @@ from aftercall.schema.conversation import Conversation, Role, Turn
 from aftercall.schema.dimensions import MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
 from aftercall.schema.endings import EndReason
 from aftercall.schema.evidence import Evidence, ReportKind
-from aftercall.schema.report import ChatMessage, SessionReport
+from aftercall.schema.outcomes import Outcome
+from aftercall.schema.report import ChatMessage, ReportedOutcome, SessionReport
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
 from aftercall.schema.tags import parse_tags
 from aftercall.schema.times import plausible
@@ -121,6 +122,7 @@ def _read(report: SessionReport) -> Reading:
         starts=[report.started_at],
         ends=[report.ended_at],
         evaluations=report.evaluations,
+        outcomes=[Outcome(one.name, one.value, one.at) for one in report.outcomes],
         input_tokens=report.input_tokens,
         output_tokens=report.output_tokens,
         model=report.model,
@@ -171,6 +173,7 @@ def to_report(conversation: Conversation) -> SessionReport:
         fault=conversation.fault,
         content_hint=conversation.content_hint,
         goals=tuple(goal for goal in conversation.goals if goal not in tags.goals),
+        outcomes=tuple(ReportedOutcome(name=one.name, value=one.value, at=one.at) for one in conversation.outcomes),
         goal_verdicts=[*map(ReportedGoalVerdict.of, conversation.goal_verdicts)],
         monitor_verdicts=[*map(ReportedMonitorVerdict.of, conversation.monitor_verdicts)],
     )

@@ -27,6 +27,7 @@ from aftercall.graphql.features.analyzer import AnalyzerMutations, AnalyzerQueri
 from aftercall.graphql.features.experiments import ExperimentMutations, ExperimentQueries
 from aftercall.graphql.features.measures import MeasureQueries
 from aftercall.graphql.features.monitors import MonitorMutations, MonitorQueries
+from aftercall.graphql.features.outcomes import OutcomeMutations, OutcomeQueries
 from aftercall.graphql.features.reasons import ReasonMutations, ReasonQueries
 from aftercall.graphql.features.review_queue import ReviewQueueMutations, ReviewQueueQueries
 from aftercall.graphql.features.reviews import ReviewMutations
@@ -43,6 +44,7 @@ QUERIES = (
     VersionQueries,
     MeasureQueries,
     MonitorQueries,
+    OutcomeQueries,
     ExperimentQueries,
     AnalyzerQueries,
     RunQueries,
@@ -56,6 +58,7 @@ MUTATIONS = (
     AgentMutations,
     VersionMutations,
     MonitorMutations,
+    OutcomeMutations,
     ExperimentMutations,
     AnalyzerMutations,
     RunMutations,

@@ -85,6 +85,7 @@ _COLUMNS: dict[str, Callable[[Session, MonitorNames], str | float | None]] = {
     "close_reason": lambda call, _: call.close_reason,
     "cost_usd": lambda call, _: call.cost_usd,
     "longest_silence_ms": lambda call, _: call.longest_silence_ms,
+    "outcomes": lambda call, _: "\n".join(f"{outcome.name}: {outcome.value:.15g}" for outcome in call.outcomes),
 }
 
 

@@ -15,7 +15,8 @@ from aftercall.receiver.bodies import read_body
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.limits import EXPORTER, LIVEKIT_EXPORTER, LIVEKIT_UPLOADER, Hold, Sender
 from aftercall.receiver.livekit_upload import store_upload
-from aftercall.receiver.reports import parse_session_reports
+from aftercall.receiver.outcomes import parse_outcomes
+from aftercall.receiver.reports import BadReport, parse_session_reports
 from aftercall.receiver.signals import SIGNALS, TRACES, Signal
 from aftercall.receiver.statuses import UnsupportedFormat, refuse
 from aftercall.schema.access import Permission
@@ -46,15 +47,26 @@ async def _sessions(ingest: Ingest, request: web.Request, hold: Hold) -> web.Res
     body = await read_body(request, hold)
     reports, bad = await asyncio.to_thread(parse_session_reports, body, request[PERMISSION])
     await ingest.report(reports, hold)
-    answer: dict[str, object] = {"accepted": len(reports), "rejected": bad}
+    return _receipt("Report", len(reports), bad)
+
+
+async def _outcomes(ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
+    outcomes, bad = await asyncio.to_thread(parse_outcomes, await read_body(request, hold))
+    await ingest.outcomes(outcomes, hold)
+    return _receipt("Outcome", len(outcomes), bad)
+
+
+def _receipt(noun: str, accepted: int, bad: list[BadReport]) -> web.Response:
+    answer: dict[str, object] = {"accepted": accepted, "rejected": bad}
     if bad:
-        answer["message"] = f"Report {bad[0].index}: {bad[0].message}"
-    status = 200 if not bad else 207 if reports else 400
+        answer["message"] = f"{noun} {bad[0].index}: {bad[0].message}"
+    status = 200 if not bad else 207 if accepted else 400
     return web.Response(status=status, body=orjson.dumps(answer), content_type=JSON)
 
 
 _ROUTES: dict[str, Route] = {
     "/v1/sessions": _sessions,
+    "/v1/outcomes": _outcomes,
     "/api/public/otel/v1/traces": partial(_export, TRACES),
     **{f"/v1/{signal.name}": partial(_export, signal) for signal in SIGNALS},
     # LiveKit's Python uploader doubles the slash when its URL ends in one.
@@ -94,6 +106,6 @@ def _sender(request: web.Request) -> Sender:
 
 
 def _reply(request: web.Request, message: Message, status: int = 200) -> web.Response:
-    if request.content_type == JSON or request.path == "/v1/sessions":
+    if request.content_type == JSON or request.path in ("/v1/sessions", "/v1/outcomes"):
         return web.Response(status=status, text=MessageToJson(message, indent=None), content_type=JSON)
     return web.Response(status=status, body=message.SerializeToString(), content_type=PROTOBUF)

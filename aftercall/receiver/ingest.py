@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.group_commit import GroupCommit
 from aftercall.clickhouse.telemetry import writer
+from aftercall.clickhouse.work import outcome_queue
 from aftercall.frameworks.identity import REDACTION_FLAG
 from aftercall.receiver.batches import BATCH_BYTES, HEAVY_BYTES, Ready, Request, Result, decode_batch, join
 from aftercall.receiver.limits import MIB, Budget, Hold
@@ -21,6 +22,7 @@ from aftercall.receiver.signals import Signal, count_data_points
 from aftercall.recordings import Recordings
 from aftercall.schema import metrics
 from aftercall.schema.evidence import Report
+from aftercall.schema.outcomes import SentOutcome
 from aftercall.schema.settings import Settings
 
 Item = TypeVar("Item")
@@ -28,18 +30,22 @@ Item = TypeVar("Item")
 _PATIENCE_SECONDS = 0.04
 # Requests that are masked together wait for each other, so only small ones are.
 _SMALL_BYTES = 32 << 10
+_BATCH_OUTCOMES = 20_000
 WRITERS = 2
 
 
 class Ingest:
     """Each method returns once the data is on disk, and raises `Unavailable` when the sender should retry."""
 
-    def __init__(self, db: Database, settings: Settings, on_stored: Callable[[], None]) -> None:
+    def __init__(
+        self, db: Database, settings: Settings, on_stored: Callable[[], None], on_outcomes: Callable[[], None]
+    ) -> None:
         self.budget = Budget(settings.ingest_queue_mb * MIB)
         self.recordings = Recordings(settings)
         self.masks_everything = settings.mask
         self._db = db
         self._on_stored = on_stored
+        self._on_outcomes = on_outcomes
         self._masking = Masking(db, settings)
         self._outage = Outage()
         self._one_heavy_batch = asyncio.Lock()
@@ -57,6 +63,7 @@ class Ingest:
             workers=WRITERS,
             patience_seconds=_PATIENCE_SECONDS,
         )
+        self._outcomes = GroupCommit(self._commit_outcomes, batch_size=_BATCH_OUTCOMES, size_of=len)
         metrics.INGEST_BYTES_HELD.set_function(lambda: self.budget.used)
 
     async def export(self, signal: Signal, payload: bytes, hold: Hold, malformed: int = 0) -> Message:
@@ -78,6 +85,10 @@ class Ingest:
             request = Request(decode_reports, reports, sum(len(report.body) for report in reports))
             await self._store(self._commits, request, hold)
 
+    async def outcomes(self, sent: list[SentOutcome], hold: Hold) -> None:
+        if sent:
+            await self._store(self._outcomes, sent, hold)
+
     async def as_stored(self, reports: list[Report], hold: Hold, *, mask: bool = False) -> list[Report]:
         """Masked if they are to be. This alone stores nothing."""
         if not (mask or self.masks_everything):
@@ -89,6 +100,7 @@ class Ingest:
         await self._small_to_mask.drain()
         self._masking.close()
         await self._commits.drain()
+        await self._outcomes.drain()
 
     async def _prepare_masking(self, hold: Hold) -> None:
         if not self._masking.has_key:
@@ -120,6 +132,11 @@ class Ingest:
                 raise
 
         return await self._outage.outlast(write, hold.patience_seconds)
+
+    async def _commit_outcomes(self, requests: list[list[SentOutcome]]) -> list[Result]:
+        await outcome_queue.add(self._db, (outcome for request in requests for outcome in request))
+        self._on_outcomes()
+        return [0] * len(requests)
 
     async def _commit(self, requests: list[Request | Ready]) -> list[Result]:
         is_heavy = sum(request.size for request in requests) > HEAVY_BYTES

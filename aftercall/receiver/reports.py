@@ -38,14 +38,8 @@ class BadReport:
 
 def parse_session_reports(body: bytes, permission: Permission) -> tuple[list[Report], list[BadReport]]:
     """One report or a list of them. A bad one costs the others nothing."""
-    document = parse_json(body)
-    if not isinstance(document, dict | list):
-        raise Rejected("The body must be a session report, or a list of them.")
-    items = document if isinstance(document, list) else [document]
-    if len(items) > MAX_REPORTS:
-        raise TooLarge(f"The list has {len(items):,} reports, and the limit is {MAX_REPORTS:,}.")
     reports, bad = [], []
-    for index, item in enumerate(items):
+    for index, item in enumerate(entries_of(body, "a session report", "reports")):
         if _is_too_long(item):
             bad.append(BadReport(index, _TOO_LONG))
             continue
@@ -53,16 +47,31 @@ def parse_session_reports(body: bytes, permission: Permission) -> tuple[list[Rep
             report = validate_report(item)
             stored = report.model_dump_json(exclude_defaults=True)
         except ValidationError as error:
-            problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"])) or "report"
-            why = _IN_JSON_TERMS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
-            bad.append(BadReport(index, f"{where}: {why}"))
+            bad.append(BadReport(index, describe(error, "report")))
             continue
         if permission < Permission.API and (field := next((f for f in _VERDICTS if getattr(report, f)), None)):
             bad.append(BadReport(index, f"{field}: {_NEEDS_FULL_ACCESS}"))
         else:
             reports.append(Report(session_id=report.id, kind=ReportKind.SESSION, body=stored))
     return reports, bad
+
+
+def entries_of(body: bytes, one: str, many: str) -> list[object]:
+    document = parse_json(body)
+    if not isinstance(document, dict | list):
+        raise Rejected(f"The body must be {one}, or a list of them.")
+    items = document if isinstance(document, list) else [document]
+    if len(items) > MAX_REPORTS:
+        raise TooLarge(f"The list has {len(items):,} {many}, and the limit is {MAX_REPORTS:,}.")
+    return items
+
+
+def describe(error: ValidationError, whole: str) -> str:
+    """An entry's first mistake. `whole` stands for the place when the mistake is in no one field."""
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"])) or whole
+    why = _IN_JSON_TERMS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
+    return f"{where}: {why}"
 
 
 def _is_too_long(report: object) -> bool:

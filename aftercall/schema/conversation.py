@@ -8,6 +8,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from aftercall.schema.endings import EndReason
+from aftercall.schema.outcomes import Outcome
 from aftercall.schema.timing import Latency, TurnTime
 from aftercall.schema.verdicts import GOAL_PREFIX, Verdict
 
@@ -100,6 +101,7 @@ class Conversation:
     goals: tuple[Goal, ...] = ()
     turns: tuple[Turn, ...] = ()
     evaluations: tuple[Evaluation, ...] = ()
+    outcomes: tuple[Outcome, ...] = ()
     input_tokens: int | None = None
     output_tokens: int | None = None
     span_count: int = 0

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Self
 
 from aftercall.schema.monitors import Monitor
+from aftercall.schema.outcomes import Declaration
 from aftercall.schema.selection import Selection, VersionKey
 
 MAX_ARM_VERSIONS = 20
@@ -67,16 +68,22 @@ class Experiment:
     arm_b: Arm = field(default=Arm("B", ()))
     monitor_ids: tuple[str, ...] = ()
     goal_names: tuple[str, ...] = ()
+    outcome_names: tuple[str, ...] = ()
     created_at: datetime
     changes: tuple[Change, ...] = ()
     snapshots: tuple[Snapshot, ...] = ()
     definitions: tuple[Definition, ...] = ()
     """Each monitor as it was when it was attached, or at the last conclusion."""
+    declarations: tuple[Declaration, ...] = ()
+    """The same for each outcome."""
     agents_share_calls: bool = False
     """The user states that calls are split between the arms' agents at random."""
 
     def definition_of(self, monitor: Monitor) -> Definition:
         return next((kept for kept in self.definitions if kept.monitor_id == monitor.id), Definition.of(monitor))
+
+    def declaration_of(self, current: Declaration) -> Declaration:
+        return next((kept for kept in self.declarations if kept.name == current.name), current)
 
     def calls(self, arm: Arm | None = None) -> Selection:
         """The calls of one arm, or of both."""

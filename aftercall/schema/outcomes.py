@@ -1,9 +1,14 @@
 """What really happened after a call, as another system tells it: a booking, a payment, a rating."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 
 OUTCOME_PREFIX = "outcome:"
+LONGEST_NAME = 200
+LARGEST_VALUE = 1e15
+MAX_PER_CALL = 100
+MAX_LISTED = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +17,36 @@ class Outcome:
     value: float
     """Yes is 1, and no is 0."""
     at: datetime
+
+
+def latest(outcomes: Iterable[Outcome]) -> tuple[Outcome, ...]:
+    """For each name, the one with the latest `at`. Of those that tie, the last one given wins."""
+    by_name = {outcome.name: outcome for outcome in sorted(outcomes, key=lambda outcome: outcome.at)}
+    newest = sorted(by_name.values(), key=lambda outcome: (outcome.at, outcome.name))[-MAX_PER_CALL:]
+    return tuple(sorted(newest, key=lambda outcome: outcome.name))
+
+
+@dataclass(frozen=True, slots=True)
+class SentOutcome:
+    """One that has been received, and is not yet in its call."""
+
+    session_id: str
+    name: str
+    value: float
+    at: datetime
+    received_at: datetime
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.name, self.value, self.at)
+
+
+@dataclass(frozen=True, slots=True)
+class Unmatched:
+    name: str
+    count: int
+    last_session_id: str
+    last_received_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,3 +99,8 @@ class OutcomeDefinition:
     def only_yes(self) -> bool:
         """Its sender probably reports successes alone, and the rate of 100% means nothing."""
         return self.is_yes_or_no and self.received.least == 1 and self.declared.no_after_hours is None
+
+    @property
+    def out_of_range(self) -> bool:
+        low, high = self.scale
+        return bool(self.received.calls) and not low <= self.received.least <= self.received.greatest <= high

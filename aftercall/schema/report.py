@@ -2,7 +2,8 @@
 
 import json
 import re
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, TypeVar
 
 import orjson
@@ -22,7 +23,9 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 from aftercall.schema.conversation import MAX_ID_BYTES, Evaluation, Goal
 from aftercall.schema.dimensions import flatten
 from aftercall.schema.endings import EndReason, parse_end_reason
+from aftercall.schema.outcomes import LARGEST_VALUE, LONGEST_NAME, MAX_PER_CALL
 from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict, ReportedVerdict
+from aftercall.schema.times import now
 from aftercall.schema.timing import Stage
 
 MAX_TOKENS = 2**32 - 1
@@ -89,6 +92,29 @@ def _check_stage(name: str) -> str:
     return name
 
 
+def _spell_outcome(value: object) -> float:
+    """Spreadsheets and no-code tools send every value as text."""
+    if isinstance(value, str):
+        value = {"true": 1, "yes": 1, "false": 0, "no": 0}.get(value.strip().lower(), value)
+    with suppress(TypeError, ValueError, OverflowError):
+        if abs(number := float(value)) <= LARGEST_VALUE:  # type: ignore[arg-type]
+            return number
+    raise PydanticCustomError("outcome", f"Should be true, false or a number within ±{LARGEST_VALUE:g}")
+
+
+def _check_outcome_name(name: str) -> str:
+    if not 0 < len((name := name.strip()).encode()) <= LONGEST_NAME:
+        raise PydanticCustomError("outcome_name", f"Should be 1 to {LONGEST_NAME} bytes")
+    return name
+
+
+def _check_outcome_time(time: datetime) -> datetime:
+    """One that is dated ahead, such as by the day that was booked, would beat every correction."""
+    if time.year < _YEARS.start or time > now() + timedelta(days=1):
+        raise PydanticCustomError("outcome_time", "Should be when it happened: in this century, and not in the future")
+    return time
+
+
 def _check_goal(goal: Goal) -> Goal:
     if not goal.name.strip() or ":" in goal.name or not goal.description.strip():
         raise PydanticCustomError("goal", "Should have a name with no colon, and a description")
@@ -127,6 +153,20 @@ class _Part(BaseModel):
         if isinstance(data, dict) and None in data.values():
             return {key: value for key, value in data.items() if value is not None}
         return data
+
+
+class _Outcome(_Part):
+    name: Annotated[str, AfterValidator(_check_outcome_name)]
+    value: Annotated[float, BeforeValidator(_spell_outcome)]
+
+
+class PostedOutcome(_Outcome):
+    session_id: Id
+    at: Annotated[Time, AfterValidator(_check_outcome_time)] | None = None
+
+
+class ReportedOutcome(_Outcome):
+    at: Annotated[Time, AfterValidator(_check_outcome_time)]
 
 
 @with_config(ConfigDict(extra="allow", allow_inf_nan=False))
@@ -178,6 +218,7 @@ class SessionReport(_Part):
     """Which of the call's words are missing. It is not judged."""
     goals: Entries[Annotated[Goal, AfterValidator(_check_goal)]] = ()
     """Goals that no tag declares, or that were reworded since."""
+    outcomes: Annotated[Entries[ReportedOutcome], Field(max_length=MAX_PER_CALL)] = ()
     goal_verdicts: Annotated[list[Annotated[ReportedGoalVerdict, AfterValidator(_check_verdict)]], FailFast()] = []
     monitor_verdicts: Annotated[
         list[Annotated[ReportedMonitorVerdict, AfterValidator(_check_verdict)]], FailFast()

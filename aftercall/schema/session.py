@@ -7,7 +7,6 @@ from enum import StrEnum
 from typing import NoReturn, Self
 
 from aftercall.schema.conversation import Conversation, Goal, Turn
-from aftercall.schema.outcomes import Outcome
 from aftercall.schema.verdicts import ReplacedVerdict, Verdict
 
 
@@ -40,7 +39,6 @@ class Session(Conversation):
     ended: bool
     end_marked: bool = False
     """The client said that the call is over. Otherwise it ended by going idle."""
-    outcomes: tuple[Outcome, ...] = ()
     resumptions: int = 0
     pieces: int = 0
     """Spans, log records and reports read. It tells a resumed call from a resend."""

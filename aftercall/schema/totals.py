@@ -99,6 +99,10 @@ class Trend:
     total: float = 0
     days: tuple[ValuesOfDay, ...] = ()
 
+    @property
+    def mean(self) -> float | None:
+        return self.total / self.judged if self.judged else None
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Version(Completion):

@@ -8,7 +8,7 @@
 
 from aftercall.stats.accuracy import MIN_LABELS, JudgeAccuracy, Labels, judge_accuracy, wilson
 from aftercall.stats.cells import Arm, Cell
-from aftercall.stats.comparison import compare
+from aftercall.stats.comparison import compare, gap_interval
 from aftercall.stats.fixed import fixed_p
 from aftercall.stats.planner import Plan, plan
 from aftercall.stats.results import ArmResult, Comparison, ExperimentVerdict, SinceChange, Withheld, WithheldReason
@@ -34,6 +34,7 @@ __all__ = [
     "WithheldReason",
     "compare",
     "fixed_p",
+    "gap_interval",
     "judge_accuracy",
     "plan",
     "wilson",

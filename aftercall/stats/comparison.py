@@ -69,6 +69,11 @@ def compare(
     )
 
 
+def gap_interval(a: Sample, b: Sample, scale: Scale, rows: int) -> Interval | None:
+    """Of B minus A, for two groups that are no arms. None while either is too small."""
+    return _interval(difference(a, b, rows), scale) if min(a.count, b.count) >= MIN_JUDGED else None
+
+
 def _rule_on_clear_gap(
     standing: wording.Standing, checks: Sequence[fairness.Check], alike: fairness.LikeForLike
 ) -> _Ruling:

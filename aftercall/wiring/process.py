@@ -57,7 +57,12 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
             if settings.analyzer == "inline":
                 _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
 
-        ingest = Ingest(_pool(stack, backend, WRITERS, **INGEST_SETTINGS), settings, analyzer.pieces_stored)
+        ingest = Ingest(
+            _pool(stack, backend, WRITERS, **INGEST_SETTINGS),
+            settings,
+            analyzer.pieces_stored,
+            analyzer.outcomes_stored,
+        )
         stack.push_async_callback(ingest.drain)
         api_db = _pool(stack, backend, 6, **API_SETTINGS)
         health_db = _pool(stack, backend, 1, max_execution_time=listeners.HEALTH_SECONDS)

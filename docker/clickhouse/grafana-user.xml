@@ -30,6 +30,7 @@
                 <query>GRANT SELECT ON aftercall.goal_verdicts</query>
                 <query>GRANT SELECT ON aftercall.monitor_verdicts</query>
                 <query>GRANT SELECT ON aftercall.monitor_calls</query>
+                <query>GRANT SELECT ON aftercall.call_outcomes</query>
                 <query>GRANT SELECT ON aftercall.current_monitors</query>
                 <query>GRANT SELECT ON aftercall.experiment_versions</query>
                 <query>GRANT SELECT ON aftercall.experiment_calls</query>
@@ -44,6 +45,7 @@
                 <query>GRANT SELECT ON aftercall.sessions</query>
                 <query>GRANT SELECT ON aftercall.monitors</query>
                 <query>GRANT SELECT ON aftercall.experiments</query>
+                <query>GRANT SELECT ON aftercall.outcome_declarations</query>
                 <query>GRANT SELECT ON aftercall.judge_requests</query>
                 <query>GRANT SELECT ON aftercall.jobs</query>
                 <query>GRANT SELECT ON aftercall.analyzer_state</query>

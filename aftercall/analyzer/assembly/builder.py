@@ -16,11 +16,13 @@ from aftercall.clickhouse.engine.database import cause_of, is_permanent
 from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.telemetry import evidence, expiry, pieces, senders
 from aftercall.clickhouse.telemetry.evidence import Location
+from aftercall.clickhouse.work import outcome_queue
 from aftercall.frameworks.reading import UNKNOWN_AGENT
 from aftercall.schema import metrics
 from aftercall.schema.conversation import Conversation
 from aftercall.schema.evidence import Evidence
 from aftercall.schema.jobs import HISTORY_RUN, LIVE_RUN, Job
+from aftercall.schema.outcomes import SentOutcome
 from aftercall.schema.session import Session
 from aftercall.schema.times import now, to_milliseconds
 
@@ -57,6 +59,8 @@ class Builder:
     async def withdraw(self, ids: set[str]) -> None:
         """For ids that turn out to be no call."""
         async with self._writer.changing(ids) as change:
+            orphans = [(call.id, outcome) for call in change.sessions.values() for outcome in call.outcomes]
+            await outcome_queue.add(self._db, (SentOutcome(id, o.name, o.value, o.at, now()) for id, o in orphans))
             change.sessions.clear()
         for id in ids:
             self._intake.close(id)

@@ -10,6 +10,7 @@ from aftercall.schema.conversation import Conversation, GoalSource, Role, Turn
 from aftercall.schema.dimensions import settle
 from aftercall.schema.endings import EndReason
 from aftercall.schema.evidence import Evidence
+from aftercall.schema.outcomes import latest
 
 
 def rebuild_on(earlier: Conversation | None, evidence: Evidence) -> Conversation:
@@ -33,6 +34,7 @@ def rebuild_on(earlier: Conversation | None, evidence: Evidence) -> Conversation
         close_reason=earlier.close_reason or rest.close_reason,
         end_reason=rest.end_reason if earlier.end_reason is EndReason.UNKNOWN else earlier.end_reason,
         cost_usd=rest.cost_usd if earlier.cost_usd is None and not rest.span_count else earlier.cost_usd,
+        outcomes=latest(rest.outcomes + earlier.outcomes),
         span_count=max(earlier.span_count, rest.span_count),
         has_recording=earlier.has_recording or rest.has_recording,
     )

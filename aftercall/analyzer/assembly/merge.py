@@ -7,6 +7,7 @@ from operator import attrgetter
 from aftercall.judge import rules
 from aftercall.schema.conversation import Conversation, Goal, GoalSource
 from aftercall.schema.monitors import Monitor
+from aftercall.schema.outcomes import latest
 from aftercall.schema.session import Session, SessionStatus
 from aftercall.schema.tags import parse_tags
 
@@ -23,7 +24,7 @@ class Rebuilt:
 def as_open(call: Conversation, stored: Session | None) -> Session:
     """A call that has ended opens again only to show new turns, so a resend changes no count."""
     if not (stored and stored.endings):
-        return _session(call, ended=False, verdicts=())
+        return _session(call, stored, ended=False, verdicts=())
     if stored.fault or stored.end_marked or call.digest == stored.digest:
         return stored
     # Its agent, goals and monitors were settled when it first ended, and wait here for its next end.
@@ -69,6 +70,7 @@ def as_ended(
 
     session = _session(
         call,
+        stored,
         ended=True,
         end_marked=end_marked or bool(earlier and earlier.end_marked),
         resumptions=earlier.resumptions + (earlier.ended and rebuilt.pieces > earlier.pieces) if earlier else 0,
@@ -116,5 +118,7 @@ def _as_last_worded(call: Conversation, earlier: Session | None) -> tuple[Goal, 
     return tuple(goal if goal in newly_declared else worded.get((goal.name, goal.source), goal) for goal in call.goals)
 
 
-def _session(conversation: Conversation, **more: object) -> Session:
+def _session(conversation: Conversation, stored: Session | None, **more: object) -> Session:
+    # Most outcomes are filed straight in the stored call, and are in none of its pieces.
+    more["outcomes"] = latest(conversation.outcomes + (stored.outcomes if stored else ()))
     return Session(**dict(zip(_FIELDS, _values(conversation), strict=True)) | more)  # type: ignore[arg-type]

@@ -15,6 +15,7 @@ from aftercall.analyzer.judging.gate import Gate
 from aftercall.analyzer.judging.reasons import ReasonFinder
 from aftercall.analyzer.judging.trials import answer_trials
 from aftercall.analyzer.loops import Wakeup
+from aftercall.analyzer.outcome_filer import file_outcomes
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.work import judging, runs
 from aftercall.schema.settings import Settings
@@ -37,9 +38,13 @@ class Analyzer:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._outcomes = Wakeup(self._poll(_POLL_REQUESTS_SECONDS))
         self._pieces = Wakeup(self._poll(_POLL_PIECES_SECONDS))
         self._requests = [Wakeup(self._poll(_POLL_REQUESTS_SECONDS)) for _ in range(6)]
         self._jobs, self._trials, self._reasons, self._webhooks, self._chores, self._rereads = self._requests
+
+    def outcomes_stored(self) -> None:
+        self._outcomes.wake()
 
     def pieces_stored(self) -> None:
         self._pieces.wake()
@@ -57,7 +62,7 @@ class Analyzer:
         if model and last.keyless_since:
             await runs.catch_up(db, last.keyless_since)
         keyless_since = None if model else last.keyless_since or now()
-        writer = CallWriter(db, replace(last, term=term))
+        writer = CallWriter(db, replace(last, term=term), self.outcomes_stored)
         await writer.save_state(judge_model=model, paused_reason=gate.paused_reason, keyless_since=keyless_since)
         return LeaderContext(writer, gate)
 
@@ -77,6 +82,7 @@ class Analyzer:
                 tasks.create_task(watch_alerts(writer, settings, self._webhooks.wake))
                 tasks.create_task(WebhookSender(writer, self._webhooks).run())
                 tasks.create_task(Housekeeper(writer, settings, self._chores).run())
+                tasks.create_task(file_outcomes(writer, self._outcomes))
                 tasks.create_task(gate.warn_of_shutdown())
         finally:
             with suppress(TimeoutError):

@@ -17,7 +17,7 @@ class Count:
     """The calls of one UTC day that stand alike with one measure."""
 
     row: int
-    """Its place in the list that was asked for. One past the last is the call as a whole, at its worst state."""
+    """Its place in the list that was asked for. One past the last is the call as a whole, at its worst verdict."""
     state: State
     in_arm_b: bool
     agent: str
@@ -37,7 +37,8 @@ async def count(
 ) -> list[Count]:
     bind = Params()
     rows = [measure_sql(measure, bind) for measure in measures]
-    worst = f"greatest({', '.join([*(row.state for row in rows), f'{State.JUDGED}'])})"
+    judging = [row.state for row, measure in zip(rows, measures, strict=True) if measure.is_verdict]
+    worst = f"greatest({', '.join([*judging, f'{State.JUDGED}'])})"
     rows.append(MeasureSql(state=worst, judged="", value="0", judge="toString(0)", digest=""))
 
     def of_each_row(part: str) -> str:

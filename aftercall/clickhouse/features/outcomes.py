@@ -1,13 +1,13 @@
 """Which outcomes calls hold, and what users have declared about them."""
 
+from collections.abc import Sequence
+
 from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.calls.rollups import OUTCOMES
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.engine.params import Params
-from aftercall.schema.outcomes import Declaration, OutcomeDefinition, Received
+from aftercall.schema.outcomes import MAX_LISTED, Declaration, OutcomeDefinition, Received
 from aftercall.schema.selection import Selection
-
-MAX_LISTED = 200
 
 DECLARATIONS = f"SELECT {columns_of(Declaration)} FROM outcome_declarations FINAL WHERE name IN {{names:Array(String)}}"
 RECEIVED = f"""
@@ -18,7 +18,7 @@ RECEIVED = f"""
 """
 
 
-async def definitions(db: Database, names: list[str] | None = None) -> dict[str, OutcomeDefinition]:
+async def definitions(db: Database, names: Sequence[str] | None = None) -> dict[str, OutcomeDefinition]:
     """Those with these names, whether or not a call holds them yet. Or else the commonest that calls hold."""
     bind = Params()
     only = "1" if names is None else f"name IN {bind(names, 'Array(String)')}"

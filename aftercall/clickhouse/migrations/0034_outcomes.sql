@@ -27,3 +27,33 @@ CREATE TABLE IF NOT EXISTS daily_outcomes (
 SETTINGS index_granularity = 512, $queue;
 
 ALTER TABLE alerts ADD COLUMN IF NOT EXISTS other_measure String AFTER monitor_id;
+
+ALTER TABLE experiments
+    ADD COLUMN IF NOT EXISTS outcome_names Array(String),
+    ADD COLUMN IF NOT EXISTS declarations Array(Tuple(
+        name String, no_after_hours Nullable(Float64), low Nullable(Float64), high Nullable(Float64), higher_is_better Bool
+    ));
+
+-- Outcomes that the leader has not yet looked at.
+CREATE TABLE IF NOT EXISTS new_outcomes (
+    id UUID DEFAULT generateUUIDv4(),
+    session_id String,
+    name String,
+    value Float64,
+    at DateTime64(6, 'UTC'),
+    received_at DateTime64(6, 'UTC'),
+    retired UInt8 DEFAULT 0,
+    version UInt8 MATERIALIZED retired
+) ENGINE = ReplacingMergeTree(version, retired) ORDER BY id SETTINGS $queue;
+
+-- Outcomes whose call has not come. They go back to the queue if it does.
+CREATE TABLE IF NOT EXISTS unmatched_outcomes (
+    session_id String,
+    name String,
+    value Float64,
+    at DateTime64(6, 'UTC'),
+    received_at DateTime64(6, 'UTC'),
+    version UInt64,
+    done UInt8
+) ENGINE = ReplacingMergeTree(version, done) ORDER BY (session_id, name, at, value)
+SETTINGS index_granularity = 512, $queue;

@@ -34,6 +34,7 @@ async def expire_calls(db: Database, cutoff: datetime) -> None:
         await removal.forget(db, calls.all_ids)
     # Every call that these sampled has expired, and the names of their reasons may retell one.
     await mutations.delete_where(db, "reason_analyses", f"created_at < {{cutoff:{TIME}}}", cutoff=cutoff)
+    await mutations.delete_where(db, "unmatched_outcomes", f"received_at < {{cutoff:{TIME}}}", cutoff=cutoff)
     unclaimed_traces = f"session_id = trace_id AND last_received_at < {{cutoff:{TIME}}}"
     await mutations.delete_where(db, "session_traces", unclaimed_traces, cutoff=cutoff)
 

@@ -144,6 +144,8 @@ async def forget_finished(db: Database) -> None:
         "open_calls": "done",
         "assembly_attempts": "done",
         "jobs": "done",
+        "new_outcomes": "retired",
+        "unmatched_outcomes": "done",
     }.items():
         if await db.column("finished_rows", int, f"SELECT 1 FROM {queue} WHERE {finished} LIMIT 1"):
             await db.execute("forget_finished", f"OPTIMIZE TABLE {queue} FINAL CLEANUP")

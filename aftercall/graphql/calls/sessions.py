@@ -69,6 +69,13 @@ class Judging:
     usage: TokenUsage = strawberry.field(description="Of every request made for this call.")
 
 
+@strawberry.type(description="What really happened, as another system told it. Yes is 1, and no is 0.")
+class Outcome(Mirror):
+    name: str
+    value: float
+    at: datetime
+
+
 @strawberry.type(description="One call or conversation.")
 class Session(Mirror):
     stored: strawberry.Private[domain.Session]
@@ -89,6 +96,7 @@ class Session(Mirror):
     provisional: bool = strawberry.field(description="A model trace that names no call. Its id is the trace's.")
     content_hint: str | None = strawberry.field(description="Which words are missing, and what setting to change.")
     evaluations: list[Evaluation]
+    outcomes: list[Outcome]
 
     async def _turns(self, info: Info) -> Iterable[conversation.Turn]:
         return whole.turns if (whole := await service.with_text(info.context, self.stored)) else ()

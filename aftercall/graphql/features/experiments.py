@@ -111,6 +111,7 @@ class Experiment(Mirror):
     arm_a: Arm
     arm_b: Arm
     goal_names: list[str]
+    outcome_names: list[str]
     agents_share_calls: bool
     changes: list[ExperimentChange]
     snapshots: list[ExperimentSnapshot]
@@ -127,7 +128,7 @@ class Experiment(Mirror):
 
     @described
     async def results(self, info: Info) -> list[ExperimentResult]:
-        """One row for each monitor, then one for each goal."""
+        """One row for each monitor, then for each goal, then for each outcome."""
         return ExperimentResult.each((await results.of(info.context, self.stored)).rows())
 
     @described
@@ -182,6 +183,7 @@ class ExperimentCreateInput:
     starts_at: datetime | None = strawberry.field(default=None, description="Now, unless back-dated.")
     monitor_ids: list[strawberry.ID] | None = None
     goal_names: list[str] | None = None
+    outcome_names: list[str] | None = None
     agents_share_calls: bool | None = strawberry.field(
         default=None, description="Calls are split between the arms' agents at random, so different agents may win."
     )
@@ -196,6 +198,7 @@ class ExperimentUpdateInput:
     starts_at: datetime | None = None
     monitor_ids: list[strawberry.ID] | None = None
     goal_names: list[str] | None = None
+    outcome_names: list[str] | None = None
     agents_share_calls: bool | None = None
 
 

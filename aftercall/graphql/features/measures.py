@@ -5,13 +5,14 @@ from datetime import date
 import strawberry
 
 from aftercall.graphql.calls.sessions import Session, sessions_page
+from aftercall.graphql.features.results import Interval
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
 from aftercall.graphql.pages import Connection
 from aftercall.schema import measures as domain
 from aftercall.schema.measures import MeasureKind
 from aftercall.schema.selection import CallOutcome, Selection
-from aftercall.schema.totals import ValuesOfDay
+from aftercall.schema.totals import Trend, ValuesOfDay
 from aftercall.service.features import measures as service
 
 
@@ -35,6 +36,28 @@ class MeasureSummary(MeasureCounts):
     days: list[MeasureDay]
 
 
+@strawberry.type
+class MeasureMean(MeasureCounts):
+    @classmethod
+    def of(cls, trend: Trend) -> "MeasureMean":
+        return cls(count=trend.judged, mean=trend.mean)
+
+
+@strawberry.type(description="A measure among the calls that met a goal, and among those that did not.")
+class GoalLink:
+    goal_name: str
+    met: MeasureMean
+    unmet: MeasureMean
+    interval: Interval | None = strawberry.field(
+        description="Of met minus unmet, at 95% over all the goals. Null under 20 calls on either side."
+    )
+
+    @classmethod
+    def of(cls, link: service.GoalLink) -> "GoalLink":
+        met, unmet = MeasureMean.of(link.met), MeasureMean.of(link.unmet)
+        return cls(goal_name=link.goal_name, met=met, unmet=unmet, interval=Interval.or_null(link.interval))
+
+
 @strawberry.type(description="Anything that gives a call a value, or none.")
 class Measure(Mirror):
     stored: strawberry.Private[domain.Measure]
@@ -51,8 +74,14 @@ class Measure(Mirror):
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> MeasureSummary:
         trend = await service.trend(info.context, self.stored, _calls(agent_id, filter))
-        mean = trend.total / trend.judged if trend.judged else None
-        return MeasureSummary(count=trend.judged, mean=mean, days=[*map(MeasureDay.of, trend.days)])
+        return MeasureSummary(count=trend.judged, mean=trend.mean, days=[*map(MeasureDay.of, trend.days)])
+
+    @described
+    async def by_goal(
+        self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
+    ) -> list[GoalLink]:
+        """Do calls that meet a goal do better on this? The goals with the most calls come first, up to 50."""
+        return [*map(GoalLink.of, await service.by_goal(info.context, self.stored, _calls(agent_id, filter)))]
 
     @described
     async def sessions(
@@ -69,7 +98,7 @@ class Measure(Mirror):
 
 
 def _calls(agent_id: str | None, filter: SessionFilter | None) -> Selection:
-    return selection(filter).of_agent(agent_id)
+    return selection(filter).of_agent(agent_id).for_figures()
 
 
 @strawberry.type

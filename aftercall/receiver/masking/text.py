@@ -94,7 +94,7 @@ class Masker:
             {name: verdict[name] for name in ("name", "description")} for verdict in report.get("goal_verdicts", ())
         ]
         masked = {
-            key: value if key == "id" else self._member(key, value, in_payload=key == "metadata", depth=0)
+            key: value if key in ("id", "outcomes") else self._member(key, value, in_payload=key == "metadata", depth=0)
             for key, value in report.items()
         }
         for verdict, names in zip(masked.get("goal_verdicts", ()), kept, strict=True):

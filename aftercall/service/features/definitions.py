@@ -7,8 +7,9 @@ from dataclasses import replace
 from aftercall.schema.experiments import Definition, Experiment
 from aftercall.schema.measures import Measure
 from aftercall.schema.monitors import Monitor
+from aftercall.schema.outcomes import Declaration
 from aftercall.service.context import Context
-from aftercall.service.features import monitors
+from aftercall.service.features import monitors, outcomes
 
 
 async def measures_of(context: Context, experiment: Experiment) -> tuple[Measure, ...]:
@@ -16,7 +17,14 @@ async def measures_of(context: Context, experiment: Experiment) -> tuple[Measure
     attached = [known[id] for id in experiment.monitor_ids]
     if experiment.ends_at:
         attached = await asyncio.gather(*(_as_concluded(context, experiment, monitor) for monitor in attached))
-    measures = (*map(Measure.of_monitor, attached), *map(Measure.of_goal, experiment.goal_names))
+    results = await outcomes.named(context, experiment.outcome_names)
+    if experiment.ends_at:
+        results = [replace(outcome, declared=experiment.declaration_of(outcome.declared)) for outcome in results]
+    measures = (
+        *map(Measure.of_monitor, attached),
+        *map(Measure.of_goal, experiment.goal_names),
+        *map(Measure.of_outcome, results),
+    )
     return tuple(replace(measure, as_of=experiment.ends_at) for measure in measures)
 
 
@@ -41,6 +49,10 @@ def monitor_change(experiment: Experiment, monitor: Monitor) -> str:
         before, after = (", ".join(ids) or "every agent" for ids in (was.agent_ids, monitor.agent_ids))
         return f"“{monitor.name}” changed from checking {before} to checking {after}"
     return ""
+
+
+def outcome_change(experiment: Experiment, declared: Declaration) -> str:
+    return "" if experiment.declaration_of(declared) == declared else f"What “{declared.name}” means was declared anew"
 
 
 async def _as_concluded(context: Context, experiment: Experiment, monitor: Monitor) -> Monitor:

@@ -14,14 +14,15 @@ from aftercall.schema.experiments import MAX_ARM_VERSIONS, Arm, Change, Definiti
 from aftercall.schema.jobs import RunKind
 from aftercall.schema.measures import Measure
 from aftercall.schema.monitors import Monitor
+from aftercall.schema.outcomes import OUTCOME_PREFIX
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.service.calls import versions
 from aftercall.service.checks import LONGEST_NAME, checked_goal_name, checked_text, found
 from aftercall.service.context import Context, edit, once
-from aftercall.service.features import definitions, monitors, results, runs
+from aftercall.service.features import definitions, monitors, outcomes, results, runs
 
-MAX_ROWS = 30  # of monitors, and of goals
+MAX_ROWS = 30  # of monitors, of goals, and of outcomes
 _LONGEST_DESCRIPTION = 8_000
 # A client's "now" may be a little ahead of ours.
 _CLOCK_SKEW = timedelta(seconds=5)
@@ -57,7 +58,11 @@ async def conclude(context: Context, id: str) -> Experiment:
     known, end = await monitors.current(context), to_milliseconds(now())
     attached = [known[id] for id in experiment.monitor_ids]
     changes = [f"{change}." for monitor in attached if (change := definitions.monitor_change(experiment, monitor))]
-    experiment = replace(experiment, ends_at=end, definitions=tuple(map(Definition.of, attached)))
+    declared = await outcomes.declarations(context, experiment.outcome_names)
+    changes += [f"{change}." for one in declared if (change := definitions.outcome_change(experiment, one))]
+    experiment = replace(
+        experiment, ends_at=end, definitions=tuple(map(Definition.of, attached)), declarations=declared
+    )
     snapshot = Snapshot(end, tuple(map(_snapshot_row, (await results.of(context, experiment)).rows())))
     return await _save(
         context, replace(experiment, snapshots=(*experiment.snapshots, snapshot)), *changes, "Concluded."
@@ -113,6 +118,7 @@ def _snapshot_row(row: results.Row) -> SnapshotRow:
 async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) -> Experiment:
     description = given.get("description", old.description)
     attached = await _monitors(context, given.get("monitor_ids", old.monitor_ids))
+    outcome_names = _outcome_names(given.get("outcome_names", old.outcome_names))
     new = replace(
         old,
         name=checked_text(given.get("name", old.name), LONGEST_NAME, "input", "name"),
@@ -124,6 +130,8 @@ async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) 
         definitions=tuple(map(old.definition_of, attached)),
         agents_share_calls=given.get("agents_share_calls", old.agents_share_calls),
         goal_names=_goal_names(given.get("goal_names", old.goal_names)),
+        outcome_names=outcome_names,
+        declarations=tuple(map(old.declaration_of, await outcomes.declarations(context, outcome_names))),
     )
     second = "armB" if "arm_b" in given else "armA"
     if shared := {*new.arm_a.versions} & {*new.arm_b.versions}:
@@ -167,6 +175,13 @@ def _goal_names(names: Sequence[str]) -> tuple[str, ...]:
     return distinct
 
 
+def _outcome_names(names: Sequence[str]) -> tuple[str, ...]:
+    distinct = tuple(dict.fromkeys(checked_text(name, LONGEST_NAME, "input", "outcomeNames") for name in names))
+    if len(distinct) > MAX_ROWS:
+        raise Invalid(f"An experiment can have at most {MAX_ROWS} outcomes.", "input", "outcomeNames")
+    return distinct
+
+
 def _differences(before: Experiment, after: Experiment, known: Mapping[str, Monitor]) -> Iterator[str]:
     if before.starts_at != after.starts_at:
         yield f"The start moved from {before.starts_at:%Y-%m-%d %H:%M} to {after.starts_at:%Y-%m-%d %H:%M} UTC."
@@ -190,4 +205,5 @@ def _differences(before: Experiment, after: Experiment, known: Mapping[str, Moni
 def _row_names(experiment: Experiment, known: Mapping[str, Monitor]) -> dict[str, str]:
     """By the key of each row's measure."""
     names = {known[id].key: f"the monitor “{known[id].name}”" for id in experiment.monitor_ids}
+    names |= {OUTCOME_PREFIX + name: f"the outcome “{name}”" for name in experiment.outcome_names}
     return names | {Measure.of_goal(name).key: f"the goal “{name}”" for name in experiment.goal_names}

@@ -1,9 +1,12 @@
 """The one place where an input's name for a measure becomes the measure."""
 
+from dataclasses import dataclass
+
 from pydantic.alias_generators import to_camel
 
+from aftercall import stats
 from aftercall.clickhouse.calls import totals
-from aftercall.clickhouse.features import measures
+from aftercall.clickhouse.features import goal_links, measures
 from aftercall.schema.errors import Invalid
 from aftercall.schema.measures import Measure
 from aftercall.schema.outcomes import OUTCOME_PREFIX
@@ -11,12 +14,23 @@ from aftercall.schema.selection import Selection
 from aftercall.schema.totals import Trend
 from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 from aftercall.service.checks import found
-from aftercall.service.context import Context, batched
+from aftercall.service.context import Context, batched, once
 
 # Each field of `MeasureInput`, and how the key of a measure that it names begins.
 _PREFIXES = {"goal_name": GOAL_PREFIX, "monitor_id": MONITOR_PREFIX, "outcome_name": OUTCOME_PREFIX}
 
 load = batched(measures.load)
+
+
+@dataclass(frozen=True, slots=True)
+class GoalLink:
+    """Whether a measure differs between the calls that met a goal and those that did not."""
+
+    goal_name: str
+    met: Trend
+    unmet: Trend
+    interval: stats.Interval | None
+    """Of the mean when met, less the mean when unmet. None while either side has too few calls."""
 
 
 async def named(context: Context, *field: str, **names: str) -> Measure:
@@ -31,3 +45,14 @@ async def named(context: Context, *field: str, **names: str) -> Measure:
 
 async def trend(context: Context, measure: Measure, calls: Selection) -> Trend:
     return await batched(totals.trends)(context, measure, calls) or Trend()
+
+
+async def by_goal(context: Context, measure: Measure, calls: Selection) -> list[GoalLink]:
+    goals, scale = await once(goal_links.by_goal)(context, measure, calls), stats.Scale(measure.low, measure.high)
+
+    def link(goal: goal_links.GoalSums) -> GoalLink:
+        interval = stats.gap_interval(scale.sample(*goal.unmet), scale.sample(*goal.met), scale, rows=len(goals))
+        met, unmet = (Trend(judged=count, total=total) for count, total, _ in (goal.met, goal.unmet))
+        return GoalLink(goal.goal_name, met, unmet, interval)
+
+    return [*map(link, goals)]

@@ -112,7 +112,8 @@ class Results:
 
     def weakest_coverage(self) -> float | None:
         arms = (self.experiment.arm_a, self.experiment.arm_b)
-        cells = (Figures(self._counts(place, arm)) for place in range(len(self.measures)) for arm in arms)
+        judged = [place for place, measure in enumerate(self.measures) if measure.is_verdict]
+        cells = (Figures(self._counts(place, arm)) for place in judged for arm in arms)
         return min((cell.coverage for cell in cells if cell.coverage is not None), default=None)
 
     def _counts(self, place: int, arm: Arm | None = None) -> list[Count]:
@@ -137,6 +138,8 @@ class Results:
         experiment, judged = self.experiment, [count for count in self._counts(place) if count.state is State.JUDGED]
         if measure.monitor:
             change = definitions.monitor_change(experiment, self.monitors[measure.monitor.id])
+        elif measure.outcome:
+            change = definitions.outcome_change(experiment, measure.outcome.declared)
         else:
             since = experiment.ends_at or experiment.created_at
             change = f"“{measure.name}” was reworded" if any(count.reworded_at >= since for count in judged) else ""

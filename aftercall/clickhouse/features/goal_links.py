@@ -1,0 +1,42 @@
+"""One measure's values among the calls that met a goal, and among those that did not."""
+
+from dataclasses import dataclass
+
+from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.calls.selection import where
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.measures import Measure
+from aftercall.schema.selection import CallOutcome, Selection
+from aftercall.schema.verdicts import GOAL_PREFIX
+
+MAX_GOALS = 50
+
+Sums = tuple[int, float, float]
+"""How many values, their sum, and the sum of their squares."""
+
+
+@dataclass(frozen=True, slots=True)
+class GoalSums:
+    goal_name: str
+    met: Sums
+    unmet: Sums
+
+
+async def by_goal(db: Database, measure: Measure, calls: Selection) -> list[GoalSums]:
+    """The goals with the most calls come first."""
+    bind = Params()
+    sums = "[toFloat64(countIf({0})), sumIf(value, {0}), sumIf(value * value, {0})]"
+    sql = f"""
+        SELECT substring(key, {len(GOAL_PREFIX) + 1}) AS goal_name,
+            {sums.format("answer = 1")} AS met, {sums.format("answer = 0")} AS unmet
+        FROM (
+            SELECT toFloat64({measure_sql(measure, bind).value}) AS value,
+                verdicts.measure AS keys, verdicts.value AS answers
+            FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)}
+        )
+        ARRAY JOIN keys AS key, answers AS answer
+        WHERE startsWith(key, '{GOAL_PREFIX}') AND key != {bind(measure.key)} AND answer IS NOT NULL
+        GROUP BY key ORDER BY count() DESC, key LIMIT {MAX_GOALS}
+    """
+    return await db.scan("goal_links", GoalSums, sql, **bind.bound)

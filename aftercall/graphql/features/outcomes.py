@@ -1,0 +1,82 @@
+"""What really happened after calls, and what users declare about it."""
+
+from datetime import datetime
+from typing import Any, Self
+
+import strawberry
+
+from aftercall.graphql.features.measures import Measure
+from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
+from aftercall.schema import measures
+from aftercall.schema import outcomes as domain
+from aftercall.service.features import outcomes as service
+
+
+@strawberry.type(description="The outcomes that share one name.")
+class OutcomeDefinition(Mirror):
+    name: str
+    measure: Measure
+    no_after_hours: float | None = strawberry.field(description="A call still without it this long after has 0.")
+    low: float | None = strawberry.field(description="As declared. `measure` has the range that is in use.")
+    high: float | None
+    higher_is_better: bool
+    only_yes: bool = strawberry.field(description="Every value is yes, so silence should probably mean no.")
+    out_of_range: bool = strawberry.field(description="Some values are past the declared range, and count as its end.")
+
+    @classmethod
+    def of(cls, outcome: domain.OutcomeDefinition, /, **_: Any) -> Self:
+        measure = Measure.of(measures.Measure.of_outcome(outcome))
+        return super().of(
+            outcome.declared, measure=measure, only_yes=outcome.only_yes, out_of_range=outcome.out_of_range
+        )
+
+
+@strawberry.type(description="Outcomes of one name whose calls have not come.")
+class UnmatchedOutcomes(Mirror):
+    name: str
+    count: int = strawberry.field(description="How many different ids they name.")
+    last_session_id: strawberry.ID
+    last_received_at: datetime
+
+
+@strawberry.type
+class OutcomeQueries:
+    @described
+    async def outcomes(self, info: Info, agent_id: strawberry.ID | None = None) -> list[OutcomeDefinition]:
+        """Those that calls hold. The commonest come first, up to 200."""
+        return OutcomeDefinition.each(await service.listed(info.context, agent_id))
+
+    @described
+    async def unmatched_outcomes(self, info: Info) -> list[UnmatchedOutcomes]:
+        """The commonest come first, up to 200."""
+        return UnmatchedOutcomes.each(await service.unmatched(info.context))
+
+
+@strawberry.input(description="It replaces whatever was declared under this name.")
+class OutcomeDeclareInput:
+    name: str
+    no_after_hours: float | None = strawberry.field(default=None, description="Left out, silence means unknown.")
+    low: float | None = strawberry.field(default=None, description="A number's range. Give both ends, or neither.")
+    high: float | None = None
+    higher_is_better: bool = True
+
+
+@strawberry.type
+class OutcomePayload:
+    outcome: OutcomeDefinition | None
+    user_errors: list[UserError]
+
+
+@strawberry.type
+class OutcomeMutations:
+    @described
+    async def outcome_declare(self, info: Info, input: OutcomeDeclareInput) -> OutcomePayload:
+        """It changes figures, past ones too, and no stored value."""
+        outcome, errors = await attempt(info, service.declare(info.context, **given(input)))
+        return OutcomePayload(outcome=OutcomeDefinition.or_null(outcome), user_errors=errors)
+
+    @described
+    async def unmatched_outcomes_discard(self, info: Info, name: str) -> DeletePayload:
+        """Deletes the outcomes of this name that match no call."""
+        return await DeletePayload.after(info, service.discard_unmatched(info.context, name))

@@ -1,0 +1,51 @@
+"""Listing outcomes, and declaring what they mean."""
+
+from typing import Any
+
+from aftercall.clickhouse.features import outcomes
+from aftercall.clickhouse.work import outcome_queue
+from aftercall.schema.errors import Invalid
+from aftercall.schema.outcomes import LARGEST_VALUE, LONGEST_NAME, Declaration, OutcomeDefinition
+from aftercall.service.checks import checked_text
+from aftercall.service.context import Context, once
+
+_LONGEST_SILENCE_HOURS = 366 * 24
+
+unmatched = once(outcome_queue.unmatched)
+
+
+async def listed(context: Context, agent_id: str | None) -> list[OutcomeDefinition]:
+    found = (await once(outcomes.definitions)(context)).values()
+    return [one for one in found if agent_id is None or agent_id in dict(one.received.first_days)]
+
+
+async def named(context: Context, names: tuple[str, ...]) -> list[OutcomeDefinition]:
+    """An outcome may be named before any call holds it."""
+    return [*(await once(outcomes.definitions)(context, names)).values()] if names else []
+
+
+async def declarations(context: Context, names: tuple[str, ...]) -> tuple[Declaration, ...]:
+    return tuple(outcome.declared for outcome in await named(context, names))
+
+
+async def declare(context: Context, /, name: str, **parts: Any) -> OutcomeDefinition:
+    declared = Declaration(checked_text(name, LONGEST_NAME, "input", "name"), **parts)
+    hours, low, high = declared.no_after_hours, declared.low, declared.high
+    if hours is not None and not 0 <= hours <= _LONGEST_SILENCE_HOURS:
+        raise Invalid(f"The wait must be from 0 to {_LONGEST_SILENCE_HOURS:,} hours.", "input", "noAfterHours")
+    if (low is None) != (high is None):
+        raise Invalid("A range needs both its ends.", "input", "low" if low is None else "high")
+    if low is not None and high is not None:
+        if not -LARGEST_VALUE <= low < high <= LARGEST_VALUE:
+            raise Invalid(
+                f"The highest value must be above the lowest, and within ±{LARGEST_VALUE:g}.", "input", "high"
+            )
+        if hours is not None and not low <= 0 <= high:
+            raise Invalid("Silence counts as 0, so the range must include 0.", "input", "low")
+    await outcomes.declare(context.db, declared)
+    return (await outcomes.definitions(context.db, [declared.name]))[declared.name]
+
+
+async def discard_unmatched(context: Context, name: str) -> str:
+    await outcome_queue.discard(context.db, name)
+    return name
