@@ -78,3 +78,18 @@ def test_a_proxys_page_is_never_shown_and_the_page_recovers(visit, server):
     page.unroute("**/graphql")
 
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_next_call_is_reached_after_the_open_one_has_left_its_list(visit, server, model, agent):
+    model.script = lambda request: request.call and error(400)
+    server.send(*(report(f"{agent}-{n}", agent=agent, started_ago=100 + n) for n in range(2)))
+    server.await_summary(agent, sessionsFailed=2)
+    model.script = lambda request: None
+    page = visit(server, f"/agents/{agent}/calls?status=FAILED")
+    rows(page, "Calls").first.locator(".row-link").click()
+
+    press(page, "Retry")
+    expect(page.locator("[data-call]")).to_have_count(1)
+    press(page, "Next call (j)")
+
+    expect(page.get_by_role("dialog", name=f"Call {agent}-1")).to_be_visible()

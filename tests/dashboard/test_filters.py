@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.steps import await_loaded, calls, figure, follow, press, rows, send_judged
+from tests.dashboard.steps import await_loaded, calls, card, figure, follow, press, rows, send_judged
 from tests.support.api import await_assembly, await_empty_queue, mutate, unique
 from tests.support.samples import report
 
@@ -103,6 +103,19 @@ def test_a_chosen_day_lists_rows_of_that_day_in_any_zone(visit, server, agent):
 
     expect(rows(page, "Calls").locator("time")).to_contain_text(["Mar 2", "Mar 2"])
     expect(rows(page, "Calls").locator("time")).to_contain_text(["23:30 UTC", "00:30 UTC"])
+
+
+def test_a_days_bar_opens_its_calls(visit, server, agent):
+    ages = [40, 41, 41, 42]
+    send_judged(server, [report(f"{agent}-{n}", agent=agent, started_ago=86_400 * age) for n, age in enumerate(ages)])
+    page = visit(server, f"/agents/{agent}?range=all")
+    bars = card(page, "Calls by day")
+
+    bars.locator(".u-over").hover()
+    expect(bars.locator(".tooltip")).to_be_visible()
+    bars.locator(".u-over").click()
+
+    expect(rows(page, "Calls")).to_have_count(2)
 
 
 def test_an_id_is_found_outside_the_range_and_is_readable_on_a_phone(visit, server, mixed):

@@ -25,7 +25,9 @@ def test_a_new_user_signs_in_and_sends_a_first_call(visit, serve):
     assert page.evaluate("localStorage.length") == 0
 
     _curl, url, *options, body = shlex.split(page.locator("pre").inner_text())
-    assert any(option.startswith("Authorization: Bearer") for option in options)
+    assert "Authorization: Bearer $AFTERCALL_API_TOKEN" in options
+    page.reload()
+    expect(page.locator("pre")).not_to_contain_text(json.loads(body)["id"])
     for client in page.get_by_role("radio").all():
         client.check()
         expect(page.locator("main")).to_contain_text(server.url)

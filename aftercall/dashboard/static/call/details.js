@@ -3,7 +3,7 @@ import { ConfirmButton } from "../components/dialog.js";
 import { Facts } from "../components/page.js";
 import { toast } from "../components/toast.js";
 import { gql, mutate, refresh } from "../lib/api.js";
-import { count, localMoment } from "../lib/format.js";
+import { count, localMoment, moment } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { href } from "../lib/router.js";
 
@@ -37,7 +37,7 @@ export function Details({ call, onErased }) {
         <${Moment} time=${call.startedAt} />
       `,
     ],
-    ["In your zone", localMoment(call.startedAt)],
+    ["Started, in your zone", localMoment(call.startedAt) !== moment(call.startedAt) && localMoment(call.startedAt)],
     [
       "Ended",
       html`

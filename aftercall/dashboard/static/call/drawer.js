@@ -3,6 +3,7 @@ import { Button } from "../components/controls.js";
 import { Modal } from "../components/dialog.js";
 import { Empty, Loaded } from "../components/states.js";
 import { gql } from "../lib/api.js";
+import { clock } from "../lib/clock.js";
 import { useKeys } from "../lib/keys.js";
 import { html, useRef } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
@@ -11,11 +12,26 @@ import { Call } from "./call.js";
 
 const CALL = gql`query Call($id: ID!) { session(id: $id) { ...WholeCall } }`;
 
-/** The link of the row `step` away from this call's, in the table behind the drawer. */
-function neighbour(id, step) {
+/** The link of each row in the table behind the drawer, by its call's id. */
+function rowLinks() {
   const cells = [...document.querySelectorAll("[data-call]")];
-  const at = cells.findIndex((cell) => cell.dataset.call === id);
-  return at < 0 ? null : cells[at + step]?.closest("tr").querySelector(".row-link");
+  return new Map(cells.map((cell) => [cell.dataset.call, cell.closest("tr").querySelector(".row-link")]));
+}
+
+/** Gives the link `step` rows away from this call's, even once it has left the table, as a retried call does. */
+function useNeighbour(id) {
+  const lastListed = useRef([]);
+  function remember() {
+    const links = rowLinks();
+    if (links.has(id)) lastListed.current = [...links];
+  }
+  clock.use();
+  remember();
+  return (step) => {
+    remember();
+    const at = lastListed.current.findIndex(([listed]) => listed === id);
+    return at < 0 ? null : lastListed.current[at + step]?.[1];
+  };
 }
 
 function CallLoader({ id, onGone }) {
@@ -34,14 +50,15 @@ function CallLoader({ id, onGone }) {
 
 export function CallDrawer({ id }) {
   const header = useRef(null);
+  const neighbour = useNeighbour(id);
   function close() {
     // The dialog gives the focus back to the row that opened it, which j and k may have left behind.
-    const link = neighbour(id, 0);
+    const link = neighbour(0);
     closeCall();
     requestAnimationFrame(() => link?.focus({ preventScroll: true }));
   }
   function move(step) {
-    const link = neighbour(id, step);
+    const link = neighbour(step);
     if (!link) return;
     link.scrollIntoView({ block: "nearest" });
     navigate(link.href, { replace: true });

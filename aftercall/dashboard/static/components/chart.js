@@ -1,7 +1,8 @@
 /** Values by UTC day, as lines or bars. */
 import { compact, day, percent } from "../lib/format.js";
-import { html, useEffect, useRef, useState } from "../lib/preact.js";
+import { classes, html, useEffect, useRef, useState } from "../lib/preact.js";
 import { DAY_MS } from "../lib/range.js";
+import { navigate } from "../lib/router.js";
 import { theme } from "../lib/theme.js";
 import uPlot from "../vendor/uplot/uPlot.esm.js";
 
@@ -67,8 +68,19 @@ function options({ series, bars, scale, format }, numbers, element, onPoint) {
   };
 }
 
-/** Each of `series` is { label, tone, days, valueOf(day), note(day) }. `scale` is the [low, high] of a score. */
-export function DayChart({ label, series, bars, scale, format = percent, blank = "Nothing to draw for this range." }) {
+/**
+ * Each of `series` is { label, tone, days, valueOf(day), note(day) }. `scale` is the [low, high] of a score.
+ * With `link(day)`, a click on a day follows it.
+ */
+export function DayChart({
+  label,
+  series,
+  bars,
+  scale,
+  format = percent,
+  link,
+  blank = "Nothing to draw for this range.",
+}) {
   const element = useRef(null);
   const [point, setPoint] = useState(null);
   const byDay = series.map(({ days }) => new Map(days.map((entry) => [Date.parse(entry.day) / DAY_MS, entry])));
@@ -99,11 +111,12 @@ export function DayChart({ label, series, bars, scale, format = percent, blank =
       <p class="chart blank">${blank}</p>
     `;
   const number = point && numbers[point.index];
+  const follow = () => number != null && navigate(link(byDay[0].get(number).day));
   const key = ({ tone = "accent" }) => html`
     <i class="key ${tone}" />
   `;
   return html`
-    <figure class="chart">
+    <figure class=${classes("chart", link && "linked")} onClick=${link && follow}>
       <div ref=${element} role="img" aria-label=${label} />
       ${
         number != null &&

@@ -1,8 +1,8 @@
 /** The parts that every page is laid out with. */
 import { count } from "../lib/format.js";
 import { classes, html, useEffect } from "../lib/preact.js";
-import { href } from "../lib/router.js";
 import { Button } from "./controls.js";
+import { scopedHref } from "./filters.js";
 import { Icon } from "./icon.js";
 import { Empty } from "./states.js";
 
@@ -15,7 +15,7 @@ export function Page({ title, trail = [], badges, about, actions, tabs, narrow, 
         <div class="page-title">
           ${trail.map(
             ([text, path]) => html`
-              <a href=${href(path)}>${text}</a>
+              <a href=${scopedHref(path)}>${text}</a>
               <${Icon} name="right" />
             `,
           )}

@@ -25,6 +25,7 @@ function Overview({ agent, figures: { sessionCount, statusCounts, transcriptGaps
   const weakest = withUnjudged(goalSummary.goals, agent.goals).slice(0, WEAKEST);
   const { meanDurationMs, inputTokens, outputTokens } = activity;
   const tokens = inputTokens == null && outputTokens == null ? null : inputTokens + outputTokens;
+  const callsOfDay = (day) => callsHref({ range: "custom", from: day, to: day, status: "ENDED" });
   const calls = { label: "Calls", days: goalSummary.days, valueOf: (day) => day.sessionCount };
   return html`
     ${
@@ -49,7 +50,7 @@ function Overview({ agent, figures: { sessionCount, statusCounts, transcriptGaps
           key=${gap.hint}
           tone="warn"
           action=${html`
-            <a href=${callsHref({ status: "NO_TRANSCRIPT" })}>See calls</a>
+            <a href=${callsHref({ status: "NO_TRANSCRIPT" })}>See all calls with no transcript</a>
           `}
         >
           <strong>${plural(gap.calls, "call")} not judged.</strong>
@@ -59,7 +60,9 @@ function Overview({ agent, figures: { sessionCount, statusCounts, transcriptGaps
     )}
     <div class="columns">
       <${Card} title="Completion rate by day"><${CompletionChart} days=${goalSummary.days} /><//>
-      <${Card} title="Calls by day"><${DayChart} bars label="Calls by day" format=${count} series=${[calls]} /><//>
+      <${Card} title="Calls by day">
+        <${DayChart} bars label="Calls by day" format=${count} series=${[calls]} link=${callsOfDay} />
+      <//>
     </div>
     <${Card} flush title="Weakest goals"><${GoalTable} agent=${agent} goals=${weakest} callsHref=${callsHref} /><//>
     <${Card} flush title="Calls by status">
