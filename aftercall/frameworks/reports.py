@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from aftercall.frameworks.formats import is_request, read_chat
+from aftercall.frameworks.formats import is_message, is_request, read_chat
 from aftercall.frameworks.gaps import Gap, is_raw
 from aftercall.frameworks.messages import Transcript, speech
 from aftercall.frameworks.metrics.cost import ModelUse
@@ -48,7 +48,9 @@ def validate_report(document: Any) -> SessionReport:
 
     if has_unreadable(len(report.messages)):
         # A message is read in the light of those before it, so the culprit is found by halving.
-        raise _mistake(("messages", bisect_left(range(1, len(report.messages)), True, key=has_unreadable)), _UNREADABLE)
+        index = bisect_left(range(1, len(report.messages)), True, key=has_unreadable)
+        field = () if is_message(report.messages[index]) else ("role",)
+        raise _mistake(("messages", index, *field), _UNREADABLE)
     return report
 
 

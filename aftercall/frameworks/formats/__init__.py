@@ -12,12 +12,13 @@ from aftercall.frameworks.formats.bodies import (
     read_request,
     read_response,
 )
-from aftercall.frameworks.formats.chat import read_chat
+from aftercall.frameworks.formats.chat import is_message, read_chat
 from aftercall.frameworks.formats.flattened import unflatten
 from aftercall.frameworks.formats.parts import read_text
 
 __all__ = [
     "decode",
+    "is_message",
     "is_request",
     "is_response",
     "read_chat",
