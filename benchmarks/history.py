@@ -76,7 +76,7 @@ async def _monitors_created_at(db):
     check, at = Check(kind=MonitorKind.FLAG, instructions="The caller is upset."), to_milliseconds(now())
     for id in MONITOR_IDS:
         fields = {"agent_ids": (), "enabled": True, "archived": False, "created_at": at}
-        await monitors.save(db, Monitor(id=id, revision=1, name=id, check=check, **fields))
+        await db.insert("monitors", [monitors.as_row(Monitor(id=id, revision=1, name=id, check=check, **fields))])
     return at
 
 

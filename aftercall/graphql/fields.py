@@ -4,15 +4,28 @@ import inspect
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import asdict
 from functools import cache
-from typing import Any, Self, cast
+from typing import Annotated, Any, Self, cast
 
 import strawberry
 from strawberry.types import get_object_definition
 from strawberry.types.base import StrawberryList, StrawberryOptional
 
 from aftercall.service.context import Context
+from aftercall.service.edits import version_of
 
 Info = strawberry.Info[Context, None]
+
+EditVersion = Annotated[
+    str | None,
+    strawberry.argument(description="The version that was read. If it has changed since, the answer is CONFLICT."),
+]
+RequestId = Annotated[
+    str | None, strawberry.argument(description="Any random text. Requests that share it create one thing.")
+]
+PreviewId = Annotated[
+    strawberry.ID | None,
+    strawberry.argument(description="The preview that was confirmed. A run that would do more gets CONFLICT."),
+]
 
 
 def described(resolver: Callable[..., Any]) -> Any:
@@ -23,6 +36,15 @@ def described(resolver: Callable[..., Any]) -> Any:
 def given(input: Any) -> dict[str, Any]:
     """An input's fields as keyword arguments, without those that were left out or null."""
     return asdict(input, dict_factory=lambda fields: {k: v for k, v in fields if v is not None}) if input else {}
+
+
+def version_field() -> Any:
+    """For a type whose `stored` value can be edited."""
+
+    def version(root: Any) -> str:
+        return version_of(root.stored)
+
+    return strawberry.field(version, description="Changes with every edit. Send it with yours.")
 
 
 class Mirror:

@@ -63,6 +63,21 @@ class Ending(StrEnum):
     FAILED_ELSEWHERE = "FAILED_ELSEWHERE"
     """Another job gave up on the call while this one waited."""
 
+    @property
+    def description(self) -> str:
+        return _CAUSES.get(self, "")
+
+
+_CAUSES = {
+    Ending.BAD_ANSWER: "The model's answer could not be used.",
+    Ending.PROVIDER_ERROR: "The provider gave an error, or no answer.",
+    Ending.THROTTLED: "The request is probably larger than the provider's quota of tokens per minute.",
+    Ending.TOO_LONG: "The transcript is too long for the model.",
+    Ending.FILTERED: "The provider refused the request, as its content filter does.",
+    Ending.INTERNAL_ERROR: "An error in aftercall stopped it. The server's log has the details.",
+    Ending.FAILED_ELSEWHERE: "Judging had just failed on this call. The call says why.",
+}
+
 
 class RunKind(StrEnum):
     WAITING = "WAITING"
@@ -80,6 +95,8 @@ class Run:
     kind: RunKind
     subject: str
     """The id of the agent, experiment or monitor that it is for, if any."""
+    request: str = ""
+    """The same when the very same was asked for, as by a double click."""
     created_at: datetime
     total: int
     cancelled: int = 0

@@ -35,7 +35,7 @@ class Rule:
     phrases: tuple[str, ...] = ()
     speaker: Role | None = None
     tool_name: str = ""
-    limit: float = 0
+    limit: float = 0.0
     """Seconds, or a count of interruptions."""
 
 
@@ -45,8 +45,8 @@ class Check:
 
     kind: MonitorKind
     instructions: str = ""
-    scale_min: float = 0
-    scale_max: float = 1
+    scale_min: float = 0.0
+    scale_max: float = 1.0
     rule: Rule | None = None
 
 

@@ -1,9 +1,11 @@
 """Ids and cursors that carry a value, and that their users need not understand."""
 
 import base64
+import hashlib
 from functools import cache
 from typing import Any
 
+import orjson
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
@@ -23,3 +25,8 @@ def decode(text: str, kind: Any) -> Any:
 @cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
+
+
+def fingerprint(*parts: object) -> str:
+    """Equal for equal values. Some are stored, so the method must never change."""
+    return hashlib.sha256(orjson.dumps(parts)).hexdigest()[:32]

@@ -1,24 +1,34 @@
 """What people say of the judge's answers."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, fields
+from datetime import date, datetime
 from enum import IntEnum
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Review:
+class Label:
     """A person's own answer, not "right" or "wrong", so that it still means the same under a new verdict."""
 
-    session_id: str
-    subject: str
-    """The key of the measure."""
     question: str
     digest: int
     value: float
     note: str
     reviewed_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Review(Label):
+    session_id: str
+    subject: str
+    """The key of the measure."""
+    earlier: tuple[Label, ...] = ()
+    """The one that it replaced, if any."""
     drawn: bool = False
     """It answers a draw. Only the store's own record of draws sets this."""
+
+    @property
+    def label(self) -> Label:
+        return Label(**{part.name: getattr(self, part.name) for part in fields(Label)})
 
     def fits(self, question: str, digest: int) -> bool:
         """False once the question is reworded, or a late piece has changed the transcript."""
@@ -34,20 +44,13 @@ class Judge:
     question: str
     judged_count: int
     yes_count: int
+    first_day: date
+    last_judged_at: datetime
 
 
 class DrawStage(IntEnum):
+    """Of a call that the server chose at random, among those of one pool that got one answer from one judge."""
+
     OPEN = 0
     SKIPPED = 1
     LABELLED = 2
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Draw:
-    """The server chose this call for review, at random among those of one pool that got one answer from one judge."""
-
-    session_id: str
-    subject: str
-    judge: str
-    pool: str
-    stage: DrawStage = DrawStage.OPEN

@@ -9,21 +9,32 @@ Value = TypeVar("Value")
 
 LONGEST_NAME = 200
 LONGEST_GOAL = 4_000
+# What a form calls the fields whose names in the API are not plain words.
+_LABELS = {
+    "agentId": "agent's id",
+    "agentIds": "agent's id",
+    "goalName": "goal's name",
+    "goalNames": "goal's name",
+    "toolName": "tool's name",
+    "webhookUrl": "webhook's URL",
+    "instructions": "text of the instructions",
+    "phrases": "phrase",
+}
 
 
 def found(value: Value | None, what: str, *field: str) -> Value:
     if value is None:
-        raise Invalid(f"There is no {what} with this id.", *field, code=Mistake.NOT_FOUND)
+        raise Invalid(f"There is no such {what}.", *field, code=Mistake.NOT_FOUND)
     return value
 
 
 def checked_text(text: str | None, longest: int, *field: str, required: bool = True) -> str:
     """Without the spaces around it. `longest` is in bytes."""
-    text = (text or "").strip()
+    text, label = (text or "").strip(), _LABELS.get(field[-1], field[-1])
     if required and not text:
-        raise Invalid(f"`{field[-1]}` must not be empty.", *field)
-    if len(text.encode()) > longest:
-        raise Invalid(f"`{field[-1]}` is over the limit of {longest:,} bytes.", *field)
+        raise Invalid(f"The {label} cannot be empty.", *field)
+    if (fitting := len(text.encode()[:longest].decode(errors="ignore"))) < len(text):
+        raise Invalid(f"The {label} is too long: it has {len(text):,} characters, and {fitting:,} fit.", *field)
     return text
 
 

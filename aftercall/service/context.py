@@ -1,10 +1,11 @@
 """What one request may use, and how much of it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
 from strawberry.dataloader import DataLoader
 
@@ -34,7 +35,7 @@ class Service:
     settings: Settings
     work_queued: Callable[[], None]
     """Wakes the leader, if it is in this process."""
-    editing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    locks: WeakValueDictionary[Hashable, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def context_for(self, caller: Caller) -> "Context":
         return Context(self, caller, await seen_by(self.db, caller))
@@ -52,6 +53,13 @@ class Context:
     def forget(self) -> None:
         """What was read before a change is out of date after it."""
         self._loaders.clear()
+
+    @asynccontextmanager
+    async def alone(self, *name: Hashable) -> AsyncIterator[None]:
+        """Within this process, requests take turns in the blocks of one name. Each reads afresh."""
+        async with self.service.locks.setdefault(name, asyncio.Lock()):
+            self.forget()
+            yield
 
     def count_nodes(self, count: int) -> None:
         self._nodes += count
@@ -96,17 +104,3 @@ def once(
         return value
 
     return read
-
-
-def edit(
-    change: Callable[Concatenate[Context, Arguments], Result[Value]],
-) -> Callable[Concatenate[Context, Arguments], Result[Value]]:
-    """For a change that reads and then writes. The store has no transactions, so two at once would lose one."""
-
-    @wraps(change)
-    async def alone(context: Context, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
-        async with context.service.editing:
-            context.forget()
-            return await change(context, *args, **kwargs)
-
-    return alone

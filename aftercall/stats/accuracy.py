@@ -15,6 +15,11 @@ class Labels:
 
     reviewed: int
     yes: int
+    exhausted: bool = False
+    """No such call is left to draw."""
+
+    def suffice_for(self, calls: int) -> bool:
+        return self.reviewed >= MIN_LABELS or (self.exhausted and (self.reviewed > 0 or not calls))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,16 +48,16 @@ def wilson(successes: float, trials: float) -> Interval:
 
 
 def judge_accuracy(*, judged: int, judged_yes: int, among_yes: Labels, among_no: Labels) -> JudgeAccuracy | None:
-    """Weigh people's labels by how often the judge gave each answer. None under `MIN_LABELS` of either kind.
+    """Weigh people's labels by how often the judge gave each answer. None with too few labels of either kind.
 
     "Yes" is flagged for a monitor and met for a goal. Pass one judge's verdicts, and only labels drawn at random:
     people pick the verdicts that look wrong, so hand-picked ones would bias every figure.
     """
-    if not judged or min(among_yes.reviewed, among_no.reviewed) < MIN_LABELS:
+    if not judged or not (among_yes.suffice_for(judged_yes) and among_no.suffice_for(judged - judged_yes)):
         return None
     said_yes = judged_yes / judged
     said_no = 1 - said_yes
-    confirmed, missed = among_yes.yes / among_yes.reviewed, among_no.yes / among_no.reviewed
+    confirmed, missed = among_yes.yes / max(among_yes.reviewed, 1), among_no.yes / max(among_no.reviewed, 1)
     true_yes, true_no = said_yes * confirmed, said_no * (1 - missed)
     rate = true_yes + said_no * missed
     rate_of_no = true_no + said_yes * (1 - confirmed)

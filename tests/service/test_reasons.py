@@ -1,7 +1,7 @@
 import pytest
 
 from tests.service.operations import already_judged, by_first_word, notes, scope_of, send_judged, wrong_field
-from tests.support.api import add_experiment, add_monitor, attempt, look_up
+from tests.support.api import add_experiment, add_monitor, attempt, await_run, ids, look_up, mutate
 from tests.support.judge import completion, error
 from tests.support.samples import ago, report
 from tests.support.waiting import until
@@ -207,3 +207,30 @@ def test_it_takes_a_goal_or_a_flag_with_failures(server, agent):
     assert wrong_field(start(server, {"monitorId": score})) == "monitorId"
     assert wrong_field(start(server, {"agentId": agent})) == "scope"
     assert wrong_field(start(server, {"goalName": "refund", "agentId": agent, "experimentId": "x"})) == "experimentId"
+
+
+def test_a_failed_update_leaves_the_finished_reasons(server, model, agent):
+    send_judged(server, failed(agent, "Card", 2))
+    good = find(server, scope_of(agent))
+    send_judged(server, failed(agent, "Caller", 1))
+    model.script = lambda request: (200, completion("No JSON here.")) if notes(request) else None
+
+    assert find(server, scope_of(agent))["status"] == "FAILED"
+
+    query = "query($scope: ScopeInput!) { failures(scope: $scope) { finishedAnalysis { id } } }"
+    assert server.gql(query, scope=scope_of(agent)) == {"finishedAnalysis": {"id": good["id"]}}
+
+
+def test_a_reason_lists_exactly_the_calls_that_it_counts_after_a_rejudge(server, agent):
+    passing = [already_judged(report(f"{agent}-{n}", "YES", agent=agent), False, "Card", "retired") for n in range(2)]
+    send_judged(server, passing + (failing := failed(agent, "Card", 6)))
+    id = find(server, scope_of(agent))["id"]
+
+    await_run(server, mutate(server, "callsRejudge", "run { id }", scope=scope_of(agent))["id"])
+
+    fields = "failureCount passedCount sampled reasons { count rateOfCalls sessions { nodes { id } } }"
+    found = look_up(server, "reasonAnalysis", id, fields)
+    (reason,) = found.pop("reasons")
+    assert found == {"failureCount": 6, "passedCount": 2, "sampled": False}
+    assert (reason["count"], reason["rateOfCalls"]) == (6, 0.75)
+    assert sorted(ids(reason["sessions"])) == [call["id"] for call in failing]

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.service.operations import already_judged, send_judged, submit, wrong_field
-from tests.support.api import add_monitor, attempt, await_run, mutate
+from tests.support.api import add_monitor, attempt, await_run, look_up, mutate
 from tests.support.judge import completion, error
 from tests.support.samples import ago, report
 from tests.support.waiting import until
@@ -164,3 +164,28 @@ def test_what_cannot_be_rejudged_is_refused(server, agent):
     assert wrong_field(start(server, {"agentId": agent}, options=REWORDED)) == "description"
     assert wrong_field(start(server, {"experimentId": "unknown"})) == "experimentId"
     assert wrong_field(start(server, {"arm": "A"})) == "arm"
+
+
+def test_a_new_wording_also_changes_the_goal_on_the_agent(server, model, agent):
+    set_goal(server, agent, "The agent is polite")
+    send_judged(server, [report(agent, agent=agent)])
+    scope = {"agentId": agent, "goalName": "polite"}
+
+    rejudge(server, scope, options=REWORDED)
+
+    assert look_up(server, "agent", agent, "goals { description }") == {"goals": [REWORDED]}
+    assert preview(server, scope)["calls"] == 0
+
+
+def test_a_rejudge_of_other_dates_is_a_run_of_its_own(server, model, agent):
+    calls = [report(f"{agent}-{n}", agent=agent, started_ago=60 + 3600 * n) for n in range(3)]
+    send_judged(server, [already_judged(call, False, model="retired") for call in calls])
+    model.released.clear()
+    model.script = lambda request: model.hang()
+    recent = {"startedFrom": ago(1800)}
+
+    first, again, rest = (start(server, {"agentId": agent}, dates)["run"] for dates in (recent, recent, None))
+    model.released.set()
+
+    assert (first == again, first["totalCalls"], rest["totalCalls"]) == (True, 1, 2)
+    assert [await_run(server, run["id"])["finishedCalls"] for run in (first, rest)] == [1, 2]

@@ -6,7 +6,7 @@ import pytest
 from aftercall.judge.evaluation import labelled
 from aftercall.schema.conversation import Role, Turn
 from tests.service.operations import already_judged, scope_of, send_judged, submit, wrong_field
-from tests.support.api import add_experiment, add_monitor, attempt
+from tests.support.api import add_experiment, add_monitor, attempt, version_ids
 from tests.support.samples import ago, report
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "stats" / "reference_values.json").read_text())
@@ -246,3 +246,66 @@ def test_judge_eval_reads_the_exported_labels(server, agent, tmp_path):
     assert read.messages[-1].as_turn() == Turn(Role.TOOL, '{"card":"declined"}', "pay", '{"sum":12}', tool_failed=True)
     assert [goal["name"] for goal in server.http(route + "&kind=drawn").json()["goals"]] == ["refund"]
     assert server.http(route + "&kind=random").status == 400
+
+
+def test_twenty_labels_give_a_corrected_rate(server, agent):
+    send_judged(server, judged_calls(agent, 30, 30))
+    for _ in range(20):
+        submit(server, id := draw(server, scope_of(agent)), int("-yes-" in id))
+
+    assert accuracy(server, scope_of(agent))["estimate"]["correctedRate"] == 0.5
+
+
+@pytest.mark.parametrize("unmet", [0, 2])
+def test_labelling_every_call_gives_the_rate_of_the_labels(server, unmet):
+    send_judged(server, judged_calls(agent := f"census-{unmet}", 4 - unmet, unmet))
+    while id := draw(server, scope_of(agent)):
+        assert accuracy(server, scope_of(agent))["estimate"] is None
+        submit(server, id, int(not id.endswith("-yes-0")))
+
+    assert accuracy(server, scope_of(agent))["estimate"]["correctedRate"] == 0.75
+
+
+def test_two_wordings_in_use_do_not_take_turns(server, agent):
+    def send(number, wording):
+        send_judged(server, [report(f"{agent}-{number}", agent=agent, goals=(), tags=[f"goal:refund:{wording}"])])
+        return accuracy(server, scope_of(agent))["judges"][0]["description"]
+
+    assert [*map(send, range(4), ["Old", "New", "Old", "New"])] == ["Old", "New", "New", "New"]
+
+
+def test_a_version_has_a_corrected_rate_of_its_own(server, agent):
+    send_judged(server, judged_calls(agent, 2, 0, "-old") + judged_calls(agent, 2, 0, "-new", version="v2"))
+    while id := draw(server, scope_of(agent)):
+        submit(server, id, int("-new" in id))
+    query = """query($scope: ScopeInput!, $version: ID!) {
+      judgeAccuracy(scope: $scope, filter: {promptVersionIds: [$version]}) { estimate { correctedRate } } }"""
+
+    versions = version_ids(server, agent).items()
+    rates = {label: server.gql(query, scope=scope_of(agent), version=id)["estimate"] for label, id in versions}
+
+    assert rates == {"v1": {"correctedRate": 0}, "v2": {"correctedRate": 1}}
+
+
+def test_an_answer_keeps_a_corrections_note_and_undo_brings_the_correction_back(server, agent):
+    send_judged(server, judged_calls(agent, 1, 0))
+    id = draw(server, scope_of(agent))
+    correction = submit(server, id, 0, note="See turn 2.", picked=True)["review"]
+    assert (correction["drawn"], reviewed(server, scope_of(agent))) == (False, 0)
+
+    answer = submit(server, id, 1)["review"]
+    on_verdict(server, "reviewUndo", id)
+
+    assert (answer["note"], answer["drawn"]) == ("See turn 2.", True)
+    assert server.gql(REVIEWS, id=id)["goals"][0]["verdict"]["review"] == correction
+    assert draw(server, scope_of(agent)) == id
+
+
+def test_a_skip_can_be_taken_back(server, agent):
+    send_judged(server, judged_calls(agent, 3, 0))
+    on_verdict(server, "reviewSkip", skipped := draw(server, scope_of(agent)))
+    assert draw(server, scope_of(agent)) != skipped
+
+    on_verdict(server, "reviewUnskip", skipped)
+
+    assert (draw(server, scope_of(agent)), accuracy(server, scope_of(agent))["saidYes"]["skippedCount"]) == (skipped, 0)

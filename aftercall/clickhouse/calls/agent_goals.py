@@ -1,6 +1,6 @@
 """Goals that are set on an agent, for clients that cannot tag."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from aftercall.clickhouse.engine.database import Database
@@ -20,5 +20,5 @@ async def load(db: Database, agent_ids: Collection[str]) -> dict[str, tuple[Goal
     return {row.agent_id: row.goals for row in rows}
 
 
-async def save(db: Database, agent_id: str, goals: Sequence[Goal]) -> None:
-    await db.insert("agent_goals", [_AgentGoals(agent_id, tuple(goals))])
+async def of_agent(db: Database, agent_id: str) -> tuple[Goal, ...]:
+    return (await load(db, [agent_id])).get(agent_id, ())

@@ -176,6 +176,11 @@ class Database:
         if rows := list(rows):
             await self._insert(table, "JSONEachRow", lambda: b"\n".join(map(orjson.dumps, rows)))
 
+    async def insert_first(self, table: str, row: object, token: str) -> None:
+        """Does nothing if a recent insert had the same token. The table needs a deduplication window."""
+        target = f"{table} SETTINGS deduplicate_insert = 'enable', insert_deduplication_token = {_literal(token)}"
+        await self._write(f"insert into {table}", lambda c: c.insert(target, "JSONEachRow", orjson.dumps(row)))
+
     async def insert_arrow(self, table: str, rows: pa.Table) -> None:
         if len(rows):
             await self._insert(table, "ArrowStream", lambda: _arrow_stream(rows))

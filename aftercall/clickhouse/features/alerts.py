@@ -38,12 +38,8 @@ async def current(db: Database) -> dict[str, Alert]:
     return {alert.id: alert for alert in await db.select("alerts", Alert, ALERTS)}
 
 
-async def save(db: Database, alert: Alert) -> None:
-    await db.insert("alerts", [alert])
-
-
-async def delete(db: Database, id: str) -> None:
-    await db.insert("alerts", [{"id": id, "deleted": 1}])
+async def load(db: Database, id: str) -> Alert | None:
+    return (await current(db)).get(id)
 
 
 async def latest_events(db: Database, tests: bool = False) -> dict[str, Event]:

@@ -20,11 +20,3 @@ async def load(db: Database, id: str) -> Experiment | None:
 async def page(db: Database, limit: int, after: tuple[datetime, str] | None) -> list[Experiment]:
     time, id = after or (0, "")
     return await db.select("experiments", Experiment, PAGE, first_page=after is None, time=time, id=id, limit=limit)
-
-
-async def save(db: Database, experiment: Experiment) -> None:
-    await db.insert("experiments", [experiment])
-
-
-async def delete(db: Database, id: str) -> None:
-    await db.insert("experiments", [{"id": id, "deleted": 1}])

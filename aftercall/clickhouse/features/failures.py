@@ -11,6 +11,7 @@ from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.measures import Measure
 from aftercall.schema.reasons import MAX_SAMPLE, FailedCall, Group
 from aftercall.schema.selection import CallOutcome, Selection
+from aftercall.schema.verdicts import GOAL_PREFIX
 
 MAX_VERSIONS = 20
 
@@ -51,6 +52,14 @@ async def lines(db: Database, ids: Collection[str], key: str) -> dict[str, str]:
     bind = Params()
     sql = f"SELECT id, {failure_line(key, bind)} AS line FROM sessions FINAL WHERE {HAS_ID} AND line IS NOT NULL"
     return {row.id: row.line for row in await db.select("failure_lines", _Line, sql, ids=list(ids), **bind.bound)}
+
+
+async def still_failing(db: Database, ids: Collection[str], key: str) -> set[str]:
+    """As the keys of `lines`, without reading any text."""
+    bind = Params()
+    value = f"verdicts.value[indexOf(verdicts.measure, {bind(key)})]"
+    sql = f"SELECT id FROM sessions FINAL WHERE {HAS_ID} AND {value} = {int(not key.startswith(GOAL_PREFIX))}"
+    return set(await db.column("still_failing", str, sql, ids=list(ids), **bind.bound))
 
 
 async def _failures(db: Database, measure: Measure, calls: Selection, order: str, limit: int) -> list[FailedCall]:

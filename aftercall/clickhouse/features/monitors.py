@@ -29,5 +29,9 @@ async def revisions(db: Database, ids: Sequence[str]) -> dict[str, list[Monitor]
     return {id: [monitor for monitor in found if monitor.id == id] for id in ids}
 
 
-async def save(db: Database, monitor: Monitor) -> None:
-    await db.insert("monitors", [asdict(monitor) | {"check": orjson.dumps(monitor.check).decode()}])
+async def load(db: Database, id: str) -> Monitor | None:
+    return await db.first("monitor", _StoredMonitor, f"{REVISIONS} LIMIT 1", ids=[id])
+
+
+def as_row(monitor: Monitor) -> dict[str, object]:
+    return asdict(monitor) | {"check": orjson.dumps(monitor.check).decode()}

@@ -10,7 +10,10 @@ from aftercall.schema.reasons import UNSORTED, Analysis
 
 SELECT = f"SELECT {columns_of(Analysis)} FROM reason_analyses FINAL"
 RUNNING = f"{SELECT} WHERE status = 'RUNNING' ORDER BY created_at, id"
-LATEST = f"{SELECT} WHERE topic = {{topic:String}} ORDER BY created_at DESC, id DESC LIMIT 1"
+LATEST = f"""
+    {SELECT} WHERE topic = {{topic:String}} AND (status = 'FINISHED' OR NOT {{finished:Bool}})
+    ORDER BY created_at DESC, id DESC LIMIT 1
+"""
 
 LINES = """
     SELECT session_id, started_at, place, group_number, reason FROM reason_lines FINAL
@@ -59,8 +62,8 @@ async def load(db: Database, id: str) -> Analysis | None:
     return await db.first("analysis", Analysis, SELECT + " WHERE id = {id:String}", id=id)
 
 
-async def latest(db: Database, topic: str) -> Analysis | None:
-    return await db.first("latest_analysis", Analysis, LATEST, topic=topic)
+async def latest(db: Database, topic: str, finished: bool = False) -> Analysis | None:
+    return await db.first("latest_analysis", Analysis, LATEST, topic=topic, finished=finished)
 
 
 async def running(db: Database) -> list[Analysis]:

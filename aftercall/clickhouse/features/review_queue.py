@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 
 from aftercall.clickhouse.calls import days, rollups, sessions
 from aftercall.clickhouse.calls.measures import judge_id, measure_sql
@@ -9,7 +10,7 @@ from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.measures import Measure
-from aftercall.schema.reviews import Draw, DrawStage, Judge
+from aftercall.schema.reviews import DrawStage, Judge
 from aftercall.schema.selection import CallOutcome, Selection
 
 MAX_JUDGES = 20
@@ -19,6 +20,13 @@ DRAWS = f"""
     SELECT session_id, groupUniqArray(stage) AS stages FROM review_draws FINAL
     WHERE subject = {{key:String}} AND judge = {{judge:String}} AND pool IN {{pools:Array(String)}}
     GROUP BY session_id ORDER BY maxIf(updated_at, stage = {DrawStage.OPEN}) DESC
+"""
+# The table keeps the row with the latest time, so the new one must be later even if the clock has gone back.
+RECORD = f"""
+    INSERT INTO review_draws (session_id, subject, judge, pool, stage, updated_at)
+    SELECT {{id:String}}, {{key:String}}, {{judge:String}}, {{pool:String}}, {DrawStage.OPEN},
+        greatest(now64(6), addMicroseconds(max(updated_at), 1))
+    FROM review_draws WHERE session_id = {{id:String}} AND subject = {{key:String}}
 """
 _OF_A_JUDGE = ("judge_model", "judge_prompt", "question")
 
@@ -49,16 +57,36 @@ class Answer:
     digest: int
 
 
+@dataclass(frozen=True, slots=True)
+class _FirstVerdict:
+    id: str
+    at: datetime
+
+
 async def judges(db: Database, measure: Measure, calls: Selection) -> list[Judge]:
     """The one that gave the latest verdict comes first."""
     bind = Params()
     verdicts = (await days.of(db, calls)).verdicts(measure, bind, *_OF_A_JUDGE, "judged", "total", "last_judged")
     sql = f"""
         SELECT {judge_id()} AS id, judge_model AS model, question,
-            sum(judged) AS judged_count, toInt64(sum(total)) AS yes_count
+            sum(judged) AS judged_count, toInt64(sum(total)) AS yes_count,
+            min(day) AS first_day, max(last_judged) AS last_judged_at
         FROM {verdicts} GROUP BY ALL ORDER BY max(last_judged) DESC, id LIMIT {MAX_JUDGES}
     """
     return await db.select("judges", Judge, sql, **bind.bound)
+
+
+async def first_verdicts(db: Database, measure: Measure, calls: Selection, known: list[Judge]) -> dict[str, datetime]:
+    """When each of these judges began. Only the calls of their first days are read."""
+    bind = Params()
+    sql = f"""
+        SELECT {measure_sql(measure, bind).judge} AS id,
+            min(verdicts.judged_at[indexOf(verdicts.measure, {bind(measure.key)})]) AS at
+        FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)}
+            AND toDate(started_at) IN {bind([str(judge.first_day) for judge in known], "Array(Date)")}
+        GROUP BY ALL
+    """
+    return {row.id: row.at for row in await db.scan("first_verdicts", _FirstVerdict, sql, **bind.bound)}
 
 
 async def draws(db: Database, queue: Queue) -> list[Draws]:
@@ -97,8 +125,7 @@ async def next_in_line(db: Database, queue: Queue, said_yes: bool, settled: list
 
 
 async def record_draw(db: Database, queue: Queue, id: str) -> None:
-    draw = Draw(session_id=id, subject=queue.measure.key, judge=queue.judge.id, pool=queue.pools[0])
-    await db.insert("review_draws", [draw])
+    await db.execute("record_draw", RECORD, id=id, key=queue.measure.key, judge=queue.judge.id, pool=queue.pools[0])
 
 
 def _in(queue: Queue, bind: Params) -> str:

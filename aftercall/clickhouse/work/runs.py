@@ -22,11 +22,12 @@ from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 NOT_QUEUED = "id NOT IN (SELECT session_id FROM jobs FINAL)"
 
 RUNS = """
-    SELECT id, kind, subject, created_at, total, cancelled, remaining FROM runs FINAL
+    SELECT id, kind, subject, request, created_at, total, cancelled, remaining FROM runs FINAL
     LEFT JOIN (SELECT toString(run_id) AS id, count() AS remaining FROM jobs FINAL GROUP BY id) AS queue USING id
 """
 LATEST = f"{RUNS} WHERE subject IN {{subjects:Array(String)}} ORDER BY created_at DESC LIMIT 1 BY subject"
 ACTIVE = f"{RUNS} WHERE remaining > 0 ORDER BY created_at DESC LIMIT 100"
+RECENT = f"{RUNS} WHERE remaining = 0 AND created_at > now() - INTERVAL 7 DAY ORDER BY created_at DESC LIMIT 10"
 ONE = f"{RUNS} WHERE id = {{id:String}}"
 
 CANCEL = f"""
@@ -67,6 +68,10 @@ class RunPlan:
     calls: list[Candidate]
     measures: Sequence[Measure] = ()
 
+    @property
+    def verdicts(self) -> int:
+        return sum(len(call.lacks) or call.own_questions for call in self.calls)
+
     def lacked_by(self, call: Candidate) -> list[Measure]:
         return [self.measures[place] for place in call.lacks]
 
@@ -104,8 +109,10 @@ async def catch_up(db: Database, keyless_since: datetime) -> None:
         await start(db, RunKind.WAITING, "first key", RunPlan(found), id=f"key-{keyless_since:%Y%m%d%H%M%S%f}")
 
 
-async def start(db: Database, kind: RunKind, subject: str, plan: RunPlan, id: str = "") -> Run:
-    run = Run(id=id or uuid.uuid4().hex, kind=kind, subject=subject, created_at=now(), total=len(plan.calls))
+async def start(db: Database, kind: RunKind, subject: str, plan: RunPlan, id: str = "", request: str = "") -> Run:
+    run = Run(
+        id=id or uuid.uuid4().hex, kind=kind, subject=subject, request=request, created_at=now(), total=len(plan.calls)
+    )
     queued = [
         Job(
             run_id=run.id,
@@ -143,6 +150,10 @@ async def latest(db: Database, subjects: Sequence[str]) -> dict[str, Run]:
 
 async def active(db: Database) -> list[Run]:
     return await db.select("active_runs", Run, ACTIVE)
+
+
+async def recent(db: Database) -> list[Run]:
+    return await db.select("recent_runs", Run, RECENT)
 
 
 async def _candidates(db: Database, calls: Selection, only: str, bind: Params, lacks: str = "[]") -> list[Candidate]:

@@ -8,15 +8,17 @@ import strawberry
 
 from aftercall.graphql.calls import sessions, verdicts, versions
 from aftercall.graphql.calls.totals import GoalRate, GoalSummary, StatusCounts
-from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.fields import EditVersion, Info, Mirror, described, given
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema import totals as domain
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
+from aftercall.service.calls import agent_goals
 from aftercall.service.calls import agents as service
 from aftercall.service.calls import versions as version_service
+from aftercall.service.edits import version_of
 
 if TYPE_CHECKING:
     from aftercall.graphql.calls.sessions import Session
@@ -105,7 +107,12 @@ class Agent:
     @described
     async def goals(self, info: Info) -> list[Annotated["Goal", strawberry.lazy(".verdicts")]]:
         """Goals set on the agent, which its calls get when they end."""
-        return verdicts.Goal.each(await service.own_goals(info.context, self.id))
+        return verdicts.Goal.each(await agent_goals.of_agent(info.context, self.id))
+
+    @described
+    async def goals_version(self, info: Info) -> str:
+        """Changes with `goals`. Send it with yours."""
+        return version_of(await agent_goals.of_agent(info.context, self.id))
 
     @described
     async def sessions(
@@ -171,7 +178,7 @@ class AgentPayload:
 @strawberry.type
 class AgentMutations:
     @described
-    async def agent_goals_set(self, info: Info, input: AgentGoalsSetInput) -> AgentPayload:
+    async def agent_goals_set(self, info: Info, input: AgentGoalsSetInput, version: EditVersion = None) -> AgentPayload:
         """Replaces the goals of calls that end from now on. A tag of the same name wins."""
-        id, errors = await attempt(info, service.set_goals(info.context, **given(input)))
+        id, errors = await attempt(info, agent_goals.set_all(info.context, version=version, **given(input)))
         return AgentPayload(agent=Agent(id=strawberry.ID(id)) if id else None, user_errors=errors)

@@ -53,6 +53,11 @@ class Verdict(Mirror):
     async def review(self, info: Info) -> Review | None:
         return await Review.on(info, self.session_id, self.stored) if self.session_id else None
 
+    @described
+    async def review_version(self, info: Info) -> str:
+        """Changes with its review. Send it with yours, even if there is none yet."""
+        return await reviews.version_on(info.context, self.session_id, self.stored)
+
 
 @strawberry.type
 class GoalVerdict(Verdict):

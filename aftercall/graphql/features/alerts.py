@@ -8,7 +8,7 @@ from pydantic import AwareDatetime
 from yarl import URL
 
 from aftercall.graphql.features.monitors import Monitor
-from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.fields import EditVersion, Info, Mirror, RequestId, described, given, version_field
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import alerts as domain
@@ -34,7 +34,9 @@ class AlertEvent(Mirror):
 class AlertReading(Mirror):
     value: float | None = strawberry.field(description="A rate from 0 to 1, or a mean score. Null for STALLED.")
     calls: int = strawberry.field(description="Judged in the window. For STALLED, waiting for longer than it.")
-    breached: bool | None = strawberry.field(description="Null when there are too few calls to tell.")
+    breached: bool | None = strawberry.field(
+        description="Null when there are too few calls to tell, or the alert has an `idleReason`."
+    )
 
 
 @strawberry.type
@@ -67,6 +69,7 @@ class Alert(Mirror):
     min_calls: int
     enabled: bool
     created_at: datetime
+    version = version_field()
 
     @described
     def webhook_host(self) -> str:
@@ -84,10 +87,16 @@ class Alert(Mirror):
         return last is not None and last.kind is EventKind.OPENED
 
     @described
+    async def idle_reason(self, info: Info) -> str | None:
+        """Why it cannot fire, such as that its monitor is archived."""
+        return await service.idle_reason(info.context, self.stored) or None
+
+    @described
     async def reading(self, info: Info) -> AlertReading:
         """Its figure now. Incidents follow on the next sweep."""
         value = await service.value_of(info.context, self.stored)
-        return AlertReading.of(value, breached=self.stored.is_breached(value))
+        idle = await service.idle_reason(info.context, self.stored)
+        return AlertReading.of(value, breached=None if idle else self.stored.is_breached(value))
 
     @strawberry.field
     async def last_test(self, info: Info) -> AlertEvent | None:
@@ -158,13 +167,17 @@ async def _payload(info: Info, change: Awaitable[domain.Alert], *, with_secret: 
 @strawberry.type
 class AlertMutations:
     @strawberry.field
-    async def alert_create(self, info: Info, input: AlertCreateInput) -> AlertPayload:
-        return await _payload(info, service.create(info.context, **given(input)), with_secret=True)
+    async def alert_create(self, info: Info, input: AlertCreateInput, request_id: RequestId = None) -> AlertPayload:
+        return await _payload(
+            info, service.create(info.context, request_id=request_id, **given(input)), with_secret=True
+        )
 
     @described
-    async def alert_update(self, info: Info, id: strawberry.ID, input: AlertUpdateInput) -> AlertPayload:
+    async def alert_update(
+        self, info: Info, id: strawberry.ID, input: AlertUpdateInput, version: EditVersion = None
+    ) -> AlertPayload:
         """Webhooks that are still waiting go to the new URL."""
-        return await _payload(info, service.update(info.context, id, **given(input)))
+        return await _payload(info, service.update(info.context, id, version, **given(input)))
 
     @described
     async def alert_test(self, info: Info, id: strawberry.ID) -> AlertPayload:

@@ -1,11 +1,13 @@
 """How judging is going, and the calls that it has left behind."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import strawberry
 
 from aftercall.graphql.features.runs import JudgeRun, JudgeRunPayload, RunPreview
-from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.fields import Info, Mirror, PreviewId, described
+from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.service.features import runs as service
 
 
@@ -14,6 +16,14 @@ class JudgeSpending(Mirror):
     requests: int
     input_tokens: float
     output_tokens: float
+
+
+@strawberry.type(description="The failed calls that share a cause.")
+class FailureCause(Mirror):
+    id: strawberry.ID
+    message: str = strawberry.field(description="That of its newest call.")
+    calls: int
+    retryable: bool = strawberry.field(description="False when the fault is in what was sent, so no retry can help.")
 
 
 @strawberry.type
@@ -57,6 +67,19 @@ class AnalyzerStatus(Mirror):
     async def active_runs(self, info: Info) -> list[JudgeRun]:
         return JudgeRun.each(await service.active(info.context))
 
+    @described
+    async def recent_runs(self, info: Info) -> list[JudgeRun]:
+        """Up to 10 that started in the last 7 days and have ended, newest first."""
+        return JudgeRun.each(await service.recent(info.context))
+
+    @described
+    async def failure_causes(
+        self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
+    ) -> list[FailureCause]:
+        """The 20 commonest, among the failed calls of one agent or of all."""
+        calls = replace(selection(filter), agent_ids=None if agent_id is None else (agent_id,))
+        return FailureCause.each(await service.causes_of_failure(info.context, calls))
+
 
 @strawberry.type
 class AnalyzerQueries:
@@ -73,11 +96,13 @@ class AnalyzerMutations:
         return await JudgeRunPayload.after(info, service.retry_one(info.context, id))
 
     @described
-    async def failed_calls_retry(self, info: Info, agent_id: strawberry.ID | None = None) -> JudgeRunPayload:
+    async def failed_calls_retry(
+        self, info: Info, agent_id: strawberry.ID | None = None, preview_id: PreviewId = None
+    ) -> JudgeRunPayload:
         """Retries the newest 5,000 failed calls, of one agent or of all."""
-        return await JudgeRunPayload.after(info, service.retry_failed(info.context, agent_id))
+        return await JudgeRunPayload.after(info, service.retry_failed(info.context, agent_id, preview_id))
 
     @described
-    async def waiting_calls_judge(self, info: Info) -> JudgeRunPayload:
+    async def waiting_calls_judge(self, info: Info, preview_id: PreviewId = None) -> JudgeRunPayload:
         """Judges the newest 5,000 calls that are pending and in no queue."""
-        return await JudgeRunPayload.after(info, service.judge_waiting(info.context))
+        return await JudgeRunPayload.after(info, service.judge_waiting(info.context, preview_id))

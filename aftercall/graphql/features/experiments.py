@@ -12,7 +12,7 @@ from aftercall.graphql.calls.versions import PromptVersion
 from aftercall.graphql.features.monitors import Monitor
 from aftercall.graphql.features.results import ExperimentResult
 from aftercall.graphql.features.runs import JudgeRun, RunPreview
-from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, RequestId, described, given, version_field
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import experiments as domain
@@ -115,6 +115,7 @@ class Experiment(Mirror):
     agents_share_calls: bool
     changes: list[ExperimentChange]
     snapshots: list[ExperimentSnapshot]
+    version = version_field()
 
     @classmethod
     def of(cls, stored: domain.Experiment, /, **_: Any) -> Self:
@@ -216,12 +217,16 @@ async def _payload(info: Info, change: Awaitable[domain.Experiment]) -> Experime
 @strawberry.type
 class ExperimentMutations:
     @strawberry.mutation
-    async def experiment_create(self, info: Info, input: ExperimentCreateInput) -> ExperimentPayload:
-        return await _payload(info, service.create(info.context, **given(input)))
+    async def experiment_create(
+        self, info: Info, input: ExperimentCreateInput, request_id: RequestId = None
+    ) -> ExperimentPayload:
+        return await _payload(info, service.create(info.context, request_id, **given(input)))
 
     @strawberry.mutation
-    async def experiment_update(self, info: Info, id: strawberry.ID, input: ExperimentUpdateInput) -> ExperimentPayload:
-        return await _payload(info, service.update(info.context, id, **given(input)))
+    async def experiment_update(
+        self, info: Info, id: strawberry.ID, input: ExperimentUpdateInput, version: EditVersion = None
+    ) -> ExperimentPayload:
+        return await _payload(info, service.update(info.context, id, version, **given(input)))
 
     @described
     async def experiment_conclude(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
@@ -234,9 +239,11 @@ class ExperimentMutations:
         return await _payload(info, service.reopen(info.context, id))
 
     @described
-    async def experiment_evaluate_missing(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
+    async def experiment_evaluate_missing(
+        self, info: Info, id: strawberry.ID, preview_id: PreviewId = None
+    ) -> ExperimentPayload:
         """Starts the run that `coverage.nextRun` previews. Follow it with `latestRun`."""
-        return await _payload(info, service.evaluate_missing(info.context, id))
+        return await _payload(info, service.evaluate_missing(info.context, id, preview_id))
 
     @described
     async def experiment_delete(self, info: Info, id: strawberry.ID) -> DeletePayload:

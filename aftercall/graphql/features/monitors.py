@@ -9,7 +9,7 @@ from pydantic import AwareDatetime
 
 from aftercall.graphql.calls import sessions, verdicts
 from aftercall.graphql.features.runs import JudgeRun, JudgeRunPayload, RunPreview
-from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, RequestId, described, given, version_field
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import UserError, attempt
@@ -94,6 +94,7 @@ class Monitor(Check):
     enabled: bool
     archived: bool
     created_at: datetime
+    version = version_field()
 
     @classmethod
     async def by_id(cls, info: Info, id: str) -> Self | None:
@@ -209,15 +210,19 @@ async def _payload(info: Info, change: Awaitable[domain.Monitor]) -> MonitorPayl
 @strawberry.type
 class MonitorMutations:
     @described
-    async def monitor_create(self, info: Info, input: MonitorCreateInput) -> MonitorPayload:
+    async def monitor_create(
+        self, info: Info, input: MonitorCreateInput, request_id: RequestId = None
+    ) -> MonitorPayload:
         """It checks calls that end from now on."""
-        return await _payload(info, service.create(info.context, **given(input)))
+        return await _payload(info, service.create(info.context, request_id=request_id, **given(input)))
 
     @described
-    async def monitor_update(self, info: Info, id: strawberry.ID, input: MonitorUpdateInput) -> MonitorPayload:
+    async def monitor_update(
+        self, info: Info, id: strawberry.ID, input: MonitorUpdateInput, version: EditVersion = None
+    ) -> MonitorPayload:
         """Changing what it asks makes a new revision, and older verdicts stop counting."""
         agents = {"agent_ids": input.agent_ids.value} if input.agent_ids else {}
-        return await _payload(info, service.update(info.context, id, **given(input) | agents))
+        return await _payload(info, service.update(info.context, id, version, **given(input) | agents))
 
     @described
     async def monitor_enable(self, info: Info, id: strawberry.ID) -> MonitorPayload:
@@ -243,7 +248,9 @@ class MonitorMutations:
 
     @described
     async def monitor_evaluate_missing(
-        self, info: Info, id: strawberry.ID, filter: SessionFilter | None = None
+        self, info: Info, id: strawberry.ID, filter: SessionFilter | None = None, preview_id: PreviewId = None
     ) -> JudgeRunPayload:
         """Checks the newest 5,000 stored calls that lack its verdict."""
-        return await JudgeRunPayload.after(info, service.evaluate_missing(info.context, id, selection(filter)))
+        return await JudgeRunPayload.after(
+            info, service.evaluate_missing(info.context, id, selection(filter), preview_id)
+        )

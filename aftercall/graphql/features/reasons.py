@@ -5,13 +5,13 @@ from typing import Self
 
 import strawberry
 
-from aftercall.graphql.calls.sessions import Session, TokenUsage
+from aftercall.graphql.calls.sessions import Session, TokenUsage, sessions_page
 from aftercall.graphql.calls.versions import PromptVersion
 from aftercall.graphql.features.results import Interval
 from aftercall.graphql.features.runs import CostPreview
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
-from aftercall.graphql.pages import counted
+from aftercall.graphql.pages import Connection, counted
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.reasons import Analysis, AnalysisStatus
 from aftercall.schema.selection import VersionKey
@@ -67,10 +67,18 @@ class FailureReason(ReasonShare):
         found = await self.stored.examples(info.context, counted(info, first))
         return [FailedCall.of(call, line=text) for call, text in found]
 
+    @described
+    async def sessions(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Session]:
+        """Every call that `count` counts, newest first."""
+        return await sessions_page(info, self.stored.calls, first, after)
 
-@strawberry.type(description="The failures as they were when it was asked for. Its counts fill in while it runs.")
+
+@strawberry.type(
+    description="The failures when it was asked for, less those that have passed since. It fills in as it runs."
+)
 class ReasonAnalysis(Mirror):
     id: strawberry.ID
+    subject: str = strawberry.field(description="`goal:` and a name, or `monitor:` and an id.")
     status: AnalysisStatus
     error: str | None = strawberry.field(description="Why it failed, or why its last step did.")
     created_at: datetime
@@ -80,17 +88,23 @@ class ReasonAnalysis(Mirror):
     failure_count: int
     sample_size: int = strawberry.field(description="Failures to sort: all, or 1,000 drawn at random.")
     sorted_count: int
+    passed_count: int = strawberry.field(description="Sampled calls that no longer fail, and are in no other count.")
     sampled: bool = strawberry.field(description="Not every failure is in the sample, so shares are estimates.")
     judge_model: str | None
     usage: TokenUsage
     groups: list[ReasonGroup] = strawberry.field(description="The two arms, or the 20 busiest versions, oldest first.")
     reasons: list[FailureReason] = strawberry.field(description="Commonest first, then Other. None is empty.")
 
+    @strawberry.field
+    def reason(self, name: str) -> FailureReason | None:
+        return next((reason for reason in self.reasons if reason.name == name), None)
+
     @classmethod
     async def read(cls, info: Info, analysis: Analysis | None) -> Self | None:
         if analysis is None:
             return None
         shares = await reason_shares.of(info.context, analysis)
+        analysis = shares.analysis
         groups = [
             ReasonGroup(
                 label=group.label,
@@ -107,6 +121,7 @@ class ReasonAnalysis(Mirror):
             failure_count=analysis.failures,
             sample_size=shares.sample_size,
             sorted_count=shares.sorted_count,
+            passed_count=shares.passed_count,
             sampled=shares.sample_size < analysis.failures,
             judge_model=analysis.model or None,
             usage=TokenUsage.of(analysis),
@@ -143,6 +158,11 @@ class Failures:
     async def analysis(self, info: Info) -> ReasonAnalysis | None:
         """The latest for this scope and filter. Its dates may be other than the filter's, and it gives them."""
         return await ReasonAnalysis.read(info, await service.latest(info.context, self.scope.topic))
+
+    @described
+    async def finished_analysis(self, info: Info) -> ReasonAnalysis | None:
+        """As `analysis`, but passing over those that failed or are still running."""
+        return await ReasonAnalysis.read(info, await service.latest(info.context, self.scope.topic, finished=True))
 
     @strawberry.field
     async def preview(self, info: Info) -> ReasonsPreview:

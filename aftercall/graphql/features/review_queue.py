@@ -8,7 +8,7 @@ from aftercall import stats
 from aftercall.graphql.calls.sessions import Session
 from aftercall.graphql.features.results import Interval
 from aftercall.graphql.fields import Info, Mirror, described
-from aftercall.graphql.filters import ScopeInput, scope_of
+from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.service.features import review_queue as service
 
@@ -46,11 +46,13 @@ class AccuracyEstimate(Mirror):
 @strawberry.type(description="Yes is met for a goal, and flagged for a monitor. Only drawn labels count.")
 class JudgeAccuracy(Mirror):
     judge: Judge | None = strawberry.field(description="The one measured. Null before the first verdict.")
-    judges: list[Judge] = strawberry.field(description="Up to 20 with verdicts on these calls, the latest first.")
+    judges: list[Judge] = strawberry.field(description="Up to 20 with verdicts on these calls, the newest first.")
     judge_rate: float | None = strawberry.field(description="Its share of yes.")
     said_yes: ReviewCounts
     said_no: ReviewCounts
-    estimate: AccuracyEstimate | None = strawberry.field(description="Null under `minLabels` of either answer.")
+    estimate: AccuracyEstimate | None = strawberry.field(
+        description="Null until each answer has `minLabels`, or no call left to draw."
+    )
     min_labels: int
     suggested_labels: int = strawberry.field(description="Of each answer.")
 
@@ -65,10 +67,10 @@ class ReviewDrawPayload:
 class ReviewQueueQueries:
     @described
     async def judge_accuracy(
-        self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None
+        self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> JudgeAccuracy:
-        """Of the judge that gave the latest verdict, unless another is named."""
-        chosen = await scope_of(info, scope)
+        """Of the newest judge that is in use, unless another is named."""
+        chosen = await scope_of(info, scope, filter)
         found = await service.accuracy(info.context, chosen, judge_id)
         judges = {j: Judge.of(j, description=None if chosen.measure.monitor else j.question) for j in found.judges}
         labels = {"min_labels": stats.MIN_LABELS, "suggested_labels": service.SUGGESTED_LABELS}
@@ -79,12 +81,12 @@ class ReviewQueueQueries:
 class ReviewQueueMutations:
     @described
     async def review_draw(
-        self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None
+        self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> ReviewDrawPayload:
         """A call drawn at random. It is the same one until `reviewSubmit` or `reviewSkip` has dealt with it."""
 
         async def draw() -> Session | None:
-            return Session.or_null(await service.draw(info.context, await scope_of(info, scope), judge_id))
+            return Session.or_null(await service.draw(info.context, await scope_of(info, scope, filter), judge_id))
 
         session, errors = await attempt(info, draw())
         return ReviewDrawPayload(session=session, user_errors=errors)

@@ -6,7 +6,7 @@ import strawberry
 
 from aftercall.graphql.calls.sessions import Session
 from aftercall.graphql.calls.verdicts import Review
-from aftercall.graphql.fields import Info, described, given
+from aftercall.graphql.fields import EditVersion, Info, described, given
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.service.features import reviews as service
 
@@ -21,12 +21,16 @@ class VerdictInput:
 @strawberry.input
 class ReviewSubmitInput(VerdictInput):
     value: float = strawberry.field(description="The right answer: 1 for met or flagged, 0 for not, or the score.")
-    note: str | None = None
+    note: str | None = strawberry.field(default=None, description="Left out, the earlier note stays. Empty removes it.")
+    picked: bool | None = strawberry.field(
+        default=None, description="The reviewer saw the verdict, so this answers no draw, even if one is open."
+    )
 
 
 @strawberry.type
 class ReviewPayload:
     review: Review | None
+    version: str | None = strawberry.field(description="The verdict's `reviewVersion` now.")
     session: Session | None
     user_errors: list[UserError]
 
@@ -34,24 +38,35 @@ class ReviewPayload:
 async def _payload(info: Info, change: Awaitable[service.Reviewed]) -> ReviewPayload:
     reviewed, errors = await attempt(info, change)
     if not reviewed:
-        return ReviewPayload(review=None, session=None, user_errors=errors)
+        return ReviewPayload(review=None, version=None, session=None, user_errors=errors)
     call, verdict = reviewed
-    return ReviewPayload(review=await Review.on(info, call.id, verdict), session=Session.of(call), user_errors=[])
+    review, version = await Review.on(info, call.id, verdict), await service.version_on(info.context, call.id, verdict)
+    return ReviewPayload(review=review, version=version, session=Session.of(call), user_errors=[])
 
 
 @strawberry.type
 class ReviewMutations:
     @described
-    async def review_submit(self, info: Info, input: ReviewSubmitInput) -> ReviewPayload:
+    async def review_submit(self, info: Info, input: ReviewSubmitInput, version: EditVersion = None) -> ReviewPayload:
         """Replaces any earlier review. It counts towards the judge's accuracy only if `reviewDraw` drew the call."""
-        return await _payload(info, service.submit(info.context, **given(input)))
+        return await _payload(info, service.submit(info.context, version=version, **given(input)))
 
     @described
-    async def review_delete(self, info: Info, input: VerdictInput) -> ReviewPayload:
+    async def review_delete(self, info: Info, input: VerdictInput, version: EditVersion = None) -> ReviewPayload:
         """A call that was drawn goes back to the head of the queue."""
-        return await _payload(info, service.delete(info.context, **given(input)))
+        return await _payload(info, service.take_back(info.context, restore=False, version=version, **given(input)))
+
+    @described
+    async def review_undo(self, info: Info, input: VerdictInput, version: EditVersion = None) -> ReviewPayload:
+        """As `reviewDelete`, but the review that this one replaced comes back."""
+        return await _payload(info, service.take_back(info.context, restore=True, version=version, **given(input)))
 
     @described
     async def review_skip(self, info: Info, input: VerdictInput) -> ReviewPayload:
-        """Passes over a drawn call for good. Skips are counted, since many of them bias the figures."""
-        return await _payload(info, service.skip(info.context, **given(input)))
+        """Passes over a drawn call. Skips are counted, since many of them bias the figures."""
+        return await _payload(info, service.set_skipped(info.context, True, **given(input)))
+
+    @described
+    async def review_unskip(self, info: Info, input: VerdictInput) -> ReviewPayload:
+        """A skipped call goes back to the head of the queue."""
+        return await _payload(info, service.set_skipped(info.context, False, **given(input)))

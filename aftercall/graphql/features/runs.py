@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import strawberry
 
-from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.fields import Info, Mirror, PreviewId, described, given
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
 from aftercall.graphql.user_errors import UserError, attempt
-from aftercall.schema.jobs import Run, RunKind
+from aftercall.schema.jobs import Ending, Run, RunKind, RunResult
 from aftercall.service.features import runs as service
 from aftercall.service.features.costs import Cost
 
@@ -25,6 +25,21 @@ class RunStatus(Enum):
     CANCELLED = "CANCELLED"
 
 
+@strawberry.type(description="The calls of a run that failed for one cause.")
+class RunFailure:
+    code: str = strawberry.field(description=", ".join(ending for ending in Ending if ending.description))
+    message: str
+    calls: int
+
+
+@strawberry.type(description="What became of the calls that a run has finished with.")
+class RunOutcome:
+    judged_calls: int
+    failed_calls: int
+    skipped_calls: int = strawberry.field(description="They were erased, or changed so that nothing was left to ask.")
+    failures: list[RunFailure] = strawberry.field(description="The commonest first.")
+
+
 @strawberry.type(description="Calls that were queued together. They yield to live calls.")
 class JudgeRun(Mirror):
     id: strawberry.ID
@@ -34,6 +49,14 @@ class JudgeRun(Mirror):
     total_calls: int
     finished_calls: int = strawberry.field(description="Judged, or given up on.")
     remaining_calls: int
+
+    @strawberry.field
+    async def outcome(self, info: Info) -> RunOutcome:
+        result = await service.result(info.context, self.id) or RunResult(0, 0, {})
+        failures = [RunFailure(code=cause, message=cause.description, calls=n) for cause, n in result.failures.items()]
+        return RunOutcome(
+            judged_calls=result.judged, failed_calls=result.failed, skipped_calls=result.skipped, failures=failures
+        )
 
     @classmethod
     def of(cls, run: Run, /, **_: Any) -> Self:
@@ -60,6 +83,7 @@ class CostPreview(Mirror):
 
 @strawberry.type(description="What one run would do now. It takes at most 5,000 calls, newest first.")
 class RunPreview(CostPreview):
+    id: strawberry.ID = strawberry.field(description="Give it as `previewId`, and the run does no more than this.")
     calls: int = strawberry.field(description="Each takes one request, or none if it lacks only rules.")
     judge_runs: int = strawberry.field(description="Verdicts to get: one for each call and missing monitor or goal.")
 
@@ -78,7 +102,8 @@ class JudgeRunPayload:
 @strawberry.input(description="Without these, a re-judge takes only verdicts of another model or an older wording.")
 class RejudgeOptions:
     description: str | None = strawberry.field(
-        default=None, description="The new wording of `goalName`. A goal set on the agent needs none: it takes its own."
+        default=None,
+        description="The new wording of `goalName`. If the goal is set on the agent, it changes there too.",
     )
     judged_before: datetime | None = strawberry.field(
         default=None, description="Also take every verdict that was given before this time."
@@ -109,7 +134,12 @@ class RunMutations:
 
     @described
     async def calls_rejudge(
-        self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None, options: RejudgeOptions | None = None
+        self,
+        info: Info,
+        scope: ScopeInput,
+        filter: SessionFilter | None = None,
+        options: RejudgeOptions | None = None,
+        preview_id: PreviewId = None,
     ) -> JudgeRunPayload:
         """Replaces the verdicts of the newest 5,000 calls: on one goal or monitor or, with neither, on all.
 
@@ -117,6 +147,8 @@ class RunMutations:
         """
 
         async def start() -> Run | None:
-            return await service.rejudge(info.context, await scope_of(info, scope, filter), **given(options))
+            return await service.rejudge(
+                info.context, await scope_of(info, scope, filter), preview_id, **given(options)
+            )
 
         return await JudgeRunPayload.after(info, start())

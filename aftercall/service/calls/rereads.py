@@ -10,7 +10,7 @@ from aftercall.clickhouse.work.rereads import Reread, RereadStatus
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.times import now
 from aftercall.service.checks import found
-from aftercall.service.context import Context, edit, once
+from aftercall.service.context import Context, once
 from aftercall.service.features import runs
 from aftercall.service.features.costs import Cost
 
@@ -20,26 +20,26 @@ load = once(rereads.load)
 latest = once(rereads.latest)
 
 
-@edit
 async def preview(
     context: Context, agent_id: str | None, started_from: datetime | None, started_before: datetime | None
 ) -> Reread:
     if started_from and started_before and started_from >= started_before:
         raise Invalid("The period must end after it starts.", "startedBefore")
-    return await _start(context, agent_id, started_from, started_before, is_preview=True)
+    async with context.alone("rereads"):
+        return await _start(context, agent_id, started_from, started_before, is_preview=True)
 
 
-@edit
 async def apply(context: Context, preview_id: str) -> Reread:
     shown = found(await load(context, preview_id), "preview", "previewId")
     if not (shown.is_preview and shown.status is RereadStatus.FINISHED):
         raise Invalid("Only a preview that has finished can be applied.", "previewId", code=Mistake.CONFLICT)
-    return await _start(context, shown.agent_id, shown.started_from, shown.started_before, is_preview=False)
+    async with context.alone("rereads"):
+        return await _start(context, shown.agent_id, shown.started_from, shown.started_before, is_preview=False)
 
 
-@edit
 async def cancel(context: Context, id: str) -> Reread:
-    return await _stop(context, found(await load(context, id), "reread", "id"))
+    async with context.alone("rereads"):
+        return await _stop(context, found(await load(context, id), "reread", "id"))
 
 
 async def cost(context: Context, reread: Reread) -> Cost:

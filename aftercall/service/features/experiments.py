@@ -1,7 +1,6 @@
 """Setting up experiments, and moving them through their life."""
 
 import asyncio
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -17,15 +16,19 @@ from aftercall.schema.monitors import Monitor
 from aftercall.schema.outcomes import OUTCOME_PREFIX
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.times import now, to_milliseconds
+from aftercall.service import edits
 from aftercall.service.calls import versions
 from aftercall.service.checks import LONGEST_NAME, checked_goal_name, checked_text, found
-from aftercall.service.context import Context, edit, once
+from aftercall.service.context import Context, once
 from aftercall.service.features import definitions, monitors, outcomes, results, runs
 
 MAX_ROWS = 30  # of monitors, of goals, and of outcomes
 _LONGEST_DESCRIPTION = 8_000
 # A client's "now" may be a little ahead of ours.
 _CLOCK_SKEW = timedelta(seconds=5)
+_EXPERIMENT = edits.Editable[Experiment](
+    noun="experiment", table="experiments", load=experiments.load, generated=("created_at", "starts_at")
+)
 
 load = once(experiments.load)
 page = once(experiments.page)
@@ -36,24 +39,24 @@ async def missing_calls(context: Context, experiment: Experiment) -> RunPlan:
     return await runs.missing(context, experiment.calls(), measures)
 
 
-@edit
-async def create(context: Context, /, **fields: Any) -> Experiment:
-    time = to_milliseconds(now())
-    blank = Experiment(id=uuid.uuid4().hex, starts_at=time, created_at=time)
-    return await _save(context, await _changed(context, blank, fields))
+@edits.retried
+async def create(context: Context, /, request_id: str | None = None, **fields: Any) -> Experiment:
+    edit, time = await edits.begin_new(context, _EXPERIMENT, request_id), to_milliseconds(now())
+    return await edit.create(await _changed(context, Experiment(id=edit.id, starts_at=time, created_at=time), fields))
 
 
-@edit
-async def update(context: Context, /, id: str, **changes: Any) -> Experiment:
-    before = await _load(context, id)
+@edits.retried
+async def update(context: Context, /, id: str, version: str | None = None, **changes: Any) -> Experiment:
+    edit = await edits.begin(context, _EXPERIMENT, id, version=version)
+    before = edit.old
     after = await _changed(context, before, changes)
-    return await _save(context, after, *_differences(before, after, await monitors.current(context)))
+    return await _save(edit, after, *_differences(before, after, await monitors.current(context)))
 
 
-@edit
+@edits.retried
 async def conclude(context: Context, id: str) -> Experiment:
-    experiment = await _load(context, id)
-    if experiment.ends_at:
+    edit = await edits.begin(context, _EXPERIMENT, id)
+    if (experiment := edit.old).ends_at:
         return experiment
     known, end = await monitors.current(context), to_milliseconds(now())
     attached = [known[id] for id in experiment.monitor_ids]
@@ -64,42 +67,35 @@ async def conclude(context: Context, id: str) -> Experiment:
         experiment, ends_at=end, definitions=tuple(map(Definition.of, attached)), declarations=declared
     )
     snapshot = Snapshot(end, tuple(map(_snapshot_row, (await results.of(context, experiment)).rows())))
-    return await _save(
-        context, replace(experiment, snapshots=(*experiment.snapshots, snapshot)), *changes, "Concluded."
-    )
+    return await _save(edit, replace(experiment, snapshots=(*experiment.snapshots, snapshot)), *changes, "Concluded.")
 
 
-@edit
+@edits.retried
 async def reopen(context: Context, id: str) -> Experiment:
-    experiment = await _load(context, id)
-    return await _save(context, replace(experiment, ends_at=None), "Reopened.") if experiment.ends_at else experiment
+    edit = await edits.begin(context, _EXPERIMENT, id)
+    return await _save(edit, replace(edit.old, ends_at=None), "Reopened.") if edit.old.ends_at else edit.old
 
 
-async def evaluate_missing(context: Context, id: str) -> Experiment:
-    experiment = await _load(context, id)
-    await runs.start(context, RunKind.EXPERIMENT, id, await missing_calls(context, experiment))
+async def evaluate_missing(context: Context, id: str, preview_id: str | None) -> Experiment:
+    experiment = found(await load(context, id), "experiment", "id")
+    plan = await missing_calls(context, experiment)
+    await runs.start(context, RunKind.EXPERIMENT, id, plan, preview_id, experiment.calls())
     return experiment
 
 
-@edit
+@edits.retried
 async def delete(context: Context, id: str) -> str:
-    await _load(context, id)
+    edit = await edits.begin(context, _EXPERIMENT, id)
+    await edit.delete()
     for run in await runs.active(context):
         if run.subject == id:
             await runs.cancel(context, run.id)
-    await experiments.delete(context.db, id)
-    return id
+    return edit.old.id
 
 
-async def _load(context: Context, id: str) -> Experiment:
-    return found(await load(context, id), "experiment", "id")
-
-
-async def _save(context: Context, experiment: Experiment, *changes: str) -> Experiment:
+async def _save(edit: edits.Edit[Experiment], experiment: Experiment, *changes: str) -> Experiment:
     logged = (Change(to_milliseconds(now()), description) for description in changes)
-    experiment = replace(experiment, changes=(*experiment.changes, *logged))
-    await experiments.save(context.db, experiment)
-    return experiment
+    return await edit.save(replace(experiment, changes=(*experiment.changes, *logged)))
 
 
 def _snapshot_row(row: results.Row) -> SnapshotRow:

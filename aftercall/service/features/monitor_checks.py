@@ -23,21 +23,24 @@ def checked(
     rule: Mapping[str, Any] | None = None,
 ) -> Check:
     if kind is not MonitorKind.SCORE and (scale_min, scale_max) != (None, None):
-        raise Invalid("Only a SCORE monitor has a scale.", "input", "scaleMax" if scale_min is None else "scaleMin")
+        raise Invalid("Only a score has a scale.", "input", "scaleMax" if scale_min is None else "scaleMin")
     if kind is MonitorKind.RULE:
         if not rule:
-            raise Invalid("A RULE monitor needs a rule.", "input", "rule")
+            raise Invalid("Choose a rule.", "input", "rule")
         return Check(kind=kind, rule=_rule(**rule))
     if rule:
-        raise Invalid("Only a RULE monitor has a rule.", "input", "rule")
+        raise Invalid("A monitor that asks the judge takes no rule.", "input", "rule")
     instructions = checked_text(instructions, _LONGEST_INSTRUCTIONS, "input", "instructions")
     if kind is MonitorKind.FLAG:
         return Check(kind=kind, instructions=instructions)
     if scale_min is None or scale_max is None:
         lacking = "scaleMin" if scale_min is None else "scaleMax"
-        raise Invalid("A SCORE monitor needs both ends of its scale.", "input", lacking)
-    if not -_WIDEST_SCALE <= scale_min < scale_max <= _WIDEST_SCALE:
-        raise Invalid(f"The scale must rise, within ±{_WIDEST_SCALE:,}.", "input", "scaleMax")
+        raise Invalid("Give both the lowest and the highest score.", "input", lacking)
+    for name, end in (("scaleMin", scale_min), ("scaleMax", scale_max)):
+        if not abs(end) <= _WIDEST_SCALE:
+            raise Invalid(f"A score must be from {-_WIDEST_SCALE:,} to {_WIDEST_SCALE:,}.", "input", name)
+    if scale_min >= scale_max:
+        raise Invalid("The highest score must be above the lowest.", "input", "scaleMax")
     return Check(kind=kind, instructions=instructions, scale_min=scale_min, scale_max=scale_max)
 
 
@@ -58,10 +61,11 @@ def _rule(
     # Dropped in silence, a setting would leave the user believing that the rule checks more than it does.
     for name, value in {"phrases": phrases, "speaker": speaker, "toolName": tool_name, "limit": limit}.items():
         if value and name not in own:
-            raise Invalid(f"A {kind} rule has no `{name}`.", *field, name)
+            raise Invalid(f"This kind of rule takes no {name.replace('toolName', 'tool')}.", *field, name)
     if kind.has_limit:
         if limit is None or not 0 <= limit <= _HIGHEST_LIMIT:
-            raise Invalid(f"This rule needs a limit from 0 to {_HIGHEST_LIMIT:,}.", *field, "limit")
+            unit = "interruptions" if kind is RuleKind.INTERRUPTIONS_OVER else "seconds"
+            raise Invalid(f"Give a limit from 0 to {_HIGHEST_LIMIT:,} {unit}.", *field, "limit")
         return Rule(kind=kind, limit=limit)
     if kind is not RuleKind.PHRASE_SAID:
         return Rule(kind=kind, tool_name=checked_text(tool_name, MAX_ID_BYTES, *field, "toolName", required=False))
@@ -69,5 +73,5 @@ def _rule(
     if not 1 <= len(phrases) <= _MOST_PHRASES:
         raise Invalid(f"This rule needs 1 to {_MOST_PHRASES} phrases.", *field, "phrases")
     if speaker is Role.TOOL:
-        raise Invalid("The speaker must be USER or ASSISTANT.", *field, "speaker")
+        raise Invalid("The speaker must be the caller or the agent.", *field, "speaker")
     return Rule(kind=kind, phrases=tuple(dict.fromkeys(phrases)), speaker=speaker)

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-import uuid
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -21,14 +21,19 @@ from aftercall.schema.selection import Selection
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.schema.totals import Trend
 from aftercall.schema.verdicts import Verdict
+from aftercall.service import edits
 from aftercall.service.calls import sessions
 from aftercall.service.checks import LONGEST_NAME, checked_text, found
-from aftercall.service.context import Context, batched, edit, once
+from aftercall.service.context import Context, batched, once
 from aftercall.service.features import monitor_checks, runs
 
 MAX_MONITORS = 200
 MAX_MODEL_MONITORS = 30  # for one agent, since they share a request
 _MOST_AGENTS = 1_000
+
+_MONITOR = edits.Editable[Monitor](
+    noun="monitor", table="monitors", load=monitors.load, as_row=monitors.as_row, generated=("created_at",)
+)
 
 current = once(monitors.current)
 revisions = batched(monitors.revisions)
@@ -75,10 +80,13 @@ async def summary(context: Context, measure: Measure, calls: Selection) -> Summa
     return Summary(measure.is_rate, count, trend.judged, trend.total, days=[days[day] for day in sorted(days)])
 
 
-@edit
-async def create(context: Context, /, name: str, agent_ids: Sequence[str] | None = None, **check: Any) -> Monitor:
+@edits.retried
+async def create(
+    context: Context, /, name: str, agent_ids: Sequence[str] | None = None, request_id: str | None = None, **check: Any
+) -> Monitor:
+    edit = await edits.begin_new(context, _MONITOR, request_id)
     monitor = Monitor(
-        id=uuid.uuid4().hex,
+        id=edit.id,
         revision=1,
         name=checked_text(name, LONGEST_NAME, "input", "name"),
         check=monitor_checks.checked(**check),
@@ -87,27 +95,33 @@ async def create(context: Context, /, name: str, agent_ids: Sequence[str] | None
         archived=False,
         created_at=to_milliseconds(now()),
     )
-    return await _save(context, monitor)
+    async with _room_for(context, monitor):
+        return await edit.create(monitor)
 
 
-@edit
-async def update(context: Context, /, id: str, **changes: Any) -> Monitor:
+@edits.retried
+async def update(context: Context, /, id: str, version: str | None = None, **changes: Any) -> Monitor:
     """What is left out stays as it is. With `agent_ids` None, it checks every agent."""
-    old = await _load(context, id)
+    edit = await edits.begin(context, _MONITOR, id, version=version)
+    old = edit.old
     name, agent_ids = changes.pop("name", old.name), changes.pop("agent_ids", old.agent_ids or None)
     check = monitor_checks.changed(old.check, **changes)
     new = replace(old, name=checked_text(name, LONGEST_NAME, "input", "name"), agent_ids=_agent_ids(agent_ids))
-    return await _save(context, replace(new, check=check, revision=old.revision + (check != old.check)))
+    async with _room_for(context, new):
+        return await edit.save(replace(new, check=check, revision=old.revision + (check != old.check)))
 
 
-@edit
+@edits.retried
 async def switch(context: Context, id: str, *, enabled: bool, archived: bool) -> Monitor:
-    return await _save(context, replace(await _load(context, id), enabled=enabled, archived=archived))
+    edit = await edits.begin(context, _MONITOR, id)
+    async with _room_for(context, new := replace(edit.old, enabled=enabled, archived=archived)):
+        return await edit.save(new)
 
 
-async def evaluate_missing(context: Context, id: str, calls: Selection) -> Run | None:
-    measure = Measure.of_monitor(await _load(context, id))
-    return await runs.start(context, RunKind.MONITOR, id, await runs.missing(context, calls, (measure,)))
+async def evaluate_missing(context: Context, id: str, calls: Selection, preview_id: str | None) -> Run | None:
+    monitor = found((await current(context)).get(id), "monitor", "id")
+    plan = await runs.missing(context, calls, (Measure.of_monitor(monitor),))
+    return await runs.start(context, RunKind.MONITOR, id, plan, preview_id, calls)
 
 
 async def try_on(context: Context, session_id: str, **fields: Any) -> Verdict:
@@ -132,24 +146,25 @@ async def try_on(context: Context, session_id: str, **fields: Any) -> Verdict:
     return trial.verdict
 
 
-async def _load(context: Context, id: str) -> Monitor:
-    return found((await current(context)).get(id), "monitor", "id")
+@asynccontextmanager
+async def _room_for(context: Context, monitor: Monitor) -> AsyncIterator[None]:
+    async with context.alone("monitors"):
+        _check_counts([*(await current(context) | {monitor.id: monitor}).values()])
+        yield
 
 
-async def _save(context: Context, monitor: Monitor) -> Monitor:
-    listed = [other for other in (await current(context) | {monitor.id: monitor}).values() if not other.archived]
+def _check_counts(known: Sequence[Monitor]) -> None:
+    listed = [other for other in known if not other.archived]
     if len(listed) > MAX_MONITORS:
         raise Invalid(f"There can be at most {MAX_MONITORS} monitors. Archive one first.", code=Mistake.CONFLICT)
     paid = [other for other in listed if other.enabled and other.needs_model]
     agents = {"", *(id for other in paid for id in other.agent_ids)}
     if any(sum(other.covers(id) for other in paid) > MAX_MODEL_MONITORS for id in agents):
-        message = f"An agent can have at most {MAX_MODEL_MONITORS} enabled FLAG and SCORE monitors. Disable one first."
+        message = f"An agent can have at most {MAX_MODEL_MONITORS} enabled flags and scores. Disable one first."
         raise Invalid(message, code=Mistake.CONFLICT)
-    await monitors.save(context.db, monitor)
-    return monitor
 
 
 def _agent_ids(ids: Sequence[str] | None) -> tuple[str, ...]:
     if ids is not None and not 1 <= len(ids) <= _MOST_AGENTS:
-        raise Invalid(f"Choose 1 to {_MOST_AGENTS:,} agents, or leave this out for all.", "input", "agentIds")
+        raise Invalid(f"Choose 1 to {_MOST_AGENTS:,} agents, or every agent.", "input", "agentIds")
     return tuple(sorted({checked_text(id, MAX_ID_BYTES, "input", "agentIds") for id in ids or ()}))

@@ -10,6 +10,7 @@ from aftercall.judge import reason_prompts
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.experiments import MAX_ARM_VERSIONS, Arm
 from aftercall.schema.measures import MeasureKind
+from aftercall.schema.opaque import fingerprint
 from aftercall.schema.reasons import (
     LINES_PER_REQUEST,
     NAMING_LINES,
@@ -22,10 +23,10 @@ from aftercall.schema.reasons import (
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.schema.totals import Trend
-from aftercall.service.context import Context, batched, edit, once
+from aftercall.service.context import Context, batched, once
 from aftercall.service.features import runs
 from aftercall.service.features.costs import Cost, tokens_in
-from aftercall.service.features.scopes import Scope, fingerprint
+from aftercall.service.features.scopes import Scope
 
 MAX_RUNNING = 20
 _TOKENS_OF_THE_REASONS = 300
@@ -52,7 +53,7 @@ class _Plan:
 
 def checked(scope: Scope) -> Scope:
     if scope.measure.kind not in (MeasureKind.GOAL, MeasureKind.FLAG):
-        raise Invalid("Reasons are found for a goal or a FLAG monitor.", "scope", "monitorId")
+        raise Invalid("Reasons are found for a goal or a flag, not for a score or a rule.", "scope", "monitorId")
     return scope
 
 
@@ -79,14 +80,11 @@ async def preview(context: Context, scope: Scope) -> Preview:
     )
 
 
-@edit
 async def find(context: Context, scope: Scope) -> Analysis | None:
     plan = await _plan(context, checked(scope))
     if plan.already or not plan.sample:
         return plan.already
     await runs.require_judge(context)
-    if len(await reasons.running(context.db)) >= MAX_RUNNING:
-        raise Invalid(f"{MAX_RUNNING} analyses are waiting already. Let one finish.", code=Mistake.CONFLICT)
     lines = [
         Line(
             session_id=failure.id,
@@ -96,7 +94,12 @@ async def find(context: Context, scope: Scope) -> Analysis | None:
         )
         for place, failure in enumerate(plan.sample)
     ]
-    await reasons.start(context.db, plan.analysis, lines)
+    async with context.alone("analyses"):
+        if already := await _same_as(context, plan.analysis):
+            return already
+        if len(await reasons.running(context.db)) >= MAX_RUNNING:
+            raise Invalid(f"{MAX_RUNNING} analyses are waiting already. Let one finish.", code=Mistake.CONFLICT)
+        await reasons.start(context.db, plan.analysis, lines)
     context.service.work_queued()
     return plan.analysis
 
@@ -124,10 +127,14 @@ async def _plan(context: Context, scope: Scope) -> _Plan:
         failures=counted["failures"],
         groups=tuple(groups),
     )
-    last = await latest(context, scope.topic)
-    same = last and last.fingerprint == analysis.fingerprint and last.status is not AnalysisStatus.FAILED
     numbers = {version: number for number, keys in enumerate(members, 1) for version in keys}
-    return _Plan(analysis, sample, numbers, last if same else None)
+    return _Plan(analysis, sample, numbers, await _same_as(context, analysis))
+
+
+async def _same_as(context: Context, analysis: Analysis) -> Analysis | None:
+    last = await latest(context, analysis.topic)
+    same = last and last.fingerprint == analysis.fingerprint and last.status is not AnalysisStatus.FAILED
+    return last if same else None
 
 
 def _of_arm(arm: Arm, versions: list[Group]) -> Group:

@@ -3,22 +3,25 @@
 import asyncio
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from aftercall import stats
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import review_queue, reviews
 from aftercall.clickhouse.features.review_queue import Queue
 from aftercall.schema.errors import Invalid
+from aftercall.schema.opaque import fingerprint
 from aftercall.schema.reviews import DrawStage, Judge
+from aftercall.schema.selection import Selection
 from aftercall.schema.session import Session
 from aftercall.service.calls import sessions
 from aftercall.service.checks import found
-from aftercall.service.context import Context, edit, once
-from aftercall.service.features.scopes import Scope, fingerprint
+from aftercall.service.context import Context, once
+from aftercall.service.features.scopes import Scope
 
 SUGGESTED_LABELS = 50
-_TILT = 0.8
+_IN_USE_FOR = timedelta(days=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,10 @@ class Stratum:
     def remaining_count(self) -> int:
         return max(0, self.judged_count - self.reviewed_count - self.skipped_count)
 
+    @property
+    def labels(self) -> stats.Labels:
+        return stats.Labels(self.reviewed_count, self.yes_count, exhausted=not self.remaining_count)
+
 
 @dataclass(frozen=True, slots=True)
 class Accuracy:
@@ -58,8 +65,8 @@ class Accuracy:
         return stats.judge_accuracy(
             judged=yes.judged_count + no.judged_count,
             judged_yes=yes.judged_count,
-            among_yes=stats.Labels(yes.reviewed_count, yes.yes_count),
-            among_no=stats.Labels(no.reviewed_count, no.yes_count),
+            among_yes=yes.labels,
+            among_no=no.labels,
         )
 
 
@@ -83,11 +90,13 @@ async def accuracy(context: Context, scope: Scope, judge_id: str | None) -> Accu
     return Accuracy(queue.judge, judges, *_strata(queue.judge, await _drawn(context, queue)))
 
 
-@edit
 async def draw(context: Context, scope: Scope, judge_id: str | None) -> Session | None:
     """The call to review next. It stays the same until it is answered or skipped, so asking again chooses nothing."""
     _, queue = await _queue(context, scope, judge_id)
-    id = await _next(context, queue) if queue else None
+    if not queue:
+        return None
+    async with context.alone("draw", queue.measure.key, queue.judge.id, queue.pools[0]):
+        id = await _next(context, queue)
     return await sessions.load(context, id) if id else None
 
 
@@ -97,9 +106,10 @@ async def _next(context: Context, queue: Queue) -> str | None:
         return waiting.id
     if not (left := [stratum for stratum in _strata(queue.judge, drawn) if stratum.remaining_count]):
         return None
-    # Taking the two in turn would tell the reviewer what the judge said. Each label of lead only tilts the coin.
-    fewest = min(stratum.reviewed_count for stratum in left)
-    (tossed,) = random.choices(left, [_TILT ** (stratum.reviewed_count - fewest) for stratum in left])
+    # Taking the two in turn would tell the reviewer what the judge said. So each round is a shuffle of `MIN_LABELS`
+    # of each, and the first round is always enough for an estimate.
+    target = (min(stratum.reviewed_count for stratum in left) // stats.MIN_LABELS + 1) * stats.MIN_LABELS
+    (tossed,) = random.choices(left, [max(0, target - stratum.reviewed_count) for stratum in left])
     settled = [call.id for call in drawn if call.settled and call.said_yes == tossed.said_yes]
     if id := await review_queue.next_in_line(context.db, queue, tossed.said_yes, settled):
         await review_queue.record_draw(context.db, queue, id)
@@ -110,11 +120,22 @@ async def _queue(context: Context, scope: Scope, judge_id: str | None) -> tuple[
     """Every judge of these calls, and the queue of the chosen one. There is none before the first verdict."""
     if not scope.measure.is_rate:
         raise Invalid("Accuracy is measured on yes-or-no answers, and this monitor gives scores.", "scope", "monitorId")
-    judges = await once(review_queue.judges)(context, scope.measure, scope.calls)
+    judges = await _judges(context, scope)
     judge = next((judge for judge in judges if judge_id in (None, judge.id)), None)
     if judge_id is not None:
         found(judge, "judge of these calls", "judgeId")
     return judges, Queue(scope.measure, scope.calls, judge, _pools(scope)) if judge else None
+
+
+async def _judges(context: Context, scope: Scope) -> list[Judge]:
+    """Those in use come first, the newest ahead. By latest verdict, two in use would swap places with every call."""
+    judges = await once(review_queue.judges)(context, scope.measure, scope.calls)
+    in_use = [judge for judge in judges if judge.last_judged_at > judges[0].last_judged_at - _IN_USE_FOR]
+    if len(in_use) < 2:
+        return judges
+    began = await review_queue.first_verdicts(context.db, scope.measure, scope.calls, in_use)
+    newest_first = sorted(in_use, key=lambda judge: (began.get(judge.id, judge.last_judged_at), judge.id), reverse=True)
+    return newest_first + judges[len(in_use) :]
 
 
 def _pools(scope: Scope) -> tuple[str, ...]:
@@ -124,6 +145,8 @@ def _pools(scope: Scope) -> tuple[str, ...]:
         for wider in (scope.calls, scope.experiment.calls()):
             pools.append(f"versions:{fingerprint(sorted(wider.versions or ()), wider.started_from)}")
         agents = {version.agent_id for version in scope.calls.versions or ()}
+    elif replace(scope.calls, agent_ids=None, simulated=None) != Selection():
+        pools.append(f"filter:{fingerprint(scope.topic, scope.calls.started_from, scope.calls.started_before)}")
     if len(agents) == 1:
         pools.append(f"agent:{agents.pop()}")
     return (*pools, "all")

@@ -5,26 +5,31 @@ from datetime import datetime
 from hashlib import sha256
 
 from aftercall.clickhouse.features import monitors
-from aftercall.clickhouse.work import jobs, judging, lease, rejudging, runs
+from aftercall.clickhouse.work import failure_causes, jobs, judging, lease, rejudging, run_results, runs
 from aftercall.clickhouse.work.runs import Candidate, RunPlan
 from aftercall.judge import prompt
 from aftercall.judge.provider import CHARACTERS_PER_TOKEN
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.jobs import Run, RunKind
 from aftercall.schema.measures import Measure, MeasureKind
+from aftercall.schema.opaque import fingerprint
 from aftercall.schema.selection import Selection
 from aftercall.schema.session import SessionStatus
-from aftercall.service.calls import sessions
+from aftercall.service.calls import agent_goals, sessions
 from aftercall.service.checks import LONGEST_GOAL, checked_text, found
-from aftercall.service.context import Context, batched, edit, once
+from aftercall.service.context import Context, batched, once
+from aftercall.service.features import confirmation
 from aftercall.service.features.costs import Cost, tokens_in
-from aftercall.service.features.scopes import Scope, fingerprint
+from aftercall.service.features.scopes import Scope
 
 _TOKENS_PER_QUESTION = 50  # a typical goal, with its key and its part of the schema
 _TOKENS_PER_ANSWER = 150  # until this judge has answered some
 
 load = once(runs.load)
 active = once(runs.active)
+recent = once(runs.recent)
+result = batched(run_results.load)
+causes_of_failure = once(failure_causes.of)
 latest = batched(runs.latest)
 missing = once(runs.missing)
 backlog = once(jobs.backlog)
@@ -42,6 +47,7 @@ class AnalyzerStatus:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Preview(Cost):
+    id: str
     calls: int
     judge_runs: int
 
@@ -75,27 +81,42 @@ async def preview(context: Context, plan: RunPlan) -> Preview:
     asked = sum(map(questions, paid))
     framing = len(paid) * tokens_in(prompt.build([], {})) + asked * _TOKENS_PER_QUESTION
     per_answer = await tokens_per_answer(context)
+    model = (await leader_state(context)).judge_model
     return Preview(
+        id=confirmation.preview_id(plan, model),
         calls=len(plan.calls),
-        judge_runs=sum(len(call.lacks) or call.own_questions for call in plan.calls),
+        judge_runs=plan.verdicts,
         model_requests=len(paid),
         input_tokens=framing + sum(map(characters, paid)) // CHARACTERS_PER_TOKEN,
         output_tokens=round(asked * per_answer),
-        judge_model=(await leader_state(context)).judge_model,
+        judge_model=model,
     )
 
 
-@edit
-async def start(context: Context, kind: RunKind, subject: str, plan: RunPlan) -> Run | None:
-    """None when nothing is missing. Asking again while a run is under way gives that run, not a second one."""
-    for run in await active(context):
-        if (run.kind, run.subject) == (kind, subject):
-            return run
-    if not plan.calls:
-        return None
-    if any(map(plan.needs_model, plan.calls)):
-        await require_judge(context)
-    run = await runs.start(context.db, kind, subject, plan)
+async def start(
+    context: Context,
+    kind: RunKind,
+    subject: str,
+    plan: RunPlan,
+    preview_id: str | None = None,
+    calls: Selection | None = None,
+) -> Run | None:
+    """None when nothing is missing. Asking for the same while its run is under way gives that run, not a second one.
+
+    `calls` is the user's filter, if there is one.
+    """
+    request = fingerprint(preview_id, calls, [(measure.key, measure.question) for measure in plan.measures])
+    async with context.alone("runs"):
+        for run in await active(context):
+            if (run.kind, run.subject, run.request) == (kind, subject, request):
+                return run
+        if preview_id is not None:
+            plan = confirmation.held_to(preview_id, plan, (await leader_state(context)).judge_model)
+        if not plan.calls:
+            return None
+        if any(map(plan.needs_model, plan.calls)):
+            await require_judge(context)
+        run = await runs.start(context.db, kind, subject, plan, request=request)
     context.service.work_queued()
     return run
 
@@ -108,8 +129,8 @@ async def waiting_calls(context: Context) -> RunPlan:
     return await once(runs.unqueued)(context, Selection(), SessionStatus.PENDING)
 
 
-async def judge_waiting(context: Context) -> Run | None:
-    return await start(context, RunKind.WAITING, "", await waiting_calls(context))
+async def judge_waiting(context: Context, preview_id: str | None) -> Run | None:
+    return await start(context, RunKind.WAITING, "", await waiting_calls(context), preview_id)
 
 
 async def failed_calls(context: Context, agent_id: str | None) -> RunPlan:
@@ -117,14 +138,14 @@ async def failed_calls(context: Context, agent_id: str | None) -> RunPlan:
     return await once(runs.unqueued)(context, calls, SessionStatus.FAILED)
 
 
-async def retry_failed(context: Context, agent_id: str | None) -> Run | None:
-    return await start(context, RunKind.RETRY, agent_id or "", await failed_calls(context, agent_id))
+async def retry_failed(context: Context, agent_id: str | None, preview_id: str | None) -> Run | None:
+    return await start(context, RunKind.RETRY, agent_id or "", await failed_calls(context, agent_id), preview_id)
 
 
 async def retry_one(context: Context, id: str) -> Run | None:
     call = found(await sessions.load(context, id), "call", "id")
     if call.status is not SessionStatus.FAILED:
-        raise Invalid(f"Only a failed call can be retried, and this one is {call.status}.", "id", code=Mistake.CONFLICT)
+        raise Invalid("Only a failed call can be retried, and this one is not failed now.", "id", code=Mistake.CONFLICT)
     if call.fault:
         raise Invalid(f"Judging again cannot help. {call.fault}", "id", code=Mistake.CONFLICT)
     plan = await runs.unqueued(context.db, Selection(agent_ids=(call.agent_id,), session_ids=(id,)), call.status)
@@ -138,7 +159,7 @@ async def stale_calls(
     """The calls whose verdicts a re-judge would replace."""
     description = checked_text(description, LONGEST_GOAL, "options", "description", required=False)
     if description and not (scope.chosen and scope.chosen.kind is MeasureKind.GOAL):
-        raise Invalid("A new wording needs a goalName.", "options", "description")
+        raise Invalid("A new wording needs a goal.", "options", "description")
     if scope.chosen and not scope.chosen.needs_model:
         raise Invalid("A rule uses no model. After changing it, evaluate its missing calls.", "scope", "monitorId")
     known = () if scope.chosen else (await once(monitors.current)(context)).values()
@@ -148,7 +169,13 @@ async def stale_calls(
 
 
 async def rejudge(
-    context: Context, scope: Scope, description: str = "", judged_before: datetime | None = None
+    context: Context, scope: Scope, preview_id: str | None, description: str = "", judged_before: datetime | None = None
 ) -> Run | None:
+    """A new wording also replaces that of a goal which is set on the agent, or its next calls would get the old one."""
     plan = await stale_calls(context, scope, description, judged_before)
-    return await start(context, RunKind.REJUDGE, fingerprint(scope.topic, description, judged_before), plan)
+    subject = fingerprint(scope.topic, description, judged_before)
+    run = await start(context, RunKind.REJUDGE, subject, plan, preview_id, scope.calls)
+    if wording := description.strip():
+        agent_ids = scope.calls.agent_ids or sorted({call.agent_id for call in plan.calls})
+        await agent_goals.reword(context, agent_ids, scope.measure.name, wording)
+    return run

@@ -1,15 +1,13 @@
 """A measure over some calls: what reasons, reviews and re-judging are about."""
 
-import hashlib
 from dataclasses import dataclass, fields, replace
 from enum import StrEnum
-
-import orjson
 
 from aftercall.clickhouse.features import experiments, monitors
 from aftercall.schema.errors import Invalid
 from aftercall.schema.experiments import Experiment
 from aftercall.schema.measures import Measure
+from aftercall.schema.opaque import fingerprint
 from aftercall.schema.selection import Selection
 from aftercall.service.checks import found
 from aftercall.service.context import Context, once
@@ -46,7 +44,7 @@ class Scope:
     @property
     def measure(self) -> Measure:
         if self.chosen is None:
-            raise Invalid("Give a goalName or a monitorId.", "scope")
+            raise Invalid("Choose a goal or a monitor.", "scope")
         return self.chosen
 
     @property
@@ -61,10 +59,6 @@ class Scope:
         return fingerprint(measure, _EMPTY_TOPIC | parts, self.experiment.id if self.experiment else "")
 
 
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(orjson.dumps(parts)).hexdigest()[:32]
-
-
 async def measure_of(
     context: Context, field: str, goal_name: str | None = None, monitor_id: str | None = None
 ) -> Measure | None:
@@ -72,7 +66,7 @@ async def measure_of(
     if monitor_id is None:
         return Measure.of_goal(name) if (name := (goal_name or "").strip()) else None
     if goal_name is not None:
-        raise Invalid("Give a goalName or a monitorId, not both.", field, "monitorId")
+        raise Invalid("Choose a goal or a monitor, not both.", field, "monitorId")
     monitor = (await once(monitors.current)(context)).get(monitor_id)
     return Measure.of_monitor(found(monitor, "monitor", field, "monitorId"))
 
@@ -89,10 +83,10 @@ async def resolve(
     calls = replace(calls, agent_ids=None if agent_id is None else (agent_id,))
     if experiment_id is None:
         if arm:
-            raise Invalid("An arm needs an experimentId.", "scope", "arm")
+            raise Invalid("An arm needs an experiment.", "scope", "arm")
         return Scope(chosen, calls)
     if calls != Selection():
-        raise Invalid("An experiment chooses its own calls, so it takes no agentId or filter.", "scope", "experimentId")
+        raise Invalid("An experiment chooses its own calls, so it takes no agent or filter.", "scope", "experimentId")
     experiment = found(await once(experiments.load)(context, experiment_id), "experiment", "scope", "experimentId")
     arms = {None: None, ArmSide.A: experiment.arm_a, ArmSide.B: experiment.arm_b}
     return Scope(chosen, experiment.calls(arms[arm]), experiment)
