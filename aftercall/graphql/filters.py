@@ -6,6 +6,7 @@ from typing import Any
 import strawberry
 
 from aftercall.graphql.fields import Info, given
+from aftercall.schema.call_metrics import CallMetric
 from aftercall.schema.dimensions import parse_filters
 from aftercall.schema.endings import EndReason
 from aftercall.schema.errors import Rejected
@@ -17,6 +18,9 @@ from aftercall.service.features.scopes import ArmSide, Scope
 
 strawberry.enum(SessionStatus)
 strawberry.enum(ArmSide)
+strawberry.enum(
+    CallMetric, description="REPLY_LATENCY_MS has one value for each reply, and the rest one for each call."
+)
 strawberry.enum(EndReason, description="NOT_REACHED is no answer, busy or voicemail. Such a call is not judged.")
 strawberry.enum(
     CallOutcome,
@@ -58,6 +62,7 @@ class MeasureInput:
     goal_name: str | None = None
     monitor_id: strawberry.ID | None = None
     outcome_name: str | None = None
+    metric: CallMetric | None = None
 
 
 @strawberry.input(description="A goal or a monitor, over the calls of every agent, of one, or of an experiment.")

@@ -19,6 +19,7 @@ from strawberry.tools import merge_types
 from strawberry.types import ExecutionContext
 
 from aftercall.graphql.calls.agents import AgentMutations, AgentQueries
+from aftercall.graphql.calls.call_metrics import CallMetricQueries
 from aftercall.graphql.calls.rereads import RereadMutations, RereadQueries
 from aftercall.graphql.calls.sessions import SessionMutations, SessionQueries
 from aftercall.graphql.calls.versions import VersionMutations, VersionQueries
@@ -40,6 +41,7 @@ log = structlog.get_logger()
 
 QUERIES = (
     AgentQueries,
+    CallMetricQueries,
     SessionQueries,
     VersionQueries,
     MeasureQueries,

@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Self
 
+from aftercall.schema.call_metrics import METRIC_PREFIX, METRICS, CallMetric, Unit
 from aftercall.schema.monitors import Monitor, MonitorKind
 from aftercall.schema.outcomes import OUTCOME_PREFIX, OutcomeDefinition
 from aftercall.schema.verdicts import GOAL_PREFIX
@@ -16,6 +17,7 @@ class MeasureKind(StrEnum):
     SCORE = "SCORE"
     RULE = "RULE"
     OUTCOME = "OUTCOME"
+    METRIC = "METRIC"
 
 
 class State(IntEnum):
@@ -43,6 +45,8 @@ class Measure:
     agent_ids: tuple[str, ...] = ()
     """Only these agents' calls are measured. Empty means every agent."""
     outcome: OutcomeDefinition | None = None
+    metric: CallMetric | None = None
+    unit: Unit | None = None
     question: str = ""
     """Only verdicts on this question count. Empty means any wording."""
     monitor: Monitor | None = None
@@ -80,6 +84,19 @@ class Measure:
             low=outcome.scale[0],
             high=outcome.scale[1],
             outcome=outcome,
+        )
+
+    @classmethod
+    def of_metric(cls, metric: CallMetric) -> Self:
+        return cls(
+            kind=MeasureKind.METRIC,
+            key=METRIC_PREFIX + metric,
+            name=METRICS[metric].name,
+            higher_is_better=False,
+            is_rate=False,
+            high=METRICS[metric].ceiling,
+            metric=metric,
+            unit=METRICS[metric].unit,
         )
 
     @property

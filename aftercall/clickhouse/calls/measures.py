@@ -1,10 +1,12 @@
 """A measure as expressions over a row of `sessions`. A new kind of measure gets its SQL here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.schema.call_metrics import CallMetric
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.outcomes import OutcomeDefinition
+from aftercall.schema.timing import Stage
 from aftercall.schema.verdicts import GOAL_PREFIX
 
 # An open call is not final, and a call whose pieces conflict is in no rate.
@@ -17,6 +19,8 @@ class MeasureSql:
     judged: str
     """The state is JUDGED. It reads fewer columns, since only a call that counts has verdicts."""
     value: str
+    values: str = ""
+    """An array of what the call really measured, where that is more than `value`, or is outside the scale."""
     judge: str
     digest: str
     wording: str = "0"
@@ -25,7 +29,40 @@ class MeasureSql:
     """When a rewording last replaced the call's verdict."""
 
 
+def latencies_of(stage: Stage) -> str:
+    """An array of milliseconds."""
+    listed = f"arrayFilter((ms, stage) -> stage = '{stage}', latencies.ms, latencies.stage)"
+    of_turns = "CAST(arrayFilter(ms -> ms IS NOT NULL, turns.latency_ms) AS Array(Float64))"
+    return f"arrayConcat({of_turns}, {listed})" if stage is Stage.REPLY else listed
+
+
+@dataclass(frozen=True, slots=True)
+class _Metric:
+    known: str
+    value: str
+    values: str = ""
+
+
+_REACHED = "end_reason != 'NOT_REACHED'"
+_SPOKEN = f"{_REACHED} AND notEmpty(turns.role)"
+_REPLIES = latencies_of(Stage.REPLY)
+METRIC_SQL = {
+    CallMetric.DURATION_MS: _Metric(
+        f"{_REACHED} AND ended_at > started_at", "dateDiff('millisecond', started_at, ended_at)"
+    ),
+    CallMetric.REPLY_LATENCY_MS: _Metric(f"notEmpty({_REPLIES})", f"arrayAvg({_REPLIES})", _REPLIES),
+    CallMetric.INTERRUPTIONS: _Metric(_SPOKEN, "countEqual(turns.interrupted, true)"),
+    CallMetric.TOOL_FAILURES: _Metric(_SPOKEN, "countEqual(turns.tool_failed, true)"),
+    CallMetric.LONGEST_SILENCE_MS: _Metric(
+        f"{_REACHED} AND longest_silence_ms IS NOT NULL", "ifNull(longest_silence_ms, 0)"
+    ),
+    CallMetric.COST_USD: _Metric("cost_usd IS NOT NULL", "ifNull(cost_usd, 0)"),
+}
+
+
 def measure_sql(measure: Measure, bind: Params) -> MeasureSql:
+    if measure.metric:
+        return _metric_sql(METRIC_SQL[measure.metric], bind(measure.high, "Float64"))
     return _outcome_sql(measure.outcome, bind) if measure.outcome else _verdict_sql(measure, bind)
 
 
@@ -73,6 +110,12 @@ def _outcome_sql(outcome: OutcomeDefinition, bind: Params) -> MeasureSql:
         # A yes waits as long as a no must. Otherwise every recent call that counted would be a yes.
         known = f"{due} <= now64() AND {agent} > 0 AND toDate(started_at) >= {bind(days, 'Array(Date)')}[{agent}]"
     return _without_judge(known, value)
+
+
+def _metric_sql(metric: _Metric, ceiling: str) -> MeasureSql:
+    sql = _without_judge(metric.known, f"least(toFloat64({metric.value}), {ceiling})")
+    state = f"if({_REACHED} OR {metric.known}, {sql.state}, {State.INELIGIBLE})"
+    return replace(sql, state=state, values=metric.values or f"[toFloat64({metric.value})]")
 
 
 def _without_judge(known: str, value: str) -> MeasureSql:

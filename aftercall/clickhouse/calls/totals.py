@@ -98,10 +98,12 @@ async def trends(db: Database, measures: Sequence[Measure], calls: Selection) ->
 async def _trends_from_calls(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, Trend]:
     bind = Params()
     parts = [measure_sql(measure, bind) for measure in measures]
-    judged, values = ", ".join(part.judged for part in parts), ", ".join(f"toFloat64({part.value})" for part in parts)
+    judged = ", ".join(part.judged for part in parts)
+    values = ", ".join(part.values or f"[toFloat64({part.value})]" for part in parts)
     keys = bind([measure.key for measure in measures], "Array(String)")
     source = f"""(
-        SELECT measure, day, count() AS judged, sum(value) AS total, '' AS question, day AS last_call
+        SELECT measure, day, sum(length(value)) AS judged, sum(arraySum(value)) AS total,
+            '' AS question, day AS last_call
         FROM (
             SELECT toDate(started_at) AS day, [{judged}] AS each_known, [{values}] AS each_value
             FROM sessions FINAL WHERE {where(calls, bind)}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import monitors, outcomes
+from aftercall.schema.call_metrics import METRIC_PREFIX, CallMetric
 from aftercall.schema.measures import Measure
 from aftercall.schema.outcomes import OUTCOME_PREFIX
 from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
@@ -16,6 +17,7 @@ async def load(db: Database, keys: Sequence[str]) -> dict[str, Measure]:
         return [key.removeprefix(prefix) for key in keys if key.startswith(prefix)]
 
     found = [*map(Measure.of_goal, named(GOAL_PREFIX))]
+    found += (Measure.of_metric(CallMetric(name)) for name in named(METRIC_PREFIX))
     if ids := named(MONITOR_PREFIX):
         found += [Measure.of_monitor(monitor) for id, monitor in (await monitors.current(db)).items() if id in ids]
     if names := named(OUTCOME_PREFIX):

@@ -10,6 +10,7 @@ from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
 from aftercall.graphql.pages import Connection
 from aftercall.schema import measures as domain
+from aftercall.schema.call_metrics import Unit
 from aftercall.schema.measures import MeasureKind
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.totals import Trend, ValuesOfDay
@@ -65,6 +66,7 @@ class Measure(Mirror):
     kind: MeasureKind
     name: str
     is_rate: bool = strawberry.field(description="Each value is 1 or 0, so their mean is a rate.")
+    unit: Unit | None
     low: float
     high: float
     higher_is_better: bool

@@ -7,6 +7,7 @@ from pydantic.alias_generators import to_camel
 from aftercall import stats
 from aftercall.clickhouse.calls import totals
 from aftercall.clickhouse.features import goal_links, measures
+from aftercall.schema.call_metrics import METRIC_PREFIX
 from aftercall.schema.errors import Invalid
 from aftercall.schema.measures import Measure
 from aftercall.schema.outcomes import OUTCOME_PREFIX
@@ -17,7 +18,12 @@ from aftercall.service.checks import found
 from aftercall.service.context import Context, batched, once
 
 # Each field of `MeasureInput`, and how the key of a measure that it names begins.
-_PREFIXES = {"goal_name": GOAL_PREFIX, "monitor_id": MONITOR_PREFIX, "outcome_name": OUTCOME_PREFIX}
+_PREFIXES = {
+    "goal_name": GOAL_PREFIX,
+    "monitor_id": MONITOR_PREFIX,
+    "outcome_name": OUTCOME_PREFIX,
+    "metric": METRIC_PREFIX,
+}
 
 load = batched(measures.load)
 

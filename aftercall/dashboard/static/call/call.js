@@ -13,7 +13,7 @@ import { findings, Verdicts } from "./verdicts.js";
 import { Waterfall } from "./waterfall.js";
 
 gql`fragment CallFacts on Session {
-  id status startedAt durationMs simulated provisional recordingUrl masked agent { id name }
+  id status startedAt durationMs simulated provisional recordingUrl masked endReason agent { id name }
 }`;
 gql`fragment WholeCall on Session {
   ...CallFacts failure spanCount systemPrompt promptVersion { label } ...Turns ...Verdicts ...Details
@@ -38,6 +38,12 @@ export const CallFacts = ({ call: { agent, promptVersion, ...call } }) => html`
       `
     }
     <${StatusChip} status=${call.status} />
+    ${
+      call.endReason === "NOT_REACHED" &&
+      html`
+        <${Chip} title="No answer, busy or voicemail. It is counted, and not judged.">Not reached<//>
+      `
+    }
     ${
       call.simulated &&
       html`

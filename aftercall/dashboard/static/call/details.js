@@ -3,12 +3,13 @@ import { ConfirmButton } from "../components/dialog.js";
 import { Facts } from "../components/page.js";
 import { toast } from "../components/toast.js";
 import { gql, mutate, refresh } from "../lib/api.js";
-import { count, localMoment, moment } from "../lib/format.js";
+import { count, duration, localMoment, moment } from "../lib/format.js";
+import { cost, ENDINGS } from "../lib/metrics.js";
 import { html } from "../lib/preact.js";
 import { href } from "../lib/router.js";
 
 gql`fragment Details on Session {
-  endedAt accountId framework closeReason tags usage { inputTokens outputTokens }
+  endedAt accountId framework closeReason endReason costUsd longestSilenceMs tags usage { inputTokens outputTokens }
   judging { attempts lastError usage { inputTokens outputTokens } }
 }`;
 
@@ -44,7 +45,10 @@ export function Details({ call, onErased }) {
         <${Moment} time=${call.endedAt} />
       `,
     ],
+    ["Ending", call.endReason !== "UNKNOWN" && ENDINGS[call.endReason].text],
     ["Why it closed", call.closeReason],
+    ["Longest silence", call.longestSilenceMs != null && duration(call.longestSilenceMs)],
+    ["Cost", call.costUsd != null && cost(call.costUsd)],
     [
       "Account",
       call.accountId &&

@@ -3,20 +3,25 @@ import { Icon } from "../components/icon.js";
 import { Empty, Notice } from "../components/states.js";
 import { gql } from "../lib/api.js";
 import { count, duration } from "../lib/format.js";
+import { STAGES } from "../lib/metrics.js";
 import { classes, html, useLayoutEffect, useRef, useState } from "../lib/preact.js";
+import { TurnTime } from "./recording.js";
 
 gql`fragment Turns on Session {
-  status contentHint transcript { number role text toolName toolArguments toolFailed interrupted latencyMs }
+  status contentHint recordingUrl recordingStartMs latencies { stage ms turn }
+  transcript { number role text toolName toolArguments toolFailed interrupted latencyMs startMs }
 }`;
 
 const SPEAKERS = { USER: "Caller", ASSISTANT: "Agent", TOOL: "Tool" };
 const FIRST_CHARACTERS = 2000;
 
-/** Waits a frame, since the transcript may only now be coming on show. */
+/** Waits a frame, since the transcript may only now be coming on show. A recording that is open moves there too. */
 export function showTurn(number) {
-  requestAnimationFrame(() =>
-    [...document.querySelectorAll(`[data-turn="${number}"]`)].at(-1)?.scrollIntoView({ block: "center" }),
-  );
+  requestAnimationFrame(() => {
+    const turn = [...document.querySelectorAll(`[data-turn="${number}"]`)].at(-1);
+    turn?.scrollIntoView({ block: "center" });
+    if (document.querySelector("audio")) turn?.querySelector("button.turn-time")?.click();
+  });
 }
 
 /** A tool's result can run to megabytes. */
@@ -40,7 +45,8 @@ const ToolCall = ({ turn }) => html`
   </dl>
 `;
 
-function Turn({ turn, isCited }) {
+function Turn({ call, turn, stages = [], isCited }) {
+  const parts = stages.map(({ stage, ms }) => `${STAGES[stage]}: ${duration(ms)}`);
   const isTool = turn.role === "TOOL";
   return html`
     <li class=${classes("turn", turn.role.toLowerCase(), isCited && "cited")} data-turn=${turn.number}>
@@ -57,10 +63,11 @@ function Turn({ turn, isCited }) {
                   <strong>${SPEAKERS[turn.role]}</strong>
                 `
           }
+          <${TurnTime} call=${call} turn=${turn} />
           ${
             turn.latencyMs != null &&
             html`
-              <small title="How long the caller waited">${duration(turn.latencyMs)}</small>
+              <small title=${["How long the caller waited", ...parts].join("\n")}>${duration(turn.latencyMs)}</small>
             `
           }
           ${
@@ -111,6 +118,10 @@ export function Transcript({ call, cited = [], tone }) {
       <//>
     `;
   }
+  const stages = new Map();
+  for (const latency of call.latencies) {
+    if (latency.turn) stages.set(latency.turn, [...(stages.get(latency.turn) ?? []), latency]);
+  }
   return html`
     ${
       call.status === "NO_TRANSCRIPT" &&
@@ -136,7 +147,13 @@ export function Transcript({ call, cited = [], tone }) {
     <ol class=${classes("transcript", tone)} aria-label="Transcript" ref=${list}>
       ${call.transcript.map(
         (turn) => html`
-          <${Turn} key=${turn.number} turn=${turn} isCited=${cited.includes(turn.number)} />
+          <${Turn}
+            key=${turn.number}
+            call=${call}
+            turn=${turn}
+            stages=${stages.get(turn.number)}
+            isCited=${cited.includes(turn.number)}
+          />
         `,
       )}
     </ol>

@@ -7,17 +7,19 @@ import { theme } from "../lib/theme.js";
 import uPlot from "../vendor/uplot/uPlot.esm.js";
 
 const HEIGHT = 190;
+const NOTHING = "Nothing to draw for this range.";
 const DAY_STEPS = [1, 2, 3, 7, 14, 30, 91, 365, 3650];
 const COUNT_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 
 /** A rate's axis ends at the first of these that holds its values. */
 const rateScale = (_plot, _least, most) => [0, [0.04, 0.1, 0.2, 0.4, 0.6].find((top) => most <= top) ?? 1];
 const countScale = (_plot, _least, most) => [0, Math.max(1, most * 1.1)];
+const amountScale = (_plot, _least, most) => [0, most * 1.1 || 1];
 
-function options({ series, bars, scale, format }, numbers, element, onPoint) {
+function options({ series, bars, scale, format, tick }, numbers, element, onPoint) {
   const colour = (name) => getComputedStyle(element).getPropertyValue(`--${name}`);
   const axis = { stroke: colour("muted"), font: "11px Inter, system-ui, sans-serif", ticks: { show: false } };
-  const label = format === percent ? (rate) => `${+(100 * rate).toFixed(1)}%` : compact;
+  const label = tick ?? (format === percent ? (rate) => `${+(100 * rate).toFixed(1)}%` : compact);
   const drawn = ({ tone = "accent" }) =>
     bars
       ? {
@@ -41,7 +43,7 @@ function options({ series, bars, scale, format }, numbers, element, onPoint) {
     cursor: { y: false, drag: { x: false }, points: { show: !bars && undefined, size: 8 } },
     scales: {
       x: { time: false, range: [numbers[0] - 0.5, numbers.at(-1) + 0.5] },
-      y: { range: scale ?? (bars ? countScale : rateScale) },
+      y: { range: scale ?? (tick ? amountScale : bars ? countScale : rateScale) },
     },
     axes: [
       {
@@ -54,11 +56,11 @@ function options({ series, bars, scale, format }, numbers, element, onPoint) {
       },
       {
         ...axis,
-        size: 44,
+        size: tick ? 56 : 44,
         space: 30,
         grid: { stroke: colour("line"), width: 1 },
-        ...(bars && { incrs: COUNT_STEPS }),
-        values: (_, ticks) => ticks.map(label),
+        ...(bars && !tick && { incrs: COUNT_STEPS }),
+        values: (_, ticks) => ticks.map((value) => label(value)),
       },
     ],
     series: [{}, ...series.map(drawn)],
@@ -69,18 +71,10 @@ function options({ series, bars, scale, format }, numbers, element, onPoint) {
 }
 
 /**
- * Each of `series` is { label, tone, days, valueOf(day), note(day) }. `scale` is the [low, high] of a score.
- * With `link(day)`, a click on a day follows it.
+ * Each of `series` is { label, tone, days, valueOf(day), note(day) }. `scale` is the [low, high] of a score. An amount,
+ * such as a time or a cost, has a `tick`, which labels its axis. With `link(day)`, a click on a day follows it.
  */
-export function DayChart({
-  label,
-  series,
-  bars,
-  scale,
-  format = percent,
-  link,
-  blank = "Nothing to draw for this range.",
-}) {
+export function DayChart({ label, series, bars, scale, tick, format = percent, link, blank = NOTHING }) {
   const element = useRef(null);
   const [point, setPoint] = useState(null);
   const byDay = series.map(({ days }) => new Map(days.map((entry) => [Date.parse(entry.day) / DAY_MS, entry])));
@@ -94,7 +88,7 @@ export function DayChart({
     if (isEmpty) return;
     const host = element.current;
     const plot = new uPlot(
-      options({ series, bars, scale, format }, numbers, host, setPoint),
+      options({ series, bars, scale, format, tick }, numbers, host, setPoint),
       [numbers, ...values],
       host,
     );

@@ -1,5 +1,6 @@
 /** The filter bar. Each filter keeps its value in the address, and applies only on a page that shows it. */
 import { clock } from "../lib/clock.js";
+import { ENDINGS } from "../lib/metrics.js";
 import { html } from "../lib/preact.js";
 import { bounds, isDay, RANGES } from "../lib/range.js";
 import { currentParams, here, href, useParams } from "../lib/router.js";
@@ -10,6 +11,7 @@ import { Empty, Notice } from "./states.js";
 
 const ENDED = Object.keys(STATUSES).filter((status) => status !== "OPEN");
 const STATUS_OPTIONS = [...Object.entries(STATUSES).map(([status, { text }]) => [status, text]), ["ENDED", "Ended"]];
+const ENDING_OPTIONS = Object.entries(ENDINGS).map(([reason, { text }]) => [reason, text]);
 const TEST_OPTIONS = [
   ["no", "Real calls"],
   ["yes", "Test calls"],
@@ -78,6 +80,13 @@ const FILTERS = {
     selects: ({ account }) => ({ accountId: account }),
     control: () => html`
       <${TextFilter} name="account" label="Account" prefix="Account" placeholder="Any" />
+    `,
+  },
+  ending: {
+    params: { ending: oneOf(ENDING_OPTIONS) },
+    selects: ({ ending }) => ({ endReasons: ending && [ending] }),
+    control: ({ ending }) => html`
+      <${Filter} name="ending" label="Ending" value=${ending} blank="Any ending" options=${ENDING_OPTIONS} />
     `,
   },
   status: {

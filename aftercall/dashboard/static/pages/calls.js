@@ -44,7 +44,7 @@ export function NoMatches({ agentId, filter: { goalMet, ...filter } }) {
 
 /** One agent's calls, or everyone's. */
 export function CallBrowser({ agentId: fixedAgentId }) {
-  const also = [...(fixedAgentId ? [] : ["agent"]), "status", "goal", "search"];
+  const also = [...(fixedAgentId ? [] : ["agent"]), "ending", "status", "goal", "search"];
   const filters = useFilters({ agentId: fixedAgentId, also, withTestCalls: true });
   const { agentId, filter } = filters;
   const query = useQuery(agentId ? AGENT_CALLS : ALL_CALLS, { id: agentId, filter, after: useParams().after });

@@ -10,6 +10,7 @@ import { useQuery } from "../../lib/query.js";
 import { useParams } from "../../lib/router.js";
 import { CallBrowser } from "../calls.js";
 import { GoalsTab } from "./goals.js";
+import { MetricsTab } from "./metrics.js";
 import { OverviewTab } from "./overview.js";
 import { VersionsTab } from "./versions.js";
 
@@ -26,6 +27,7 @@ const TABS = [
       <${CallBrowser} agentId=${agent.id} />
     `,
   },
+  { id: "metrics", text: "Latency and cost", content: MetricsTab },
   { id: "versions", text: "Prompt versions", content: VersionsTab },
   { id: "goals", text: "Conversation Goals", content: GoalsTab },
 ];
