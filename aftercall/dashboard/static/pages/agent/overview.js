@@ -7,6 +7,7 @@ import { gql } from "../../lib/api.js";
 import { compact, count, duration, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
+import { MOVING_RANGE } from "../../lib/range.js";
 import { CallsStat, CompletionChart, CompletionStat, GoalTable, OnlyTestCalls, withUnjudged } from "./completion.js";
 
 const OVERVIEW = gql`query Overview($id: ID!, $filter: SessionFilter) {
@@ -25,6 +26,7 @@ function Overview({ agent, figures: { sessionCount, statusCounts, transcriptGaps
   const weakest = withUnjudged(goalSummary.goals, agent.goals).slice(0, WEAKEST);
   const { meanDurationMs, inputTokens, outputTokens } = activity;
   const tokens = inputTokens == null && outputTokens == null ? null : inputTokens + outputTokens;
+  const hasWholeDays = filters.filter[MOVING_RANGE] !== "24h";
   const callsOfDay = (day) => callsHref({ range: "custom", from: day, to: day, status: "ENDED" });
   const calls = { label: "Calls", days: goalSummary.days, valueOf: (day) => day.sessionCount };
   return html`
@@ -61,7 +63,7 @@ function Overview({ agent, figures: { sessionCount, statusCounts, transcriptGaps
     <div class="columns">
       <${Card} title="Completion rate by day"><${CompletionChart} days=${goalSummary.days} /><//>
       <${Card} title="Calls by day">
-        <${DayChart} bars label="Calls by day" format=${count} series=${[calls]} link=${callsOfDay} />
+        <${DayChart} bars label="Calls by day" format=${count} series=${[calls]} link=${hasWholeDays && callsOfDay} />
       <//>
     </div>
     <${Card} flush title="Weakest goals"><${GoalTable} agent=${agent} goals=${weakest} callsHref=${callsHref} /><//>
