@@ -108,7 +108,7 @@ export function Transcript({ call, cited = [], tone }) {
   // Only the transcript's own pane scrolls. On a phone it has none, and the verdicts above it stay in view.
   useLayoutEffect(() => {
     const turn = list.current?.querySelector(".cited");
-    turn?.closest(".call-view").scrollTo({ top: turn.offsetTop - 160, behavior: "instant" });
+    turn?.closest(".call-view")?.scrollTo({ top: turn.offsetTop - 160, behavior: "instant" });
   }, [cited.join()]);
   if (!call.transcript.length) {
     const open = call.status === "OPEN";
