@@ -18,12 +18,15 @@ from benchmarks.loads import corpus
 DAYS, VERSIONS = 90, 40
 MONITOR_IDS = [f"monitor-{number}" for number in range(5)]
 _CHUNK = 250_000
+# Each key, and how many values it has. The tenth key has a value for each call.
+_DIMENSIONS = """map('language', 8, 'region', 30, 'direction', 2, 'model', 3, 'framework', 1, 'plan', 4, 'vip', 2,
+    'campaign', 100, 'store', 500)"""
 
-# A call has 12 turns, 3 goals and 5 monitors. Versions run side by side, and calls arrive in the order of time.
+# A call has 12 turns, 3 goals, 5 monitors and 10 dimensions. Versions run side by side, and calls arrive in order.
 CALLS = f"""
     INSERT INTO sessions (
-        agent_id, started_at, id, ended_at, status, account_id, framework, prompt_version, system_prompt, tags, goals,
-        turns, verdicts, monitor_ids, ended, input_tokens, output_tokens, attempts, version
+        agent_id, started_at, id, ended_at, status, account_id, framework, prompt_version, system_prompt, tags,
+        dimensions, goals, turns, verdicts, monitor_ids, ended, input_tokens, output_tokens, attempts, version
     )
     WITH {{text:String}} AS text, ['refund', 'booking', 'greeting'] AS names, {MONITOR_IDS} AS monitors,
         (salt, size) -> substring(text, 1 + cityHash64(number, salt) % (length(text) - 1000), size) AS prose,
@@ -33,6 +36,8 @@ CALLS = f"""
         at + 180, 'JUDGED', concat('account-', toString(cityHash64(number, 1) % 200)), 'livekit',
         concat('v', toString(cityHash64(number, 2) % {VERSIONS})), substring(text, 1, 1500),
         arrayMap(name -> concat('goal:', name, ':The agent completes the ', name), names),
+        mapConcat(map('ticket', hex(cityHash64(number, 4))), mapApply(
+            (key, size) -> (key, concat(key, '-', toString(cityHash64(number, key) % size))), {_DIMENSIONS})),
         arrayMap(name -> (name, concat('The agent completes the ', name), 'TAG'), names),
         arrayMap(n -> (if(n % 2, 'ASSISTANT', 'USER'), prose(n, 60 + n % 2 * 60), '', '', false, false, 900.),
             range(12)),
