@@ -73,6 +73,18 @@ def test_a_span_joins_its_call_by_its_parent_or_by_where_it_starts(tracer):
         assert dict(span.attributes) == {"session.id": "call-1", "session.tags": ("agent_id:support",)}
 
 
+def test_dimensions_become_tags(tracer):
+    dimensions = {"language": " es ", "vip": False, "age": 18.5, "none": None, "blank": ""}
+    with tag_call(tracer, "call-1", agent_id="support", dimensions=dimensions) as span:
+        assert span.attributes["session.tags"][1:] == ("language:es", "vip:false", "age:18.5")
+
+
+@pytest.mark.parametrize("dimensions", [{"a:b": 1}, {"Goal": "x"}, {"crm": {}}, {"notes": "x" * 2001}])
+def test_a_bad_dimension_is_refused_by_name(dimensions):
+    with pytest.raises(ValueError, match=next(iter(dimensions))):
+        call_tags(agent_id="support", dimensions=dimensions)
+
+
 def test_a_call_that_failed_tags_nothing_after_it(tracer):
     with pytest.raises(ConnectionError), tag_call(tracer, "call-1", agent_id="support"):
         raise ConnectionError

@@ -14,6 +14,8 @@ export interface Call {
   goals?: readonly Goal[] | undefined;
   accountId?: string | undefined;
   agentName?: string | undefined;
+  /** What calls can be filtered and broken down by, such as `{ language: 'es' }`. */
+  dimensions?: Readonly<Record<string, string | number | boolean | null | undefined>> | undefined;
 }
 
 /** The tags that describe a call. Throws a `TypeError` for an empty value, or two goals with one name. */

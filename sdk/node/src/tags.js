@@ -1,3 +1,6 @@
+const OWN_KEYS = ['agent_id', 'agent_name', 'account_id', 'prompt_version', 'goal', 'goal_when'];
+const [MOST_DIMENSIONS, LONGEST_KEY, LONGEST_VALUE] = [200, 200, 2000];
+
 export class Goal {
   /**
    * @param {string} name
@@ -12,7 +15,7 @@ export class Goal {
 }
 
 /** @type {typeof import('./index.js').callTags} */
-export function callTags({ agentId, promptVersion, goals = [], accountId, agentName }) {
+export function callTags({ agentId, promptVersion, goals = [], accountId, agentName, dimensions }) {
   const tags = [`agent_id:${requireText('agentId', agentId)}`];
   if (promptVersion != null) tags.push(`prompt_version:${requireText('promptVersion', promptVersion)}`);
   if (accountId != null) tags.push(`account_id:${requireText('accountId', accountId)}`);
@@ -26,7 +29,30 @@ export function callTags({ agentId, promptVersion, goals = [], accountId, agentN
     names.add(name);
     tags.push(`goal:${name}:${description}`);
   }
-  return tags;
+  return [...tags, ...dimensionTags(Object.entries(dimensions ?? {}))];
+}
+
+/**
+ * A value that is null or empty is left out, since many calls lack one.
+ *
+ * @param {[string, unknown][]} entries
+ */
+function dimensionTags(entries) {
+  if (entries.length > MOST_DIMENSIONS) throw new TypeError(`A call can have at most ${MOST_DIMENSIONS} dimensions`);
+  return entries.flatMap(([name, value]) => {
+    const key = requireText("A dimension's key", name);
+    if (key.includes(':') || OWN_KEYS.includes(key.toLowerCase()) || key.length > LONGEST_KEY) {
+      throw new TypeError(`A dimension's key cannot be '${key}': it has a colon, is reserved or is too long`);
+    }
+    if (!['string', 'number', 'boolean'].includes(typeof (value ?? ''))) {
+      throw new TypeError(`Dimension '${key}' must be a string, a number or a boolean`);
+    }
+    const text = String(value ?? '').trim();
+    if (text.length > LONGEST_VALUE) {
+      throw new TypeError(`Dimension '${key}' is over the limit of ${LONGEST_VALUE} characters`);
+    }
+    return text ? [`${key}:${text}`] : [];
+  });
 }
 
 /**

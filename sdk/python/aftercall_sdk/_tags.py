@@ -1,7 +1,13 @@
-"""Goals, and the tags that carry them."""
+"""Goals and dimensions, and the tags that carry them."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+
+Dimensions = Mapping[str, str | float | bool | None]
+
+_OWN_KEYS = ("agent_id", "agent_name", "account_id", "prompt_version", "goal", "goal_when")
+_MOST_DIMENSIONS, _LONGEST_KEY, _LONGEST_VALUE = 200, 200, 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +33,7 @@ def call_tags(
     goals: Iterable[Goal] = (),
     account_id: str | None = None,
     agent_name: str | None = None,
+    dimensions: Dimensions | None = None,
 ) -> list[str]:
     """The tags that describe a call. Raises `ValueError` for an empty value, or two goals with one name."""
     optional = {"prompt_version": prompt_version, "account_id": account_id, "agent_name": agent_name}
@@ -36,7 +43,24 @@ def call_tags(
         if key in given:
             raise ValueError(f"Two goals are named {goal.name!r}")
         given[key] = goal.description
-    return [f"{key}:{require_text(key, value)}" for key, value in given.items()]
+    return [f"{key}:{require_text(key, value)}" for key, value in given.items()] + [*_dimension_tags(dimensions or {})]
+
+
+def _dimension_tags(dimensions: Dimensions) -> Iterator[str]:
+    """A value that is None or empty is left out, since many calls lack one."""
+    if len(dimensions) > _MOST_DIMENSIONS:
+        raise ValueError(f"A call can have at most {_MOST_DIMENSIONS} dimensions")
+    for name, value in dimensions.items():
+        key = require_text("A dimension's key", name)
+        if ":" in key or key.lower() in _OWN_KEYS or len(key) > _LONGEST_KEY:
+            raise ValueError(f"A dimension's key cannot be {key!r}: it has a colon, is reserved or is too long")
+        if not isinstance(value, str | int | float | None):
+            raise ValueError(f"Dimension {key!r} must be a string, a number or a boolean")
+        text = "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value)
+        if len(text) > _LONGEST_VALUE:
+            raise ValueError(f"Dimension {key!r} is over the limit of {_LONGEST_VALUE:,} characters")
+        if text:
+            yield f"{key}:{text}"
 
 
 def require_text(what: str, value: object) -> str:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import Protocol
 
-from ._tags import Goal, call_tags
+from ._tags import Dimensions, Goal, call_tags
 
 __all__ = ["Goal", "init_observability"]
 
@@ -24,13 +24,19 @@ def init_observability(
     goals: Iterable[Goal] = (),
     account_id: str | None = None,
     agent_name: str | None = None,
+    dimensions: Dimensions | None = None,
 ) -> None:
     """Tag this job's call. Pass `ctx.tagger`, once, and start the session with `record=True`.
 
     Raises `ValueError`, having added no tag, for an empty value or two goals with one name.
     """
     for tag in call_tags(
-        agent_id=agent_id, prompt_version=prompt_version, goals=goals, account_id=account_id, agent_name=agent_name
+        agent_id=agent_id,
+        prompt_version=prompt_version,
+        goals=goals,
+        account_id=account_id,
+        agent_name=agent_name,
+        dimensions=dimensions,
     ):
         tagger.add(tag)
     if not os.environ.get("LIVEKIT_OBSERVABILITY_URL"):

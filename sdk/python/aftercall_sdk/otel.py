@@ -9,7 +9,7 @@ from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 from opentelemetry.trace import Span, Tracer, get_current_span
 from opentelemetry.util.types import AttributeValue
 
-from ._tags import Goal, call_tags, require_text
+from ._tags import Dimensions, Goal, call_tags, require_text
 
 __all__ = ["CallTagger", "Goal", "tag_call"]
 
@@ -30,6 +30,7 @@ def tag_call(
     goals: Iterable[Goal] = (),
     account_id: str | None = None,
     agent_name: str | None = None,
+    dimensions: Dimensions | None = None,
 ) -> Iterator[Span]:
     """Open a span that makes everything traced inside it part of one call. Blocks with one id join into one call.
 
@@ -37,7 +38,12 @@ def tag_call(
     """
     require_text("session_id", session_id)
     tags = call_tags(
-        agent_id=agent_id, prompt_version=prompt_version, goals=goals, account_id=account_id, agent_name=agent_name
+        agent_id=agent_id,
+        prompt_version=prompt_version,
+        goals=goals,
+        account_id=account_id,
+        agent_name=agent_name,
+        dimensions=dimensions,
     )
     attributes: _Attributes = {_ID: session_id, _TAGS: tags}
     token = context.attach(context.set_value(_CURRENT_CALL, attributes))

@@ -26,6 +26,15 @@ test('every detail becomes a tag', () => {
   ]);
 });
 
+test('dimensions become tags, and a bad one is refused', () => {
+  const tags = (dimensions) => callTags({ agentId: 'support', dimensions }).slice(1);
+
+  assert.deepEqual(tags({ language: ' es ', vip: false, age: 18.5, none: null }), ['language:es', 'vip:false', 'age:18.5']);
+  assert.throws(() => tags({ Goal: 'x' }), /cannot be 'Goal'/);
+  assert.throws(() => tags({ crm: {} }), /must be a string/);
+  assert.throws(() => tags({ notes: 'x'.repeat(2001) }), /over the limit/);
+});
+
 test('mistakes are refused', () => {
   assert.throws(() => new Goal('a:b', 'Something'), /cannot contain a colon/);
   assert.throws(() => new Goal(' ', 'Something'), /name must be a non-empty string/);
