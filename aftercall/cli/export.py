@@ -31,6 +31,7 @@ def export(
     agent: Annotated[list[str] | None, typer.Option(help="An agent's id. May be repeated.")] = None,
     version: Annotated[list[str] | None, typer.Option(help="A prompt version of --agent. May be repeated.")] = None,
     account: Annotated[str | None, typer.Option(help="An account's id.")] = None,
+    dimension: Annotated[list[str] | None, typer.Option(help="Such as language=es. May be repeated.")] = None,
     since: Annotated[
         str | None, typer.Option(help="Started at or after this ISO date or time. UTC by default.")
     ] = None,
@@ -53,6 +54,7 @@ def export(
         "agent": agent,
         "version": version,
         "account": account,
+        "dimension": dimension,
         "since": since,
         "before": before,
         "status": status,

@@ -2,7 +2,7 @@
 -- FINAL, and reads the same under any client's settings. They are made again at start whenever this file has changed.
 
 CREATE OR REPLACE VIEW calls AS
-SELECT id AS session_id, agent_id, agent_name, account_id, prompt_version, framework, started_at, simulated, tags,
+SELECT id AS session_id, agent_id, agent_name, account_id, prompt_version, framework, started_at, simulated, dimensions, tags,
     toString(s.status) AS status,
     if(ended, s.ended_at, NULL) AS ended_at,
     if(ended AND s.ended_at > started_at, dateDiff('millisecond', started_at, s.ended_at), NULL) AS duration_ms,
@@ -13,7 +13,7 @@ SELECT id AS session_id, agent_id, agent_name, account_id, prompt_version, frame
 FROM sessions AS s FINAL;
 
 CREATE OR REPLACE VIEW goal_verdicts AS
-SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated,
+SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions,
     substring(verdict.measure, 6) AS goal, verdict.question AS description, toBool(assumeNotNull(verdict.value)) AS met,
     verdict.what_went_wrong AS what_went_wrong, verdict.reasoning AS reasoning,
     verdict.judge_model AS judge_model, verdict.judged_at AS judged_at
@@ -25,10 +25,10 @@ SELECT id AS monitor_id, name AS monitor, JSONExtractString(check, 'kind') AS ki
 FROM monitors FINAL ORDER BY id, revision DESC LIMIT 1 BY id;
 
 CREATE OR REPLACE VIEW monitor_verdicts AS
-SELECT session_id, agent_id, account_id, prompt_version, started_at, simulated,
+SELECT session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions,
     m.monitor_id AS monitor_id, monitor, kind, value, reasoning, judge_model, judged_at
 FROM (
-    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated,
+    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions,
         verdict.measure AS measure_key, verdict.question AS question, verdict.value AS value,
         verdict.reasoning AS reasoning, verdict.judge_model AS judge_model, verdict.judged_at AS judged_at
     FROM sessions FINAL ARRAY JOIN verdicts AS verdict WHERE ended AND fault = ''
@@ -37,10 +37,10 @@ WHERE value IS NOT NULL AND (empty(agent_ids) OR has(agent_ids, agent_id));
 
 -- The unjudged calls of a monitor's agents have a row here too, which gives its coverage.
 CREATE OR REPLACE VIEW monitor_calls AS
-SELECT session_id, agent_id, account_id, prompt_version, started_at, simulated, monitor_id, monitor, kind,
+SELECT session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions, monitor_id, monitor, kind,
     if(questions[indexOf(judged, measure_key)] = toString(revision), answers[indexOf(judged, measure_key)], NULL) AS value
 FROM (
-    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated,
+    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions,
         verdicts.measure AS judged, verdicts.question AS questions, verdicts.value AS answers
     FROM sessions FINAL WHERE ended AND fault = ''
 ) AS s CROSS JOIN current_monitors AS m
@@ -48,11 +48,11 @@ WHERE empty(agent_ids) OR has(agent_ids, agent_id);
 
 -- Where silence has been declared to mean no, a call has a row once its wait is over, and `at` is NULL if none came.
 CREATE OR REPLACE VIEW call_outcomes AS
-SELECT session_id, s.agent_id AS agent_id, account_id, prompt_version, started_at, simulated, o.outcome AS outcome,
+SELECT session_id, s.agent_id AS agent_id, account_id, prompt_version, started_at, simulated, dimensions, o.outcome AS outcome,
     least(greatest(amounts[indexOf(names, o.outcome)], ifNull(d.low, -inf)), ifNull(d.high, inf)) AS value,
     if(has(names, o.outcome), times[indexOf(names, o.outcome)], NULL) AS at
 FROM (
-    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, ended_at, simulated,
+    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, ended_at, simulated, dimensions,
         outcomes.name AS names, outcomes.value AS amounts, outcomes.at AS times
     FROM sessions FINAL WHERE ended AND fault = ''
 ) AS s JOIN (
@@ -67,6 +67,7 @@ WHERE if(
 
 CREATE OR REPLACE VIEW experiment_versions AS
 SELECT id AS experiment_id, name AS experiment, starts_at, ends_at, monitor_ids, goal_names, definitions,
+    dimensions AS dimension_filters,
     side.1 AS arm, tupleElement(side.2, 'label') AS arm_label,
     tupleElement(member, 'agent_id') AS agent_id, tupleElement(member, 'label') AS prompt_version
 FROM experiments FINAL ARRAY JOIN [('A', arm_a), ('B', arm_b)] AS side ARRAY JOIN tupleElement(side.2, 'versions') AS member;
@@ -74,29 +75,30 @@ FROM experiments FINAL ARRAY JOIN [('A', arm_a), ('B', arm_b)] AS side ARRAY JOI
 -- For a concluded experiment, the verdicts that a rewording has since replaced come first.
 CREATE OR REPLACE VIEW experiment_calls AS
 SELECT experiment_id, experiment, arm, arm_label, e.monitor_ids AS monitor_ids, goal_names,
-    session_id, s.agent_id AS agent_id, account_id, s.prompt_version AS prompt_version, started_at,
+    session_id, s.agent_id AS agent_id, account_id, s.prompt_version AS prompt_version, started_at, dimensions,
     declared_goals, if(ends_at IS NULL, [], definitions) AS kept_definitions,
     arrayFilter(old -> ifNull(tupleElement(old, 'replaced_at') >= ends_at, 0), replaced_verdicts) AS kept_verdicts,
     arrayConcat(tupleElement(kept_verdicts, 'measure'), measures_now) AS judged,
     arrayConcat(tupleElement(kept_verdicts, 'question'), questions_now) AS questions,
     arrayConcat(tupleElement(kept_verdicts, 'value'), answers_now) AS answers
 FROM (
-    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at,
+    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, dimensions,
         goals.name AS declared_goals, replaced_verdicts,
         verdicts.measure AS measures_now, verdicts.question AS questions_now, verdicts.value AS answers_now
     FROM sessions FINAL
     WHERE ended AND fault = '' AND NOT simulated AND agent_id IN (SELECT agent_id FROM experiment_versions)
 ) AS s JOIN experiment_versions AS e ON s.agent_id = e.agent_id AND s.prompt_version = e.prompt_version
-WHERE started_at >= starts_at AND (ends_at IS NULL OR started_at < ends_at);
+WHERE started_at >= starts_at AND (ends_at IS NULL OR started_at < ends_at)
+    AND arrayAll(wanted -> has(wanted.2, dimensions[wanted.1]), dimension_filters);
 
 -- One row for each call and each of the experiment's goals and monitors that it is eligible for.
 CREATE OR REPLACE VIEW experiment_measures AS
-SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_id, prompt_version, started_at,
+SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_id, prompt_version, started_at, dimensions,
     'GOAL' AS kind, '' AS monitor_id, goal AS measure,
     answers[indexOf(judged, concat('goal:', goal))] AS value
 FROM experiment_calls ARRAY JOIN goal_names AS goal WHERE has(declared_goals, goal)
 UNION ALL
-SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_id, prompt_version, started_at,
+SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_id, prompt_version, started_at, dimensions,
     kind, monitor_id, monitor AS measure,
     answers[arrayFirstIndex((key, asked) -> key = measure_key AND asked = toString(definition.2), judged, questions)] AS value
 FROM (

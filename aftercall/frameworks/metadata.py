@@ -8,7 +8,7 @@ from aftercall.frameworks.clients import CLIENTS
 from aftercall.frameworks.identity import END_SPANS
 from aftercall.frameworks.labels import distinct_values
 from aftercall.frameworks.values import fields, first, parse_exactly
-from aftercall.schema.dimensions import Pair, flatten
+from aftercall.schema.dimensions import USER_ID, Pair, flatten
 from aftercall.schema.evidence import Attributes, Span
 
 _HOLDERS = ["metadata", "metadata."]
@@ -49,7 +49,7 @@ def _entries(key: str, raw: str) -> Iterator[tuple[str, object]]:
     if key in _OBJECTS:
         yield from fields(_decoded(raw)).items()
     elif key in _USER_IDS:
-        yield "user_id", raw
+        yield USER_ID, raw
     else:
         yield key.removeprefix(next(filter(key.startswith, _PREFIXES))), _decoded(raw)
 

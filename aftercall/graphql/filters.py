@@ -5,7 +5,7 @@ from typing import Any
 
 import strawberry
 
-from aftercall.graphql.fields import Info, given
+from aftercall.graphql.fields import Info, Mirror, given
 from aftercall.schema.call_metrics import CallMetric
 from aftercall.schema.dimensions import parse_filters
 from aftercall.schema.endings import EndReason
@@ -31,6 +31,12 @@ strawberry.enum(
 
 @strawberry.input(description="The call has any of these values. An empty value stands for having none.")
 class DimensionFilter:
+    key: str
+    values: list[str]
+
+
+@strawberry.type(description="A `DimensionFilter` that was saved.")
+class SavedDimensionFilter(Mirror):
     key: str
     values: list[str]
 

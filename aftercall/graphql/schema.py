@@ -20,6 +20,7 @@ from strawberry.types import ExecutionContext
 
 from aftercall.graphql.calls.agents import AgentMutations, AgentQueries
 from aftercall.graphql.calls.call_metrics import CallMetricQueries
+from aftercall.graphql.calls.dimensions import DimensionMutations, DimensionQueries
 from aftercall.graphql.calls.rereads import RereadMutations, RereadQueries
 from aftercall.graphql.calls.sessions import SessionMutations, SessionQueries
 from aftercall.graphql.calls.versions import VersionMutations, VersionQueries
@@ -43,6 +44,7 @@ QUERIES = (
     AgentQueries,
     CallMetricQueries,
     SessionQueries,
+    DimensionQueries,
     VersionQueries,
     MeasureQueries,
     MonitorQueries,
@@ -66,6 +68,7 @@ MUTATIONS = (
     RunMutations,
     RereadMutations,
     SessionMutations,
+    DimensionMutations,
     ReasonMutations,
     ReviewMutations,
     ReviewQueueMutations,

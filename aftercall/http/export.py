@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from aftercall.http.export_formats import FORMATS, Format
 from aftercall.http.responses import attachment, parameters, send
+from aftercall.schema.dimensions import read_typed_filters
 from aftercall.schema.endings import EndReason, parse_end_reason
 from aftercall.schema.selection import MAX_SEARCH_LENGTH, Selection, VersionKey
 from aftercall.schema.session import SessionStatus
@@ -20,7 +21,7 @@ from aftercall.service.features import monitors
 
 # An open call is not final, and importing it would end it.
 _ENDED = tuple(status for status in SessionStatus if status is not SessionStatus.OPEN)
-_REPEATABLE = ("agent", "version", "status", "end_reason")
+_REPEATABLE = ("agent", "version", "status", "end_reason", "dimension")
 
 
 def _read_status(text: str) -> str:
@@ -43,6 +44,7 @@ class _Parameters(BaseModel):
     status: tuple[Annotated[SessionStatus, BeforeValidator(_read_status)], ...] = _ENDED
     end_reason: tuple[Annotated[EndReason, BeforeValidator(parse_end_reason)], ...] | None = None
     account: str | None = None
+    dimension: tuple[str, ...] = ()
     since: _Time | None = None
     before: _Time | None = None
     goal: str | None = None
@@ -66,6 +68,7 @@ class _Parameters(BaseModel):
             statuses=self.status,
             end_reasons=self.end_reason,
             account_id=self.account,
+            dimensions=read_typed_filters(self.dimension),
             started_from=self.since,
             started_before=self.before,
             goal_name=self.goal,

@@ -86,6 +86,7 @@ _COLUMNS: dict[str, Callable[[Session, MonitorNames], str | float | None]] = {
     "cost_usd": lambda call, _: call.cost_usd,
     "longest_silence_ms": lambda call, _: call.longest_silence_ms,
     "outcomes": lambda call, _: "\n".join(f"{outcome.name}: {outcome.value:.15g}" for outcome in call.outcomes),
+    "dimensions": lambda call, _: "\n".join(f"{key}: {value}" for key, value in call.dimensions.items()),
 }
 
 

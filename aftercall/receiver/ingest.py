@@ -96,6 +96,9 @@ class Ingest:
         await self._prepare_masking(hold)
         return await self._masking.reports(reports)
 
+    async def masked_value(self, key: str, value: str) -> str:
+        return (await self._masking.masker()).dimension(key, value)
+
     async def drain(self) -> None:
         await self._small_to_mask.drain()
         self._masking.close()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
+from aftercall.schema.dimensions import DimensionFilter
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.outcomes import Declaration
 from aftercall.schema.selection import Selection, VersionKey
@@ -78,6 +79,10 @@ class Experiment:
     """The same for each outcome."""
     agents_share_calls: bool = False
     """The user states that calls are split between the arms' agents at random."""
+    dimensions: tuple[DimensionFilter, ...] = ()
+    """Only these calls take part."""
+    change_keys: tuple[str, ...] = ()
+    """Dimensions that the user says describe the change itself, so the arms may differ in them."""
 
     def definition_of(self, monitor: Monitor) -> Definition:
         return next((kept for kept in self.definitions if kept.monitor_id == monitor.id), Definition.of(monitor))
@@ -89,6 +94,7 @@ class Experiment:
         """The calls of one arm, or of both."""
         return Selection(
             versions=arm.versions if arm else self.arm_a.versions + self.arm_b.versions,
+            dimensions=self.dimensions,
             started_from=self.starts_at,
             started_before=self.ends_at,
             counted=True,

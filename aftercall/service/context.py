@@ -25,6 +25,10 @@ MAX_NODES = 10_000
 MAX_LOOKUPS = 200
 
 
+async def _unmasked(_key: str, value: str) -> str:
+    return value
+
+
 @dataclass(frozen=True, slots=True)
 class Service:
     """What all the requests of a process share."""
@@ -35,6 +39,8 @@ class Service:
     settings: Settings
     work_queued: Callable[[], None]
     """Wakes the leader, if it is in this process."""
+    masked_value: Callable[[str, str], Awaitable[str]] = _unmasked
+    """What masking would store for a dimension's key and value."""
     locks: WeakValueDictionary[Hashable, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def context_for(self, caller: Caller) -> "Context":

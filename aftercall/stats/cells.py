@@ -3,9 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from aftercall.stats.samples import Sample, Scale
+
+
+class Counted(Protocol):
+    """Some judged calls: how many, and the sums of their values and squares."""
+
+    @property
+    def judged(self) -> int: ...
+    @property
+    def total(self) -> float: ...
+    @property
+    def squares(self) -> float: ...
 
 
 class Cell(NamedTuple):

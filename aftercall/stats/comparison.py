@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from aftercall.stats import fairness, wording
+from aftercall.stats import fairness, mix, wording
 from aftercall.stats.cells import Arm, Cell, pool
 from aftercall.stats.results import ArmResult, Comparison, ExperimentVerdict, SinceChange, Withheld
 from aftercall.stats.samples import Interval, Sample, Scale
@@ -27,11 +27,13 @@ def compare(
     higher_is_better: bool,
     rows: int,
     agents_share_calls: bool = False,
+    dimensions: Sequence[mix.MixCell] = (),
 ) -> Comparison:
     """Compare two arms on one monitor or goal.
 
     `rows` counts every monitor and goal of the experiment, since each is another chance of a false winner.
     `agents_share_calls` is the user's word that calls are split between the arms' agents at random.
+    `dimensions` holds the same calls again, by each key that might explain a lead.
     """
     sample_a = pool((cell for cell in cells if cell.arm == "A"), scale)
     sample_b = pool((cell for cell in cells if cell.arm == "B"), scale)
@@ -46,6 +48,7 @@ def compare(
         if raw.clear:
             alike = fairness.like_for_like(cells, scale, rows, agents_share_calls)
             checks = alike.checks + fairness.failure_checks(sample_a, sample_b, a.failed, b.failed, rows)
+            checks += tuple(mix.checks(dimensions, scale, rows))
             ruling = _rule_on_clear_gap(standing, checks, alike)
         else:
             ruling = _Ruling(ExperimentVerdict.NO_CLEAR_DIFFERENCE, wording.no_clear_difference(standing))
@@ -79,7 +82,8 @@ def _rule_on_clear_gap(
 ) -> _Ruling:
     for check in checks:
         if not check.upholds(standing.difference):
-            withheld = Withheld(check.reason, standing.scale.width * check.result.gap if check.result else None)
+            checked_gap = standing.scale.width * check.result.gap if check.result else None
+            withheld = Withheld(check.reason, checked_gap, check.dimension)
             return _Ruling(ExperimentVerdict.WINNER_WITHHELD, wording.withheld(standing, withheld), withheld)
     verdict = ExperimentVerdict.B_WINS if standing.b_leads else ExperimentVerdict.A_WINS
     if not alike.before_after:

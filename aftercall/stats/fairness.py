@@ -7,7 +7,7 @@ from math import erfc, sqrt
 from operator import attrgetter
 
 from aftercall.stats import trend
-from aftercall.stats.cells import Cell, pool
+from aftercall.stats.cells import Cell, Counted, pool
 from aftercall.stats.results import WithheldReason
 from aftercall.stats.samples import Sample, Scale, paired_size
 from aftercall.stats.sequential import ALPHA, Difference, difference
@@ -17,6 +17,7 @@ _SIDE_BY_SIDE_OVERLAP = 0.25
 
 # Arm A's cells and arm B's, alike in some respect.
 Stratum = tuple[list[Cell], list[Cell]]
+_AnyStratum = tuple[Sequence[Counted], Sequence[Counted]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Check:
     reason: WithheldReason
     result: Difference | trend.Step | None
     """None when nothing is left to compare."""
+    dimension: str = ""
 
     def upholds(self, raw: Difference) -> bool:
         return self.result is not None and self.result.confirms(raw)
@@ -88,7 +90,7 @@ def overlap(strata: Iterable[Stratum], cells: Sequence[Cell]) -> float:
     return sum(map(_weight, strata)) / paired_size(in_a, _judged(cells) - in_a)
 
 
-def balance(strata: Sequence[Stratum], scale: Scale) -> tuple[Sample, Sample]:
+def balance(strata: Sequence[_AnyStratum], scale: Scale) -> tuple[Sample, Sample]:
     """Both arms as they would be with the same mix of strata (Mantel-Haenszel weights)."""
     weights = [_weight(stratum) for stratum in strata]
     a, b = zip(*strata, strict=True)
@@ -141,16 +143,16 @@ def _began_before_end(one: list[Cell], other: list[Cell]) -> bool:
     return min([cell.first_call for cell in one]) <= max([cell.last_call for cell in other])
 
 
-def _judged(cells: Iterable[Cell]) -> int:
+def _judged(cells: Iterable[Counted]) -> int:
     return sum([cell.judged for cell in cells])
 
 
-def _weight(stratum: Stratum) -> float:
+def _weight(stratum: _AnyStratum) -> float:
     a, b = stratum
     return paired_size(_judged(a), _judged(b))
 
 
-def _weighted(groups: Iterable[list[Cell]], weights: Sequence[float], scale: Scale) -> Sample:
+def _weighted(groups: Iterable[Sequence[Counted]], weights: Sequence[float], scale: Scale) -> Sample:
     whole = sum(weights)
     mean = mean_square = dilution = 0.0
     for group, weight in zip(groups, weights, strict=True):

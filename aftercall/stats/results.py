@@ -27,6 +27,7 @@ class WithheldReason(StrEnum):
     DIFFERENT_AGENTS = "DIFFERENT_AGENTS"
     TOO_FEW_DAYS = "TOO_FEW_DAYS"
     TREND = "TREND"
+    DIMENSION_MIX = "DIMENSION_MIX"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,8 @@ class Withheld:
     reason: WithheldReason
     checked_gap: float | None
     """B minus A under the check that failed. None when the arms have no calls to compare like for like."""
+    dimension: str = ""
+    """For DIMENSION_MIX, the key in which the arms differ."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -30,6 +30,12 @@ _WITHHELD = {
         "like for like",
         "the lead does not hold up among comparable calls, so the mix of agents, judges or days may explain it.",
     ),
+    WithheldReason.DIMENSION_MIX: (
+        "the arms' calls differ in “{key}”",
+        "within its values",
+        "the lead does not hold up among calls with the same “{key}”, so one arm may just have had easier calls. "
+        "If “{key}” describes the change itself, mark it so.",
+    ),
     WithheldReason.DAILY_SWINGS: (
         "results swing from day to day",
         "like for like",
@@ -121,7 +127,7 @@ def since_change(standing: Standing, direction: SinceChange, b_came_later: bool)
 
 def withheld(standing: Standing, why: Withheld) -> Words:
     scale, leader = standing.scale, standing.labels[standing.b_leads]
-    name, method, meaning = _WITHHELD[why.reason]
+    name, method, meaning = (words.replace("{key}", why.dimension) for words in _WITHHELD[why.reason])
     gaps = f"gap {_gap(scale.width * standing.difference.gap, scale, signed=True)} overall"
     if why.checked_gap is not None:
         gaps += f", {_gap(why.checked_gap, scale, signed=True)} {method}"

@@ -73,7 +73,9 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         routes = [
             *receiver.routes(ingest),
             *dashboard.routes(),
-            *api.routes(Service(backend, api_db, ingest.recordings, settings, analyzer.work_queued)),
+            *api.routes(
+                Service(backend, api_db, ingest.recordings, settings, analyzer.work_queued, ingest.masked_value)
+            ),
             *import_preview.routes(api_db, ingest),
             *listeners.operations(health_db),
         ]

@@ -50,17 +50,18 @@ class Grafana:
         lines = self.client.raw_query(sql, fmt="JSONCompactEachRow", settings=quoting).splitlines()
         return [tuple(json.loads(line)) for line in lines]
 
-    def options(self, dashboard):
-        """The values of its one variable, by their text."""
-        (variable,) = DASHBOARDS[dashboard]["templating"]["list"]
+    def options(self, dashboard, place=0):
+        """The values of one of its variables, by their text."""
+        variable = DASHBOARDS[dashboard]["templating"]["list"][place]
         return {text: value for value, text in self.rows(variable["query"])}
 
-    def panel(self, dashboard, title, chosen=()):
-        """With one point a day. `chosen` holds the variable's values."""
+    def panel(self, dashboard, title, chosen=(), slice="all"):
+        """With one point a day. `chosen` holds the first variable's values."""
         since, until = (f"fromUnixTimestamp64Milli({time.timestamp() * 1000:.0f})" for time in (SINCE, UNTIL))
         macros = {
             r"\$__timeFilter_ms\((\w+)\)": rf"\1 >= {since} AND \1 <= {until}",
             r"\$__timeInterval\((\w+)\)": r"toStartOfInterval(toDateTime(\1), INTERVAL 86400 second)",
+            r"\$\{slice:singlequote\}": f"'{slice}'",
             r"\$\{\w+:singlequote\}": ",".join(f"'{value}'" for value in chosen),
         }
         sql = QUERIES[dashboard, title]

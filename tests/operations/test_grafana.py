@@ -60,6 +60,7 @@ def add_awkward_calls(server, judge):
     server.send(
         *(
             report(f"odd{i}", "YES" if i % 3 else "No", agent=ODD, version=f"v{i % 2}", started_ago=99 + i)
+            | {"metadata": {ODD: ODD if i < 6 else "other"}}
             for i in range(8)
         ),
         report("before-the-window", agent=ODD, started_ago=7200),
@@ -73,6 +74,7 @@ def add_awkward_calls(server, judge):
     await_empty_queue(server)
     versions = version_ids(server, ODD)
     trial = experiment_input([versions["v0"]], [versions["v1"]], startsAt=ago(3600), goalNames=["refund"])
+    trial["dimensions"] = [{"key": ODD, "values": [ODD, ""]}]
     trial = mutate(
         server, "experimentCreate", "experiment { id }", input=trial | {"monitorIds": [reworded, moved, slow]}
     )
@@ -309,6 +311,12 @@ def test_the_operations_dashboard_agrees_with_the_api(front, server, grafana, ca
 def test_the_panels_run_before_the_first_agent_or_experiment(grafana):
     assert grafana.panel("goals", "Goals") == [(0, 0, None, 0)]
     assert grafana.panel("monitors", "Monitors") == grafana.panel("experiments", "Results", [""]) == []
+
+
+def test_a_dashboard_can_be_narrowed_to_a_dimensions_value(grafana):
+    agents, chosen = grafana.options("goals").values(), grafana.options("goals", 1)[f"{ODD}: {ODD}"]
+
+    same(grafana.panel("goals", "Goals", agents, chosen), [(4, 2, 4 / 6, 6)])
 
 
 @pytest.mark.parametrize("name", [*VIEWS, "otel_traces", "otel_traces_trace_id_ts", "otel_logs"])

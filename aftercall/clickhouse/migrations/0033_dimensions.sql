@@ -20,3 +20,7 @@ ALTER TABLE sessions UPDATE dimensions = arrayMap(
         )
     )]
 )[1] WHERE empty(dimensions);
+
+ALTER TABLE experiments
+    ADD COLUMN IF NOT EXISTS dimensions Array(Tuple(key String, values Array(String))),
+    ADD COLUMN IF NOT EXISTS change_keys Array(String);

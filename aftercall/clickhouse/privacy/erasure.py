@@ -77,11 +77,6 @@ class Erasure:
     trace_id: str = ""
 
 
-async def erase(db: Database, id: str) -> bool:
-    """False if there is no such call."""
-    return bool(await erase_all(db, [id]))
-
-
 async def erase_all(db: Database, ids: Collection[str]) -> set[str]:
     """Gives those of the ids that were calls. A batch takes hardly more statements than one call does."""
     await db.sync()

@@ -13,6 +13,7 @@ from aftercall.graphql.features.monitors import Monitor
 from aftercall.graphql.features.results import ExperimentResult
 from aftercall.graphql.features.runs import JudgeRun, RunPreview
 from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, RequestId, described, given, version_field
+from aftercall.graphql.filters import DimensionFilter, SavedDimensionFilter
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import experiments as domain
@@ -113,6 +114,8 @@ class Experiment(Mirror):
     goal_names: list[str]
     outcome_names: list[str]
     agents_share_calls: bool
+    dimensions: list[SavedDimensionFilter]
+    change_keys: list[str]
     changes: list[ExperimentChange]
     snapshots: list[ExperimentSnapshot]
     version = version_field()
@@ -185,6 +188,10 @@ class ExperimentCreateInput:
     monitor_ids: list[strawberry.ID] | None = None
     goal_names: list[str] | None = None
     outcome_names: list[str] | None = None
+    dimensions: list[DimensionFilter] | None = strawberry.field(default=None, description="Only these calls take part.")
+    change_keys: list[str] | None = strawberry.field(
+        default=None, description="Dimensions that describe the change itself, so the arms may differ in them."
+    )
     agents_share_calls: bool | None = strawberry.field(
         default=None, description="Calls are split between the arms' agents at random, so different agents may win."
     )
@@ -200,6 +207,8 @@ class ExperimentUpdateInput:
     monitor_ids: list[strawberry.ID] | None = None
     goal_names: list[str] | None = None
     outcome_names: list[str] | None = None
+    dimensions: list[DimensionFilter] | None = None
+    change_keys: list[str] | None = None
     agents_share_calls: bool | None = None
 
 

@@ -76,6 +76,7 @@ class Interval(Mirror):
 class Withheld(Mirror):
     reason: WithheldReason
     checked_gap: float | None = strawberry.field(description="B minus A, under the check that failed.")
+    dimension: str | None = strawberry.field(description="For DIMENSION_MIX, the key in which the arms differ.")
 
 
 @strawberry.type

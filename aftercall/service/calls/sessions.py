@@ -45,7 +45,13 @@ def exported(context: Context, calls: Selection) -> AsyncIterator[list[Session]]
 
 
 async def erase(context: Context, id: str) -> str:
-    found(await erasure.erase(context.db, id) or None, "call", "id")
-    await context.service.recordings.delete([id])
-    context.service.work_queued()
+    found(await erase_all(context, [id]) or None, "call", "id")
     return id
+
+
+async def erase_all(context: Context, ids: Sequence[str]) -> set[str]:
+    """Gives those of the ids that were calls."""
+    if erased := await erasure.erase_all(context.db, ids):
+        await context.service.recordings.delete([*erased])
+        context.service.work_queued()
+    return erased

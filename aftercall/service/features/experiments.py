@@ -8,6 +8,7 @@ from typing import Any
 
 from aftercall.clickhouse.features import experiments
 from aftercall.clickhouse.work.runs import RunPlan
+from aftercall.schema import dimensions
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.experiments import MAX_ARM_VERSIONS, Arm, Change, Definition, Experiment, Snapshot, SnapshotRow
 from aftercall.schema.jobs import RunKind
@@ -125,6 +126,10 @@ async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) 
         monitor_ids=tuple(monitor.id for monitor in attached),
         definitions=tuple(map(old.definition_of, attached)),
         agents_share_calls=given.get("agents_share_calls", old.agents_share_calls),
+        dimensions=dimensions.parse_filters(given["dimensions"], "input", "dimensions")
+        if "dimensions" in given
+        else old.dimensions,
+        change_keys=_change_keys(given.get("change_keys", old.change_keys)),
         goal_names=_goal_names(given.get("goal_names", old.goal_names)),
         outcome_names=outcome_names,
         declarations=tuple(map(old.declaration_of, await outcomes.declarations(context, outcome_names))),
@@ -178,6 +183,12 @@ def _outcome_names(names: Sequence[str]) -> tuple[str, ...]:
     return distinct
 
 
+def _change_keys(keys: Sequence[str]) -> tuple[str, ...]:
+    if len(keys) > dimensions.MAX_DIMENSIONS:
+        raise Invalid(f"At most {dimensions.MAX_DIMENSIONS} keys can be marked.", "input", "changeKeys")
+    return tuple(sorted({dimensions.checked_key(key, "input", "changeKeys") for key in keys}))
+
+
 def _differences(before: Experiment, after: Experiment, known: Mapping[str, Monitor]) -> Iterator[str]:
     if before.starts_at != after.starts_at:
         yield f"The start moved from {before.starts_at:%Y-%m-%d %H:%M} to {after.starts_at:%Y-%m-%d %H:%M} UTC."
@@ -193,6 +204,11 @@ def _differences(before: Experiment, after: Experiment, known: Mapping[str, Moni
     for verb, these, others in (("Added", rows, was_rows), ("Removed", was_rows, rows)):
         if names := [name for key, name in these.items() if key not in others]:
             yield f"{verb} {', '.join(names)}."
+    if before.dimensions != after.dimensions:
+        was, chosen = (dimensions.describe(each.dimensions) or "all" for each in (before, after))
+        yield f"The calls that take part changed from {was} to {chosen}."
+    for key in sorted({*before.change_keys} ^ {*after.change_keys}):
+        yield f"{'Marked' if key in after.change_keys else 'Unmarked'} “{key}” as part of the change."
     if before.agents_share_calls != after.agents_share_calls:
         stated = "Stated" if after.agents_share_calls else "Withdrew the statement"
         yield f"{stated} that calls are split between the arms' agents at random."

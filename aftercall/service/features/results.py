@@ -1,7 +1,7 @@
 """An experiment's results: counts and sums from the store, and inference from `stats`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import groupby
 
@@ -13,11 +13,14 @@ from aftercall.schema.measures import Measure, State
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.times import now
+from aftercall.service.calls import dimensions
 from aftercall.service.context import Context, once
 from aftercall.service.features import definitions, monitors
+from aftercall.stats.mix import MixCell
 
 _DAY = timedelta(days=1)
 _STILL_TAKING_CALLS = 3 * _DAY
+_WINS = (stats.ExperimentVerdict.A_WINS, stats.ExperimentVerdict.B_WINS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +105,7 @@ class Results:
     counts: list[Count]
     monitors: Mapping[str, Monitor]
     """As they are now."""
+    mixes: Mapping[Measure, Sequence[MixCell]] = field(default_factory=dict)
 
     def whole_calls(self, arm: Arm | None = None) -> Figures:
         """Each call at its worst state in any row."""
@@ -131,6 +135,7 @@ class Results:
             higher_is_better=measure.higher_is_better,
             rows=len(self.measures),
             agents_share_calls=self.experiment.agents_share_calls,
+            dimensions=self.mixes.get(measure, ()),
         )
         return Row(measure, a, b, comparison, len(self.measures), self._definition_change(place, measure))
 
@@ -155,7 +160,10 @@ class Results:
 async def of(context: Context, experiment: Experiment) -> Results:
     measures = await definitions.measures_of(context, experiment)
     counts = await once(experiment_counts.count)(context, measures, experiment.calls(), experiment.arm_b.versions)
-    return Results(experiment, measures, counts, await monitors.current(context))
+    found = Results(experiment, measures, counts, await monitors.current(context))
+    # Dimensions can only take a win away, so they are read for the rows that have one.
+    won = [row.measure for row in found.rows() if row.comparison.verdict in _WINS]
+    return replace(found, mixes={each: await dimensions.mix_of_arms(context, experiment, each) for each in won})
 
 
 def _cell(count: Count) -> stats.Cell:

@@ -3,6 +3,7 @@ import { ConfirmButton } from "../components/dialog.js";
 import { Facts } from "../components/page.js";
 import { toast } from "../components/toast.js";
 import { gql, mutate, refresh } from "../lib/api.js";
+import { spellDimensions } from "../lib/dimensions.js";
 import { count, duration, localMoment, moment } from "../lib/format.js";
 import { cost, ENDINGS } from "../lib/metrics.js";
 import { html } from "../lib/preact.js";
@@ -10,6 +11,7 @@ import { href } from "../lib/router.js";
 
 gql`fragment Details on Session {
   endedAt accountId framework closeReason endReason costUsd longestSilenceMs tags usage { inputTokens outputTokens }
+  dimensions { key value }
   judging { attempts lastError usage { inputTokens outputTokens } }
 }`;
 
@@ -17,6 +19,18 @@ const ERASE = gql`mutation Erase($id: ID!) { sessionErase(id: $id) { userErrors 
 
 const tokens = ({ inputTokens, outputTokens }) =>
   inputTokens || outputTokens ? `${count(inputTokens)} in · ${count(outputTokens)} out` : null;
+
+const Dimensions = ({ dimensions }) => html`
+  <span class="chips">
+    ${dimensions.map(
+      ({ key, value }) => html`
+        <${Chip} title=${value} href=${href(["calls"], { where: spellDimensions([{ key, values: [value] }]) })}>
+          ${key}: ${value}
+        <//>
+      `,
+    )}
+  </span>
+`;
 
 export function Details({ call, onErased }) {
   async function erase() {
@@ -57,6 +71,13 @@ export function Details({ call, onErased }) {
         `,
     ],
     ["Framework", call.framework],
+    [
+      "Dimensions",
+      call.dimensions.length > 0 &&
+        html`
+          <${Dimensions} dimensions=${call.dimensions} />
+        `,
+    ],
     ["Agent's tokens", tokens(call.usage)],
     ["Judge's tokens", tokens(call.judging.usage)],
     ["Judge's attempts", call.judging.attempts],

@@ -1,9 +1,11 @@
 /** The filter bar. Each filter keeps its value in the address, and applies only on a page that shows it. */
+import { DimensionFilters } from "../dimensions/picker.js";
 import { clock } from "../lib/clock.js";
+import { readDimensions, spellDimensions } from "../lib/dimensions.js";
 import { ENDINGS } from "../lib/metrics.js";
 import { html } from "../lib/preact.js";
 import { bounds, isDay, RANGES } from "../lib/range.js";
-import { currentParams, here, href, useParams } from "../lib/router.js";
+import { currentParams, here, href, setFilter, useParams } from "../lib/router.js";
 import { STATUSES } from "./chips.js";
 import { Button } from "./controls.js";
 import { AgentFilter, Filter, GoalFilter, RangeFilter, TextFilter, VersionFilter } from "./filter-controls.js";
@@ -80,6 +82,19 @@ const FILTERS = {
     selects: ({ account }) => ({ accountId: account }),
     control: () => html`
       <${TextFilter} name="account" label="Account" prefix="Account" placeholder="Any" />
+    `,
+  },
+  dimensions: {
+    shared: true,
+    params: { where: (text) => readDimensions(text) && text },
+    selects: ({ where }) => ({ dimensions: readDimensions(where) }),
+    control: (values, { agentId }) => html`
+      <${DimensionFilters}
+        value=${readDimensions(values.where)}
+        agentId=${agentId}
+        among=${bounds(values)}
+        onChange=${(filters) => setFilter({ where: spellDimensions(filters) })}
+      />
     `,
   },
   ending: {

@@ -2,6 +2,7 @@ import { CallTable, goalCite } from "../components/calls.js";
 import { FilterBar, NoCalls, useFilters } from "../components/filters.js";
 import { Card, Page } from "../components/page.js";
 import { Empty, Loaded, Notice } from "../components/states.js";
+import { EraseByValue } from "../dimensions/erase.js";
 import { gql } from "../lib/api.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
@@ -77,5 +78,12 @@ export function CallBrowser({ agentId: fixedAgentId }) {
 }
 
 export const CallsPage = () => html`
-  <${Page} title="Calls"><${CallBrowser} /><//>
+  <${Page}
+    title="Calls"
+    actions=${html`
+      <${EraseByValue} />
+    `}
+  >
+    <${CallBrowser} />
+  <//>
 `;

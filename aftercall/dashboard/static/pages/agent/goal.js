@@ -7,6 +7,7 @@ import { ActiveRuns } from "../../components/progress.js";
 import { Reasons } from "../../components/reasons.js";
 import { Rejudge } from "../../components/rejudge.js";
 import { Loaded, Notice } from "../../components/states.js";
+import { Breakdown } from "../../dimensions/breakdown.js";
 import { gql } from "../../lib/api.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
@@ -112,6 +113,12 @@ export function GoalPage({ id, name }) {
               <${NothingJudged} name=${name} filters=${filters} />
             `
           : html`
+              <${Breakdown}
+                measure=${{ goalName: name }}
+                label="Completion rate"
+                filters=${filters}
+                callsHref=${(params) => callsHref({ goal: name, verdict: "judged", ...params })}
+              />
               <${Reasons} scope=${scope} filter=${filter} />
               <${Failures} id=${id} name=${name} filter=${filter} />
             `

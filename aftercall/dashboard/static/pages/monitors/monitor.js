@@ -9,11 +9,12 @@ import { Reasons } from "../../components/reasons.js";
 import { Rejudge } from "../../components/rejudge.js";
 import { RunButton } from "../../components/runs.js";
 import { Loaded } from "../../components/states.js";
+import { Breakdown } from "../../dimensions/breakdown.js";
 import { gql, mutate } from "../../lib/api.js";
 import { count, decimal, percent, plural, ratio } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { href } from "../../lib/router.js";
+import { here, href } from "../../lib/router.js";
 import { CorrectedStat } from "../review/summary.js";
 import { MonitorCalls, outcomes } from "./calls.js";
 import { describe, KINDS, measure, MonitorState } from "./check.js";
@@ -119,7 +120,20 @@ function Setup({ monitor: { agentIds, revisions, revision } }) {
   `;
 }
 
-function Body({ monitor, filter }) {
+function Slices({ monitor, filters }) {
+  const { label, format, scale } = measure(monitor);
+  // The list below shows this monitor's verdicts, but cannot be narrowed to one agent or ending.
+  const callsHref = (params, agentId) =>
+    agentId || params.ending
+      ? filters.callsHref(params, agentId)
+      : here({ ...params, outcome: "JUDGED", after: null });
+  return html`
+    <${Breakdown} measure=${{ monitorId: monitor.id }} ...${{ filters, label, format, scale, callsHref }} />
+  `;
+}
+
+function Body({ monitor, filters }) {
+  const { filter } = filters;
   const { kind, latestRun } = monitor;
   const { bad, others } = outcomes(kind);
   return html`
@@ -137,6 +151,7 @@ function Body({ monitor, filter }) {
         <${Reasons} scope=${{ monitorId: monitor.id }} filter=${filter} />
       `
     }
+    <${Slices} monitor=${monitor} filters=${filters} />
     <${Card}
       flush
       title="Calls"
@@ -204,7 +219,7 @@ export function MonitorPage({ id }) {
       <//>
       <${Loaded} query=${query}>
         ${() => html`
-          <${Body} monitor=${monitor} filter=${filter} />
+          <${Body} monitor=${monitor} filters=${filters} />
         `}
       <//>
     <//>

@@ -1,0 +1,170 @@
+"""Calls grouped by a dimension: what keys there are, and any measure's sums for each value."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time
+
+from aftercall.clickhouse.calls import sessions, totals
+from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.calls.selection import has_version, where
+from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.dimensions import DimensionFilter
+from aftercall.schema.measures import Measure
+from aftercall.schema.selection import CallOutcome, Selection, VersionKey
+from aftercall.stats import MIN_JUDGED
+from aftercall.stats.mix import MixCell
+from aftercall.stats.slices import Group, Sums, Whole
+
+# What else a breakdown can be by. The prefix reaches a dimension that has one of these names.
+_COLUMNS = {"agent": "agent_id", "account": "account_id", "version": "prompt_version", "end_reason": "end_reason"}
+DIMENSION_PREFIX = "dimensions."
+
+_MOST_KEYS = 200
+_MOST_VALUES = 100
+_MOST_GROUPS = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    value: str
+    calls: int
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    key: str
+    calls: int
+    value_count: int
+    values: list[Value]
+    """The most common, most common first."""
+
+    @property
+    def is_per_call(self) -> bool:
+        """Such as a ticket number, whose slices are too small to say anything."""
+        return self.value_count >= 10 and self.calls < 3 * self.value_count
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Slice(Sums):
+    value: str
+    percentiles: list[float]
+    """The 50th and the 95th. A rate has none."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Group(Group):
+    squares: float
+    cubes: float
+
+
+async def latest(db: Database, calls: Selection, count: int) -> Selection:
+    """The fewest whole days, back from the last, that hold this many of the calls."""
+    (by_day,) = (await totals.counted_by_day(db, [()], calls)).values()
+    for day in sorted(by_day, reverse=True):
+        if (count := count - by_day[day]) <= 0:
+            start = datetime.combine(day, time(), UTC)
+            return replace(calls, started_from=max(start, calls.started_from or start))
+    return calls
+
+
+async def keys(db: Database, calls: Selection) -> list[Key]:
+    """The most common first."""
+    bind = Params()
+    sql = f"""
+        SELECT key, sum(its_calls) AS calls, count() AS value_count, CAST(
+            arrayMap(top -> (top.2, -top.1), groupArraySorted({_MOST_VALUES})((-toInt64(its_calls), value)))
+            AS Array(Tuple(value String, calls Int64))
+        ) AS values
+        FROM (
+            SELECT key, value, count() AS its_calls
+            FROM (SELECT dimensions FROM sessions FINAL WHERE {where(calls, bind)})
+            ARRAY JOIN mapKeys(dimensions) AS key, mapValues(dimensions) AS value GROUP BY key, value
+        ) GROUP BY key ORDER BY calls DESC, key LIMIT {_MOST_KEYS}
+    """
+    return await db.scan("dimension_keys", Key, sql, **bind.bound)
+
+
+async def breakdown(db: Database, measure: Measure, calls: Selection, by: str, first: int) -> list[Slice]:
+    """The largest first."""
+    bind = Params()
+    measured = measure_sql(measure, bind)
+    values = measured.values or f"[toFloat64({measured.value})]"
+    column = _COLUMNS.get(by) or f"dimensions[{bind(by.removeprefix(DIMENSION_PREFIX))}]"
+    sql = f"""
+        SELECT value, count() AS calls, sum(n) AS size, sum(x) AS total, sum(n * n) AS size_squares,
+            sum(x * x) AS total_squares, sum(n * x) AS products,
+            {"[]" if measure.is_rate else "quantilesExactArray(0.5, 0.95)(xs)"} AS percentiles
+        FROM (
+            SELECT toString({column}) AS value, {values} AS xs, length(xs) AS n, arraySum(xs) AS x
+            FROM sessions FINAL WHERE {where(_measured(calls, measure), bind)}
+        ) WHERE n > 0 GROUP BY value ORDER BY size DESC, value LIMIT {first:d}
+    """
+    return await db.scan("breakdown", Slice, sql, **bind.bound)
+
+
+async def groups(
+    db: Database, measure: Measure, calls: Selection, skipped: Collection[str]
+) -> tuple[Whole, list[Group]]:
+    """All the calls that have a value, and each slice of them that is large enough to test."""
+    bind = Params()
+    sql = f"""
+        SELECT key, value, count() AS calls, sum(x) AS total, sum(x * x) AS squares, sum(x * x * x) AS cubes
+        FROM {_by_dimension(measure, calls, skipped, bind)}
+        GROUP BY key, value HAVING calls >= {MIN_JUDGED} ORDER BY calls DESC, key, value LIMIT {_MOST_GROUPS}
+    """
+    if not (rows := await db.scan("slices", _Group, sql, **bind.bound)):
+        return Whole(0, 0, 0, 0), []
+    everyone, *others = rows
+    return Whole(everyone.calls, everyone.total, everyone.squares, everyone.cubes), [*others]
+
+
+async def mix(
+    db: Database, measure: Measure, calls: Selection, arm_b: Sequence[VersionKey], skipped: Collection[str]
+) -> list[MixCell]:
+    """Each arm's calls that have a value, by each dimension."""
+    bind = Params()
+    sql = f"""
+        SELECT key, value, in_arm_b, count() AS judged, sum(x) AS total, sum(x * x) AS squares
+        FROM {_by_dimension(measure, calls, skipped, bind, in_arm_b=has_version(arm_b, bind))} GROUP BY ALL
+    """
+    cells = await db.scan("arms_by_dimension", MixCell, sql, **bind.bound)
+    arms = {cell.in_arm_b: cell for cell in cells if not cell.key}
+    cells = [cell for cell in cells if cell.key]
+    # The calls that lack a key are what is left of their arm.
+    lacking = {(cell.key, is_b): arm._replace(key=cell.key) for cell in cells for is_b, arm in arms.items()}
+    for cell in cells:
+        rest = lacking[cell.key, cell.in_arm_b]
+        lacking[cell.key, cell.in_arm_b] = rest._replace(
+            judged=rest.judged - cell.judged, total=rest.total - cell.total, squares=rest.squares - cell.squares
+        )
+    return cells + [cell for cell in lacking.values() if cell.judged]
+
+
+async def ids_with(db: Database, wanted: DimensionFilter) -> list[str]:
+    """Of every call, whatever its age or status."""
+    bind = Params()
+    has_it = where(Selection(dimensions=(wanted,)), bind)
+    # Reading one column without FINAL is far quicker, and leaves few rows to settle.
+    ever_had_it = f"""(agent_id, started_at, id) IN (
+        SELECT agent_id, started_at, id FROM sessions
+        PREWHERE hasAny(dimensions.values, {bind(wanted.values, "Array(String)")})
+    )"""
+    sql = f"SELECT DISTINCT id FROM ({sessions.newest_rows('id, dimensions', ever_had_it)}) WHERE {has_it}"
+    return [row["id"] for row in await db.scan("calls_with_value", dict[str, str], sql, **bind.bound)]
+
+
+def _by_dimension(
+    measure: Measure, calls: Selection, skipped: Collection[str], bind: Params, in_arm_b: str = "false"
+) -> str:
+    """A row for each call's `key` and `value`, with the measure as `x`. One more, with an empty key, gives totals."""
+    return f"""(
+        SELECT dimensions, toFloat64({measure_sql(measure, bind).value}) AS x, {in_arm_b} AS in_arm_b
+        FROM sessions FINAL WHERE {where(_measured(calls, measure), bind)}
+    )
+    ARRAY JOIN arrayPushBack(mapKeys(dimensions), '') AS key, arrayPushBack(mapValues(dimensions), '') AS value
+    WHERE key NOT IN {bind(skipped, "Array(String)")}"""
+
+
+def _measured(calls: Selection, measure: Measure) -> Selection:
+    return calls.having(CallOutcome.JUDGED, measure)

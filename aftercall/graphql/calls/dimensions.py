@@ -1,0 +1,106 @@
+"""Any measure by a dimension, what stands out, and erasure by a dimension's value."""
+
+import strawberry
+
+from aftercall.graphql.features.results import Interval
+from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
+from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.service.calls import dimensions as service
+
+
+@strawberry.type
+class DimensionValue(Mirror):
+    value: str
+    calls: int
+
+
+@strawberry.type
+class DimensionKey(Mirror):
+    key: str
+    value_count: int
+    values: list[DimensionValue] = strawberry.field(description="The 100 most common, most common first.")
+
+
+@strawberry.type(description="The calls that share one value of a dimension. `value` is null for those that have none.")
+class Slice(Mirror):
+    value: str | None
+    count: int = strawberry.field(description="How many values the figures rest on.")
+    calls: int = strawberry.field(description="How many calls those values come from.")
+    mean: float | None = strawberry.field(description="The rate, from 0 to 1, or the mean.")
+    interval: Interval | None = strawberry.field(description="95%, of `mean`.")
+    p50: float | None = strawberry.field(description="Null for a rate, as is `p95`.")
+    p95: float | None
+
+
+@strawberry.type(
+    description="Calls with this value do clearly worse than the rest, allowing for every slice that was looked at."
+)
+class Standout(Mirror):
+    key: str
+    value: str
+    calls: int
+    mean: float
+    rest: float = strawberry.field(description="The rate or mean of all the other calls.")
+    gap: float = strawberry.field(description="`mean` minus `rest`.")
+
+
+@strawberry.type
+class DimensionErasePayload:
+    erased_calls: int | None
+    user_errors: list[UserError]
+
+
+@strawberry.type
+class DimensionQueries:
+    @described
+    async def dimension_keys(
+        self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
+    ) -> list[DimensionKey]:
+        """From the latest calls, most common first. A key with a value for each call is left out."""
+        return DimensionKey.each(await service.suggestions(info.context, selection(filter).of_agent(agent_id)))
+
+    @described
+    async def breakdown(
+        self,
+        info: Info,
+        measure: MeasureInput,
+        by: str,
+        agent_id: strawberry.ID | None = None,
+        filter: SessionFilter | None = None,
+        first: int = 20,
+    ) -> list[Slice]:
+        """`by` is a dimension's key, or one of agent, account, version (its label) and end_reason.
+
+        For a dimension with one of those names, put `dimensions.` before it. The largest slices come first.
+        """
+        chosen = await measure_of(info, measure)
+        return Slice.each(
+            await service.breakdown(info.context, chosen, selection(filter).of_agent(agent_id), by, first)
+        )
+
+    @described
+    async def standouts(
+        self,
+        info: Info,
+        measure: MeasureInput,
+        agent_id: strawberry.ID | None = None,
+        filter: SessionFilter | None = None,
+    ) -> list[Standout]:
+        """Up to 20, the clearest first."""
+        chosen = await measure_of(info, measure)
+        return Standout.each(await service.standouts(info.context, chosen, selection(filter).of_agent(agent_id)))
+
+    @described
+    async def dimension_erase_preview(self, info: Info, key: str, value: str) -> int:
+        """How many calls `dimensionErase` would erase."""
+        return len(await service.calls_to_erase(info.context, key, value))
+
+
+@strawberry.type
+class DimensionMutations:
+    @described
+    async def dimension_erase(self, info: Info, key: str, value: str, expected_calls: int) -> DimensionErasePayload:
+        """Erases every call with this value, as `sessionErase` does, if there are as many as the preview said."""
+        erased, errors = await attempt(info, service.erase(info.context, key, value, expected_calls))
+        return DimensionErasePayload(erased_calls=erased, user_errors=errors)
