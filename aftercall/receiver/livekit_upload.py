@@ -57,9 +57,16 @@ def _report_body(header: "MetricsRecordingHeader", chat_history: bytearray, star
         "redaction_enabled": header.redaction_enabled,
         "has_audio": has_audio,
         "summary": parse_json(header.session_summary.encode()) if header.session_summary else None,
-        "chat_history": parse_json(bytes(chat_history)) if chat_history else None,
+        "chat_history": _history(chat_history),
     }
     return to_json(body, inf_nan_mode="null").decode()
+
+
+def _history(part: bytearray) -> object:
+    history = parse_json(bytes(part)) if part else None
+    if history and not (isinstance(history, dict) and isinstance(history.get("items"), list)):
+        raise Rejected("""The 'chat_history' part must be {"items": […]}, as LiveKit's ChatContext writes it.""")
+    return history
 
 
 async def _read(ingest: Ingest, request: web.Request, hold: Hold, files: ExitStack) -> _Parts:

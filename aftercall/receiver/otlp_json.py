@@ -7,6 +7,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.json_format import ParseDict, ParseError
 from google.protobuf.message import EncodeError, Message
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
 from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.signals import Signal
@@ -16,6 +17,7 @@ _IDS = ("trace_id", "span_id", "parent_span_id")
 # Protobuf lets these through when a value has the wrong shape.
 _MALFORMED = (ParseError, TypeError, ValueError, AttributeError, OverflowError)
 _TOO_DEEP = "An attribute value is nested too deeply."
+_BESIDE_THE_LISTS = ("resource", "scope")
 _JSON_TYPES: dict[int, type] = {
     FieldDescriptor.TYPE_MESSAGE: dict,
     FieldDescriptor.TYPE_STRING: str,
@@ -51,7 +53,10 @@ def _add_records(documents: list[Any], records: Any) -> int:
     malformed = 0
     for document in documents:
         try:
-            _fill(records.add(), document)
+            _fill(record := records.add(), document)
+            # A span is refused later for lack of ids, but a log record needs no field at all.
+            if isinstance(record, LogRecord) and document and _fields(record.DESCRIPTOR).keys().isdisjoint(document):
+                raise ValueError("none of its keys is known")
         except _MALFORMED:
             del records[-1]
             malformed += 1
@@ -64,12 +69,11 @@ def _take(document: Any, field: str) -> list[Any]:
     if not isinstance(document, dict):
         raise TypeError(f"whatever holds {field} must be an object")
     name = first + "".join(map(str.title, rest))
-    if name not in document and field not in document:
-        # Unknown keys must be ignored, but not when they hold all that was sent.
-        for key, value in document.items():
-            if isinstance(value, list) and value and isinstance(value[0], dict):
-                raise TypeError(f"it has a list named {key[:100]!r} where {name!r} should be")
     items = document.pop(name, None) or document.pop(field, None) or []
+    # Unknown keys must be ignored, but not when they hold all that was sent.
+    for key, value in () if items else document.items():
+        if value and key not in _BESIDE_THE_LISTS and (isinstance(value, list | dict) or first == "resource"):
+            raise TypeError(f"it has {key[:100]!r} where {name!r} should be")
     if not isinstance(items, list):
         raise TypeError(f"{field} must be a list")
     return items

@@ -6,6 +6,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.unknown_fields import UnknownFieldSet
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as trace
@@ -50,6 +51,7 @@ class Signal:
         except DecodeError as error:
             raise Rejected(f"The body is not an OTLP {self.name} request, or is nested too deeply: {error}") from None
         size = self._weigh(request, len(payload))
+        self._refuse_unread(request, self.fields)
         return request, max(size, _BYTES_PER_MESSAGE * messages), size + BYTES_PER_VALUE * messages
 
     def _parse(self, payload: bytes, *, without: str) -> Message:
@@ -66,6 +68,18 @@ class Signal:
                 size += len(getattr(scope, records)) * (shared + _weight(scope.scope) + len(scope.schema_url))
         refuse_past(MAX_STORED_BYTES, size, _EXPANDED)
         return size
+
+    def _refuse_unread(self, holder: Message, fields: Sequence[str]) -> None:
+        """Unknown fields must be ignored, but not when they hold all that was sent."""
+        field, *deeper = fields
+        inside = getattr(holder, field)
+        if not inside and len(unknown := UnknownFieldSet(holder)):
+            raise Rejected(
+                f"The body is not an OTLP {self.name} request: it has a field numbered {unknown[0].field_number} where "
+                f"{field} should be. Check the route, and upgrade an old exporter."
+            )
+        for each in inside if deeper else ():
+            self._refuse_unread(each, deeper)
 
     def answer(self, rejected: int) -> Message:
         if not rejected:
