@@ -36,7 +36,9 @@ class Message(NamedTuple):
         """The first result is kept, since a later history may hold a shortened copy."""
         text = self.text or result.text
         answered, failed = self.answered or result.answered, self.failed or result.failed
-        return Message(self.role, text, self.call_id, self.tool_name, self.arguments, self.called, answered, failed)
+        # Some tracers give only a call's name, and leave its arguments to the tool's own span.
+        arguments = result.arguments if self.arguments is None else self.arguments
+        return Message(self.role, text, self.call_id, self.tool_name, arguments, self.called, answered, failed)
 
 
 class Exchange(NamedTuple):

@@ -138,6 +138,14 @@ OPENING = ("stt", {"transcript": "Hi"}), ("llm", {"input": [HI], "output": "Hell
 VOICED = ("tts", {"text": "Hello. Which day?"})
 
 
+def test_a_realtime_tool_call_takes_its_arguments_from_the_tools_own_span():
+    run = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "refund", "gen_ai.tool.call.id": "c1"}
+    run |= {"gen_ai.tool.call.arguments": {"order": "17"}, "gen_ai.tool.call.result": "refunded"}
+    asked = ("llm_response", {"function_calls.all_names": "refund"})
+    tool = pipecat(("stt", {"transcript": "Order 17"}), asked, ("execute_tool", run)).turns[-1]
+    assert (tool.tool_name, tool.tool_arguments, tool.text) == ("refund", '{"order":"17"}', "refunded")
+
+
 def test_pipecat_keeps_what_was_said_after_the_last_model_call():
     call = pipecat(*OPENING, VOICED, ("stt", {"transcript": "Never mind"}), ("tts", {"text": "Goodbye."}))
 

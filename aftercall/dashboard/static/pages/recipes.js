@@ -1,4 +1,6 @@
 /** How each client sends its calls here. docs/frameworks.md has the same recipes in full. */
+import { AGENT_RECIPES, commonStart } from "./agent-recipes.js";
+
 const TAGS = `["agent_id:support", "prompt_version:v1", "goal:refund:The refund is issued"]`;
 // It is new at each visit, since a call that is sent again under an erased id is dropped.
 const SAMPLE_ID = `call-${Date.now().toString(36)}`;
@@ -77,6 +79,14 @@ await session.start({ agent, room: ctx.room, record: true });`,
 )`),
       ],
     },
+    ...AGENT_RECIPES.map(({ name, note, endsItself, install, program }) => ({
+      name,
+      note: endsItself ? note : `${note} ${idle}`,
+      snippets: [
+        shell(guarded ? `${install}\n${header}` : install),
+        { title: "Python", text: `${commonStart(origin)}\n\n\n${program}` },
+      ],
+    })),
     {
       name: "OpenTelemetry GenAI",
       note: `Message content is off by default. ${idle}`,
