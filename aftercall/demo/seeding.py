@@ -161,5 +161,6 @@ async def _create_experiment(
         "startsAt": now() - timedelta(days=DAYS, hours=1),
         "monitorIds": monitor_ids,
         "goalNames": [goal.name for goal in goals],
+        "primary": {"goalName": goals[0].name} if goals else None,
     }
     return str((await server.graphql(_CREATE_EXPERIMENT, input=experiment))["experiment"]["id"])

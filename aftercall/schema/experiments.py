@@ -77,6 +77,8 @@ class Experiment:
     """Each monitor as it was when it was attached, or at the last conclusion."""
     declarations: tuple[Declaration, ...] = ()
     """The same for each outcome."""
+    primary_key: str = ""
+    """The key of the measure that decides, if one does. The other rows guard against harm."""
     agents_share_calls: bool = False
     """The user states that calls are split between the arms' agents at random."""
     dimensions: tuple[DimensionFilter, ...] = ()

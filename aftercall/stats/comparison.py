@@ -58,6 +58,7 @@ def compare(
         caveats.append(wording.COMPARES_AGENTS if agents_share_calls else wording.NO_SHARED_AGENT)
     return Comparison(
         scale=scale,
+        higher_is_better=higher_is_better,
         a=result_a,
         b=result_b,
         gap=wording.without_float_noise(scale.width * (sample_b.mean - sample_a.mean)) if smaller else None,

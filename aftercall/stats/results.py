@@ -58,6 +58,7 @@ class ArmResult:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
     scale: Scale
+    higher_is_better: bool
     a: ArmResult
     b: ArmResult
     gap: float | None
@@ -75,3 +76,10 @@ class Comparison:
     """What the verdict means, for a reader who knows no statistics."""
     caveats: tuple[str, ...]
     """Sentences to show beside the verdict."""
+
+    @property
+    def worst_loss(self) -> float | None:
+        """The most by which B could be worse than A, within the interval."""
+        if self.interval is None:
+            return None
+        return max(0.0, -self.interval.low if self.higher_is_better else self.interval.high)

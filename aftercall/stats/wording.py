@@ -98,7 +98,7 @@ def needs_calls(a: ArmResult, b: ArmResult) -> Words:
 
 def no_clear_difference(standing: Standing) -> Words:
     interval, (a, b) = standing.difference.interval, standing.labels
-    lower, higher = (_gap(standing.scale.width * abs(end), standing.scale) for end in (interval.low, interval.high))
+    lower, higher = (gap_text(standing.scale.width * abs(end), standing.scale) for end in (interval.low, interval.high))
     return Words(
         "No clear difference",
         f"{_values(standing)}. Chance could explain that, but the arms may still differ: "
@@ -109,7 +109,7 @@ def no_clear_difference(standing: Standing) -> Words:
 def winner(standing: Standing) -> Words:
     scale, raw, leader = standing.scale, standing.difference, standing.labels[standing.b_leads]
     return Words(
-        f"{leader} is ahead by {_gap(scale.width * abs(raw.gap), scale)} ({_p_value(raw.p_value)})",
+        f"{leader} is ahead by {gap_text(scale.width * abs(raw.gap), scale)} ({_p_value(raw.p_value)})",
         f"{_values(standing)}, and {'higher' if standing.higher_is_better else 'lower'} is better. "
         f"Chance is unlikely to explain that: the true lead of {leader} is probably {_likely_size(standing)}.",
     )
@@ -117,7 +117,7 @@ def winner(standing: Standing) -> Words:
 
 def since_change(standing: Standing, direction: SinceChange, b_came_later: bool) -> Words:
     scale, raw, later = standing.scale, standing.difference, standing.labels[b_came_later]
-    size = _gap(scale.width * abs(raw.gap), scale)
+    size = gap_text(scale.width * abs(raw.gap), scale)
     return Words(
         f"{size} {direction.lower()} since the change to {later} ({_p_value(raw.p_value)})",
         f"{_values(standing)}, and {'higher' if standing.higher_is_better else 'lower'} is better. Neither chance nor "
@@ -128,9 +128,9 @@ def since_change(standing: Standing, direction: SinceChange, b_came_later: bool)
 def withheld(standing: Standing, why: Withheld) -> Words:
     scale, leader = standing.scale, standing.labels[standing.b_leads]
     name, method, meaning = (words.replace("{key}", why.dimension) for words in _WITHHELD[why.reason])
-    gaps = f"gap {_gap(scale.width * standing.difference.gap, scale, signed=True)} overall"
+    gaps = f"gap {gap_text(scale.width * standing.difference.gap, scale, signed=True)} overall"
     if why.checked_gap is not None:
-        gaps += f", {_gap(why.checked_gap, scale, signed=True)} {method}"
+        gaps += f", {gap_text(why.checked_gap, scale, signed=True)} {method}"
     return Words(f"Winner withheld: {name} ({gaps})", f"{_values(standing)}. {leader} looks better, but {meaning}")
 
 
@@ -155,7 +155,7 @@ def without_float_noise(value: float) -> float:
 def _likely_size(standing: Standing) -> str:
     scale, interval = standing.scale, standing.difference.interval
     least, most = sorted(scale.width * abs(end) for end in (interval.low, interval.high))
-    return f"between {_gap(least, scale)} and {_gap(most, scale)}"
+    return f"between {gap_text(least, scale)} and {gap_text(most, scale)}"
 
 
 def _values(standing: Standing) -> str:
@@ -166,7 +166,7 @@ def _values(standing: Standing) -> str:
     return f"The mean score is {value_a} for {a} and {value_b} for {b}"
 
 
-def _gap(gap: float, scale: Scale, *, signed: bool = False) -> str:
+def gap_text(gap: float, scale: Scale, *, signed: bool = False) -> str:
     return _number(gap, scale, signed=signed) + (" points" if scale.is_rate else "")
 
 

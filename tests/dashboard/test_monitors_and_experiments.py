@@ -100,11 +100,11 @@ def test_an_experiment_is_created_evaluated_concluded_reopened_and_deleted(visit
     expect(flag).to_contain_text("Needs 20 judged calls on each side")
     expect(page.get_by_role("note").first).to_contain_text("coverage is 0%. 50 calls are unjudged.")
     id = last_part(page)
-    goal.get_by_role("link").focus()
+    goal.get_by_role("link").first.focus()
     page.keyboard.press("k")
     page.keyboard.press("Enter")
     press(page, "Estimate")
-    expect(card(page, f"What it means for Upset {agent}").get_by_role("status")).to_contain_text("under 20 judged")
+    expect(card(page, f"What it means for Upset {agent}").get_by_role("status")).to_contain_text("more calls per arm")
 
     model.requests.clear()
     model.script = lambda request: model.hang()
@@ -137,7 +137,7 @@ def test_an_experiment_is_created_evaluated_concluded_reopened_and_deleted(visit
     assert look_up(server, "experiment", id, "id") is None
 
 
-def test_a_goals_row_does_not_keep_an_outcome_that_only_monitors_have(visit, server, agent):
+def test_another_row_opens_on_its_own_failures(visit, server, agent):
     monitor = add_monitor(server, agent)
     send_judged(server, [*calls(agent, 1), *calls(agent, 1, version="v2")])
     experiment = add_experiment(server, agent, monitorIds=[monitor], goalNames=["refund"])

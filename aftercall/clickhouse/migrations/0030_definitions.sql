@@ -6,6 +6,7 @@ ALTER TABLE sessions ADD COLUMN IF NOT EXISTS replaced_verdicts Array(Tuple(
 
 ALTER TABLE experiments
     ADD COLUMN IF NOT EXISTS definitions Array(Tuple(monitor_id String, revision UInt32, agent_ids Array(String))),
+    ADD COLUMN IF NOT EXISTS primary_key String,
     ADD COLUMN IF NOT EXISTS agents_share_calls Bool;
 
 -- Older experiments did not record their definitions. A revision was in use by a time if it was last saved, or gave a

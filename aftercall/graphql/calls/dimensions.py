@@ -2,7 +2,7 @@
 
 import strawberry
 
-from aftercall.graphql.features.results import Interval
+from aftercall.graphql.features.measures import Interval
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
 from aftercall.graphql.user_errors import UserError, attempt

@@ -13,7 +13,7 @@ from aftercall.graphql.features.monitors import Monitor
 from aftercall.graphql.features.results import ExperimentResult
 from aftercall.graphql.features.runs import JudgeRun, RunPreview
 from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, RequestId, described, given, version_field
-from aftercall.graphql.filters import DimensionFilter, SavedDimensionFilter
+from aftercall.graphql.filters import DimensionFilter, MeasureInput, SavedDimensionFilter
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import experiments as domain
@@ -21,7 +21,9 @@ from aftercall.schema.measures import State
 from aftercall.schema.selection import VersionKey
 from aftercall.service.features import definitions, results, runs
 from aftercall.service.features import experiments as service
-from aftercall.stats import ExperimentVerdict
+from aftercall.stats import Decision, ExperimentVerdict
+
+strawberry.enum(Decision)
 
 
 @strawberry.enum
@@ -100,6 +102,13 @@ class ExperimentSnapshot(Mirror):
 
 
 @strawberry.type
+class Advice(Mirror):
+    decision: Decision
+    summary: str = strawberry.field(description="The decision and its reason, in one line.")
+    wait_days: float | None = strawberry.field(description="About how long the wait in `summary` is, if that is known.")
+
+
+@strawberry.type
 class Experiment(Mirror):
     stored: strawberry.Private[domain.Experiment]
     id: strawberry.ID
@@ -116,6 +125,7 @@ class Experiment(Mirror):
     agents_share_calls: bool
     dimensions: list[SavedDimensionFilter]
     change_keys: list[str]
+    primary_key: strawberry.ID | None = strawberry.field(description="The `key` of the row that decides.")
     changes: list[ExperimentChange]
     snapshots: list[ExperimentSnapshot]
     version = version_field()
@@ -140,6 +150,17 @@ class Experiment(Mirror):
         """The row that has this `key`."""
         rows = (await results.of(info.context, self.stored)).rows()
         return ExperimentResult.or_null(next((row for row in rows if row.measure.key == key), None))
+
+    @described
+    async def decision(self, info: Info) -> Decision | None:
+        """Null with no primary row."""
+        advice = await results.advice(info.context, self.stored)
+        return advice.decision if advice else None
+
+    @described
+    async def advice(self, info: Info) -> Advice | None:
+        """The decision in words. Null with no primary row."""
+        return Advice.or_null(await results.advice(info.context, self.stored))
 
     @strawberry.field
     async def coverage(self, info: Info) -> ExperimentCoverage:
@@ -192,6 +213,7 @@ class ExperimentCreateInput:
     change_keys: list[str] | None = strawberry.field(
         default=None, description="Dimensions that describe the change itself, so the arms may differ in them."
     )
+    primary: MeasureInput | None = strawberry.field(default=None, description="The row that decides.")
     agents_share_calls: bool | None = strawberry.field(
         default=None, description="Calls are split between the arms' agents at random, so different agents may win."
     )
@@ -210,6 +232,7 @@ class ExperimentUpdateInput:
     dimensions: list[DimensionFilter] | None = None
     change_keys: list[str] | None = None
     agents_share_calls: bool | None = None
+    primary: strawberry.Maybe[MeasureInput | None] = strawberry.field(description="Null for no primary row.")
 
 
 @strawberry.type
@@ -235,7 +258,8 @@ class ExperimentMutations:
     async def experiment_update(
         self, info: Info, id: strawberry.ID, input: ExperimentUpdateInput, version: EditVersion = None
     ) -> ExperimentPayload:
-        return await _payload(info, service.update(info.context, id, version, **given(input)))
+        primary = {"primary": input.primary.value and given(input.primary.value)} if input.primary else {}
+        return await _payload(info, service.update(info.context, id, version, **given(input) | primary))
 
     @described
     async def experiment_conclude(self, info: Info, id: strawberry.ID) -> ExperimentPayload:

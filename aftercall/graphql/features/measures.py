@@ -5,7 +5,6 @@ from datetime import date
 import strawberry
 
 from aftercall.graphql.calls.sessions import Session, sessions_page
-from aftercall.graphql.features.results import Interval
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
 from aftercall.graphql.pages import Connection
@@ -15,6 +14,12 @@ from aftercall.schema.measures import MeasureKind
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.totals import Trend, ValuesOfDay
 from aftercall.service.features import measures as service
+
+
+@strawberry.type
+class Interval(Mirror):
+    low: float
+    high: float
 
 
 @strawberry.interface

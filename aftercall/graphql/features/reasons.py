@@ -7,7 +7,7 @@ import strawberry
 
 from aftercall.graphql.calls.sessions import Session, TokenUsage, sessions_page
 from aftercall.graphql.calls.versions import PromptVersion
-from aftercall.graphql.features.results import Interval
+from aftercall.graphql.features.measures import Interval
 from aftercall.graphql.features.runs import CostPreview
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of

@@ -8,6 +8,7 @@ import strawberry
 
 from aftercall import stats
 from aftercall.graphql.calls.sessions import Session, sessions_page
+from aftercall.graphql.features.measures import Interval, Measure
 from aftercall.graphql.features.monitors import Monitor
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.pages import Connection
@@ -67,12 +68,6 @@ class ArmResult(ArmCounts):
 
 
 @strawberry.type
-class Interval(Mirror):
-    low: float
-    high: float
-
-
-@strawberry.type
 class Withheld(Mirror):
     reason: WithheldReason
     checked_gap: float | None = strawberry.field(description="B minus A, under the check that failed.")
@@ -91,6 +86,8 @@ class ExperimentResult(Mirror):
     key: strawberry.ID = strawberry.field(description="Tells it from the experiment's other rows.")
     name: str = strawberry.field(description="The monitor's or goal's name.")
     kind: MeasureKind
+    measure: Measure
+    is_primary: bool = strawberry.field(description="It decides, and the other rows guard against harm.")
     monitor: Monitor | None = strawberry.field(description="In a concluded experiment, as it was defined then.")
     definition_change: str | None = strawberry.field(description="Set when its monitor or goal has been changed.")
     higher_is_better: bool
@@ -99,6 +96,7 @@ class ExperimentResult(Mirror):
     gap: float | None = strawberry.field(description="B minus A.")
     interval: Interval | None = strawberry.field(description="The gap's 95% interval, however often it is looked at.")
     p_value: float | None = strawberry.field(description="Valid however often it is looked at.")
+    worst_loss: float | None = strawberry.field(description="The most by which the interval lets B be worse than A.")
     verdict: ExperimentVerdict
     withheld: Withheld | None
     since_change: SinceChange | None = strawberry.field(
@@ -114,11 +112,12 @@ class ExperimentResult(Mirror):
             row.comparison,
             row=row,
             key=row.measure.key,
+            measure=Measure.of(row.measure),
+            is_primary=row.is_primary,
             name=row.measure.name,
             definition_change=row.definition_change or None,
             kind=row.measure.kind,
             monitor=Monitor.or_null(row.measure.monitor),
-            higher_is_better=row.measure.higher_is_better,
             arm_a=ArmResult.of(row.arm_a),
             arm_b=ArmResult.of(row.arm_b),
         )

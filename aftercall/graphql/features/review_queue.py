@@ -6,7 +6,7 @@ import strawberry
 
 from aftercall import stats
 from aftercall.graphql.calls.sessions import Session
-from aftercall.graphql.features.results import Interval
+from aftercall.graphql.features.measures import Interval
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
 from aftercall.graphql.user_errors import UserError, attempt

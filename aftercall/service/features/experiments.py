@@ -21,7 +21,7 @@ from aftercall.service import edits
 from aftercall.service.calls import versions
 from aftercall.service.checks import LONGEST_NAME, checked_goal_name, checked_text, found
 from aftercall.service.context import Context, once
-from aftercall.service.features import definitions, monitors, outcomes, results, runs
+from aftercall.service.features import definitions, measures, monitors, outcomes, results, runs
 
 MAX_ROWS = 30  # of monitors, of goals, and of outcomes
 _LONGEST_DESCRIPTION = 8_000
@@ -36,8 +36,8 @@ page = once(experiments.page)
 
 
 async def missing_calls(context: Context, experiment: Experiment) -> RunPlan:
-    measures = await definitions.still_asked(context, await definitions.measures_of(context, experiment))
-    return await runs.missing(context, experiment.calls(), measures)
+    asked = await definitions.still_asked(context, await definitions.measures_of(context, experiment))
+    return await runs.missing(context, experiment.calls(), asked)
 
 
 @edits.retried
@@ -140,7 +140,20 @@ async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) 
         raise Invalid(message, "input", second, "promptVersionIds", code=Mistake.CONFLICT)
     if new.arm_a.label == new.arm_b.label:
         raise Invalid("The arms need different labels.", "input", second, "label")
-    return new
+    return replace(new, primary_key=await _primary_key(context, new, given))
+
+
+async def _primary_key(context: Context, experiment: Experiment, given: Mapping[str, Any]) -> str:
+    """A primary row that is removed leaves the experiment with none."""
+    keys = {measure.key for measure in await definitions.measures_of(context, experiment)}
+    if "primary" not in given:
+        return experiment.primary_key if experiment.primary_key in keys else ""
+    if given["primary"] is None:
+        return ""
+    chosen = await measures.named(context, "input", "primary", **given["primary"])
+    if chosen.key not in keys:
+        raise Invalid(f"“{chosen.name}” is not one of the experiment's rows. Add it first.", "input", "primary")
+    return chosen.key
 
 
 def _start(time: datetime, experiment: Experiment) -> datetime:
@@ -209,6 +222,9 @@ def _differences(before: Experiment, after: Experiment, known: Mapping[str, Moni
         yield f"The calls that take part changed from {was} to {chosen}."
     for key in sorted({*before.change_keys} ^ {*after.change_keys}):
         yield f"{'Marked' if key in after.change_keys else 'Unmarked'} “{key}” as part of the change."
+    if before.primary_key != after.primary_key:
+        was, chosen = was_rows.get(before.primary_key, "none"), rows.get(after.primary_key, "none")
+        yield f"The primary row changed from {was} to {chosen}."
     if before.agents_share_calls != after.agents_share_calls:
         stated = "Stated" if after.agents_share_calls else "Withdrew the statement"
         yield f"{stated} that calls are split between the arms' agents at random."

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import groupby
+from itertools import compress, groupby
 
 from aftercall import stats
 from aftercall.clickhouse.features import experiment_counts
@@ -21,6 +21,9 @@ from aftercall.stats.mix import MixCell
 _DAY = timedelta(days=1)
 _STILL_TAKING_CALLS = 3 * _DAY
 _WINS = (stats.ExperimentVerdict.A_WINS, stats.ExperimentVerdict.B_WINS)
+_RECENT = 7 * _DAY
+# As shares of the scale. The observed gap is never planned for, since it is mostly chance while there is no winner.
+_GAPS_TO_WAIT_FOR = (0.1, 0.05, 0.02, 0.01)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +52,13 @@ class Figures:
     def coverage(self) -> float | None:
         return self.judged / self.eligible if self.eligible else None
 
+    def judged_per_day(self) -> float:
+        """Over the last week, or since the first call if that was later."""
+        time = now()
+        recent = [count for count in self.counts if count.last_call > time - _RECENT]
+        since = min((count.first_call for count in recent), default=time)
+        return Figures(recent).judged / (max(time - since, timedelta(hours=1)) / _DAY)
+
     def by_day(self) -> dict[date, "Figures"]:
         return {day: Figures([*same]) for day, same in groupby(self.counts, lambda count: count.day)}
 
@@ -75,6 +85,7 @@ class Row:
     comparison: stats.Comparison
     rows: int
     definition_change: str
+    is_primary: bool
 
     def plan(self, gap: float, baseline: float | None) -> stats.Plan | str:
         """Or why there can be none."""
@@ -82,18 +93,33 @@ class Row:
         measured = a.judged >= stats.MIN_JUDGED
         if (baseline := a.value if baseline is None and measured else baseline) is None:
             return f"Give a baseline: {a.label} has under {stats.MIN_JUDGED} judged calls."
-        last_a, last_b = (max((c.last_call for c in arm.counts), default=None) for arm in (self.arm_a, self.arm_b))
-        # An arm whose versions were retired gets no more calls, however long the other runs.
-        lead = last_b - last_a if last_a and last_b else timedelta()
         return stats.plan(
             gap,
             baseline=baseline,
             scale=self.comparison.scale,
             variance=a.variance if measured else None,
             judged=(a.judged, b.judged),
-            taking_calls=(lead < _STILL_TAKING_CALLS, -lead < _STILL_TAKING_CALLS),
+            taking_calls=self._taking_calls(),
             rows=self.rows,
         )
+
+    def wait(self) -> stats.Wait | None:
+        """For the largest round gap that the calls so far are too few to find."""
+        scale, known = self.comparison.scale, self.arm_a.judged >= stats.MIN_JUDGED
+        arms = compress((self.arm_a, self.arm_b), self._taking_calls())
+        pace = min(arm.judged_per_day() for arm in arms)
+        for gap in (share * scale.width for share in _GAPS_TO_WAIT_FOR):
+            # With no baseline yet, the middle of the scale is the case that needs most calls.
+            plan = self.plan(gap, None if known else scale.low + scale.width / 2)
+            if isinstance(plan, stats.Plan) and plan.more_calls != 0:
+                return stats.Wait(gap, plan, plan.more_calls / pace if plan.more_calls and pace else None)
+        return None
+
+    def _taking_calls(self) -> tuple[bool, bool]:
+        """An arm whose versions were retired gets no more calls, however long the other runs."""
+        last_a, last_b = (max((c.last_call for c in arm.counts), default=None) for arm in (self.arm_a, self.arm_b))
+        lead = last_b - last_a if last_a and last_b else timedelta()
+        return lead < _STILL_TAKING_CALLS, -lead < _STILL_TAKING_CALLS
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +139,14 @@ class Results:
 
     def rows(self) -> list[Row]:
         return [self._row(place, measure) for place, measure in enumerate(self.measures)]
+
+    def advice(self) -> stats.Advice | None:
+        rows = self.rows()
+        if not (primary := next((row for row in rows if row.is_primary), None)):
+            return None
+        guards = [stats.NamedRow(row.measure.name, row.comparison) for row in rows if not row.is_primary]
+        deciding = stats.NamedRow(primary.measure.name, primary.comparison)
+        return stats.decide(deciding, guards, primary.wait(), concluded=bool(self.experiment.ends_at))
 
     def weakest_coverage(self) -> float | None:
         arms = (self.experiment.arm_a, self.experiment.arm_b)
@@ -137,7 +171,8 @@ class Results:
             agents_share_calls=self.experiment.agents_share_calls,
             dimensions=self.mixes.get(measure, ()),
         )
-        return Row(measure, a, b, comparison, len(self.measures), self._definition_change(place, measure))
+        change, is_primary = self._definition_change(place, measure), measure.key == self.experiment.primary_key
+        return Row(measure, a, b, comparison, len(self.measures), change, is_primary)
 
     def _definition_change(self, place: int, measure: Measure) -> str:
         experiment, judged = self.experiment, [count for count in self._counts(place) if count.state is State.JUDGED]
@@ -164,6 +199,10 @@ async def of(context: Context, experiment: Experiment) -> Results:
     # Dimensions can only take a win away, so they are read for the rows that have one.
     won = [row.measure for row in found.rows() if row.comparison.verdict in _WINS]
     return replace(found, mixes={each: await dimensions.mix_of_arms(context, experiment, each) for each in won})
+
+
+async def advice(context: Context, experiment: Experiment) -> stats.Advice | None:
+    return (await of(context, experiment)).advice() if experiment.primary_key else None
 
 
 def _cell(count: Count) -> stats.Cell:

@@ -12,7 +12,8 @@ gql`fragment Reviewed on Review { value agrees note outdated }`;
 gql`fragment Verdicts on Session {
   goals { name description source verdict { ...Evidence met whatWentWrong review { ...Reviewed } } }
   monitorVerdicts {
-    ...Evidence monitorId revision value review { ...Reviewed } monitor { name kind revision scaleMin scaleMax }
+    ...Evidence monitorId revision value review { ...Reviewed }
+    monitor { name kind revision revisions { revision scaleMin scaleMax } }
   }
   evaluations { kind name verdict reasoning }
 }`;
@@ -22,6 +23,12 @@ export function monitorLook(monitor, value) {
   if (!monitor) return { text: decimal(value) };
   if (monitor.kind === "SCORE") return { text: `${decimal(value)} of ${decimal(monitor.scaleMax)}`, tone: "info" };
   return value ? { text: "Flagged", icon: "flag", tone: "bad" } : { text: "Clear", icon: "check", tone: "good" };
+}
+
+/** A score is read on the scale that it was given on, which a later revision may have changed. */
+function withItsScale({ monitor, ...verdict }) {
+  const { scaleMin, scaleMax } = monitor?.revisions.find(({ revision }) => revision === verdict.revision) ?? {};
+  return { ...verdict, monitor: monitor && { ...monitor, scaleMin, scaleMax } };
 }
 
 /** Goals and monitors in one shape. */
@@ -38,7 +45,7 @@ export const findings = (call) => [
     value: verdict && +verdict.met,
     verdict,
   })),
-  ...call.monitorVerdicts.map(({ monitor, ...verdict }) => ({
+  ...call.monitorVerdicts.map(withItsScale).map(({ monitor, ...verdict }) => ({
     id: monitorCite(verdict.monitorId),
     group: "Monitors",
     name: monitor?.name ?? "A monitor from another store",

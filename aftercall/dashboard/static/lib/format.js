@@ -8,7 +8,8 @@ const digits = (most, least = 0) => ({ maximumFractionDigits: most, minimumFract
 
 export const count = known((value) => value.toLocaleString(LOCALE, digits(0)));
 export const decimal = known((value) => value.toLocaleString(LOCALE, digits(2)));
-export const score = known((value) => value.toLocaleString(LOCALE, digits(2, 2)));
+export const fixed = known((value, places) => value.toLocaleString(LOCALE, digits(places, places)));
+export const score = (value) => fixed(value, 2);
 export const compact = known((value) => value.toLocaleString(LOCALE, { notation: "compact", ...digits(1) }));
 export const plural = (number, noun, nouns = `${noun}s`) => `${count(number)} ${number === 1 ? noun : nouns}`;
 export const ratio = (part, whole) => (whole ? part / whole : null);

@@ -20,8 +20,8 @@ const VERSIONS = gql`query Versions($id: ID!, $after: String) {
   }
 }`;
 const PROMPTS = gql`query Prompts($a: ID!, $b: ID!) {
-  a: promptVersion(id: $a) { id label prompt deployed }
-  b: promptVersion(id: $b) { id label prompt deployed }
+  a: promptVersion(id: $a) { id label prompt deployed firstCallAt }
+  b: promptVersion(id: $b) { id label prompt deployed firstCallAt }
 }`;
 
 const Label = ({ version }) => html`
@@ -100,6 +100,7 @@ function Comparison({ agentId, versions }) {
   const pair = [query.data?.a, query.data?.b].filter(Boolean);
   const options = [...new Map([...versions, ...pair].map(({ id, label }) => [id, label]))];
   const canTest = a !== b && pair.length === 2 && pair.every((version) => version.deployed);
+  const [start] = pair.map((version) => version.firstCallAt).sort();
   const actions = html`
     <${Select} label="Old version" value=${a} options=${options} onChange=${(a) => setParams({ a, b })} />
     <span class="muted">to</span>
@@ -107,7 +108,9 @@ function Comparison({ agentId, versions }) {
     ${
       canTest &&
       html`
-        <${Button} icon="experiments" href=${href(["experiments", "new"], { agent: agentId, a, b })}>Compare results<//>
+        <${Button} icon="experiments" href=${href(["experiments", "new"], { agent: agentId, a, b, start })}>
+          Compare results
+        <//>
       `
     }
   `;

@@ -1,19 +1,20 @@
-import { Checklist, Choice, Field, Input, TextArea } from "../../components/controls.js";
+import { Checkbox, Checklist, Choice, Field, Input, Select, TextArea } from "../../components/controls.js";
 import { EditorPage, Form, NameField } from "../../components/editor.js";
 import { Card } from "../../components/page.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
 import { html } from "../../lib/preact.js";
-import { useDraft } from "../../lib/query.js";
+import { useDraft, useQuery } from "../../lib/query.js";
 import { DAY_MS } from "../../lib/range.js";
 import { useParams } from "../../lib/router.js";
 import { KINDS } from "../monitors/check.js";
 import { armDraft, ArmFields, NO_GROUP, versionIds } from "./arm.js";
 
 const EXPERIMENT = gql`query ExperimentToEdit($id: ID!) {
-  experiment(id: $id) { ...ExperimentSetup goalNames monitors { id name kind agentIds } }
+  experiment(id: $id) { ...ExperimentSetup goalNames outcomeNames primaryKey agentsShareCalls monitors { id name kind agentIds enabled archived } }
 }`;
+const OUTCOMES = gql`query OutcomesToCompare { outcomes { name } }`;
 const CREATE = gql`mutation CreateExperiment($input: ExperimentCreateInput!) {
   experimentCreate(input: $input) { experiment { id } userErrors { message } }
 }`;
@@ -21,16 +22,38 @@ const UPDATE = gql`mutation UpdateExperiment($id: ID!, $input: ExperimentUpdateI
   experimentUpdate(id: $id, input: $input) { experiment { id } userErrors { message } }
 }`;
 
-/** As a datetime-local input holds it. */
-function localTime(time) {
-  const date = new Date(time);
-  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+const MAX_GOALS = 30;
+
+/** As a datetime-local input holds it, in UTC like every other time. */
+const inputTime = (time) => new Date(time).toISOString().slice(0, 16);
+
+/** A link may name an agent, two of its versions and their first call. That compares the goals of their calls so far. */
+function newDraft({ agent, a, b, start }, agents) {
+  const arm = (id) => ({ label: "", groups: [agent && id ? { agentId: agent, versionIds: [id] } : NO_GROUP] });
+  return {
+    name: "",
+    description: "",
+    armA: arm(a),
+    armB: arm(b),
+    monitorIds: [],
+    goalNames: agents.find(({ id }) => id === agent)?.goalNames.slice(0, MAX_GOALS) ?? [],
+    outcomeNames: [],
+    primaryKey: "",
+    agentsShareCalls: false,
+    start: Date.parse(start) ? inputTime(start) : null,
+  };
 }
 
-/** A link may name an agent and two of its versions. */
-function newDraft({ agent, a, b }) {
-  const arm = (id) => ({ label: "", groups: [agent && id ? { agentId: agent, versionIds: [id] } : NO_GROUP] });
-  return { name: "", description: "", armA: arm(a), armB: arm(b), monitorIds: [], goalNames: [], start: null };
+/** The chosen rows, each with its key and its `MeasureInput`. */
+const rowChoices = ({ goalNames, monitorIds, outcomeNames }) => [
+  ...goalNames.map((goalName) => ({ key: `goal:${goalName}`, input: { goalName }, name: goalName })),
+  ...monitorIds.map((monitorId) => ({ key: `monitor:${monitorId}`, input: { monitorId } })),
+  ...outcomeNames.map((name) => ({ key: `outcome:${name}`, input: { outcomeName: name }, name })),
+];
+
+function hasNoAgentInCommon({ armA, armB }) {
+  const [a, b] = [armA, armB].map((arm) => arm.groups.map(({ agentId }) => agentId).filter(Boolean));
+  return a.length > 0 && b.length > 0 && !a.some((id) => b.includes(id));
 }
 
 const draftOf = (experiment) => ({
@@ -40,21 +63,27 @@ const draftOf = (experiment) => ({
   armB: armDraft(experiment.armB),
   monitorIds: experiment.monitors.map(({ id }) => id),
   goalNames: experiment.goalNames,
-  start: localTime(experiment.startsAt),
+  outcomeNames: experiment.outcomeNames,
+  primaryKey: experiment.primaryKey ?? "",
+  agentsShareCalls: experiment.agentsShareCalls,
+  start: inputTime(experiment.startsAt),
 });
 
 function Measures({ draft, change, agents, attached }) {
   const inArms = [draft.armA, draft.armB].flatMap((arm) => arm.groups.map(({ agentId }) => agentId)).filter(Boolean);
   const declared = agents.filter(({ id }) => inArms.includes(id)).flatMap((agent) => agent.goalNames);
   const goals = [...new Set([...declared, ...draft.goalNames])].sort().map((name) => ({ value: name, text: name }));
-  const option = ({ id, name, kind, agentIds }) => {
+  const received = useQuery(OUTCOMES).data?.outcomes.map(({ name }) => name) ?? [];
+  const outcomes = [...new Set([...received, ...draft.outcomeNames])].map((name) => ({ value: name, text: name }));
+  const listed = useMonitors();
+  const option = ({ id, name, kind, agentIds, enabled, archived }) => {
     const applies = !agentIds || !inArms.length || agentIds.some((agentId) => inArms.includes(agentId));
-    return { value: id, text: name, note: applies ? KINDS[kind] : "For other agents" };
+    const state = !enabled && (archived ? "Archived" : "Disabled");
+    return { value: id, text: name, note: state || (applies ? KINDS[kind] : "For other agents") };
   };
   // An attached monitor may have been archived since.
-  const options = (listed) => [
-    ...new Map([...listed, ...attached].map((monitor) => [monitor.id, option(monitor)])).values(),
-  ];
+  const monitors = new Map([...(listed.data ?? []), ...attached].map((monitor) => [monitor.id, option(monitor)]));
+  const rows = rowChoices(draft).map(({ key, name, input }) => [key, name ?? monitors.get(input.monitorId)?.text]);
   return html`
     <${Card}
       title="What to compare"
@@ -71,11 +100,11 @@ function Measures({ draft, change, agents, attached }) {
           />
         <//>
         <${Field} group label="Monitors">
-          <${Loaded} query=${useMonitors()}>
-            ${(monitors) => html`
+          <${Loaded} query=${listed}>
+            ${() => html`
               <${Checklist}
                 label="Monitors"
-                options=${options(monitors)}
+                options=${[...monitors.values()]}
                 chosen=${draft.monitorIds}
                 onChange=${(monitorIds) => change({ monitorIds })}
                 empty="There are no monitors yet."
@@ -84,12 +113,43 @@ function Measures({ draft, change, agents, attached }) {
           <//>
         <//>
       </div>
+      ${
+        outcomes.length > 0 &&
+        html`
+          <${Field} group label="Outcomes">
+            <${Checklist}
+              label="Outcomes"
+              options=${outcomes}
+              chosen=${draft.outcomeNames}
+              onChange=${(outcomeNames) => change({ outcomeNames })}
+            />
+          <//>
+        `
+      }
+      <${Field} group label="Primary measure" hint="It decides, and the others guard against harm. Choose it before you look.">
+        <${Select}
+          label="Primary measure"
+          blank="None"
+          value=${rows.some(([key]) => key === draft.primaryKey) ? draft.primaryKey : ""}
+          options=${rows}
+          onChange=${(primaryKey) => change({ primaryKey })}
+        />
+      <//>
     <//>
   `;
 }
 
+const SharedCalls = ({ value, onChange }) => html`
+  <${Card}
+    title="The arms have no agent in common"
+    about="Different agents usually get different kinds of call, so no winner is named unless they share the same calls."
+  >
+    <${Checkbox} checked=${value} onChange=${onChange}>Calls are split between these agents at random<//>
+  <//>
+`;
+
 function Window({ start, isNew, onChange }) {
-  const backDate = (earlier) => onChange(earlier ? localTime(Date.now() - 7 * DAY_MS) : null);
+  const backDate = (earlier) => onChange(earlier ? inputTime(Date.now() - 7 * DAY_MS) : null);
   return html`
     <${Card}
       title="Start of the window"
@@ -115,13 +175,13 @@ function Window({ start, isNew, onChange }) {
           html`
             <${Input}
               type="datetime-local"
-              aria-label="Start, in your time zone"
+              aria-label="Start, in UTC"
               required
-              max=${localTime(Date.now())}
+              max=${inputTime(Date.now())}
               defaultValue=${start}
               onChange=${onChange}
             />
-            <small>${Intl.DateTimeFormat().resolvedOptions().timeZone}</small>
+            <small>UTC</small>
           `
         }
       </div>
@@ -131,7 +191,7 @@ function Window({ start, isNew, onChange }) {
 
 function Editor({ experiment, agents }) {
   const params = useParams();
-  const [draft, change, field] = useDraft(experiment ? draftOf(experiment) : newDraft(params));
+  const [draft, change, field] = useDraft(experiment ? draftOf(experiment) : newDraft(params, agents));
   const { name, description, armA, armB, monitorIds, goalNames, start } = draft;
 
   function armInput(side, arm) {
@@ -140,16 +200,21 @@ function Editor({ experiment, agents }) {
   }
   function input() {
     // The input drops seconds, so a start that was not touched is not sent.
-    const isMoved = start && start !== (experiment && localTime(experiment.startsAt));
-    const startsAt = isMoved ? new Date(start).toISOString() : undefined;
+    const isMoved = start && start !== (experiment && inputTime(experiment.startsAt));
+    const startsAt = isMoved ? `${start}:00Z` : undefined;
+    const arms = { armA: armInput("A", armA), armB: armInput("B", armB) };
+    const rows = rowChoices(draft);
+    if (!rows.length) throw new Error("Choose at least one thing to compare.");
     return {
       name,
       description,
       monitorIds,
       goalNames,
       startsAt,
-      armA: armInput("A", armA),
-      armB: armInput("B", armB),
+      outcomeNames: draft.outcomeNames,
+      primary: rows.find(({ key }) => key === draft.primaryKey)?.input ?? null,
+      agentsShareCalls: draft.agentsShareCalls,
+      ...arms,
     };
   }
   return html`
@@ -173,6 +238,12 @@ function Editor({ experiment, agents }) {
         <${ArmFields} side="A" arm=${armA} other=${armB} agents=${agents} onChange=${(armA) => change({ armA })} />
         <${ArmFields} side="B" arm=${armB} other=${armA} agents=${agents} onChange=${(armB) => change({ armB })} />
       </div>
+      ${
+        hasNoAgentInCommon(draft) &&
+        html`
+          <${SharedCalls} ...${field("agentsShareCalls")} />
+        `
+      }
       <${Measures} draft=${draft} change=${change} agents=${agents} attached=${experiment?.monitors ?? []} />
       <${Window} start=${start} isNew=${!experiment} onChange=${(start) => change({ start })} />
     <//>

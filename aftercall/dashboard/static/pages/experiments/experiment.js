@@ -10,6 +10,7 @@ import { agentName, count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { href } from "../../lib/router.js";
+import { Decision } from "./decision.js";
 import { ArmName, Results } from "./results.js";
 
 gql`fragment ExperimentSetup on Experiment {
@@ -19,7 +20,7 @@ gql`fragment ExperimentSetup on Experiment {
 const EXPERIMENT = gql`query Experiment($id: ID!) {
   experiment(id: $id) {
     ...ExperimentSetup status endsAt armA { sessionCount } armB { sessionCount }
-    results { ...Result } latestRun { ...Run } coverage { weakest unjudgedCalls unjudgeableCalls }
+    advice { decision summary } results { ...Result } latestRun { ...Run } coverage { weakest unjudgedCalls unjudgeableCalls }
     changes { at description } snapshots { at rows { name summary } }
   }
 }`;
@@ -59,7 +60,7 @@ function Actions({ experiment: { id, status } }) {
               question="Conclude this experiment?"
               submit="Conclude now"
               action=${() => mutate(CONCLUDE, { id })}
-              consequence="The window ends now, and the results are recorded as they stand. You can reopen it."
+              consequence="The window ends now, and the results are recorded as they stand. Later edits to its monitors and goals will not change them. You can reopen it."
             >
               Conclude
             <//>
@@ -79,11 +80,31 @@ function Actions({ experiment: { id, status } }) {
   `;
 }
 
-function Coverage({ experiment: { id, coverage, latestRun } }) {
+/** A monitor that is off, or that has changed since the conclusion, gives its row no more verdicts. */
+const isClosed = ({ endsAt }, { monitor, definitionChange }) =>
+  monitor && (!monitor.enabled || (endsAt && definitionChange));
+
+/** Coverage says nothing of an arm that has no eligible calls. */
+function withoutCalls({ results, ...arms }) {
+  for (const side of ["armA", "armB"]) {
+    const { label, sessionCount } = arms[side];
+    const row = results.find((row) => !row[side].eligible);
+    if (!sessionCount) return `${label} has no calls in the window.`;
+    if (row) return `No call of ${label} is eligible for ${row.name}.`;
+  }
+}
+
+function Coverage({ experiment }) {
+  const { id, coverage, latestRun, results } = experiment;
   const { weakest, unjudgedCalls, unjudgeableCalls } = coverage;
   if (isRunning(latestRun))
     return html`
       <${RunProgress} run=${latestRun} />
+    `;
+  const lacking = withoutCalls(experiment);
+  if (!unjudgedCalls && lacking)
+    return html`
+      <${Notice} tone="warn">${lacking}<//>
     `;
   if (!unjudgedCalls)
     return (
@@ -92,7 +113,9 @@ function Coverage({ experiment: { id, coverage, latestRun } }) {
         <${Notice} tone="good">Coverage is 100%. Every eligible call has been judged.<//>
       `
     );
-  const canHelp = unjudgedCalls > unjudgeableCalls;
+  const incomplete = results.filter(({ armA, armB }) => armA.judged + armB.judged < armA.eligible + armB.eligible);
+  const closed = incomplete.filter((row) => isClosed(experiment, row)).map(({ name }) => name);
+  const canHelp = unjudgedCalls > unjudgeableCalls && closed.length < incomplete.length;
   const evaluate = html`
     <${RunButton}
       title="Evaluate missing calls"
@@ -105,9 +128,10 @@ function Coverage({ experiment: { id, coverage, latestRun } }) {
   `;
   return html`
     <${Notice} tone=${canHelp ? "warn" : "info"} action=${canHelp && evaluate}>
-      <strong>The weakest arm's coverage is ${percent(weakest)}.</strong>
+      <strong>${lacking ?? `The weakest arm's coverage is ${percent(weakest)}.`}</strong>
       ${` ${plural(unjudgedCalls, "call is", "calls are")} unjudged.`}
-      ${unjudgeableCalls > 0 && ` ${canHelp ? count(unjudgeableCalls) : "Those"} cannot be judged, as when there is no transcript.`}
+      ${unjudgeableCalls > 0 && ` ${unjudgedCalls > unjudgeableCalls ? count(unjudgeableCalls) : "Those"} cannot be judged, as when there is no transcript.`}
+      ${closed.length > 0 && ` Nothing more is judged for a monitor that is off or has changed: ${closed.join(", ")}.`}
     <//>
   `;
 }
@@ -196,7 +220,7 @@ export function ExperimentPage({ id }) {
       <${ActiveRuns} kinds=${["REJUDGE"]} />
       <${Loaded} query=${query}>
         ${() =>
-          [Setup, Coverage, Results, History].map(
+          [Decision, Setup, Coverage, Results, History].map(
             (part) => html`
               <${part} experiment=${experiment} />
             `,

@@ -1,14 +1,15 @@
-import { Chip, Moment } from "../../components/chips.js";
+import { Moment } from "../../components/chips.js";
 import { Button } from "../../components/controls.js";
 import { Card, Page } from "../../components/page.js";
 import { Empty, Loaded } from "../../components/states.js";
 import { Pager, Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
-import { plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { href, useParams } from "../../lib/router.js";
+import { decisionLook } from "./decision.js";
 import { ExperimentState } from "./experiment.js";
+import { hasWinner, VerdictChip, verdictLook, WITHOUT_WINNER } from "./verdict.js";
 
 const EXPERIMENTS = gql`query Experiments($after: String) {
   experiments(first: 10, after: $after) {
@@ -18,37 +19,35 @@ const EXPERIMENTS = gql`query Experiments($after: String) {
 }`;
 // Results read every call in the window, so the list is drawn without waiting for them.
 const STANDINGS = gql`query Standings($after: String) {
-  experiments(first: 10, after: $after) { nodes { id results { verdict } } }
+  experiments(first: 10, after: $after) { nodes { id advice { decision summary } results { ...Standing isPrimary } } }
 }`;
 
-const OTHERWISE = [
-  ["WINNER_WITHHELD", "Winner withheld", "warn"],
-  ["NO_CLEAR_DIFFERENCE", "No clear difference"],
-  ["NEEDS_CALLS", "Needs more calls"],
-];
+/** The decision, or else each kind of lead, or else the most telling other verdict. */
+function chips(experiment, advice, results) {
+  if (advice) {
+    const primary = results.find((row) => row.isPrimary);
+    return [{ look: decisionLook(experiment, advice.decision, primary), title: advice.summary }];
+  }
+  const other = WITHOUT_WINNER.find((verdict) => results.some((row) => row.verdict === verdict));
+  const shown = results.filter(results.some(hasWinner) ? hasWinner : (row) => row.verdict === other);
+  if (!shown.length) return [{ look: { text: "Nothing to compare" } }];
+  const alike = Map.groupBy(shown, (row) => JSON.stringify(verdictLook(row, experiment)));
+  return [...alike.values()].map((rows) => ({
+    look: verdictLook(rows[0], experiment),
+    title: rows.map(({ name, summary, caveats }) => [`${name}: ${summary}.`, ...caveats].join(" ")).join("\n"),
+  }));
+}
 
-function Standing({ experiment, results }) {
+function Standing({ experiment, advice, results }) {
   if (!results)
     return html`
       <span class="muted">…</span>
     `;
-  const rows = (verdict) => results.filter((row) => row.verdict === verdict).length;
-  const leads = [
-    [experiment.armA, rows("A_WINS")],
-    [experiment.armB, rows("B_WINS")],
-  ].filter(([, won]) => won);
-  const [, text = "Nothing to compare", tone] = OTHERWISE.find(([verdict]) => rows(verdict)) ?? [];
-  if (!leads.length)
-    return html`
-      <${Chip} tone=${tone}>${text}<//>
-    `;
   return html`
-    <span class="chips">
-      ${leads.map(
-        ([arm, won]) => html`
-          <${Chip} tone="good" icon="check" title="On ${won} of ${plural(results.length, "measure")}">
-            ${arm.label} is ahead
-          <//>
+    <span class="chips standing">
+      ${chips(experiment, advice, results).map(
+        (chip) => html`
+          <${VerdictChip} ...${chip} />
         `,
       )}
     </span>
@@ -59,7 +58,7 @@ export function ExperimentsPage() {
   const { after } = useParams();
   const query = useQuery(EXPERIMENTS, { after });
   const standings = useQuery(STANDINGS, { after });
-  const resultsOf = ({ id }) => standings.data?.experiments.nodes.find((node) => node.id === id)?.results;
+  const standingOf = ({ id }) => standings.data?.experiments.nodes.find((node) => node.id === id);
   const columns = [
     {
       title: "Experiment",
@@ -74,7 +73,7 @@ export function ExperimentsPage() {
         standings.error
           ? "–"
           : html`
-              <${Standing} experiment=${experiment} results=${resultsOf(experiment)} />
+              <${Standing} experiment=${experiment} ...${standingOf(experiment)} />
             `,
     },
     {

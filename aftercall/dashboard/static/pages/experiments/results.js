@@ -5,21 +5,20 @@ import { Card } from "../../components/page.js";
 import { Empty } from "../../components/states.js";
 import { Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
-import { count, percent, score, signed } from "../../lib/format.js";
+import { count, percent } from "../../lib/format.js";
 import { classes, html } from "../../lib/preact.js";
 import { here, useParams } from "../../lib/router.js";
-import { KINDS } from "../monitors/check.js";
+import { KINDS, MonitorState } from "../monitors/check.js";
 import { RowDetails } from "./row.js";
+import { gapText, hasCaveats, hasWinner, toneOf, valueText, VerdictChip, verdictLook } from "./verdict.js";
 
-gql`fragment Cell on ArmResult { value judged coverage days { day value judged } }`;
+gql`fragment Cell on ArmResult { value eligible judged coverage days { day value judged } }`;
 gql`fragment Result on ExperimentResult {
-  name kind higherIsBetter monitor { id kind scaleMin scaleMax } armA { ...Cell } armB { ...Cell }
-  gap interval { low high } pValue verdict summary explanation caveats
+  ...Standing key kind isPrimary higherIsBetter measure { isRate low high }
+  monitor { id kind revision scaleMin scaleMax enabled archived } armA { ...Cell } armB { ...Cell }
+  gap interval { low high } worstLoss pValue withheld { reason } explanation definitionChange
 }`;
 
-const isScore = (row) => row.kind === "SCORE";
-const hasWinner = (row) => row.verdict.endsWith("_WINS");
-const gapText = (row, gap) => (isScore(row) ? signed(gap, 2) : signed(100 * gap, 1));
 // As in the API's own sentences, a winner's p-value never rounds up to the threshold that it passed.
 const pText = (p) => (p < 0.001 ? "p < 0.001" : p < 0.05 && p >= 0.0495 ? "p < 0.05" : `p = ${p.toFixed(3)}`);
 
@@ -29,7 +28,7 @@ export const ArmName = ({ side, label }) => html`
     ${
       label !== side &&
       html`
-        <span>${label}</span>
+        <span title=${label}>${label}</span>
       `
     }
   </span>
@@ -37,11 +36,12 @@ export const ArmName = ({ side, label }) => html`
 
 function Cell({ row, side }) {
   const { value, judged, coverage } = row[`arm${side}`];
+  const calls = (outcome) => here({ row: row.id, arm: side === "A" ? "A" : null, outcome, after: null });
   return html`
-    <span class=${classes("titled cell", row.verdict === `${side}_WINS` && "winner")}>
-      <strong>${(isScore(row) ? score : percent)(value)}</strong>
-      <small>${count(judged)} judged</small>
-      <small>${percent(coverage)} coverage</small>
+    <span class=${classes("titled cell", row.verdict === `${side}_WINS` && toneOf(row) === "good" && "winner")}>
+      <strong>${valueText(row.measure, value)}</strong>
+      <small><a href=${calls("JUDGED")} tabindex="-1">${count(judged)} judged</a></small>
+      <small><a href=${calls("UNJUDGED")} tabindex="-1" title="List the rest">${percent(coverage)} coverage</a></small>
     </span>
   `;
 }
@@ -55,11 +55,11 @@ function Interval({ row }) {
   const { low, high } = row.interval;
   const reach = 2.2 * Math.max(Math.abs(low), Math.abs(high), Math.abs(row.gap), Number.EPSILON);
   const at = (value) => width(0.5 + value / reach);
-  const range = `${gapText(row, low)} to ${gapText(row, high)}`;
+  const range = `${gapText(row.measure, low)} to ${gapText(row.measure, high)}`;
   return html`
-    <span class=${classes("interval", hasWinner(row) && "decided")}>
+    <span class=${classes("interval", toneOf(row) && `decided-${toneOf(row)}`)}>
       <span>
-        <strong>${gapText(row, row.gap)}${!isScore(row) && " pts"}</strong>
+        <strong>${gapText(row.measure, row.gap)}${row.measure.isRate && " pts"}</strong>
         <small>${range}</small>
       </span>
       <span class="interval-axis" role="img" aria-label="95% interval: ${range}">
@@ -71,28 +71,42 @@ function Interval({ row }) {
 }
 
 function Verdict({ row, experiment }) {
-  const winner = hasWinner(row) && experiment[`arm${row.verdict[0]}`].label;
-  const isWithheld = row.verdict === "WINNER_WITHHELD";
-  const chip = winner
-    ? html`
-        <${Chip} tone="good" icon="check" title=${row.summary}>${winner} is ahead<//>
-      `
-    : html`
-        <${Chip} tone=${isWithheld && "warn"} title=${row.summary}>${isWithheld ? "Winner withheld" : row.summary}<//>
-      `;
-  const notes = [row.pValue != null && pText(row.pValue), row.caveats.length > 0 && "with caveats"];
+  const look = row.verdict === "NEEDS_CALLS" ? { text: row.summary } : verdictLook(row, experiment);
+  const notes = [row.pValue != null && pText(row.pValue), !hasWinner(row) && hasCaveats(row) && "with caveats"];
   return html`
     <span class="titled">
-      <span>${chip}</span>
+      <span><${VerdictChip} look=${look} title=${row.summary} /></span>
       <small>${notes.filter(Boolean).join(", ")}</small>
+    </span>
+  `;
+}
+
+function Name({ row, hasPrimary }) {
+  const role = hasPrimary && (row.isPrimary ? "Primary" : "Guard");
+  const notes = [role, KINDS[row.kind], `${row.higherIsBetter ? "higher" : "lower"} is better`];
+  return html`
+    <${Titled} title=${row.name} note=${notes.filter(Boolean).join(" · ")} />
+    <span class="chips">
+      ${
+        row.monitor &&
+        html`
+          <${MonitorState} monitor=${row.monitor} />
+        `
+      }
+      ${
+        row.definitionChange &&
+        html`
+          <${Chip} icon="edit" title=${row.definitionChange}>Definition changed<//>
+        `
+      }
     </span>
   `;
 }
 
 export function Results({ experiment }) {
   const params = useParams();
-  const rows = experiment.results.map((row) => ({ ...row, id: row.monitor?.id ?? `goal:${row.name}` }));
-  const chosen = rows.find(({ id }) => id === params.row) ?? rows.find(hasWinner) ?? rows[0];
+  const rows = experiment.results.map((row) => ({ ...row, id: row.monitor?.id ?? row.key }));
+  const chosen = rows.find(({ id }) => id === params.row) ?? rows.find((row) => row.isPrimary) ?? rows.find(hasWinner) ?? rows[0];
   const arm = (side) => ({
     title: html`
       <${ArmName} side=${side} label=${experiment[`arm${side}`].label} />
@@ -106,7 +120,7 @@ export function Results({ experiment }) {
       title: "Measure",
       kind: "fill",
       cell: (row) => html`
-        <${Titled} title=${row.name} note="${KINDS[row.kind]} · ${row.higherIsBetter ? "higher" : "lower"} is better" />
+        <${Name} row=${row} hasPrimary=${!!experiment.advice} />
       `,
     },
     arm("A"),

@@ -1,114 +1,92 @@
 /** One measure of an experiment: what its verdict means, its days, and the calls behind it. */
-import { CallTable, goalCite, wentWrongColumn } from "../../components/calls.js";
+import { CallTable, goalCite, monitorCite, wentWrongColumn } from "../../components/calls.js";
 import { DayChart } from "../../components/chart.js";
-import { Button, Field, Input } from "../../components/controls.js";
+import { Button } from "../../components/controls.js";
 import { Filter } from "../../components/filters.js";
 import { Card } from "../../components/page.js";
 import { Reasons } from "../../components/reasons.js";
 import { Rejudge } from "../../components/rejudge.js";
-import { Empty, Failure, Loaded, Notice } from "../../components/states.js";
-import { gql, request } from "../../lib/api.js";
-import { count, percent, score } from "../../lib/format.js";
-import { html, useState } from "../../lib/preact.js";
-import { useAction, useQuery } from "../../lib/query.js";
-import { useParams } from "../../lib/router.js";
-import { ALL_CALLS } from "../calls.js";
-import { MonitorCalls, outcomes } from "../monitors/calls.js";
+import { Empty, Loaded, Notice } from "../../components/states.js";
+import { gql } from "../../lib/api.js";
+import { count } from "../../lib/format.js";
+import { html } from "../../lib/preact.js";
+import { useQuery } from "../../lib/query.js";
+import { href, useParams } from "../../lib/router.js";
+import { outcomes, verdictColumn } from "../monitors/calls.js";
+import { Planner } from "./planner.js";
+import { valueText } from "./verdict.js";
 
-const PLAN = gql`query Plan($id: ID!, $gap: Float!) {
-  experiment(id: $id) { results { name monitor { id } plan(gap: $gap) { summary } } }
+gql`fragment CallsOfArm on ArmResult {
+  sessions(outcome: $outcome, first: 10, after: $after) { ...CallPage nodes { ...MonitoredCall } }
+}`;
+const CALLS = gql`query RowCalls($id: ID!, $key: ID!, $isA: Boolean!, $outcome: CallOutcome!, $after: String) {
+  experiment(id: $id) {
+    result(key: $key) { armA @include(if: $isA) { ...CallsOfArm } armB @skip(if: $isA) { ...CallsOfArm } }
+  }
 }`;
 
-/** The `SessionFilter` of an arm's calls. */
-const armFilter = (experiment, side) => ({
-  startedFrom: experiment.startsAt,
-  startedBefore: experiment.endsAt,
-  promptVersionIds: experiment[`arm${side}`].promptVersions.map(({ id }) => id),
-  simulated: false,
-});
-
-function Planner({ experiment, row }) {
-  const isScore = row.kind === "SCORE";
-  const [gap, setGap] = useState(isScore ? (row.monitor.scaleMax - row.monitor.scaleMin) / 10 : 5);
-  const [plan, setPlan] = useState(null);
-  const { run, busy, error } = useAction();
-  function ask(event) {
-    event.preventDefault();
-    run(async () => {
-      const { results } = (await request(PLAN, { id: experiment.id, gap: isScore ? +gap : gap / 100 })).experiment;
-      setPlan(results.find(({ name, monitor }) => name === row.name && monitor?.id === row.monitor?.id).plan);
-    });
-  }
-  return html`
-    <form class="stack" onSubmit=${ask}>
-      <${Field} group label="How many more calls?">
-        <div class="row">
-          <label class="row muted">
-            To find a gap of${" "}
-            <${Input} class="short" type="number" min="0" step="any" required value=${gap} onChange=${setGap} />
-            ${!isScore && "points"}
-          </label>
-          <${Button} type="submit" busy=${busy}>Estimate<//>
-        </div>
-      <//>
-      <${Failure} error=${error} />
-      ${
-        plan &&
-        html`
-          <p role="status">${plan.summary}</p>
-        `
-      }
-    </form>
-  `;
-}
-
-const NO_CALLS = html`
-  <${Empty} title="No such calls in this arm" />
-`;
-
-function GoalCalls({ name, filter }) {
-  const { outcome, after } = useParams();
-  const goalMet = outcome === "GOOD";
-  const query = useQuery(ALL_CALLS, { filter: { ...filter, goalName: name, goalMet }, after, first: 10 });
-  return html`
-    <${Loaded} query=${query}>
-      ${({ sessions }) => html`
-        <${CallTable}
-          page=${sessions}
-          cite=${goalCite(name)}
-          main=${goalMet ? undefined : wentWrongColumn(name)}
-          empty=${NO_CALLS}
-        />
-      `}
-    <//>
-  `;
-}
-
 function Calls({ experiment, row }) {
-  const filter = armFilter(experiment, useParams().arm === "A" ? "A" : "B");
+  const params = useParams();
   const { bad, others } = outcomes(row.kind);
+  const outcome = others.find(([value]) => value === params.outcome)?.[0] ?? "BAD";
+  const isA = params.arm === "A";
+  const query = useQuery(CALLS, { id: experiment.id, key: row.key, isA, outcome, after: params.after });
   const filters = html`
     <${Filter} name="arm" label="Arm" blank=${experiment.armB.label} options=${[["A", experiment.armA.label]]} />
-    <${Filter} name="outcome" label="Outcome" blank=${bad} options=${row.monitor ? others : others.slice(0, 1)} />
+    <${Filter} name="outcome" label="Outcome" blank=${bad} options=${others} />
+  `;
+  const isUnmetGoal = row.kind === "GOAL" && outcome === "BAD";
+  const isUnjudged = !row[isA ? "armA" : "armB"].judged && outcome !== "UNJUDGED";
+  const empty = html`
+    <${Empty} title=${isUnjudged ? "No call of this arm has been judged" : "No such calls in this arm"} />
   `;
   return html`
     <${Card} flush title="Calls behind ${row.name}" actions=${filters}>
-      ${
-        row.monitor
-          ? html`
-              <${MonitorCalls} monitor=${row.monitor} filter=${filter} first=${10} empty=${NO_CALLS} />
-            `
-          : html`
-              <${GoalCalls} name=${row.name} filter=${filter} />
-            `
-      }
+      <${Loaded} query=${query}>
+        ${({ experiment: found }) =>
+          found?.result &&
+          html`
+            <${CallTable}
+              page=${(found.result.armA ?? found.result.armB).sessions}
+              withAgent=${!!row.monitor}
+              cite=${row.monitor ? monitorCite(row.monitor.id) : goalCite(row.name)}
+              main=${row.monitor ? verdictColumn(row.monitor, outcome) : isUnmetGoal ? wentWrongColumn(row.name) : undefined}
+              empty=${empty}
+            />
+          `}
+      <//>
     <//>
   `;
 }
 
+/** What can be done about a row that has no winner. */
+function Remedy({ experiment, row, scope }) {
+  const reason = row.withheld?.reason;
+  if (["NEEDS_CALLS", "NO_CLEAR_DIFFERENCE"].includes(row.verdict))
+    return html`
+      <${Planner} experiment=${experiment} row=${row} />
+    `;
+  if (reason === "DIFFERENT_AGENTS")
+    return html`
+      <div><${Button} icon="edit" href=${href(["experiments", experiment.id, "edit"])}>Edit the setup<//></div>
+    `;
+  const judgeMayExplain = ["NO_SHARED_JUDGE", "CALL_MIX"].includes(reason);
+  return (
+    scope &&
+    judgeMayExplain &&
+    ["GOAL", "FLAG", "SCORE"].includes(row.kind) &&
+    html`
+      <div><${Rejudge} scope=${scope} /></div>
+    `
+  );
+}
+
 export function RowDetails({ experiment, row }) {
-  const scale = row.kind === "SCORE" ? [row.monitor.scaleMin, row.monitor.scaleMax] : undefined;
-  const scope = {
+  const { measure } = row;
+  const scale = measure.isRate ? undefined : [measure.low, measure.high];
+  // Reasons and re-judging use today's definition, so they would say nothing of a row that keeps an earlier one.
+  const keepsEarlier = experiment.endsAt && row.definitionChange;
+  const scope = !keepsEarlier && {
     experimentId: experiment.id,
     ...(row.monitor ? { monitorId: row.monitor.id } : { goalName: row.name }),
   };
@@ -124,35 +102,24 @@ export function RowDetails({ experiment, row }) {
       <${Card} title="What it means for ${row.name}">
         <p><strong>${row.summary}</strong></p>
         <p class="muted">${row.explanation}</p>
-        ${row.caveats.map(
+        ${[row.definitionChange, ...row.caveats].filter(Boolean).map(
           (caveat) => html`
             <${Notice} tone="warn">${caveat}<//>
           `,
         )}
-        ${
-          ["NEEDS_CALLS", "NO_CLEAR_DIFFERENCE"].includes(row.verdict) &&
-          html`
-            <${Planner} experiment=${experiment} row=${row} />
-          `
-        }
-        ${
-          row.verdict === "WINNER_WITHHELD" &&
-          row.kind !== "RULE" &&
-          html`
-            <div><${Rejudge} scope=${scope} /></div>
-          `
-        }
+        <${Remedy} experiment=${experiment} row=${row} scope=${scope} />
       <//>
       <${Card} title="By day">
-        <${DayChart} label="${row.name} by day" series=${series} scale=${scale} format=${scale ? score : percent} />
+        <${DayChart} label="${row.name} by day" series=${series} scale=${scale} format=${(value) => valueText(measure, value)} />
       <//>
     </div>
     ${
+      scope &&
       ["GOAL", "FLAG"].includes(row.kind) &&
       html`
         <${Reasons} scope=${scope} />
       `
     }
-    <${Calls} key=${experiment.latestRun?.status} experiment=${experiment} row=${row} />
+    <${Calls} experiment=${experiment} row=${row} />
   `;
 }

@@ -7,20 +7,30 @@ import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { useParams } from "../../lib/router.js";
 
+gql`fragment MonitoredCall on Session {
+  agent { id name } monitorVerdicts { monitorId revision value reasoning judgeModel }
+}`;
 const CALLS = gql`query MonitorCalls(
   $id: ID!, $outcome: CallOutcome!, $filter: SessionFilter, $after: String, $first: Int!
 ) {
   monitor(id: $id) {
     sessions(outcome: $outcome, filter: $filter, first: $first, after: $after) {
-      nodes { ...CallRow agent { id name } monitorVerdicts { monitorId value reasoning judgeModel } }
+      nodes { ...CallRow ...MonitoredCall }
       pageInfo { ...More }
     }
   }
 }`;
 
+const BAD_AND_GOOD = {
+  GOAL: ["Unmet", "Met"],
+  SCORE: ["Low scores", "High scores"],
+  FLAG: ["Affected", "Clear"],
+  RULE: ["Affected", "Clear"],
+};
+
 /** Words for each `CallOutcome` but BAD, which is `bad`. */
 export function outcomes(kind) {
-  const [bad, good] = { GOAL: ["Unmet", "Met"], SCORE: ["Low scores", "High scores"] }[kind] ?? ["Affected", "Clear"];
+  const [bad, good] = BAD_AND_GOOD[kind] ?? ["Worse", "Better"];
   return {
     bad,
     others: [
@@ -31,11 +41,12 @@ export function outcomes(kind) {
   };
 }
 
-function verdictColumn(monitor, outcome) {
+export function verdictColumn(monitor, outcome) {
   return remarkColumn("Verdict", (call) => {
     const verdict = call.monitorVerdicts.find(({ monitorId }) => monitorId === monitor.id);
     // A call that is not judged may still hold the verdict of an older revision.
     if (!verdict || outcome === "UNJUDGED") return { text: "Not judged" };
+    if (verdict.revision !== monitor.revision) return { text: `Judged again since, at revision ${verdict.revision}` };
     return {
       chip: html`
         <${LookChip} look=${monitorLook(monitor, verdict.value)} />

@@ -8,11 +8,11 @@ gql`fragment Asks on Check {
   revision kind instructions scaleMin scaleMax rule { kind phrases speaker toolName limit }
 }`;
 gql`fragment MonitorSetup on Monitor { id name agentIds enabled archived ...Asks }`;
-gql`fragment Counts on MonitorCounts { sessionCount judgedCount affectedCount affectedRate meanScore }`;
+gql`fragment Counts on MonitorCounts { sessionCount judgedCount affectedCount judgedRate affectedRate meanScore }`;
 
 export const MONITOR_SETUP = gql`query MonitorById($id: ID!) { monitor(id: $id) { ...MonitorSetup } }`;
 
-export const KINDS = { FLAG: "Flag", SCORE: "Score", RULE: "Rule", GOAL: "Goal" };
+export const KINDS = { FLAG: "Flag", SCORE: "Score", RULE: "Rule", GOAL: "Goal", OUTCOME: "Outcome" };
 
 export const SPEAKERS = { USER: "The caller", ASSISTANT: "The agent" };
 const RULES = {
@@ -37,7 +37,7 @@ export function monitorAgents({ agentIds }, known = []) {
 /** How to read a monitor's counts: a mean on its scale, or a rate. */
 export function measure({ kind, scaleMin, scaleMax }) {
   if (kind !== "SCORE")
-    return { label: "Affected rate", valueOf: (counts) => counts.affectedRate, format: percent, leastSpan: 0.2 };
+    return { label: "Affected rate", valueOf: (counts) => counts.judgedRate, format: percent, leastSpan: 0.2 };
   const leastSpan = 0.3 * (scaleMax - scaleMin);
   return {
     label: "Mean score",

@@ -11,6 +11,7 @@ import { useDraft } from "../../lib/query.js";
 import { MONITOR_SETUP } from "./check.js";
 import { RuleFields, ruleDraft, ruleInput } from "./rule-fields.js";
 import { Trial } from "./trial.js";
+import { MonitorUses } from "./uses.js";
 
 const CREATE = gql`mutation CreateMonitor($input: MonitorCreateInput!) {
   monitorCreate(input: $input) { monitor { id } userErrors { message } }
@@ -105,6 +106,7 @@ function Editor({ item: monitor }) {
   const [draft, , field] = useDraft(draftOf(monitor));
   const { name, kind, agentIds } = draft;
   const isReworded = monitor && JSON.stringify(asked(draft)) !== JSON.stringify(asked(draftOf(monitor)));
+  const hasOtherAgents = monitor && String(agentIds?.toSorted()) !== String(monitor.agentIds?.toSorted());
   function input() {
     if (agentIds?.length === 0) throw new Error("Choose at least one agent, or all agents.");
     return { name, agentIds, ...asked(draft) };
@@ -141,6 +143,12 @@ function Editor({ item: monitor }) {
             <${Notice} tone="warn">
               Saving makes revision ${monitor.revision + 1}. The verdicts that it has so far will stop counting.
             <//>
+          `
+        }
+        ${
+          monitor &&
+          html`
+            <${MonitorUses} id=${monitor.id} isChanged=${isReworded || hasOtherAgents} />
           `
         }
       <//>

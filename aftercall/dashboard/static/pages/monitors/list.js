@@ -6,7 +6,7 @@ import { Card, Page } from "../../components/page.js";
 import { Empty, Loaded } from "../../components/states.js";
 import { Pager, Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
-import { count, decimal } from "../../lib/format.js";
+import { count, decimal, percent } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { href, useParams } from "../../lib/router.js";
@@ -21,8 +21,10 @@ const MONITORS = gql`query Monitors($archived: Boolean!, $filter: SessionFilter,
 
 function Result({ monitor }) {
   const { valueOf, format, scale } = measure(monitor);
+  const { summary } = monitor;
+  const beside = scale ? `of ${decimal(scale[1])}` : `${percent(summary.affectedRate)} of all calls`;
   return html`
-    <${Titled} title=${format(valueOf(monitor.summary))} note=${scale ? `of ${decimal(scale[1])}` : "affected"} />
+    <${Titled} title=${format(valueOf(summary))} note=${summary.judgedCount ? beside : "none judged"} />
   `;
 }
 

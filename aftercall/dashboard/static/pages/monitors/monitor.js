@@ -61,7 +61,9 @@ function Results({ monitor }) {
   const { label, valueOf, format, scale } = measure(monitor);
   const note = scale
     ? `From ${decimal(scale[0])} to ${decimal(scale[1])}. Higher is better`
-    : `${count(summary.affectedCount)} of all ${plural(summary.sessionCount, "call")}`;
+    : summary.judgedCount
+      ? `${count(summary.affectedCount)} of ${plural(summary.judgedCount, "judged call")}, and ${percent(summary.affectedRate)} of all calls`
+      : "No call has been judged yet";
   const judged = (counts) => `${count(counts.judgedCount)} of ${plural(counts.sessionCount, "call")} judged`;
   return html`
     <div class="columns lead">
