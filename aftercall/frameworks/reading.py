@@ -54,7 +54,8 @@ class Reading:
     end_reason: EndReason | None = None
     simulated: bool = False
     has_recording: bool = False
-    recording_start: datetime | None = None
+    recording_start: datetime | float | None = None
+    """By the clock, or in milliseconds since the call started."""
     content_hint: str = ""
     fault: str = ""
     verdicts: Sequence[ReportedGoalVerdict | ReportedMonitorVerdict] = ()

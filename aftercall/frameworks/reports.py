@@ -132,6 +132,7 @@ def _read(report: SessionReport) -> Reading:
         model_uses=[ModelUse(report.model, report.input_tokens, report.output_tokens, {}, requests)]
         * bool(report.model),
         latencies=[Latency(Stage(name.upper()), ms) for name, waits in report.latencies_ms.items() for ms in waits],
+        recording_start=report.recording_start_ms,
         close_reason=report.close_reason,
         end_reason=None if report.end_reason is EndReason.UNKNOWN else report.end_reason,
         simulated=report.simulated,
@@ -166,6 +167,7 @@ def to_report(conversation: Conversation) -> SessionReport:
         output_tokens=conversation.output_tokens,
         cost_usd=conversation.cost_usd,
         latencies_ms={name: tuple(waits) for name, waits in other_latencies.items()},
+        recording_start_ms=conversation.recording_start_ms,
         close_reason=conversation.close_reason,
         end_reason=conversation.end_reason,
         simulated=conversation.simulated,

@@ -32,9 +32,9 @@ class MetricDefinition:
 
     def fitted_ceiling(self, p95: float) -> float:
         """For a test, which loses power on a wide scale. Agents' costs and lengths differ a thousandfold."""
-        wanted = max(3 * p95, self.least_ceiling)
+        wanted = max(1.5 * p95, self.least_ceiling)
         power = 10.0 ** floor(log10(wanted))
-        return min(next(step * power for step in (1, 2, 5, 10) if step * power >= wanted), self.ceiling)
+        return min(next(step * power for step in (1, 1.5, 2, 3, 5, 7.5, 10) if step * power >= wanted), self.ceiling)
 
 
 _DAY_MS = 24 * 3600 * 1000

@@ -209,6 +209,7 @@ class SessionReport(_Part):
 
     # The rest lets an export say everything that is known about its call.
     framework: str = ""
+    recording_start_ms: Offset = 0
     version_derived: bool = False
     versions_mixed: bool = False
     """The call named two versions, so none may be derived for it."""

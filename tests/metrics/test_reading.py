@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -80,6 +81,16 @@ def test_livekit_gives_times_stages_and_a_cost():
     assert found.turn_times[1].start_ms - found.turn_times[0].end_ms == pytest.approx(887, abs=1)
     assert found.cost_usd == pytest.approx(515 * 0.4e-6 + 65 * 1.6e-6)
     assert found.end_reason == "AGENT_HUNG_UP"
+
+
+def test_livekits_spans_give_the_times_that_its_upload_gives():
+    pieces = read_capture(FIXTURES / "wire/livekit-python-voice")
+    uploaded, traced = rebuild(pieces), rebuild(replace(pieces, reports=[], logs=[]))
+    shift = (uploaded.started_at - traced.started_at).total_seconds() * 1000
+    assert [time.turn for time in traced.turn_times] == [time.turn for time in uploaded.turn_times]
+    for ours, theirs in zip(traced.turn_times, uploaded.turn_times, strict=True):
+        assert (ours.start_ms - shift, ours.end_ms - shift) == pytest.approx((theirs.start_ms, theirs.end_ms), abs=50)
+    assert traced.longest_silence_ms == pytest.approx(uploaded.longest_silence_ms, abs=50)
 
 
 def test_pipecat_gives_stages():

@@ -14,6 +14,7 @@ from aftercall.frameworks.formats import decode, read_text
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call, tool_result
+from aftercall.frameworks.metrics.timing import with_speaking_times
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, text, token_count
 from aftercall.schema.conversation import Role
 from aftercall.schema.evidence import Span
@@ -51,7 +52,7 @@ def _transcribe(spans: Sequence[Span], _calls: ModelCalls, _tools: ModelCalls) -
         *replies,
     ]  # Node's clock ticks in milliseconds, so this order settles ties
     timeline.sort(key=lambda timed: timed[0])
-    messages = [message for _, message in timeline]
+    messages = with_speaking_times(timeline, named["user_speaking"], named["agent_speaking"])
     gap = Gap.CUT if _was_cut(messages, named["llm_node"]) else None
     # A speech-to-speech model may answer a caller whose words nothing writes down. Once could be noise.
     if len(named["user_speaking"]) > 1 and len(replies) > 1 and all(m.role is not Role.USER for m in messages):

@@ -1,13 +1,16 @@
 """Reads when each turn was spoken, and how long each stage of a reply took."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import pairwise
 
 from aftercall.frameworks.messages import Message, Timing
 from aftercall.frameworks.values import Fields, fields, latency_ms, moment, number
 from aftercall.schema.conversation import Role, Turn
 from aftercall.schema.evidence import Span
 from aftercall.schema.report import MAX_LATENCY_MS, MAX_OFFSET_MS
+from aftercall.schema.times import from_nanoseconds
 from aftercall.schema.timing import Latency, Stage, TurnTime
 
 _LIVEKIT_STAGES = {
@@ -35,6 +38,26 @@ def read_timing(message: Fields) -> Timing | None:
 
 def _known(waits: Iterable[tuple[Stage, float | None]]) -> tuple[tuple[Stage, float], ...]:
     return tuple((stage, ms) for stage, ms in waits if ms is not None)
+
+
+def with_speaking_times(
+    timeline: Sequence[tuple[int, Message]], caller: Sequence[Span], agent: Sequence[Span]
+) -> list[Message]:
+    """Each message comes with the nanosecond at which it was written down, and the spans cover each side's speech.
+
+    A caller's words are written down after they are spoken, and an agent's before.
+    """
+    messages = [message for _, message in timeline]
+    for role, spans in ((Role.USER, caller), (Role.ASSISTANT, agent)):
+        if starts := [span.start_ns for span in spans]:
+            places = [place for place, message in enumerate(messages) if message.role is role]
+            cuts = [bisect_left(starts, timeline[place][0]) for place in places]
+            cuts = [0, *cuts] if role is Role.USER else [*cuts, len(spans)]
+            for place, (first, after) in zip(places, pairwise(cuts), strict=True):
+                if first < after:
+                    timing = Timing(from_nanoseconds(starts[first]), from_nanoseconds(spans[after - 1].end_ns))
+                    messages[place] = messages[place]._replace(timing=timing)
+    return messages
 
 
 def span_latencies(spans: Iterable[Span], stages: Mapping[str, Mapping[str, Stage]]) -> list[Latency]:
