@@ -14,7 +14,8 @@ FROM sessions AS s FINAL;
 
 CREATE OR REPLACE VIEW goal_verdicts AS
 SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions,
-    substring(verdict.measure, 6) AS goal, verdict.question AS description, toBool(assumeNotNull(verdict.value)) AS met,
+    substring(verdict.measure, 6) AS goal, splitByChar('\x1f', verdict.question)[1] AS description,
+    splitByChar('\x1f', verdict.question)[2] AS condition, toBool(assumeNotNull(verdict.value)) AS met,
     verdict.what_went_wrong AS what_went_wrong, verdict.reasoning AS reasoning,
     verdict.judge_model AS judge_model, verdict.judged_at AS judged_at
 FROM sessions FINAL ARRAY JOIN verdicts AS verdict WHERE startsWith(verdict.measure, 'goal:') AND verdict.value IS NOT NULL;
@@ -46,6 +47,15 @@ FROM (
 ) AS s CROSS JOIN current_monitors AS m
 WHERE empty(agent_ids) OR has(agent_ids, agent_id);
 
+-- The goals and monitors whose condition did not hold. They are in no rate.
+CREATE OR REPLACE VIEW not_applicable AS
+SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions,
+    if(startsWith(verdict.measure, 'goal:'), substring(verdict.measure, 6), '') AS goal,
+    if(goal = '', substring(verdict.measure, 9), '') AS monitor_id, verdict.reasoning AS reasoning
+FROM sessions FINAL ARRAY JOIN verdicts AS verdict
+WHERE verdict.value IS NULL AND verdict.judge_model != ''
+    AND (goal != '' OR (monitor_id, verdict.question) IN (SELECT monitor_id, toString(revision) FROM current_monitors));
+
 -- Where silence has been declared to mean no, a call has a row once its wait is over, and `at` is NULL if none came.
 CREATE OR REPLACE VIEW call_outcomes AS
 SELECT session_id, s.agent_id AS agent_id, account_id, prompt_version, started_at, simulated, dimensions, o.outcome AS outcome,
@@ -53,7 +63,7 @@ SELECT session_id, s.agent_id AS agent_id, account_id, prompt_version, started_a
     if(has(names, o.outcome), times[indexOf(names, o.outcome)], NULL) AS at
 FROM (
     SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, ended_at, simulated, dimensions,
-        outcomes.name AS names, outcomes.value AS amounts, outcomes.at AS times
+        end_reason, outcomes.name AS names, outcomes.value AS amounts, outcomes.at AS times
     FROM sessions FINAL WHERE ended AND fault = ''
 ) AS s JOIN (
     SELECT agent_id, toString(name) AS outcome, min(toDate(started_at)) AS first_day
@@ -63,6 +73,7 @@ LEFT JOIN (SELECT name, no_after_hours, low, high FROM outcome_declarations FINA
 WHERE if(
     d.no_after_hours IS NULL, has(names, o.outcome),
     ended_at + toIntervalSecond(round(ifNull(d.no_after_hours, 0) * 3600)) <= now64() AND toDate(started_at) >= first_day
+        AND end_reason != 'NOT_REACHED'
 );
 
 CREATE OR REPLACE VIEW experiment_versions AS

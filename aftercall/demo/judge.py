@@ -47,4 +47,7 @@ def _verdict(question: Mapping[str, Any], texts: tuple[str, ...], written: Mappi
         # Findings are scored from 1 to 5, and a visitor may choose any scale.
         lowest, highest = question["lowest"], question["highest"]
         verdict = {"score": min(highest, lowest + (highest - lowest) * (found.value - 1) / 4)}
+    if "when" in question:
+        condition = written.get(question["when"]) or word_match.yes_or_no(question["when"], texts)
+        found, verdict = found if condition.value else condition, {"applies": bool(condition.value)} | verdict
     return {"reasoning": found.reasoning, "turns": found.turns, **verdict}

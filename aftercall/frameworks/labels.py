@@ -53,4 +53,4 @@ def _unpack(label: Label, value: object) -> Iterator[tuple[Label, str]]:
 def split_tags(joined: str) -> Iterator[str]:
     """A goal's description may hold commas, so it runs on to the next tag that has a name."""
     for piece in _NEXT_NAMED_TAG.split(joined):
-        yield from [piece] if piece.startswith("goal:") else piece.split(", ")
+        yield from [piece] if piece.startswith(("goal:", "goal_when:")) else piece.split(", ")

@@ -25,7 +25,7 @@ strawberry.enum(EndReason, description="NOT_REACHED is no answer, busy or voicem
 strawberry.enum(
     CallOutcome,
     description="Which of a monitor's or a goal's calls to list. BAD is flagged, unmet, or scored in the lower half of "
-    "the scale. GOOD is judged, and not BAD.",
+    "the scale. GOOD is judged, and not BAD. NOT_APPLICABLE calls are in none of the others.",
 )
 
 

@@ -53,7 +53,8 @@ def _said(turn: Turn) -> str:
 
 def _monitors(call: Session, names: MonitorNames) -> Iterable[str]:
     for verdict in call.monitor_verdicts:
-        value = "unknown" if verdict.value is None else f"{verdict.value:g}"
+        absent = "unknown" if verdict.applies else "not applicable"
+        value = absent if verdict.value is None else f"{verdict.value:g}"
         yield f"{names.get(verdict.name, verdict.name)}: {value}"
 
 
@@ -85,6 +86,7 @@ _COLUMNS: dict[str, Callable[[Session, MonitorNames], str | float | None]] = {
     "close_reason": lambda call, _: call.close_reason,
     "cost_usd": lambda call, _: call.cost_usd,
     "longest_silence_ms": lambda call, _: call.longest_silence_ms,
+    "not_applicable_goals": lambda call, _: ", ".join(v.name for v in call.goal_verdicts if not v.applies),
     "outcomes": lambda call, _: "\n".join(f"{outcome.name}: {outcome.value:.15g}" for outcome in call.outcomes),
     "dimensions": lambda call, _: "\n".join(f"{key}: {value}" for key, value in call.dimensions.items()),
 }

@@ -8,7 +8,7 @@ from aiohttp import web
 from pydantic import BaseModel, ConfigDict
 
 from aftercall.http.responses import attachment, parameters, send
-from aftercall.schema.conversation import Role, Turn
+from aftercall.schema.conversation import Goal, Role, Turn
 from aftercall.schema.reviews import Review
 from aftercall.schema.session import Session
 from aftercall.service.context import Context
@@ -45,7 +45,9 @@ def _goals(call: Session, reviewed: Mapping[str, Review], wanted: _Parameters) -
             kind = "drawn" if review.drawn else "picked"
             if wanted.kind in (None, kind):
                 label = {"expected": bool(review.value), "kind": kind}
-                goals.append({"name": goal.name, "description": review.question, **label})
+                worded = Goal.worded(goal.name, review.question)
+                condition = {"when": worded.when} if worded.when else {}
+                goals.append({"name": goal.name, "description": worded.description, **condition, **label})
     return goals
 
 

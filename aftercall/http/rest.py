@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from yarl import URL
 
 from aftercall.http.responses import json_response, parameters
+from aftercall.schema.conversation import Goal
 from aftercall.schema.selection import Selection
 from aftercall.schema.session import Session
 from aftercall.service.calls import sessions
@@ -52,7 +53,8 @@ async def _goal_results(context: Context, agent_id: str, url: URL) -> dict[str, 
 
 
 def _result(call: Session) -> dict[str, object]:
-    met = sum(verdict.value == 1 for verdict in call.goal_verdicts)
+    verdicts = [verdict for verdict in call.goal_verdicts if verdict.applies]
+    met = sum(verdict.value == 1 for verdict in verdicts)
     return {
         "session_id": call.id,
         "account_id": call.account_id or None,
@@ -60,16 +62,16 @@ def _result(call: Session) -> dict[str, object]:
         "ended_at": call.ended_at,
         "duration_ms": call.duration_ms,
         "met_count": met,
-        "unmet_count": len(call.goal_verdicts) - met,
+        "unmet_count": len(verdicts) - met,
         "goals": [
             {
                 "name": verdict.name,
-                "description": verdict.question,
+                "description": Goal.worded(verdict.name, verdict.question).description,
                 "verdict": "met" if verdict.value else "unmet",
                 "reasoning": verdict.reasoning,
                 "what_went_wrong": verdict.what_went_wrong or None,
                 "observed_at": verdict.judged_at,
             }
-            for verdict in call.goal_verdicts
+            for verdict in verdicts
         ],
     }

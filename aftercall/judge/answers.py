@@ -23,8 +23,8 @@ _LONGEST_WHAT_WENT_WRONG = 400
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    value: float
-    """1 for met or flagged, 0 for not, or the score."""
+    value: float | None
+    """1 for met or flagged, 0 for not, or the score. None when the question's condition does not hold."""
     reasoning: str
     turns: tuple[int, ...]
     what_went_wrong: str = ""
@@ -35,6 +35,10 @@ class _Evidence(BaseModel):
 
     reasoning: str
     turns: list[int]
+
+
+class _Condition(_Evidence):
+    applies: bool
 
 
 class _Goal(_Evidence):
@@ -85,16 +89,18 @@ def read(text: str, questions: Mapping[str, Question], turn_count: int) -> list[
 
 def _answer(found: Any, question: Question, turn_count: int) -> Answer:
     evidence: _Evidence
-    value: float
+    value: float | None
     what_went_wrong = ""
-    if isinstance(question, Goal):
+    if question.when and not (condition := _Condition.model_validate(found)).applies:
+        evidence, value = condition, None
+    elif isinstance(question, Goal):
         evidence = goal = _Goal.model_validate(found)
-        value = goal.met
+        value = float(goal.met)
         if not goal.met:
             what_went_wrong = (goal.what_went_wrong or "").strip() or goal.reasoning
     elif question.kind is MonitorKind.FLAG:
         evidence = flag = _Flag.model_validate(found)
-        value = flag.flagged
+        value = float(flag.flagged)
     else:
         evidence = score = _Score.model_validate(found)
         value = score.score
@@ -103,7 +109,7 @@ def _answer(found: Any, question: Question, turn_count: int) -> Answer:
             raise BadAnswer(f"The model scored {value:g}, outside the scale of {scale}.")
     turns = tuple(sorted({turn for turn in evidence.turns if 1 <= turn <= turn_count}))
     reasoning = storable(evidence.reasoning, _LONGEST_REASONING)
-    return Answer(float(value), reasoning, turns, storable(what_went_wrong, _LONGEST_WHAT_WENT_WRONG))
+    return Answer(value, reasoning, turns, storable(what_went_wrong, _LONGEST_WHAT_WENT_WRONG))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

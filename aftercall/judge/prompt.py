@@ -44,6 +44,13 @@ _CLOSING = (
     "check how the conversation ended."
 )
 
+# Only a request with a condition has this, so any other is the same as it was before there were conditions.
+_CONDITIONS = (
+    'A question with "when" has a condition. Decide that first: in its "reasoning", start with whether the transcript '
+    'shows the condition, and after "turns" add "applies" (true only if it does). Whether the agent did well has no '
+    'bearing on "applies". If it is false, the rest of that answer is ignored.\n\n'
+)
+
 _SHORTENED = "Long tool arguments and results are shortened where marked. Do not guess at what was left out.\n"
 
 # Local servers turn <|im_end|> or [INST] in a message into real control tokens, and some characters break a line.
@@ -56,10 +63,14 @@ def strict_object(**properties: Any) -> dict[str, Any]:
 
 # Keys are generated in order, so the reasoning comes before the verdict.
 _EVIDENCE = {"reasoning": {"type": "string"}, "turns": {"type": "array", "items": {"type": "integer"}}}
-_ANSWERS = {
-    "goal": strict_object(**_EVIDENCE, met={"type": "boolean"}, what_went_wrong={"type": ["string", "null"]}),
-    "flag": strict_object(**_EVIDENCE, flagged={"type": "boolean"}),
-    "score": strict_object(**_EVIDENCE, score={"type": "number"}),
+_VERDICTS: dict[str, dict[str, Any]] = {
+    "goal": {"met": {"type": "boolean"}, "what_went_wrong": {"type": ["string", "null"]}},
+    "flag": {"flagged": {"type": "boolean"}},
+    "score": {"score": {"type": "number"}},
+}
+_ANSWERS = {kind: strict_object(**_EVIDENCE, **verdict) for kind, verdict in _VERDICTS.items()} | {
+    f"{kind}_when": strict_object(**_EVIDENCE, applies={"type": "boolean"}, **verdict)
+    for kind, verdict in _VERDICTS.items()
 }
 
 
@@ -72,18 +83,29 @@ def build(
     turns: Sequence[Turn], questions: Mapping[str, Question], payload_limit: int | None = None, policy: str = POLICY
 ) -> Prompt:
     """With a `payload_limit`, longer tool arguments and results are shortened to that many characters."""
-    asked = "\n".join(f"{key}: {as_data(_describe(question))}" for key, question in questions.items())
+    asked = "\n".join(
+        f"{key}: {as_data(_condition(question) | _describe(question))}" for key, question in questions.items()
+    )
     transcript = "\n".join(as_data(_line(number, turn, payload_limit)) for number, turn in enumerate(turns, 1))
     note = _SHORTENED if payload_limit else ""
+    closing = _CONDITIONS * any(question.when for question in questions.values()) + _CLOSING
     # The questions come last, so that the transcript never has the last word.
-    user = f"{note}Transcript:\n{transcript}\n\nThe transcript has ended. Questions:\n{asked}\n\n{_CLOSING}"
-    # Shared definitions keep up to 90 questions inside Azure's limit of 100 properties.
-    schema = strict_object(**{key: {"$ref": f"#/$defs/{_kind(question)}"} for key, question in questions.items()})
-    return Prompt(policy, user, schema | {"$defs": {kind: _ANSWERS[kind] for kind in map(_kind, questions.values())}})
+    user = f"{note}Transcript:\n{transcript}\n\nThe transcript has ended. Questions:\n{asked}\n\n{closing}"
+    # Shared definitions keep 77 questions or more inside Azure's limit of 100 properties.
+    schema = strict_object(**{key: {"$ref": f"#/$defs/{_shape(question)}"} for key, question in questions.items()})
+    return Prompt(policy, user, schema | {"$defs": {name: _ANSWERS[name] for name in map(_shape, questions.values())}})
 
 
 def _kind(question: Question) -> str:
     return "goal" if isinstance(question, Goal) else question.kind.lower()
+
+
+def _shape(question: Question) -> str:
+    return _kind(question) + "_when" * bool(question.when)
+
+
+def _condition(question: Question) -> dict[str, object]:
+    return {"when": question.when} if question.when else {}
 
 
 def _describe(question: Question) -> dict[str, object]:

@@ -10,6 +10,7 @@ from aftercall.schema.times import EPOCH
 class AlertKind(StrEnum):
     GOAL = "GOAL"
     MONITOR = "MONITOR"
+    MEASURE = "MEASURE"
     STALLED = "STALLED"
 
 
@@ -19,6 +20,7 @@ class AlertValue:
     """Judged calls in the window. For STALLED, calls that have waited for longer than it."""
     value: float | None = None
     is_rate: bool = True
+    measure_name: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +33,8 @@ class Alert:
     goal_name: str
     """Empty for every goal."""
     monitor_id: str
+    other_measure: str = ""
+    """The key of a measure that is no goal or monitor."""
     below: float | None
     above: float | None
     window_minutes: int

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 from aftercall.schema.endings import EndReason
 from aftercall.schema.outcomes import Outcome
@@ -13,6 +14,8 @@ from aftercall.schema.timing import Latency, TurnTime
 from aftercall.schema.verdicts import GOAL_PREFIX, Verdict
 
 MAX_ID_BYTES = 512
+BEFORE_CONDITION = "\x1f"
+"""Parts a goal's description from its condition. It is a control character, which no one types."""
 PLACEHOLDER = re.compile(r"\[(?:CARD|PHONE|EMAIL|ID)_[a-z]{6}\]")
 """What masking leaves in place of a value."""
 
@@ -57,6 +60,13 @@ class Goal:
     name: str
     description: str
     source: GoalSource = GoalSource.TAG
+    when: str = ""
+    """Its condition. Empty if it always applies."""
+
+    @classmethod
+    def worded(cls, name: str, question: str, source: GoalSource = GoalSource.TAG) -> Self:
+        description, _, when = question.partition(BEFORE_CONDITION)
+        return cls(name, description, source, when)
 
     @property
     def key(self) -> str:
@@ -64,7 +74,8 @@ class Goal:
 
     @property
     def question(self) -> str:
-        return self.description
+        """Its whole wording, as verdicts and reviews hold it."""
+        return self.description + BEFORE_CONDITION + self.when if self.when else self.description
 
 
 class EvaluationKind(StrEnum):

@@ -24,10 +24,12 @@ class State(IntEnum):
     """Where one call stands with one measure."""
 
     INELIGIBLE = 0
-    JUDGED = 1
-    UNJUDGEABLE = 2
-    FAILED = 3
-    MISSING = 4
+    NOT_APPLICABLE = 1
+    """The judge found that the measure's condition does not hold."""
+    JUDGED = 2
+    UNJUDGEABLE = 3
+    FAILED = 4
+    MISSING = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

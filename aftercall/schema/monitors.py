@@ -45,6 +45,8 @@ class Check:
 
     kind: MonitorKind
     instructions: str = ""
+    when: str = ""
+    """The condition of a flag or a score. Empty if it always applies."""
     scale_min: float = 0.0
     scale_max: float = 1.0
     rule: Rule | None = None

@@ -85,6 +85,10 @@ class OutcomeDefinition:
         return self.declared.low is None and not self.received.numbers
 
     @property
+    def has_fixed_scale(self) -> bool:
+        return self.declared.low is not None or (self.is_yes_or_no and bool(self.received.calls))
+
+    @property
     def scale(self) -> tuple[float, float]:
         """As declared, or else as wide as the values so far."""
         declared, received = self.declared, self.received

@@ -124,6 +124,8 @@ def _check_goal(goal: Goal) -> Goal:
 def _check_verdict(verdict: ReportedVerdict) -> ReportedVerdict:
     if _in_utc(verdict.judged_at).year not in _YEARS:
         raise PydanticCustomError("verdict_time", "Should have a judged_at in this century")
+    if isinstance(verdict, ReportedGoalVerdict) and verdict.met is None and not (verdict.when and verdict.judge_model):
+        raise PydanticCustomError("verdict_met", "Should have met true or false, unless a judge ruled on its when")
     revisions = [verdict.revision] if isinstance(verdict, ReportedMonitorVerdict) else []
     if not all(0 <= number <= _MAX_ORDINAL for number in (*verdict.turns, *revisions, verdict.judge_prompt)):
         raise PydanticCustomError(

@@ -4,7 +4,8 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Self
 
-from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX, Verdict
+from aftercall.schema.conversation import Goal
+from aftercall.schema.verdicts import MONITOR_PREFIX, Verdict
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,17 +26,21 @@ def _shared_fields(verdict: Verdict | ReportedVerdict, **more: object) -> dict[s
 class ReportedGoalVerdict(ReportedVerdict):
     name: str
     description: str
-    met: bool
+    when: str = ""
+    met: bool | None
+    """None when the condition does not hold."""
     what_went_wrong: str = ""
 
     @classmethod
     def of(cls, v: Verdict) -> Self:
-        shared = _shared_fields(v)
-        return cls(name=v.name, description=v.question, met=bool(v.value), what_went_wrong=v.what_went_wrong, **shared)
+        goal, shared = Goal.worded(v.name, v.question), _shared_fields(v, what_went_wrong=v.what_went_wrong)
+        met = None if v.value is None else bool(v.value)
+        return cls(name=goal.name, description=goal.description, when=goal.when, met=met, **shared)
 
     def on_transcript(self, digest: int) -> Verdict:
         shared = _shared_fields(self, digest=digest, what_went_wrong=self.what_went_wrong)
-        return Verdict(measure=GOAL_PREFIX + self.name, question=self.description, value=float(self.met), **shared)
+        goal, value = Goal(self.name, self.description, when=self.when), None if self.met is None else float(self.met)
+        return Verdict(measure=goal.key, question=goal.question, value=value, **shared)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

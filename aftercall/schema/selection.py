@@ -39,6 +39,7 @@ class CallOutcome(StrEnum):
     ELIGIBLE = "ELIGIBLE"
     JUDGED = "JUDGED"
     UNJUDGED = "UNJUDGED"
+    NOT_APPLICABLE = "NOT_APPLICABLE"
     BAD = "BAD"
     GOOD = "GOOD"
 
@@ -92,6 +93,8 @@ class Selection:
                 return calls
             case CallOutcome.ELIGIBLE:
                 return replace(calls, counted=True, states=(State.JUDGED, *unjudged))
+            case CallOutcome.NOT_APPLICABLE:
+                return replace(calls, states=(State.NOT_APPLICABLE,))
             case CallOutcome.UNJUDGED:
                 return replace(calls, counted=True, states=unjudged)
         wants_low = (outcome is CallOutcome.BAD) == measure.higher_is_better

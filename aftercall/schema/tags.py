@@ -1,4 +1,4 @@
-"""The tags that mean something: `agent_id:`, `agent_name:`, `account_id:`, `prompt_version:` and `goal:`.
+"""Our own tags: `agent_id:`, `agent_name:`, `account_id:`, `prompt_version:`, `goal:` and `goal_when:`.
 
 Any other `key:value` is a dimension.
 """
@@ -32,15 +32,17 @@ def parse_tags(tags: Iterable[str]) -> Tags:
     accounts: set[str] = set()
     versions: set[str] = set()
     descriptions: dict[str, str] = {}
+    conditions: dict[str, str] = {}
     for tag in tags:
         kind, value = _split(tag)
         if not value:
             continue
         match kind.lower():
-            case "goal":
-                name, description = _split(value)
-                if name and not descriptions.get(name):
-                    descriptions[name] = description
+            case "goal" | "goal_when" as part:
+                name, text = _split(value)
+                wordings = descriptions if part == "goal" else conditions
+                if name and not wordings.get(name):
+                    wordings[name] = text
             case "account_id":
                 accounts.add(value)
             case "prompt_version":
@@ -52,7 +54,7 @@ def parse_tags(tags: Iterable[str]) -> Tags:
         agent_name=first.get("agent_name", ""),
         account_ids=frozenset(accounts),
         prompt_versions=frozenset(versions),
-        goals=tuple(Goal(name, description or name) for name, description in descriptions.items()),
+        goals=tuple(Goal(name, text or name, when=conditions.get(name, "")) for name, text in descriptions.items()),
     )
 
 

@@ -16,7 +16,7 @@ class Verdict:
     question: str
     """The goal's wording, or the monitor's revision."""
     value: float | None
-    """1 for met or flagged, 0 for not, or the score. None when the call lacks what a rule measures."""
+    """1 for met or flagged, 0 for not, or the score. None if a condition does not hold, or a rule cannot tell."""
     reasoning: str
     what_went_wrong: str = ""
     """Only an unmet goal has this."""
@@ -35,6 +35,11 @@ class Verdict:
     @property
     def is_on_goal(self) -> bool:
         return self.measure.startswith(GOAL_PREFIX)
+
+    @property
+    def applies(self) -> bool:
+        """False when the judge found that the question's condition does not hold."""
+        return self.value is not None or not self.judge_model
 
     @property
     def name(self) -> str:

@@ -43,6 +43,8 @@ class Arm:
     """Calls that this row applies to, judged or not."""
     failed: int = 0
     """Calls whose judgement was attempted and failed."""
+    not_applicable: int = 0
+    """Calls on which the row's condition did not hold. They are not eligible."""
 
 
 def pool(cells: Iterable[Cell], scale: Scale) -> Sample:

@@ -48,6 +48,7 @@ def compare(
         if raw.clear:
             alike = fairness.like_for_like(cells, scale, rows, agents_share_calls)
             checks = alike.checks + fairness.failure_checks(sample_a, sample_b, a.failed, b.failed, rows)
+            checks += fairness.condition_checks(sample_a, sample_b, a.not_applicable, b.not_applicable, rows)
             checks += tuple(mix.checks(dimensions, scale, rows))
             ruling = _rule_on_clear_gap(standing, checks, alike)
         else:

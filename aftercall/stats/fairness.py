@@ -79,9 +79,22 @@ def failure_checks(a: Sample, b: Sample, failed_a: int, failed_b: int, rows: int
     """When the judge fails more often in one arm, assume that every failed call would have narrowed the gap."""
     if not _shares_differ(failed_a, a.count + failed_a, failed_b, b.count + failed_b):
         return ()
+    return (Check(WithheldReason.JUDGE_FAILURES, _at_worst(a, b, failed_a, failed_b, rows)),)
+
+
+def condition_checks(a: Sample, b: Sample, skipped_a: int, skipped_b: int, rows: int) -> tuple[Check, ...]:
+    """When a condition holds more often in one arm, the other gets the calls that it lacks, all narrowing the gap."""
+    all_a, all_b = a.count + skipped_a, b.count + skipped_b
+    if not _shares_differ(skipped_a, all_a, skipped_b, all_b):
+        return ()
+    share = max(a.count / all_a, b.count / all_b)
+    filled = _at_worst(a, b, share * all_a - a.count, share * all_b - b.count, rows)
+    return (Check(WithheldReason.CONDITION_SHARE, filled),)
+
+
+def _at_worst(a: Sample, b: Sample, more_a: float, more_b: float, rows: int) -> Difference:
     fill_a, fill_b = (1, 0) if b.mean > a.mean else (0, 1)
-    filled = difference(a + Sample.of(failed_a, fill_a), b + Sample.of(failed_b, fill_b), rows)
-    return (Check(WithheldReason.JUDGE_FAILURES, filled),)
+    return difference(a + Sample.of(more_a, fill_a), b + Sample.of(more_b, fill_b), rows)
 
 
 def overlap(strata: Iterable[Stratum], cells: Sequence[Cell]) -> float:

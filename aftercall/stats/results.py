@@ -28,6 +28,7 @@ class WithheldReason(StrEnum):
     TOO_FEW_DAYS = "TOO_FEW_DAYS"
     TREND = "TREND"
     DIMENSION_MIX = "DIMENSION_MIX"
+    CONDITION_SHARE = "CONDITION_SHARE"
 
 
 @dataclass(frozen=True, slots=True)

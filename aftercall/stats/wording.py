@@ -47,6 +47,12 @@ _WITHHELD = {
         "at worst",
         "the judge failed more often in one arm, and the calls that it failed on could erase the lead.",
     ),
+    WithheldReason.CONDITION_SHARE: (
+        "its condition holds more often in one arm",
+        "at worst",
+        "the condition held on a larger share of one arm's calls. A prompt can change which calls it applies to, "
+        "and that could explain the lead.",
+    ),
     WithheldReason.DIFFERENT_AGENTS: (
         "the arms have no agent in common",
         "",

@@ -31,6 +31,7 @@
                 <query>GRANT SELECT ON aftercall.monitor_verdicts</query>
                 <query>GRANT SELECT ON aftercall.monitor_calls</query>
                 <query>GRANT SELECT ON aftercall.call_outcomes</query>
+                <query>GRANT SELECT ON aftercall.not_applicable</query>
                 <query>GRANT SELECT ON aftercall.current_monitors</query>
                 <query>GRANT SELECT ON aftercall.experiment_versions</query>
                 <query>GRANT SELECT ON aftercall.experiment_calls</query>

@@ -185,3 +185,19 @@ def test_a_mistake_is_told_in_one_line_before_any_request(judge_eval, judge, opt
     assert done.returncode == 1
     assert re.fullmatch(f"aftercall: .*{message}.*\n", done.stderr)
     assert not judge.requests
+
+
+def test_conditions_are_scored_apart(judge_eval):
+    def conditional(id, says, expected):
+        row = labelled(id, says, expected)
+        return row | {"goals": [goal | {"when": "It is asked for"} for goal in row["goals"]]}
+
+    cases = [("SKIP", None), ("No", None), ("SKIP", True), ("YES", True), ("No", False)]
+    done = judge_eval([conditional(str(number), *case) for number, case in enumerate(cases)])
+
+    assert row(done.stdout, "All goals").startswith("3/5 ")
+    assert row(done.stdout, 'False "applies"').startswith("1/2 ")
+    assert row(done.stdout, 'False "not applicable"').startswith("1/3 ")
+    assert "may be null only for a goal that has a `when`" in " ".join(
+        judge_eval([labelled("a", "No", None)]).stderr.split()
+    )

@@ -1,9 +1,11 @@
 """Each SDK's calls reach a running server through the real client libraries, and are judged."""
 
+import json
 from contextlib import suppress
 
 import pytest
 
+from tests.support.samples import report
 from tests.support.waiting import until
 
 CALL = """query($id: ID!) { session(id: $id) {
@@ -59,3 +61,18 @@ def test_concurrent_calls_stay_apart(serve, judge, request, sdk, program):
     for name in ("refund", "booking"):
         texts = [f"A {name}, please.", f"Noted: A {name}, please.", "Thanks.", "Noted: Thanks."]
         assert_judged(server, f"call-{name}", agent=f"{name}-desk", goal=name, texts=texts)
+
+
+@each_sdk(python="outcomes.py", node="outcomes.js")
+def test_conditions_and_outcomes(serve, judge, request, sdk, program):
+    server = serve(judge=judge, AFTERCALL_API_TOKEN="test-token-" * 3, AFTERCALL_INGEST_TOKEN="ingest-" * 5)
+
+    printed = request.getfixturevalue(sdk)(
+        program, AFTERCALL_URL=f"{server.url}/", AFTERCALL_INGEST_TOKEN="ingest-" * 5
+    )
+
+    tags, refusal = json.loads(printed)
+    assert "name: Should be 1 to 200 bytes" in refusal
+    server.send(report("call-1", tags=tags))
+    expected = {"goals": [{"when": "Asked for"}], "outcomes": [{"name": "booked", "value": 1}]}
+    until(lambda: server.gql('{ session(id: "call-1") { goals { when } outcomes { name value } } }') == expected)

@@ -28,9 +28,9 @@ ALERT = Alert(
 def test_any_readings_open_and_clear_in_turn_and_a_repeat_changes_nothing(readings):
     events, bad = [], False
     for reading in readings:
-        if event := next_event(ALERT, events[-1] if events else None, reading, None):
+        if event := next_event(ALERT, events[-1] if events else None, reading):
             events.append(event)
-            assert next_event(ALERT, event, reading, None) is None
+            assert next_event(ALERT, event, reading) is None
         if reading is None or reading.calls >= 5:
             bad = reading is not None and reading.value < 0.5
         assert len(events) % 2 == bad

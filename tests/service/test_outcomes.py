@@ -128,6 +128,7 @@ def test_silence_means_no_only_once_declared_and_only_after_the_wait(server, age
     server.send(*(report(f"{agent}-{name}", agent=agent, started_ago=age) for name, age in ages.items()))
     server.send(report(f"{agent}-other", agent=f"{agent}-other", started_ago=DAY))
     server.send(report(f"{agent}-test", agent=agent, started_ago=DAY, simulated=True))
+    server.send(report(f"{agent}-voicemail", agent=agent, started_ago=DAY, end_reason="NOT_REACHED"))
     post(server, outcome(f"{agent}-yes", agent), outcome(f"{agent}-new-yes", agent))
     await_assembly(server)
     until(lambda: figure(server, agent) == {"count": 2, "mean": 1})
@@ -272,3 +273,18 @@ def test_an_account_and_grafana_count_as_the_api_does(serve, clickhouse_url):
         "theirs\tsecret-rating\t5\t0",
         "yes\tbooked\t1\t0",
     ]
+
+
+def test_an_alert_counts_an_outcome_when_it_becomes_known(server, receiver, agent):
+    server.send(*(report(f"{agent}-{n}", agent=agent, started_ago=3 * DAY) for n in range(4)))
+    rule = {"name": "Ratings", "measure": {"outcomeName": agent}, "below": 3, "windowMinutes": 60, "minCalls": 3}
+    id = mutate(server, "alertCreate", "alert { id }", input=rule | {"webhookUrl": receiver.url})["id"]
+
+    post(server, *(outcome(f"{agent}-{n}", agent, 2) for n in range(3)), outcome(f"{agent}-3", agent, 5, at=ago(DAY)))
+
+    (incident,) = until(lambda: server.gql("{ incidents { nodes { opened { summary } } } }")["nodes"])
+    assert incident["opened"]["summary"].startswith(f"The mean of “{agent}” is 2 over 3 calls")
+    assert look_up(server, "alert", id, "kind measure { name }") == {"kind": "MEASURE", "measure": {"name": agent}}
+    declare(server, agent, noAfterHours=71.5)
+    assert look_up(server, "alert", id, "reading { calls value }")["reading"] == {"calls": 4, "value": 2.75}
+    mutate(server, "alertDelete", id=id)

@@ -158,3 +158,16 @@ def test_coverage_warns_and_never_withholds(unjudged, caveats):
     result = compared([cell("A", 180, 90), cell("B", 180, 18)], unjudged=unjudged)
 
     assert (result.verdict, result.caveats) == (ExperimentVerdict.B_WINS, caveats)
+
+
+def test_an_arm_that_makes_its_hard_calls_not_apply_is_no_winner():
+    result = compared([cell("A", 400, 200), cell("B", 250, 200)], higher_is_better=True, skipped=(100, 250))
+
+    assert (result.withheld.reason, result.withheld.checked_gap) == (WithheldReason.CONDITION_SHARE, pytest.approx(0))
+
+
+@pytest.mark.parametrize("skipped", [(100, 100), (100, 160)])
+def test_a_lead_that_the_condition_cannot_explain_stands(skipped):
+    result = compared([cell("A", 400, 120), cell("B", 400, 360)], higher_is_better=True, skipped=skipped)
+
+    assert result.verdict == "B_WINS"

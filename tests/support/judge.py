@@ -1,6 +1,7 @@
 """A scripted stand-in for the model, on loopback. It tests the plumbing and says nothing about accuracy.
 
-A transcript with the word YES in it meets every goal and raises every flag. SCORE4 scores 4. REF<id>; names the call.
+A transcript with the word YES in it meets every goal and raises every flag. SCORE4 scores 4.
+No condition holds in one with the word SKIP. REF<id>; names the call.
 """
 
 import json
@@ -37,7 +38,12 @@ class Request:
             "score": {"score": int(score[1]) if score else 1},
         }
         evidence = {"reasoning": "Scripted answer.", "turns": [1]}
-        return json.dumps({key: evidence | verdicts[key.partition("_")[0]] for key in self.keys})
+        conditions = {
+            key: {"applies": "SKIP" not in self.text} for key in self.keys if f'{key}: {{"when":' in self.text
+        }
+        return json.dumps(
+            {key: evidence | conditions.get(key, {}) | verdicts[key.partition("_")[0]] for key in self.keys}
+        )
 
 
 class ScriptedJudge:

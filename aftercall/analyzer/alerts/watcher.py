@@ -22,7 +22,7 @@ async def watch_alerts(writer: CallWriter, settings: Settings, on_event: Callabl
     async def check(alert: Alert, last: Event | None, monitor: Monitor | None) -> None:
         watching = alert.enabled and (alert.kind is not AlertKind.MONITOR or bool(monitor and monitor.enabled))
         reading = await alert_values.read(db, alert, monitor, settings.idle_seconds) if watching else None
-        if event := next_event(alert, last, reading, monitor):
+        if event := next_event(alert, last, reading):
             await alerts.save_events(db, [event], writer.next_version())
             log.info(f"an incident {event.kind.lower()}", alert=alert.id, incident=event.number)
             on_event()
@@ -40,7 +40,7 @@ async def watch_alerts(writer: CallWriter, settings: Settings, on_event: Callabl
     await forever("Checking alerts", sweep)
 
 
-def next_event(alert: Alert, last: Event | None, reading: AlertValue | None, monitor: Monitor | None) -> Event | None:
+def next_event(alert: Alert, last: Event | None, reading: AlertValue | None) -> Event | None:
     """`reading` is None for an alert that is not watching. Too few calls change nothing: silence is no recovery."""
     is_open = last is not None and last.kind is EventKind.OPENED
     breached = alert.is_breached(reading) if reading else False
@@ -52,13 +52,13 @@ def next_event(alert: Alert, last: Event | None, reading: AlertValue | None, mon
         number=(last.number if last else 0) + breached,
         kind=EventKind.OPENED if breached else EventKind.CLEARED,
         at=now(),
-        summary=_summary(alert, reading, monitor) if reading else turned_off,
+        summary=_summary(alert, reading) if reading else turned_off,
         calls=reading.calls if reading else 0,
         value=reading.value if reading else None,
     )
 
 
-def _summary(alert: Alert, reading: AlertValue, monitor: Monitor | None) -> str:
+def _summary(alert: Alert, reading: AlertValue) -> str:
     window, calls = _plural(alert.window_minutes, "minute"), _plural(reading.calls, "call")
     if reading.value is None:
         return f"{calls} {'has' if reading.calls == 1 else 'have'} waited over {window} for the analyzer."
@@ -66,8 +66,8 @@ def _summary(alert: Alert, reading: AlertValue, monitor: Monitor | None) -> str:
     def shown(value: float) -> str:
         return f"{value * 100:.4g}%" if reading.is_rate else f"{value:.4g}"
 
-    if monitor:
-        figure = f"The {'rate' if reading.is_rate else 'mean'} of “{monitor.name}”"
+    if alert.kind is not AlertKind.GOAL:
+        figure = f"The {'rate' if reading.is_rate else 'mean'} of “{reading.measure_name}”"
     else:
         figure = "The completion rate" + (f" of “{alert.goal_name}”" if alert.goal_name else "")
     agent = f" for {alert.agent_id}" if alert.agent_id else ""

@@ -84,6 +84,7 @@ def payload(alert: Alert, event: Event) -> bytes:
         "agent_id": alert.agent_id or None,
         "goal_name": alert.goal_name or None,
         "monitor_id": alert.monitor_id or None,
+        **({"measure": alert.other_measure} if alert.other_measure else {}),
         "value": event.value,
         "calls": event.calls,
         "below": alert.below,

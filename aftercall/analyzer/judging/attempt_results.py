@@ -114,7 +114,7 @@ def _to_ask_again(job: Job, replaces: datetime, session: Session, monitors: Mapp
 def _rejudged(session: Session, outcome: Outcome) -> Session:
     """A goal takes its new wording only together with its new verdict, so it is never without one."""
     wordings = {verdict.measure: verdict.question for verdict in outcome.verdicts}
-    goals = tuple(replace(goal, description=wordings.get(goal.key, goal.description)) for goal in session.goals)
+    goals = tuple(Goal.worded(goal.name, wordings.get(goal.key, goal.question), goal.source) for goal in session.goals)
     session = replace(session, goals=goals).with_verdicts(outcome.verdicts)
     return session if session.given_up_at else replace(session, attempts=outcome.job.attempts, judge_error="")
 

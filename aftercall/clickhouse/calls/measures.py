@@ -23,6 +23,8 @@ class MeasureSql:
     """An array of what the call really measured, where that is more than `value`, or is outside the scale."""
     judge: str
     digest: str
+    known_at: str = ""
+    """When the value came, if that can be long after the call ended."""
     wording: str = "0"
     """A hash of the question that was answered."""
     reworded_at: str = "toDateTime64(0, 3, 'UTC')"
@@ -80,10 +82,11 @@ def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
         eligible, asked = f"has(goals.name, {bind(measure.name)})", "1"
     answered = f"{verdicts('question')} = {bind(measure.question)}" if measure.question else f"{place} > 0"
     known = f"{verdicts('value')} IS NOT NULL"
+    without_value = State.NOT_APPLICABLE if measure.needs_model else State.UNJUDGEABLE
     return MeasureSql(
         state=f"""multiIf(
             NOT ({eligible}), {State.INELIGIBLE},
-            {answered}, if({known}, {State.JUDGED}, {State.UNJUDGEABLE}),
+            {answered}, if({known}, {State.JUDGED}, {without_value}),
             end_reason = 'NOT_REACHED', {State.INELIGIBLE},
             status = 'NO_TRANSCRIPT', {State.UNJUDGEABLE},
             status = 'FAILED' AND {asked}, {State.FAILED},
@@ -101,15 +104,17 @@ def _outcome_sql(outcome: OutcomeDefinition, bind: Params) -> MeasureSql:
     declared = outcome.declared
     place = f"indexOf(outcomes.name, {bind(declared.name)})"
     known, value = f"{place} > 0", f"outcomes.value[{place}]"
+    known_at = f"outcomes.at[{place}]"
     if declared.low is not None:
         value = f"clamp({value}, {bind(declared.low, 'Float64')}, {bind(declared.high, 'Float64')})"
     if declared.no_after_hours is not None:
-        due = f"ended_at + toIntervalSecond({round(declared.no_after_hours * 3600)})"
+        known_at = f"ended_at + toIntervalSecond({round(declared.no_after_hours * 3600)})"
         agents, days = ([pair[part] for pair in outcome.received.first_days] for part in (0, 1))
         agent = f"indexOf({bind(agents, 'Array(String)')}, agent_id)"
         # A yes waits as long as a no must. Otherwise every recent call that counted would be a yes.
-        known = f"{due} <= now64() AND {agent} > 0 AND toDate(started_at) >= {bind(days, 'Array(Date)')}[{agent}]"
-    return _without_judge(known, value)
+        known = f"{known_at} <= now64() AND {agent} > 0"
+        known += f" AND toDate(started_at) >= {bind(days, 'Array(Date)')}[{agent}] AND {_REACHED}"
+    return replace(_without_judge(known, value), known_at=known_at)
 
 
 def _metric_sql(metric: _Metric, ceiling: str) -> MeasureSql:

@@ -99,6 +99,14 @@ VERDICTS = Rollup(
     where="value IS NOT NULL",
 )
 
+NOT_APPLICABLE = Rollup(
+    "daily_not_applicable",
+    keys={**_TEST_CALLS, "measure": "measure", "question": "question"},
+    figures={"calls": "count()"},
+    each="ARRAY JOIN " + ", ".join(f"verdicts.{n} AS {n}" for n in ("measure", "question", "judge_model", "value")),
+    where="value IS NULL AND judge_model != ''",
+)
+
 OUTCOMES = Rollup(
     "daily_outcomes",
     keys={**_TEST_CALLS, "name": "name"},
@@ -110,4 +118,4 @@ OUTCOMES = Rollup(
     },
     each="ARRAY JOIN outcomes.name AS name, outcomes.value AS value",
 )
-ALL = (CALLS, VERSIONS, VERDICTS, OUTCOMES)
+ALL = (CALLS, VERSIONS, VERDICTS, NOT_APPLICABLE, OUTCOMES)

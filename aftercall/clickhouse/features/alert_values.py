@@ -7,6 +7,7 @@ from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.features import measures
 from aftercall.clickhouse.work import judging
 from aftercall.schema.alerts import Alert, AlertKind, AlertValue
 from aftercall.schema.jobs import LIVE_RUN
@@ -17,6 +18,7 @@ from aftercall.schema.times import now
 
 # Without a key nothing is queued. A call that had ended this long before then came by an import.
 _IMPORTED_AFTER = timedelta(days=1)
+_LATEST_OUTCOME = timedelta(days=30)
 
 # Calls are stored by their start. A bound on that keeps the cost of a check from growing with the store.
 FIRST_START = f"SELECT min(started_at) FROM sessions WHERE ended_at >= {{ended_from:{TIME}}} HAVING count() > 0"
@@ -38,21 +40,35 @@ async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds
     # A call with no end marker is known to be over only after the idle time, which may be longer than the window.
     idle_start = start - timedelta(seconds=idle_seconds)
     agent_ids = (alert.agent_id,) if alert.agent_id else None
-    started_from = await _first_start(db, idle_start)
+    measure = await _measure(db, alert, monitor)
+    started_from = await _first_start(db, idle_start - _delay(measure))
     calls = Selection(agent_ids=agent_ids, started_from=started_from, counted=True).for_figures()
     bind = Params()
-    measure = Measure.of_monitor(monitor) if monitor else Measure.of_goal(alert.goal_name) if alert.goal_name else None
+    in_window = f"ended_at >= if(end_marked, {bind(start, TIME)}, {bind(idle_start, TIME)})"
     if measure:
-        value, calls = f"avgOrNull({measure_sql(measure, bind).value})", calls.having(CallOutcome.JUDGED, measure)
+        its = measure_sql(measure, bind)
+        value, calls = f"avgOrNull({its.value})", calls.having(CallOutcome.JUDGED, measure)
+        in_window = f"{its.known_at} >= {bind(start, TIME)}" if its.known_at else in_window
     else:
         value = "sum(goals_met) / nullIf(sum(goals_met + goals_unmet), 0)"
         calls = replace(calls, has_goal_verdicts=True)
-    sql = f"""
-        SELECT count() AS calls, {value} AS value FROM sessions FINAL
-        WHERE {where(calls, bind)} AND ended_at >= if(end_marked, {bind(start, TIME)}, {bind(idle_start, TIME)})
-    """
+    sql = f"SELECT count() AS calls, {value} AS value FROM sessions FINAL WHERE {where(calls, bind)} AND {in_window}"
     (reading,) = await db.select("alert_reading", AlertValue, sql, **bind.bound)
-    return replace(reading, is_rate=measure is None or measure.is_rate)
+    return replace(reading, is_rate=measure.is_rate, measure_name=measure.name) if measure else reading
+
+
+async def _measure(db: Database, alert: Alert, monitor: Monitor | None) -> Measure | None:
+    if alert.other_measure:
+        return (await measures.load(db, [alert.other_measure]))[alert.other_measure]
+    return Measure.of_monitor(monitor) if monitor else Measure.of_goal(alert.goal_name) if alert.goal_name else None
+
+
+def _delay(measure: Measure | None) -> timedelta:
+    """How long before the window a call may have ended, and still get its value inside it."""
+    if not (measure and measure.outcome):
+        return timedelta()
+    hours = measure.outcome.declared.no_after_hours
+    return _LATEST_OUTCOME if hours is None else timedelta(hours=hours)
 
 
 async def _first_start(db: Database, ended_from: datetime) -> datetime:

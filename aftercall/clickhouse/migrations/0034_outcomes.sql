@@ -57,3 +57,22 @@ CREATE TABLE IF NOT EXISTS unmatched_outcomes (
     done UInt8
 ) ENGINE = ReplacingMergeTree(version, done) ORDER BY (session_id, name, at, value)
 SETTINGS index_granularity = 512, $queue;
+
+-- A goal may have a condition.
+ALTER TABLE sessions MODIFY COLUMN goals
+    Array(Tuple(name LowCardinality(String), description String, source LowCardinality(String), `when` String));
+ALTER TABLE agent_goals MODIFY COLUMN goals Array(Tuple(name String, description String, source String, `when` String));
+ALTER TABLE jobs MODIFY COLUMN goals Array(Tuple(name String, description String, source String, `when` String));
+
+CREATE TABLE IF NOT EXISTS daily_not_applicable (
+    agent_id LowCardinality(String),
+    day Date,
+    simulated Bool,
+    until DateTime64(3, 'UTC'),
+    measure String,
+    question String,
+    calls UInt64,
+    version UInt64,
+    gone UInt8
+) ENGINE = ReplacingMergeTree(version, gone) ORDER BY (agent_id, day, until, simulated, measure, question)
+SETTINGS index_granularity = 512, $queue;

@@ -73,6 +73,7 @@ POLICIES: dict[str, Policy] = {
     "commits": EMPTIES_ITSELF,
     "erasures": EMPTIES_ITSELF,
     "daily_calls": RECOUNTED,
+    "daily_not_applicable": RECOUNTED,
     "daily_outcomes": RECOUNTED,
     "daily_verdicts": RECOUNTED,
     "daily_versions": RECOUNTED,

@@ -9,6 +9,7 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.clickhouse.work import judge_models, judging
 from aftercall.clickhouse.work.runs import Candidate, RunPlan
+from aftercall.schema.conversation import BEFORE_CONDITION, Goal
 from aftercall.schema.jobs import MAX_RUN_CALLS
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
@@ -16,7 +17,8 @@ from aftercall.schema.times import EPOCH
 
 NOT_QUEUED = "id NOT IN (SELECT session_id FROM jobs FINAL WHERE replaces IS NOT NULL)"
 AGENT_WORDINGS = """
-    SELECT concat('goal:', goal.name, ':', agent_id) AS key, goal.description AS description
+    SELECT concat('goal:', goal.name, ':', agent_id) AS key, goal.description AS description,
+        goal.when AS condition
     FROM agent_goals FINAL ARRAY JOIN goals AS goal
 """
 
@@ -28,6 +30,8 @@ class Request:
     every_goal: bool
     description: str
     """A new wording for the goal, if one is given."""
+    when: str | None
+    """A new condition for it, which may be empty. None keeps the one that it has."""
     judged_before: datetime | None
     """Verdicts older than this are asked for again even if today's model gave them on today's wording."""
 
@@ -36,6 +40,11 @@ class Request:
 class _Wording:
     key: str
     description: str
+    condition: str
+
+    @property
+    def question(self) -> str:
+        return Goal("", self.description, when=self.condition).question
 
 
 async def select(db: Database, request: Request, prompt_version: int) -> RunPlan:
@@ -64,9 +73,9 @@ async def select(db: Database, request: Request, prompt_version: int) -> RunPlan
 async def _questions_now(db: Database, request: Request, bind: Params) -> str:
     """For each of the call's verdicts, what would be asked today. It is empty for those that are not to be asked."""
     wordings = await db.select("agent_wordings", _Wording, AGENT_WORDINGS)
-    agents_own = _look_up("concat(key, ':', agent)", {w.key: w.description for w in wordings}, "old", bind)
+    agents_own = _look_up("concat(key, ':', agent)", {w.key: w.question for w in wordings}, "old", bind)
     is_the_agents = "goals.source[indexOf(goals.name, substring(key, 6))] = 'AGENT'"
-    goal = bind(request.description) if request.description else f"if({is_the_agents}, {agents_own}, old)"
+    goal = _reworded(f"if({is_the_agents}, {agents_own}, old)", request, bind)
     chosen = {measure.key: measure.question for measure in request.measures}
     is_chosen_goal = f"startsWith(key, 'goal:') AND ({request.every_goal} OR key IN {bind([*chosen], 'Array(String)')})"
     revision = _look_up("key", chosen, "''", bind)
@@ -74,6 +83,17 @@ async def _questions_now(db: Database, request: Request, bind: Params) -> str:
         (key, old, agent) -> if({is_chosen_goal}, {goal}, {revision}), CAST(measures AS Array(String)),
         CAST(verdicts.question AS Array(String)), arrayWithConstant(length(measures), toString(agent_id))
     )"""
+
+
+def _reworded(question: str, request: Request, bind: Params) -> str:
+    """A goal's question, with the parts that the request replaces."""
+    if not request.description and request.when is None:
+        return question
+    mark = bind(BEFORE_CONDITION)
+    parts = f"splitByChar({mark}, {question})"
+    description = bind(request.description) if request.description else f"{parts}[1]"
+    condition = f"{parts}[2]" if request.when is None else bind(request.when)
+    return f"concat({description}, if({condition} = '', '', concat({mark}, {condition})))"
 
 
 def _look_up(key: str, known: dict[str, str], otherwise: str, bind: Params) -> str:

@@ -54,7 +54,7 @@ class Candidate:
     @property
     def goals(self) -> tuple[Goal, ...]:
         again = self.asked_again
-        return tuple(Goal(key.removeprefix(GOAL_PREFIX), new) for key, new in again if key.startswith(GOAL_PREFIX))
+        return tuple(Goal.worded(k.removeprefix(GOAL_PREFIX), new) for k, new in again if k.startswith(GOAL_PREFIX))
 
     @property
     def monitor_ids(self) -> tuple[str, ...]:

@@ -161,6 +161,7 @@ class AgentQueries:
 class GoalInput:
     name: str
     description: str
+    when: str | None = strawberry.field(default=None, description="A condition, which the judge decides first.")
 
 
 @strawberry.input

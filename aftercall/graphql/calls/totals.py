@@ -1,5 +1,6 @@
 """Counts of calls, and how often they reach their goals."""
 
+from collections import Counter
 from collections.abc import Iterable
 from datetime import date
 from typing import Any, Self
@@ -8,6 +9,7 @@ import strawberry
 
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.schema import totals as domain
+from aftercall.schema.conversation import Goal
 from aftercall.schema.selection import Selection
 from aftercall.schema.verdicts import GOAL_PREFIX
 from aftercall.service.calls import agents as service
@@ -47,15 +49,23 @@ class GoalRate(Completion):
     trend: strawberry.Private[domain.Trend]
     name: str
     description: str | None = strawberry.field(description="As the latest judged call worded it.")
+    when: str | None = strawberry.field(description="Its condition, likewise.")
 
     @classmethod
     def of(cls, trend: domain.Trend) -> Self:
         counts = _completion(trend.total, trend.judged - trend.total)
-        return cls(trend=trend, name=trend.measure.removeprefix(GOAL_PREFIX), description=trend.question, **counts)
+        goal = Goal.worded(trend.measure.removeprefix(GOAL_PREFIX), trend.question)
+        return cls(trend=trend, name=goal.name, description=goal.description, when=goal.when or None, **counts)
 
     @strawberry.field
     def days(self) -> list[GoalDay]:
         return [GoalDay(day=day, session_count=n, **_completion(met, n - met)) for day, n, met in self.trend.days]
+
+
+@strawberry.type(description="How many calls a goal's condition did not hold on.")
+class NotApplicableCount:
+    goal_name: str
+    count: int
 
 
 _UNJUDGED = "Calls that declare goals and have no verdict, by cause."
@@ -88,6 +98,17 @@ class GoalSummary(Completion):
     async def goals(self, info: Info) -> list[GoalRate]:
         """Worst first, up to 200."""
         return [*map(GoalRate.of, await service.goal_trends(info.context, self.agent_id, self.calls) or [])]
+
+    @described
+    async def not_applicable_total(self, info: Info) -> int:
+        """Goals whose condition did not hold. They are in no other total, and no rate."""
+        return sum((await service.not_applicable(info.context, self.agent_id, self.calls) or {}).values())
+
+    @described
+    async def not_applicable(self, info: Info) -> list[NotApplicableCount]:
+        """The same, by goal. The commonest come first, up to 200."""
+        counts = Counter(await service.not_applicable(info.context, self.agent_id, self.calls))
+        return [NotApplicableCount(goal_name=name, count=count) for name, count in counts.most_common(200)]
 
     @strawberry.field
     def days(self) -> list[GoalDay]:

@@ -68,25 +68,46 @@ class GoalVerdict(Verdict):
         return bool(self.stored.value)
 
 
+@strawberry.type(description="The judge's finding that a goal's condition does not hold. It takes no review.")
+class NotApplicable(Verdict):
+    pass
+
+
 @strawberry.type
 class Goal(Mirror):
     stored: strawberry.Private[conversation.Goal]
     name: str
     description: str
+    when: str | None = strawberry.field(description="Its condition.")
     source: GoalSource
     call: strawberry.Private[conversation.Conversation | None] = None
 
+    def _answer(self) -> domain.Verdict | None:
+        return self.call.verdict_on(self.stored.key) if self.call else None
+
+    @described
+    def applies(self) -> bool | None:
+        """False when the judge found that `when` did not hold. Then there is no verdict. Null until it is judged."""
+        return answer.applies if (answer := self._answer()) else None
+
     @strawberry.field
     def verdict(self) -> GoalVerdict | None:
-        verdict = self.call.verdict_on(self.stored.key) if self.call else None
-        return GoalVerdict.of(verdict, session_id=self.call.id) if self.call and verdict else None
+        answer = self._answer()
+        return GoalVerdict.of(answer, session_id=self.call.id) if self.call and answer and answer.applies else None
+
+    @described
+    def not_applicable(self) -> NotApplicable | None:
+        """Why `applies` is false."""
+        answer = self._answer()
+        return NotApplicable.of(answer, session_id="") if answer and not answer.applies else None
 
 
 @strawberry.type
 class MonitorVerdict(Verdict):
     value: float | None = strawberry.field(
-        description="1 or 0 for a flag or a rule, or the score. Null when the call lacks what a rule measures."
+        description="1 or 0 for a flag or a rule, or the score. Null if it does not apply, or a rule cannot tell."
     )
+    applies: bool = strawberry.field(description="False when the judge found that the monitor's `when` did not hold.")
 
     @strawberry.field
     def monitor_id(self) -> strawberry.ID:

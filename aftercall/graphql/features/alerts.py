@@ -7,15 +7,20 @@ import strawberry
 from pydantic import AwareDatetime
 from yarl import URL
 
+from aftercall.graphql.features.measures import Measure
 from aftercall.graphql.features.monitors import Monitor
 from aftercall.graphql.fields import EditVersion, Info, Mirror, RequestId, described, given, version_field
+from aftercall.graphql.filters import MeasureInput
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import alerts as domain
 from aftercall.schema.alerts import AlertKind, EventKind
 from aftercall.service.features import alerts as service
+from aftercall.service.features import measures
 
-strawberry.enum(AlertKind, description="A completion rate, a monitor's rate or mean, or calls left waiting.")
+strawberry.enum(
+    AlertKind, description="A completion rate, a monitor's or other measure's rate or mean, or calls left waiting."
+)
 
 
 @strawberry.type(description="Something that an alert had to tell, and how its webhook fared.")
@@ -81,6 +86,11 @@ class Alert(Mirror):
         return await Monitor.by_id(info, self.stored.monitor_id)
 
     @described
+    async def measure(self, info: Info) -> Measure | None:
+        """What an alert of the kind MEASURE watches."""
+        return Measure.or_null(await measures.load(info.context, self.stored.other_measure))
+
+    @described
     async def firing(self, info: Info) -> bool:
         """It has an open incident."""
         last = (await service.latest_events(info.context)).get(self.id)
@@ -129,10 +139,13 @@ class AlertQueries:
 @strawberry.input(description="Fires when the figure over the window is under `below`, or over `above`. Give one.")
 class AlertCreateInput:
     name: str
-    kind: AlertKind | None = strawberry.field(default=None, description="MONITOR if one is named, or else GOAL.")
+    kind: AlertKind | None = strawberry.field(
+        default=None, description="It follows from what is named, or else is GOAL."
+    )
     agent_id: strawberry.ID | None = strawberry.field(default=None, description="Every agent when left out.")
     goal_name: str | None = strawberry.field(default=None, description="Every goal when left out.")
     monitor_id: strawberry.ID | None = None
+    measure: MeasureInput | None = strawberry.field(default=None, description="Any measure, in place of those two.")
     below: float | None = strawberry.field(default=None, description="A rate from 0 to 1, or a score.")
     above: float | None = None
     window_minutes: int = strawberry.field(description="For STALLED, how long a call may wait to be judged.")

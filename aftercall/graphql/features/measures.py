@@ -84,6 +84,13 @@ class Measure(Mirror):
         return MeasureSummary(count=trend.judged, mean=trend.mean, days=[*map(MeasureDay.of, trend.days)])
 
     @described
+    async def not_applicable_count(
+        self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
+    ) -> int:
+        """Calls on which its condition did not hold. They are in no rate."""
+        return await service.not_applicable(info.context, self.stored, _calls(agent_id, filter))
+
+    @described
     async def by_goal(
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> list[GoalLink]:

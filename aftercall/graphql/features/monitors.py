@@ -47,6 +47,7 @@ class Check(Mirror):
     revision: int
     kind: MonitorKind
     instructions: str | None
+    when: str | None = strawberry.field(description="Its condition. Calls where it does not hold get no value.")
     scale_min: float | None
     scale_max: float | None
     rule: Rule | None
@@ -56,7 +57,12 @@ class Check(Mirror):
         check, scored = monitor.check, monitor.check.kind is MonitorKind.SCORE
         scale = {"scale_min": check.scale_min if scored else None, "scale_max": check.scale_max if scored else None}
         return super().of(
-            monitor, kind=check.kind, instructions=check.instructions or None, rule=Rule.or_null(check.rule), **scale
+            monitor,
+            kind=check.kind,
+            instructions=check.instructions or None,
+            when=check.when or None,
+            rule=Rule.or_null(check.rule),
+            **scale,
         )
 
 
@@ -169,6 +175,7 @@ class RuleInput:
 class CheckInput:
     kind: MonitorKind
     instructions: str | None = strawberry.field(default=None, description="The problem to flag, or how to score.")
+    when: str | None = strawberry.field(default=None, description="A condition, which the judge decides first.")
     scale_min: float | None = None
     scale_max: float | None = None
     rule: RuleInput | None = None
@@ -184,6 +191,7 @@ class MonitorCreateInput(CheckInput):
 class MonitorUpdateInput:
     name: str | None = None
     instructions: str | None = None
+    when: str | None = strawberry.field(default=None, description="Empty for no condition.")
     scale_min: float | None = None
     scale_max: float | None = None
     rule: RuleInput | None = None

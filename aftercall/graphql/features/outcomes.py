@@ -43,9 +43,17 @@ class UnmatchedOutcomes(Mirror):
 @strawberry.type
 class OutcomeQueries:
     @described
-    async def outcomes(self, info: Info, agent_id: strawberry.ID | None = None) -> list[OutcomeDefinition]:
+    async def outcomes(
+        self, info: Info, agent_id: strawberry.ID | None = None, first: int = 200
+    ) -> list[OutcomeDefinition]:
         """Those that calls hold. The commonest come first, up to 200."""
-        return OutcomeDefinition.each(await service.listed(info.context, agent_id))
+        return OutcomeDefinition.each((await service.listed(info.context, agent_id))[: max(0, first)])
+
+    @described
+    async def outcome(self, info: Info, name: str) -> OutcomeDefinition | None:
+        """Null until a call holds it."""
+        (found,) = await service.named(info.context, (name,))
+        return OutcomeDefinition.of(found) if found.received.calls else None
 
     @described
     async def unmatched_outcomes(self, info: Info) -> list[UnmatchedOutcomes]:

@@ -39,6 +39,8 @@ class ArmDay(ArmCounts):
 @strawberry.type
 class ArmResult(ArmCounts):
     stored: strawberry.Private[ArmFigures]
+    not_applicable: int = strawberry.field(description="Calls where its condition did not hold. They are not eligible.")
+    applicable_share: float | None = strawberry.field(description="`judged`, over `judged` plus `notApplicable`.")
 
     @described
     def failed(self) -> int:

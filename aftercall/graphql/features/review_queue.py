@@ -10,6 +10,9 @@ from aftercall.graphql.features.measures import Interval
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
 from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.schema import reviews
+from aftercall.schema.conversation import Goal
+from aftercall.schema.measures import Measure
 from aftercall.service.features import review_queue as service
 
 
@@ -18,7 +21,13 @@ class Judge(Mirror):
     id: strawberry.ID
     model: str = strawberry.field(description="Empty for a rule.")
     description: str | None = strawberry.field(description="The goal's wording. Null for a monitor.")
+    when: str | None = strawberry.field(description="The goal's condition.")
     judged_count: int
+
+    @classmethod
+    def on(cls, judge: reviews.Judge, measure: Measure) -> Self:
+        goal = Goal.worded(measure.name, "" if measure.monitor else judge.question)
+        return cls.of(judge, description=goal.description or None, when=goal.when or None)
 
 
 @strawberry.type(description="The calls that got one answer from the judge, and the drawn labels on them.")
@@ -72,7 +81,7 @@ class ReviewQueueQueries:
         """Of the newest judge that is in use, unless another is named."""
         chosen = await scope_of(info, scope, filter)
         found = await service.accuracy(info.context, chosen, judge_id)
-        judges = {j: Judge.of(j, description=None if chosen.measure.monitor else j.question) for j in found.judges}
+        judges = {j: Judge.on(j, chosen.measure) for j in found.judges}
         labels = {"min_labels": stats.MIN_LABELS, "suggested_labels": service.SUGGESTED_LABELS}
         return JudgeAccuracy.of(found, judge=found.judge and judges[found.judge], judges=[*judges.values()], **labels)
 

@@ -105,6 +105,7 @@ class RejudgeOptions:
         default=None,
         description="The new wording of `goalName`. If the goal is set on the agent, it changes there too.",
     )
+    when: str | None = strawberry.field(default=None, description="Its new condition, likewise. Empty for none.")
     judged_before: datetime | None = strawberry.field(
         default=None, description="Also take every verdict that was given before this time."
     )

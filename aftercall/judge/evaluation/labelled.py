@@ -5,9 +5,9 @@ import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from aftercall.schema.conversation import Role, Turn
 from aftercall.schema.errors import Rejected
@@ -41,8 +41,16 @@ class Message(_Part):
 class Label(_Part):
     name: _Name
     description: _Name
-    expected: bool
+    when: _Name | None = None
+    expected: bool | None
+    """None says that the condition does not hold."""
     kind: _Group = None
+
+    @model_validator(mode="after")
+    def _only_a_condition_can_fail_to_hold(self) -> Self:
+        if self.expected is None and not self.when:
+            raise ValueError("`expected` may be null only for a goal that has a `when`")
+        return self
 
 
 class Labelled(_Part):

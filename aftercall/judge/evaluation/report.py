@@ -26,6 +26,11 @@ def summary(outcomes: Sequence[Outcome], spent: Sequence[Usage], seconds: float)
     yield _table(outcomes)
     yield _LEGEND
     yield ""
+    if any(outcome.label.when for outcome in outcomes):
+        score = Score.of(outcomes)
+        yield f'False "applies"         {_share(score.false_applies)} of the conditions that do not hold'
+        yield f'False "not applicable"  {_share(score.false_not_applicable)} of those that do'
+        yield ""
     for failure, count in Counter(filter(None, (outcome.failure for outcome in outcomes))).most_common(_FAILURES_SHOWN):
         yield f"Failed    {count:,}: {printable(failure)}"
     if shortened := sum(outcome.shortened for outcome in outcomes):
@@ -45,6 +50,7 @@ def as_json_line(outcome: Outcome) -> bytes:
         "goal": outcome.label.name,
         "kind": outcome.label.kind,
         "expected": outcome.label.expected,
+        **({"applies": outcome.applies} if outcome.label.when else {}),
         "met": outcome.met,
         "reasoning": answer and answer.reasoning,
         "turns": answer and answer.turns,

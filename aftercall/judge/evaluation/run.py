@@ -30,7 +30,11 @@ class Outcome:
 
     @property
     def met(self) -> bool | None:
-        return bool(self.answer.value) if self.answer else None
+        return bool(self.answer.value) if self.answer and self.answer.value is not None else None
+
+    @property
+    def applies(self) -> bool | None:
+        return self.answer.value is not None if self.answer else None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -62,7 +66,7 @@ class Run:
 
     async def _judge(self, conversation: Labelled) -> list[Outcome]:
         turns = [message.as_turn() for message in conversation.messages]
-        goals = [Goal(label.name, label.description) for label in conversation.goals]
+        goals = [Goal(label.name, label.description, when=label.when or "") for label in conversation.goals]
         tries = Tries()
         while True:
             try:

@@ -40,17 +40,25 @@ class Score:
     """Of the judged goals that are labelled unmet."""
     false_unmet: Share
     """Of the judged goals that are labelled met."""
+    false_applies: Share
+    """Of the judged goals whose condition is labelled as not holding."""
+    false_not_applicable: Share
+    """Of the judged goals whose condition is labelled as holding."""
     failed: int
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> Self:
         judged = [outcome for outcome in outcomes if outcome.answer]
         on_met = [outcome for outcome in judged if outcome.label.expected]
-        on_unmet = [outcome for outcome in judged if not outcome.label.expected]
+        on_unmet = [outcome for outcome in judged if outcome.label.expected is False]
+        on_absent = [outcome for outcome in judged if outcome.label.expected is None]
+        on_present = [outcome for outcome in on_met + on_unmet if outcome.label.when]
         return cls(
             correct=Share.among(judged, lambda outcome: outcome.met == outcome.label.expected),
             false_met=Share.among(on_unmet, lambda outcome: outcome.met is True),
             false_unmet=Share.among(on_met, lambda outcome: outcome.met is False),
+            false_applies=Share.among(on_absent, lambda outcome: outcome.applies is True),
+            false_not_applicable=Share.among(on_present, lambda outcome: outcome.applies is False),
             failed=len(outcomes) - len(judged),
         )
 

@@ -91,7 +91,8 @@ class Masker:
         report = json.loads(body)  # an upload's parts may each be as deep as `from_json` goes
         # A verdict is matched to its goal by these.
         kept = [
-            {name: verdict[name] for name in ("name", "description")} for verdict in report.get("goal_verdicts", ())
+            {name: verdict[name] for name in ("name", "description", "when") if name in verdict}
+            for verdict in report.get("goal_verdicts", ())
         ]
         masked = {
             key: value if key in ("id", "outcomes") else self._member(key, value, in_payload=key == "metadata", depth=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from aftercall.clickhouse.calls import agent_goals
 from aftercall.schema.conversation import MAX_ID_BYTES, Goal, GoalSource
@@ -38,20 +39,21 @@ async def set_all(context: Context, agent_id: str, goals: Sequence[Mapping[str, 
         if (name := checked_goal_name(goal["name"], *field, "name")) in checked:
             raise Invalid(f"Two goals are named “{name}”.", *field, "name")
         description = checked_text(goal["description"], LONGEST_GOAL, *field, "description")
-        checked[name] = Goal(name, description, GoalSource.AGENT)
+        when = checked_text(goal.get("when"), LONGEST_GOAL, *field, "when", required=False)
+        checked[name] = Goal(name, description, GoalSource.AGENT, when)
     edit = await edits.begin(context, _GOALS, agent_id, version=version)
     await edit.save(tuple(checked.values()))
     return agent_id
 
 
-async def reword(context: Context, agent_ids: Sequence[str], name: str, description: str) -> None:
-    """Agents that have no such goal are left alone."""
+async def reword(context: Context, agent_ids: Sequence[str], name: str, wording: Mapping[str, Any]) -> None:
+    """`wording` has a description, a condition or both. Agents that have no such goal are left alone."""
     for agent_id, goals in (await agent_goals.load(context.db, agent_ids)).items():
         if any(goal.name == name for goal in goals):
-            await _reword(context, agent_id, name, description)
+            await _reword(context, agent_id, name, wording)
 
 
 @edits.retried
-async def _reword(context: Context, agent_id: str, name: str, description: str) -> None:
+async def _reword(context: Context, agent_id: str, name: str, wording: Mapping[str, Any]) -> None:
     edit = await edits.begin(context, _GOALS, agent_id)
-    await edit.save(tuple(replace(goal, description=description) if goal.name == name else goal for goal in edit.old))
+    await edit.save(tuple(replace(goal, **wording) if goal.name == name else goal for goal in edit.old))

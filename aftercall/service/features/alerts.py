@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from aftercall.schema.times import now, to_milliseconds
 from aftercall.service import edits
 from aftercall.service.checks import LONGEST_NAME, checked_text, found
 from aftercall.service.context import Context, once
-from aftercall.service.features import monitors
+from aftercall.service.features import measures, monitors
 
 MAX_ALERTS = 100
 MAX_WINDOW_MINUTES = 30 * 24 * 60
@@ -53,17 +54,25 @@ async def create(
     agent_id: str = "",
     goal_name: str = "",
     monitor_id: str = "",
+    measure: Mapping[str, str] | None = None,
     request_id: str | None = None,
     **rest: Any,
 ) -> Alert:
     edit = await edits.begin_new(context, _ALERT, request_id)
-    created_at = to_milliseconds(now())
+    created_at, other = to_milliseconds(now()), ""
+    if measure is not None:
+        if goal_name or monitor_id:
+            raise Invalid("Name what it watches once.", "input", "measure")
+        named = await measures.named(context, "input", "measure", **measure)
+        goal_name, monitor_id = measure.get("goal_name", ""), named.monitor.id if named.monitor else ""
+        other = "" if named.is_verdict else checked_text(named.key, MAX_ID_BYTES, "input", "measure")
     alert = Alert(
         id=edit.id,
-        kind=kind or (AlertKind.MONITOR if monitor_id else AlertKind.GOAL),
+        kind=kind or (AlertKind.MONITOR if monitor_id else AlertKind.MEASURE if other else AlertKind.GOAL),
         agent_id=checked_text(agent_id, MAX_ID_BYTES, "input", "agentId", required=False),
         goal_name=checked_text(goal_name, MAX_ID_BYTES, "input", "goalName", required=False),
         monitor_id=monitor_id,
+        other_measure=other,
         signing_secret="whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(),
         enabled=True,
         created_at=created_at,
@@ -137,6 +146,7 @@ def _check_nothing_is_ignored(alert: Alert) -> None:
     ignored = {
         ("goalName", "goal"): alert.goal_name and alert.kind is not AlertKind.GOAL,
         ("monitorId", "monitor"): alert.monitor_id and alert.kind is not AlertKind.MONITOR,
+        ("measure", "measure"): alert.other_measure and alert.kind is not AlertKind.MEASURE,
         ("agentId", "agent"): alert.agent_id and stalled,
         ("below", "limit"): alert.below is not None and stalled,
         ("above", "limit"): alert.above is not None and stalled,
@@ -148,6 +158,10 @@ def _check_nothing_is_ignored(alert: Alert) -> None:
 async def _measure(context: Context, alert: Alert) -> Measure:
     if alert.kind is AlertKind.GOAL:
         return Measure.of_goal(alert.goal_name)
+    if alert.kind is AlertKind.MEASURE:
+        if not (measure := await measures.load(context, alert.other_measure)):
+            raise Invalid("Choose what it watches.", "input", "measure")
+        return measure
     monitor = found((await monitors.current(context)).get(alert.monitor_id), "monitor", "input", "monitorId")
     if alert.agent_id and not monitor.covers(alert.agent_id):
         raise Invalid("The monitor does not check this agent, so the alert could never fire.", "input", "agentId")
@@ -162,6 +176,8 @@ def _check_limit(alert: Alert, measure: Measure) -> None:
 
     if (alert.below is None) == (alert.above is None):
         raise Invalid("Give one limit: either a lowest or a highest value.", "input", "below")
+    if measure.outcome and not measure.outcome.has_fixed_scale:
+        return
     low, high = shown(measure.low), shown(measure.high)
     if alert.below is not None and not measure.low < alert.below <= measure.high:
         message = f"The limit must be over {low} and at most {high}, and this is {shown(alert.below)}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic.alias_generators import to_camel
 
 from aftercall import stats
-from aftercall.clickhouse.calls import totals
+from aftercall.clickhouse.calls import conditions, totals
 from aftercall.clickhouse.features import goal_links, measures
 from aftercall.schema.call_metrics import METRIC_PREFIX
 from aftercall.schema.errors import Invalid
@@ -51,6 +51,10 @@ async def named(context: Context, *field: str, **names: str) -> Measure:
 
 async def trend(context: Context, measure: Measure, calls: Selection) -> Trend:
     return await batched(totals.trends)(context, measure, calls) or Trend()
+
+
+async def not_applicable(context: Context, measure: Measure, calls: Selection) -> int:
+    return await batched(conditions.not_applicable)(context, measure, calls) or 0 if measure.needs_model else 0
 
 
 async def by_goal(context: Context, measure: Measure, calls: Selection) -> list[GoalLink]:

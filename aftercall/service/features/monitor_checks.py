@@ -7,7 +7,7 @@ from typing import Any
 from aftercall.schema.conversation import MAX_ID_BYTES, Role
 from aftercall.schema.errors import Invalid
 from aftercall.schema.monitors import Check, MonitorKind, Rule, RuleKind
-from aftercall.service.checks import LONGEST_NAME, checked_text
+from aftercall.service.checks import LONGEST_GOAL, LONGEST_NAME, checked_text
 
 _LONGEST_INSTRUCTIONS = 8_000
 _MOST_PHRASES = 200
@@ -18,13 +18,17 @@ _HIGHEST_LIMIT = 1_000_000
 def checked(
     kind: MonitorKind,
     instructions: str = "",
+    when: str = "",
     scale_min: float | None = None,
     scale_max: float | None = None,
     rule: Mapping[str, Any] | None = None,
 ) -> Check:
     if kind is not MonitorKind.SCORE and (scale_min, scale_max) != (None, None):
         raise Invalid("Only a score has a scale.", "input", "scaleMax" if scale_min is None else "scaleMin")
+    when = checked_text(when, LONGEST_GOAL, "input", "when", required=False)
     if kind is MonitorKind.RULE:
+        if when:
+            raise Invalid("A rule takes no condition, since only the judge can decide one.", "input", "when")
         if not rule:
             raise Invalid("Choose a rule.", "input", "rule")
         return Check(kind=kind, rule=_rule(**rule))
@@ -32,7 +36,7 @@ def checked(
         raise Invalid("A monitor that asks the judge takes no rule.", "input", "rule")
     instructions = checked_text(instructions, _LONGEST_INSTRUCTIONS, "input", "instructions")
     if kind is MonitorKind.FLAG:
-        return Check(kind=kind, instructions=instructions)
+        return Check(kind=kind, instructions=instructions, when=when)
     if scale_min is None or scale_max is None:
         lacking = "scaleMin" if scale_min is None else "scaleMax"
         raise Invalid("Give both the lowest and the highest score.", "input", lacking)
@@ -41,7 +45,7 @@ def checked(
             raise Invalid(f"A score must be from {-_WIDEST_SCALE:,} to {_WIDEST_SCALE:,}.", "input", name)
     if scale_min >= scale_max:
         raise Invalid("The highest score must be above the lowest.", "input", "scaleMax")
-    return Check(kind=kind, instructions=instructions, scale_min=scale_min, scale_max=scale_max)
+    return Check(kind=kind, instructions=instructions, when=when, scale_min=scale_min, scale_max=scale_max)
 
 
 def changed(old: Check, **changes: Any) -> Check:

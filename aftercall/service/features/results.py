@@ -37,7 +37,15 @@ class Figures:
 
     @property
     def eligible(self) -> int:
-        return sum(count.calls for count in self.counts)
+        return sum(count.calls for count in self.counts) - self.not_applicable
+
+    @property
+    def not_applicable(self) -> int:
+        return self.count(State.NOT_APPLICABLE)
+
+    @property
+    def applicable_share(self) -> float | None:
+        return self.judged / (self.judged + self.not_applicable) if self.judged + self.not_applicable else None
 
     @property
     def judged(self) -> int:
@@ -163,8 +171,8 @@ class Results:
         a, b = (ArmFigures(self._counts(place, arm), measure, self.experiment.calls(arm)) for arm in arms)
         comparison = stats.compare(
             [_cell(count) for count in self._counts(place) if count.state is State.JUDGED],
-            stats.Arm(arms[0].label, a.eligible, a.count(State.FAILED)),
-            stats.Arm(arms[1].label, b.eligible, b.count(State.FAILED)),
+            stats.Arm(arms[0].label, a.eligible, a.count(State.FAILED), a.not_applicable),
+            stats.Arm(arms[1].label, b.eligible, b.count(State.FAILED), b.not_applicable),
             scale=stats.RATE if measure.is_rate else stats.Scale(measure.low, measure.high),
             higher_is_better=measure.higher_is_better,
             rows=len(self.measures),

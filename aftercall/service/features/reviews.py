@@ -41,6 +41,10 @@ async def submit(
 ) -> Reviewed:
     """With no note, the earlier one stays. Someone who `picked` the call saw its verdict, and so answers no draw."""
     measure, call, verdict = await _verdict(context, session_id, **named)
+    if not verdict.applies:
+        raise Invalid(
+            "Its condition did not hold on this call, so there is no verdict to review.", "input", "sessionId"
+        )
     if measure.monitor and not measure.is_rate:
         revisions = await monitors.revisions(context, measure.monitor.id) or []
         check = next((old.check for old in revisions if old.question == verdict.question), measure.monitor.check)

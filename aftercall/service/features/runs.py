@@ -74,8 +74,10 @@ async def preview(context: Context, plan: RunPlan) -> Preview:
         return max(call.own_questions, sum(measure.needs_model for measure in plan.lacked_by(call)))
 
     def characters(call: Candidate) -> int:
-        instructions = sum(len(m.monitor.check.instructions) for m in plan.lacked_by(call) if m.monitor)
-        return call.transcript_bytes + instructions + sum(len(goal.description) for goal in call.goals)
+        instructions = sum(
+            len(m.monitor.check.instructions + m.monitor.check.when) for m in plan.lacked_by(call) if m.monitor
+        )
+        return call.transcript_bytes + instructions + sum(len(goal.question) for goal in call.goals)
 
     paid = [call for call in plan.calls if plan.needs_model(call)]
     asked = sum(map(questions, paid))
@@ -154,28 +156,39 @@ async def retry_one(context: Context, id: str) -> Run | None:
 
 
 async def stale_calls(
-    context: Context, scope: Scope, description: str = "", judged_before: datetime | None = None
+    context: Context,
+    scope: Scope,
+    description: str = "",
+    judged_before: datetime | None = None,
+    when: str | None = None,
 ) -> RunPlan:
     """The calls whose verdicts a re-judge would replace."""
     description = checked_text(description, LONGEST_GOAL, "options", "description", required=False)
-    if description and not (scope.chosen and scope.chosen.kind is MeasureKind.GOAL):
-        raise Invalid("A new wording needs a goal.", "options", "description")
+    when = when and checked_text(when, LONGEST_GOAL, "options", "when", required=False)
+    if (description or when is not None) and not (scope.chosen and scope.chosen.kind is MeasureKind.GOAL):
+        raise Invalid("A new wording needs a goal.", "options", "description" if description else "when")
     if scope.chosen and not scope.chosen.needs_model:
         raise Invalid("A rule uses no model. After changing it, evaluate its missing calls.", "scope", "monitorId")
     known = () if scope.chosen else (await once(monitors.current)(context)).values()
     measures = [Measure.of_monitor(m) for m in known if m.enabled and m.needs_model] + [*filter(None, [scope.chosen])]
-    request = rejudging.Request(scope.asked_for, tuple(measures), not scope.chosen, description, judged_before)
+    request = rejudging.Request(scope.asked_for, tuple(measures), not scope.chosen, description, when, judged_before)
     return await once(rejudging.select)(context, request, prompt.VERSION)
 
 
 async def rejudge(
-    context: Context, scope: Scope, preview_id: str | None, description: str = "", judged_before: datetime | None = None
+    context: Context,
+    scope: Scope,
+    preview_id: str | None,
+    description: str = "",
+    judged_before: datetime | None = None,
+    when: str | None = None,
 ) -> Run | None:
     """A new wording also replaces that of a goal which is set on the agent, or its next calls would get the old one."""
-    plan = await stale_calls(context, scope, description, judged_before)
-    subject = fingerprint(scope.topic, description, judged_before)
+    plan = await stale_calls(context, scope, description, judged_before, when)
+    subject = fingerprint(scope.topic, description, judged_before, when)
     run = await start(context, RunKind.REJUDGE, subject, plan, preview_id, scope.calls)
-    if wording := description.strip():
+    wording = {"description": description.strip() or None, "when": when and when.strip()}
+    if changed := {part: text for part, text in wording.items() if text is not None}:
         agent_ids = scope.calls.agent_ids or sorted({call.agent_id for call in plan.calls})
-        await agent_goals.reword(context, agent_ids, scope.measure.name, wording)
+        await agent_goals.reword(context, agent_ids, scope.measure.name, changed)
     return run

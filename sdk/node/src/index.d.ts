@@ -1,11 +1,13 @@
-/** An outcome that a call should reach. */
+/** What a call should achieve. */
 export class Goal {
   /** Throws a `TypeError` for an empty part, or a colon in the name. */
-  constructor(name: string, description: string);
+  constructor(name: string, description: string, options?: { when?: string | undefined });
   /** The goal's stable identity, which its results are counted under. */
   readonly name: string;
   /** What the judge looks for in the transcript. */
   readonly description: string;
+  /** A condition, which the judge decides first. A call where it does not hold is in no rate. */
+  readonly when?: string | undefined;
 }
 
 export interface Call {
@@ -20,3 +22,16 @@ export interface Call {
 
 /** The tags that describe a call. Throws a `TypeError` for an empty value, or two goals with one name. */
 export function callTags(call: Call): string[];
+
+/**
+ * Tells aftercall what really happened after a call, and resolves once that is stored.
+ *
+ * `url` and `token` default to `AFTERCALL_URL` and `AFTERCALL_INGEST_TOKEN`. Rejects with a `TypeError` if the server
+ * refuses the outcome or the token, and with an `Error` if it could not store it in three attempts.
+ */
+export function sendOutcome(
+  sessionId: string,
+  name: string,
+  value: boolean | number,
+  options?: { at?: Date | undefined; url?: string | undefined; token?: string | undefined },
+): Promise<void>;

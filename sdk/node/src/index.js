@@ -1,1 +1,2 @@
 export { Goal, callTags } from './tags.js';
+export { sendOutcome } from './outcomes.js';

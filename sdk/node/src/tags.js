@@ -5,10 +5,13 @@ export class Goal {
   /**
    * @param {string} name
    * @param {string} description
+   * @param {{ when?: string | undefined }} [options]
    */
-  constructor(name, description) {
+  constructor(name, description, options = {}) {
+    if (typeof options !== 'object') throw new TypeError(`Give the condition of goal '${name}' as { when: '…' }`);
     this.name = requireText("A goal's name", name);
     this.description = requireText(`The description of goal '${name}'`, description);
+    if (options.when != null) this.when = requireText(`The condition of goal '${name}'`, options.when);
     if (name.includes(':')) throw new TypeError(`A goal's name cannot contain a colon: '${name}'`);
     Object.freeze(this);
   }
@@ -24,10 +27,11 @@ export function callTags({ agentId, promptVersion, goals = [], accountId, agentN
   const names = new Set();
   for (const goal of goals) {
     // A plain object passes for a Goal in TypeScript, without having been checked.
-    const { name, description } = new Goal(goal.name, goal.description);
+    const { name, description, when } = new Goal(goal.name, goal.description, goal);
     if (names.has(name)) throw new TypeError(`Two goals are named '${name}'`);
     names.add(name);
     tags.push(`goal:${name}:${description}`);
+    if (when) tags.push(`goal_when:${name}:${when}`);
   }
   return [...tags, ...dimensionTags(Object.entries(dimensions ?? {}))];
 }

@@ -12,16 +12,20 @@ _MOST_DIMENSIONS, _LONGEST_KEY, _LONGEST_VALUE = 200, 200, 2000
 
 @dataclass(frozen=True, slots=True)
 class Goal:
-    """An outcome that a call should reach. Raises `ValueError` for an empty part, or a colon in the name."""
+    """What a call should achieve. Raises `ValueError` for an empty part, or a colon in the name."""
 
     name: str
     """The goal's stable identity, which its results are counted under."""
     description: str
     """What the judge looks for in the transcript."""
+    when: str | None = None
+    """A condition, which the judge decides first. A call where it does not hold is in no rate."""
 
     def __post_init__(self) -> None:
         require_text("A goal's name", self.name)
         require_text(f"The description of goal {self.name!r}", self.description)
+        if self.when is not None:
+            require_text(f"The condition of goal {self.name!r}", self.when)
         if ":" in self.name:
             raise ValueError(f"A goal's name cannot contain a colon: {self.name!r}")
 
@@ -43,6 +47,8 @@ def call_tags(
         if key in given:
             raise ValueError(f"Two goals are named {goal.name!r}")
         given[key] = goal.description
+        if goal.when is not None:
+            given[f"goal_when:{goal.name.strip()}"] = goal.when
     return [f"{key}:{require_text(key, value)}" for key, value in given.items()] + [*_dimension_tags(dimensions or {})]
 
 
