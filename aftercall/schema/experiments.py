@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
+from aftercall.schema.call_metrics import CallMetric
 from aftercall.schema.dimensions import DimensionFilter
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.outcomes import Declaration
@@ -70,6 +71,7 @@ class Experiment:
     monitor_ids: tuple[str, ...] = ()
     goal_names: tuple[str, ...] = ()
     outcome_names: tuple[str, ...] = ()
+    metrics: tuple[CallMetric, ...] = ()
     created_at: datetime
     changes: tuple[Change, ...] = ()
     snapshots: tuple[Snapshot, ...] = ()

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+from aftercall.schema.call_metrics import Unit
+
 
 @dataclass(frozen=True, slots=True)
 class Interval:
@@ -47,6 +49,7 @@ class Scale:
     low: float
     high: float
     is_rate: bool = False
+    unit: Unit | None = None
 
     @property
     def width(self) -> float:

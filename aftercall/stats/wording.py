@@ -1,10 +1,12 @@
 """Verdicts as sentences."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from math import floor, log10
 
+from aftercall.schema.call_metrics import Unit
 from aftercall.stats.results import ArmResult, SinceChange, Withheld, WithheldReason
 from aftercall.stats.samples import RATE, Scale
 from aftercall.stats.sequential import ALPHA, MIN_JUDGED, Difference
@@ -14,6 +16,7 @@ BEFORE_AFTER = "These arms mostly ran at different times; something other than t
 COMPARES_AGENTS = "The arms have no agent in common, so agents are being compared too."
 NO_SHARED_AGENT = "The arms have no agent in common, so neither can win unless calls are split between them at random."
 
+_MINUTE_MS = 60_000
 _LOW_COVERAGE = 0.8
 _UNEVEN_COVERAGE = 0.1
 
@@ -169,6 +172,9 @@ def _values(standing: Standing) -> str:
     value_a, value_b = (_number(scale.low + scale.width * mean, scale) for mean in standing.means)
     if scale.is_rate:
         return f"The rate is {value_a}% for {a} and {value_b}% for {b}"
+    if scale.unit:
+        ceiling = _number(scale.high, scale)
+        return f"With each call counted as at most {ceiling}, the mean is {value_a} for {a} and {value_b} for {b}"
     return f"The mean score is {value_a} for {a} and {value_b} for {b}"
 
 
@@ -182,7 +188,12 @@ def _number(value: float, scale: Scale, *, signed: bool = False) -> str:
     decimals = 1 if scale.is_rate else max(0, 2 - floor(log10(scale.width / 2)))
     # A half rounds away from zero, as it does in the dashboard's tables.
     rounded = (Decimal(str(without_float_noise(value))) * factor).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
-    return f"{rounded:{'+' if signed else ''}z,f}"
+    text = f"{rounded:{'+' if signed else ''}z,f}"
+    if scale.unit is Unit.USD:
+        return re.sub(r"(?=\d)", "$", text, count=1)
+    if scale.unit is Unit.MILLISECONDS:
+        return f"{text} ms" if scale.high <= _MINUTE_MS else f"{value / 1000:{'+' if signed else ''}z,.1f} s"
+    return text
 
 
 def _p_value(p: float) -> str:

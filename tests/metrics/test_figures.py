@@ -5,7 +5,8 @@ from statistics import mean
 
 import pytest
 
-from tests.support.samples import report
+from tests.support.api import experiment_input, mutate, version_ids
+from tests.support.samples import ago, report
 from tests.support.waiting import until
 
 SUMMARY = "query($m: CallMetric!) { measure(measure: {metric: $m}) { summary { count mean } } }"
@@ -88,6 +89,18 @@ def test_endings_and_cost_by_version_and_day(server):
         (15, 0),
         (15, 1),
     ]
+
+
+def test_metrics_are_rows_of_an_experiment(server):
+    versions = version_ids(server, "support")
+    metrics = ["REPLY_LATENCY_MS", "INTERRUPTIONS", "COST_USD", "LONGEST_SILENCE_MS"]
+    setup = experiment_input([versions["v1"]], [versions["v2"]], startsAt=ago(5 * 86400), metrics=metrics)
+    fields = "experiment { results { verdict explanation armA { judged value } } }"
+    latency, interruptions, cost, silence = mutate(server, "experimentCreate", fields, input=setup)["results"]
+    assert latency["armA"] == {"judged": 30, "value": pytest.approx(mean(map(mean, WAITS["v1"])))}
+    assert (latency["verdict"], interruptions["armA"]["value"]) == ("NO_CLEAR_DIFFERENCE", 0)
+    assert "at most $0.750, the mean is $0.500 for A" in cost["explanation"]
+    assert (silence["verdict"], silence["armA"]) == ("NEEDS_CALLS", {"judged": 0, "value": None})
 
 
 @pytest.mark.parametrize("agent", ["plain", "nobody"])

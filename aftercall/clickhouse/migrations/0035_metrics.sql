@@ -27,3 +27,5 @@ INSERT INTO changed_days (day, agent_id) SELECT DISTINCT toDate(started_at), age
 
 ALTER TABLE sessions UPDATE status = if(empty(verdicts), 'NOTHING_TO_JUDGE', 'JUDGED')
 WHERE end_reason = 'NOT_REACHED' AND ended AND fault = '';
+
+ALTER TABLE experiments ADD COLUMN IF NOT EXISTS metrics Array(String);

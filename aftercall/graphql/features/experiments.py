@@ -17,6 +17,7 @@ from aftercall.graphql.filters import DimensionFilter, MeasureInput, SavedDimens
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import experiments as domain
+from aftercall.schema.call_metrics import CallMetric
 from aftercall.schema.measures import State
 from aftercall.schema.selection import VersionKey
 from aftercall.service.features import definitions, results, runs
@@ -122,6 +123,7 @@ class Experiment(Mirror):
     arm_b: Arm
     goal_names: list[str]
     outcome_names: list[str]
+    metrics: list[CallMetric]
     agents_share_calls: bool
     dimensions: list[SavedDimensionFilter]
     change_keys: list[str]
@@ -209,6 +211,7 @@ class ExperimentCreateInput:
     monitor_ids: list[strawberry.ID] | None = None
     goal_names: list[str] | None = None
     outcome_names: list[str] | None = None
+    metrics: list[CallMetric] | None = None
     dimensions: list[DimensionFilter] | None = strawberry.field(default=None, description="Only these calls take part.")
     change_keys: list[str] | None = strawberry.field(
         default=None, description="Dimensions that describe the change itself, so the arms may differ in them."
@@ -229,6 +232,7 @@ class ExperimentUpdateInput:
     monitor_ids: list[strawberry.ID] | None = None
     goal_names: list[str] | None = None
     outcome_names: list[str] | None = None
+    metrics: list[CallMetric] | None = None
     dimensions: list[DimensionFilter] | None = None
     change_keys: list[str] | None = None
     agents_share_calls: bool | None = None

@@ -8,6 +8,7 @@ from aftercall.schema.experiments import Definition, Experiment
 from aftercall.schema.measures import Measure
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.outcomes import Declaration
+from aftercall.service.calls import call_metrics
 from aftercall.service.context import Context
 from aftercall.service.features import monitors, outcomes
 
@@ -24,6 +25,7 @@ async def measures_of(context: Context, experiment: Experiment) -> tuple[Measure
         *map(Measure.of_monitor, attached),
         *map(Measure.of_goal, experiment.goal_names),
         *map(Measure.of_outcome, results),
+        *await asyncio.gather(*(call_metrics.fitted(context, m, experiment.calls()) for m in experiment.metrics)),
     )
     return tuple(replace(measure, as_of=experiment.ends_at) for measure in measures)
 

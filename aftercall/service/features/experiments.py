@@ -132,6 +132,7 @@ async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) 
         change_keys=_change_keys(given.get("change_keys", old.change_keys)),
         goal_names=_goal_names(given.get("goal_names", old.goal_names)),
         outcome_names=outcome_names,
+        metrics=tuple(dict.fromkeys(given.get("metrics", old.metrics))),
         declarations=tuple(map(old.declaration_of, await outcomes.declarations(context, outcome_names))),
     )
     second = "armB" if "arm_b" in given else "armA"
@@ -234,4 +235,5 @@ def _row_names(experiment: Experiment, known: Mapping[str, Monitor]) -> dict[str
     """By the key of each row's measure."""
     names = {known[id].key: f"the monitor “{known[id].name}”" for id in experiment.monitor_ids}
     names |= {OUTCOME_PREFIX + name: f"the outcome “{name}”" for name in experiment.outcome_names}
+    names |= {one.key: f"the metric “{one.name}”" for one in map(Measure.of_metric, experiment.metrics)}
     return names | {Measure.of_goal(name).key: f"the goal “{name}”" for name in experiment.goal_names}

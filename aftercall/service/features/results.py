@@ -173,7 +173,7 @@ class Results:
             [_cell(count) for count in self._counts(place) if count.state is State.JUDGED],
             stats.Arm(arms[0].label, a.eligible, a.count(State.FAILED), a.not_applicable),
             stats.Arm(arms[1].label, b.eligible, b.count(State.FAILED), b.not_applicable),
-            scale=stats.RATE if measure.is_rate else stats.Scale(measure.low, measure.high),
+            scale=stats.RATE if measure.is_rate else stats.Scale(measure.low, measure.high, unit=measure.unit),
             higher_is_better=measure.higher_is_better,
             rows=len(self.measures),
             agents_share_calls=self.experiment.agents_share_calls,

@@ -11,6 +11,15 @@ export const ENDINGS = {
   UNKNOWN: { text: "Unknown ending", tone: "muted" },
 };
 
+export const METRICS = {
+  REPLY_LATENCY_MS: { text: "Reply latency", unit: "MILLISECONDS" },
+  LONGEST_SILENCE_MS: { text: "Longest silence", unit: "MILLISECONDS" },
+  INTERRUPTIONS: { text: "Interruptions", unit: "COUNT" },
+  TOOL_FAILURES: { text: "Failed tools", unit: "COUNT" },
+  DURATION_MS: { text: "Call length", unit: "MILLISECONDS" },
+  COST_USD: { text: "Cost", unit: "USD" },
+};
+
 export const STAGES = {
   REPLY: "Whole reply",
   END_OF_TURN: "End of turn",

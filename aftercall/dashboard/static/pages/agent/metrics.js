@@ -5,6 +5,7 @@ import { Meter } from "../../components/graphics.js";
 import { Card, Stat, Stats } from "../../components/page.js";
 import { Loaded } from "../../components/states.js";
 import { Table } from "../../components/table.js";
+import { Breakdown } from "../../dimensions/breakdown.js";
 import { gql } from "../../lib/api.js";
 import { count, decimal, duration, percent, plural } from "../../lib/format.js";
 import { cost, ENDINGS, STAGES, wait } from "../../lib/metrics.js";
@@ -140,7 +141,8 @@ function Endings({ metrics: { figures, days, versions }, callsHref }) {
   `;
 }
 
-function Metrics({ metrics, stage, callsHref }) {
+function Metrics({ metrics, stage, filters }) {
+  const { callsHref } = filters;
   const { latency, figures, versions, stages, days } = metrics;
   if (!figures?.calls)
     return html`
@@ -170,6 +172,12 @@ function Metrics({ metrics, stage, callsHref }) {
         <${Card} flush title="By version" about="Latency is over replies. The rest are means per call.">
           <${Versions} versions=${versions} callsHref=${callsHref} />
         <//>
+      `
+    }
+    ${
+      latency &&
+      html`
+        <${Breakdown} measure=${{ metric: "REPLY_LATENCY_MS" }} filters=${filters} label="Mean latency" format=${wait} />
       `
     }
     <${Endings} metrics=${metrics} callsHref=${callsHref} />
@@ -205,7 +213,7 @@ export function MetricsTab({ agent }) {
     <${FilterBar} filters=${filters} />
     <${Loaded} query=${query}>
       ${(data) => html`
-        <${Metrics} metrics=${data.callMetrics} stage=${stage} callsHref=${filters.callsHref} />
+        <${Metrics} metrics=${data.callMetrics} stage=${stage} filters=${filters} />
       `}
     <//>
   `;

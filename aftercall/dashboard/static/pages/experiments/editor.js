@@ -4,6 +4,7 @@ import { Card } from "../../components/page.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
+import { METRICS } from "../../lib/metrics.js";
 import { html } from "../../lib/preact.js";
 import { useDraft, useQuery } from "../../lib/query.js";
 import { DAY_MS } from "../../lib/range.js";
@@ -12,7 +13,7 @@ import { KINDS } from "../monitors/check.js";
 import { armDraft, ArmFields, NO_GROUP, versionIds } from "./arm.js";
 
 const EXPERIMENT = gql`query ExperimentToEdit($id: ID!) {
-  experiment(id: $id) { ...ExperimentSetup goalNames outcomeNames primaryKey agentsShareCalls monitors { id name kind agentIds enabled archived } }
+  experiment(id: $id) { ...ExperimentSetup goalNames outcomeNames metrics primaryKey agentsShareCalls monitors { id name kind agentIds enabled archived } }
 }`;
 const OUTCOMES = gql`query OutcomesToCompare { outcomes { name } }`;
 const CREATE = gql`mutation CreateExperiment($input: ExperimentCreateInput!) {
@@ -38,6 +39,7 @@ function newDraft({ agent, a, b, start }, agents) {
     monitorIds: [],
     goalNames: agents.find(({ id }) => id === agent)?.goalNames.slice(0, MAX_GOALS) ?? [],
     outcomeNames: [],
+    metrics: [],
     primaryKey: "",
     agentsShareCalls: false,
     start: Date.parse(start) ? inputTime(start) : null,
@@ -45,10 +47,11 @@ function newDraft({ agent, a, b, start }, agents) {
 }
 
 /** The chosen rows, each with its key and its `MeasureInput`. */
-const rowChoices = ({ goalNames, monitorIds, outcomeNames }) => [
+const rowChoices = ({ goalNames, monitorIds, outcomeNames, metrics }) => [
   ...goalNames.map((goalName) => ({ key: `goal:${goalName}`, input: { goalName }, name: goalName })),
   ...monitorIds.map((monitorId) => ({ key: `monitor:${monitorId}`, input: { monitorId } })),
   ...outcomeNames.map((name) => ({ key: `outcome:${name}`, input: { outcomeName: name }, name })),
+  ...metrics.map((metric) => ({ key: `metric:${metric}`, input: { metric }, name: METRICS[metric].text })),
 ];
 
 function hasNoAgentInCommon({ armA, armB }) {
@@ -64,6 +67,7 @@ const draftOf = (experiment) => ({
   monitorIds: experiment.monitors.map(({ id }) => id),
   goalNames: experiment.goalNames,
   outcomeNames: experiment.outcomeNames,
+  metrics: experiment.metrics,
   primaryKey: experiment.primaryKey ?? "",
   agentsShareCalls: experiment.agentsShareCalls,
   start: inputTime(experiment.startsAt),
@@ -126,6 +130,14 @@ function Measures({ draft, change, agents, attached }) {
           <//>
         `
       }
+      <${Field} group label="Latency and cost">
+        <${Checklist}
+          label="Latency and cost"
+          options=${Object.entries(METRICS).map(([value, { text }]) => ({ value, text }))}
+          chosen=${draft.metrics}
+          onChange=${(metrics) => change({ metrics })}
+        />
+      <//>
       <${Field} group label="Primary measure" hint="It decides, and the others guard against harm. Choose it before you look.">
         <${Select}
           label="Primary measure"
@@ -212,6 +224,7 @@ function Editor({ experiment, agents }) {
       goalNames,
       startsAt,
       outcomeNames: draft.outcomeNames,
+      metrics: draft.metrics,
       primary: rows.find(({ key }) => key === draft.primaryKey)?.input ?? null,
       agentsShareCalls: draft.agentsShareCalls,
       ...arms,

@@ -10,6 +10,7 @@ const PLAN = gql`query Plan($id: ID!, $key: ID!, $gap: Float!, $baseline: Float)
   experiment(id: $id) { result(key: $key) { plan(gap: $gap, baseline: $baseline) { summary } } }
 }`;
 const MIN_JUDGED = 20;
+const TYPED_IN = { MILLISECONDS: "ms", USD: "dollars" };
 
 export function Planner({ experiment, row: { key, measure, armA } }) {
   const [low, high] = [measure.low, measure.high].map((end) => inShownUnits(measure, end));
@@ -36,7 +37,7 @@ export function Planner({ experiment, row: { key, measure, armA } }) {
           <label class="row muted">
             To find a gap of${" "}
             <${Input} class="short" type="number" step="any" required ...${field("gap")} />
-            ${measure.isRate && "points"}
+            ${measure.isRate ? "points" : TYPED_IN[measure.unit]}
           </label>
           ${
             needsBaseline &&
@@ -44,7 +45,7 @@ export function Planner({ experiment, row: { key, measure, armA } }) {
               <label class="row muted">
                 if arm A is at${" "}
                 <${Input} class="short" type="number" min=${low} max=${high} step="any" required ...${field("baseline")} />
-                ${measure.isRate && "%"}
+                ${measure.isRate ? "%" : TYPED_IN[measure.unit]}
               </label>
             `
           }

@@ -14,7 +14,7 @@ import { gapText, hasCaveats, hasWinner, toneOf, valueText, VerdictChip, verdict
 
 gql`fragment Cell on ArmResult { value eligible judged coverage days { day value judged } }`;
 gql`fragment Result on ExperimentResult {
-  ...Standing key kind isPrimary higherIsBetter measure { isRate low high }
+  ...Standing key kind isPrimary higherIsBetter measure { isRate unit low high }
   monitor { id kind revision scaleMin scaleMax enabled archived } armA { ...Cell } armB { ...Cell }
   gap interval { low high } worstLoss pValue withheld { reason } explanation definitionChange
 }`;
@@ -40,7 +40,7 @@ function Cell({ row, side }) {
   return html`
     <span class=${classes("titled cell", row.verdict === `${side}_WINS` && toneOf(row) === "good" && "winner")}>
       <strong>${valueText(row.measure, value)}</strong>
-      <small><a href=${calls("JUDGED")} tabindex="-1">${count(judged)} judged</a></small>
+      <small><a href=${calls("JUDGED")} tabindex="-1">${count(judged)} ${row.measure.unit ? "measured" : "judged"}</a></small>
       <small><a href=${calls("UNJUDGED")} tabindex="-1" title="List the rest">${percent(coverage)} coverage</a></small>
     </span>
   `;
@@ -106,7 +106,8 @@ function Name({ row, hasPrimary }) {
 export function Results({ experiment }) {
   const params = useParams();
   const rows = experiment.results.map((row) => ({ ...row, id: row.monitor?.id ?? row.key }));
-  const chosen = rows.find(({ id }) => id === params.row) ?? rows.find((row) => row.isPrimary) ?? rows.find(hasWinner) ?? rows[0];
+  const chosen =
+    rows.find(({ id }) => id === params.row) ?? rows.find((row) => row.isPrimary) ?? rows.find(hasWinner) ?? rows[0];
   const arm = (side) => ({
     title: html`
       <${ArmName} side=${side} label=${experiment[`arm${side}`].label} />

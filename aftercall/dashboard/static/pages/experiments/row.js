@@ -83,7 +83,8 @@ function Remedy({ experiment, row, scope }) {
 
 export function RowDetails({ experiment, row }) {
   const { measure } = row;
-  const scale = measure.isRate ? undefined : [measure.low, measure.high];
+  const scale = measure.isRate || measure.unit ? undefined : [measure.low, measure.high];
+  const format = (value) => valueText(measure, value);
   // Reasons and re-judging use today's definition, so they would say nothing of a row that keeps an earlier one.
   const keepsEarlier = experiment.endsAt && row.definitionChange;
   const scope = !keepsEarlier && {
@@ -110,7 +111,7 @@ export function RowDetails({ experiment, row }) {
         <${Remedy} experiment=${experiment} row=${row} scope=${scope} />
       <//>
       <${Card} title="By day">
-        <${DayChart} label="${row.name} by day" series=${series} scale=${scale} format=${(value) => valueText(measure, value)} />
+        <${DayChart} label="${row.name} by day" series=${series} scale=${scale} format=${format} tick=${measure.unit && format} />
       <//>
     </div>
     ${

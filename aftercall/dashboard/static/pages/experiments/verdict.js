@@ -2,6 +2,7 @@
 import { Chip } from "../../components/chips.js";
 import { gql } from "../../lib/api.js";
 import { fixed, percent, signed } from "../../lib/format.js";
+import { UNITS } from "../../lib/metrics.js";
 import { html } from "../../lib/preact.js";
 
 gql`fragment Standing on ExperimentResult { name verdict sinceChange summary caveats }`;
@@ -12,8 +13,16 @@ const places = ({ low, high }) => Math.max(0, 2 - Math.floor(Math.log10((high - 
 /** Rounding first keeps an exact half, such as 28.75, from becoming 28.749999. */
 export const inShownUnits = ({ isRate }, value) => +(isRate ? 100 * value : value).toPrecision(12);
 
-export const valueText = (measure, value) => (measure.isRate ? percent(value) : fixed(value, places(measure)));
-export const gapText = (measure, gap) => signed(inShownUnits(measure, gap), measure.isRate ? 1 : places(measure));
+export function valueText(measure, value) {
+  if (measure.unit) return UNITS[measure.unit](value);
+  return measure.isRate ? percent(value) : fixed(value, places(measure));
+}
+
+export function gapText(measure, gap) {
+  if (measure.unit && gap) return (gap < 0 ? "−" : "+") + valueText(measure, Math.abs(gap));
+  return signed(inShownUnits(measure, gap), measure.isRate ? 1 : places(measure));
+}
+
 export const lossText = (measure, loss) =>
   measure.isRate ? `${fixed(inShownUnits(measure, loss), 1)} points` : valueText(measure, loss);
 

@@ -12,7 +12,7 @@ gql`fragment Counts on MonitorCounts { sessionCount judgedCount affectedCount ju
 
 export const MONITOR_SETUP = gql`query MonitorById($id: ID!) { monitor(id: $id) { ...MonitorSetup } }`;
 
-export const KINDS = { FLAG: "Flag", SCORE: "Score", RULE: "Rule", GOAL: "Goal", OUTCOME: "Outcome" };
+export const KINDS = { FLAG: "Flag", SCORE: "Score", RULE: "Rule", GOAL: "Goal", OUTCOME: "Outcome", METRIC: "Metric" };
 
 export const SPEAKERS = { USER: "The caller", ASSISTANT: "The agent" };
 const RULES = {
