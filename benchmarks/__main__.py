@@ -15,6 +15,8 @@ BENCHMARKS = {
     "verdicts": judging.verdicts,
     "backfill": judging.backfill,
     "pages": pages.run,
+    "dimensions": pages.dimensions,
+    "dimensions-ingest": ingest.dimensions,
     "footprint": footprint.run,
     "transfer": transfer.run,
     "masking-errors": masking.accuracy,

@@ -131,3 +131,18 @@ def uploads(scale):
             cpu = cpu_seconds(server) - before
         what = f"LiveKit calls of 20 messages, {in_flight} requests in flight"
         show(what, f"{calls / cpu:,.0f} stored and assembled a CPU-second; {calls / elapsed:,.0f} a second")
+
+
+def dimensions(scale):
+    """The same LiveKit calls with and without 10 dimensions, in turns."""
+    calls, seconds = round(3_000 * scale), {0: [], 10: []}
+    for count in [*seconds] * 3:
+        requests = [request for number in range(calls) for request in loads.livekit_upload(number, dimensions=count)]
+        with serving() as server:
+            before = cpu_seconds(server)
+            send_http(server.url, requests, 64)
+            until(lambda server=server: time.sleep(1) or server.summary().get("sessionsPending") == calls, 120)
+            seconds[count].append(cpu_seconds(server) - before)
+    for count, taken in seconds.items():
+        rates = ", ".join(f"{calls / cpu:,.0f}" for cpu in taken)
+        show(f"{count} dimensions", f"{rates} calls per CPU-second ({sum(seconds[0]) / sum(taken):.0%})")

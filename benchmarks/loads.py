@@ -106,7 +106,7 @@ def room_id(number):
     return f"RM_{random.Random(number).randbytes(6).hex()}"
 
 
-def livekit_upload(number, messages=20):
+def livekit_upload(number, messages=20, dimensions=0):
     """The two requests that end a LiveKit call: its recording, and its report logs."""
     chance, room, start = random.Random(number), room_id(number), time.time() - 300
     items = [
@@ -137,7 +137,11 @@ def livekit_upload(number, messages=20):
         fields = {"id": item["id"], "role": item["role"].upper(), "content": [{"text": item["content"][0]}]}
         return {"chat.item": {"message": fields | {"metrics": item["metrics"], "created_at": ago(0)}}}
 
-    summary = {"session.tags": ["agent_id:support", *GOALS], "session.report_timestamp": start + 10.0 * messages}
+    tags = ["agent_id:support", *GOALS, *(f"key{key}:value-{number % (2 << key)}" for key in range(dimensions))]
+    summary = {
+        "session.tags": tags,
+        "session.report_timestamp": start + 10.0 * messages,
+    }
     records = [
         record("session report", start, summary),
         *(record("chat item", i["created_at"], logged(i)) for i in items),

@@ -23,6 +23,10 @@ GOAL_RESULTS = """{ agent(id: "agent-0") { goalSummary { sessionsTotal metTotal 
   goalResults { nodes { id endedAt goals { name description verdict { met reasoning whatWentWrong } } } } } }"""
 RESULTS = """query($id: ID!) { experiment(id: $id) { results { name verdict summary gap pValue
   armA { eligible judged value coverage } armB { eligible judged value coverage } } } }"""
+BREAKDOWN = """query($agent: ID) { breakdown(measure: {goalName: "refund"}, by: "%s", agentId: $agent) {
+  value count mean interval { low high } } }"""
+STANDOUTS = 'query($agent: ID) { standouts(measure: {goalName: "refund"}, agentId: $agent) { key value gap } }'
+ERASE_PREVIEW = '{ dimensionErasePreview(key: "ticket", value: "none") }'
 DRAW = "mutation($scope: ScopeInput!) { reviewDraw(scope: $scope) { session { id } } }"
 SUBMIT = "mutation($i: ReviewSubmitInput!) { reviewSubmit(input: $i) { review { drawn } } }"
 LABELS = """query($scope: ScopeInput!) { judgeAccuracy(scope: $scope) {
@@ -40,9 +44,27 @@ def run(scale):
             what = f"{calls:,} calls: results of 2 × 20 versions, 5 monitors"
             measure(what, lambda id=experiment: server.gql(RESULTS, id=id), server)
             if agents == 50:
+                measure_dimensions(server)
                 _review(server, {"goalName": "refund"}, agentId="agent-1")
                 _review(server, {"monitorId": MONITOR_IDS[0]})
                 _measure_pages(server, experiment)
+
+
+def measure_dimensions(server, agent="agent-1"):
+    queries = {
+        "one agent's breakdown by language, 90 days": BREAKDOWN % "language",
+        "the same by a key with a value for each call": BREAKDOWN % "ticket",
+        "what stands out for one agent, 90 days": STANDOUTS,
+        "counting the calls to erase by a value": ERASE_PREVIEW,
+    }
+    for what, query in queries.items():
+        measure(what, lambda query=query: server.gql(query, agent=agent), server)
+
+
+def dimensions(scale):
+    """As many calls as one agent has in the largest store."""
+    with filled(round(200_000 * scale), agents=1) as server:
+        measure_dimensions(server, "agent-0")
 
 
 def measure(what, work, server):

@@ -108,6 +108,19 @@ def standouts(groups: Iterable[Group], whole: Whole, *, higher_is_better: bool, 
     return [standout for _, standout in sorted(found, key=lambda each: (-each[0], each[1].key, each[1].value))]
 
 
+def explains(standout: Standout, now: Whole, earlier: Whole, its_earlier: Group | None, *, limit: float) -> bool:
+    """Whether the other calls have moved by at most half as much as all of them. A slice may always have been worse.
+
+    With no earlier calls to go by, the other calls must be on the good side of the alert's `limit`.
+    """
+    if earlier.calls - (its_earlier.calls if its_earlier else 0) < MIN_JUDGED:
+        return (standout.rest - limit) * standout.gap <= 0
+    rest_before = earlier.mean_without(its_earlier) if its_earlier else earlier.mean
+    worse = 1 if standout.gap > 0 else -1
+    drop = worse * (now.mean - earlier.mean)
+    return drop > 0 and worse * (standout.rest - rest_before) <= drop / 2
+
+
 def _tail(z: float, skewness: float) -> float:
     """The chance of `z` or more, under a gamma curve. A normal one would take rare failures or long waits for signs."""
     if skewness < _SYMMETRIC:

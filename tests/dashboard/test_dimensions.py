@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.steps import card, figure, follow, press, rows, send_judged
-from tests.support.api import add_monitor, unique
+from tests.dashboard.steps import card, fact, figure, follow, press, rows, send_judged
+from tests.support.api import add_experiment, add_monitor, unique
 from tests.support.samples import report
 
 
@@ -60,6 +60,21 @@ def test_a_monitor_names_its_worst_slice_and_lists_its_calls(server, visit, desk
 
     expect(figure(page, "Mean score")).to_have_text("2.49")
     expect(page.get_by_role("button", name="language: es & <b>")).to_be_visible()
+
+
+def test_a_winner_withheld_for_a_dimension_is_released_in_one_click_and_calls_can_be_narrowed(server, visit, desk):
+    page = visit(server, f"/experiments/{add_experiment(server, desk[0], goalNames=['refund'])}")
+
+    expect(rows(page, "Results")).to_contain_text("Winner withheld")
+    press(page, "“language” is part of the change")
+    expect(rows(page, "Results")).to_contain_text("is ahead")
+    follow(page, "Edit")
+    press(page, "Dimension")
+    press(page.get_by_role("dialog"), "language")
+    page.get_by_role("checkbox", name="en 50 recent calls").check()
+    press(page, "Apply")
+    page.get_by_role("button", name="Save").click()
+    expect(fact(page, "Only calls with")).to_have_text("language: en")
 
 
 def test_a_calls_dimension_leads_to_erasing_that_caller(server, visit, agent):

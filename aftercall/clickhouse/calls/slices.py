@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
+from typing import Self
 
 from aftercall.clickhouse.calls import sessions, totals
 from aftercall.clickhouse.calls.measures import measure_sql
@@ -20,6 +21,7 @@ from aftercall.stats.slices import Group, Sums, Whole
 _COLUMNS = {"agent": "agent_id", "account": "account_id", "version": "prompt_version", "end_reason": "end_reason"}
 DIMENSION_PREFIX = "dimensions."
 
+_RECENT_CALLS = 20_000
 _MOST_KEYS = 200
 _MOST_VALUES = 100
 _MOST_GROUPS = 20_000
@@ -58,6 +60,32 @@ class _Group(Group):
     cubes: float
 
 
+@dataclass(frozen=True, slots=True)
+class _ArmGroup:
+    key: str
+    value: str
+    in_arm_b: bool
+    sums: list[tuple[float, float, float]]
+
+    def cell(self, place: int) -> MixCell:
+        judged, total, squares = self.sums[place]
+        return MixCell(self.key, self.value, self.in_arm_b, round(judged), total, squares)
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    """Some calls with one value each, as expressions over a row of `sessions`."""
+
+    value: str
+    condition: str
+    bind: Params
+
+    @classmethod
+    def of(cls, measure: Measure, calls: Selection) -> Self:
+        bind = Params()
+        return cls(measure_sql(measure, bind).value, where(calls.having(CallOutcome.JUDGED, measure), bind), bind)
+
+
 async def latest(db: Database, calls: Selection, count: int) -> Selection:
     """The fewest whole days, back from the last, that hold this many of the calls."""
     (by_day,) = (await totals.counted_by_day(db, [()], calls)).values()
@@ -68,9 +96,9 @@ async def latest(db: Database, calls: Selection, count: int) -> Selection:
     return calls
 
 
-async def keys(db: Database, calls: Selection) -> list[Key]:
+async def recent_keys(db: Database, calls: Selection) -> list[Key]:
     """The most common first."""
-    bind = Params()
+    bind, calls = Params(), await latest(db, calls, _RECENT_CALLS)
     sql = f"""
         SELECT key, sum(its_calls) AS calls, count() AS value_count, CAST(
             arrayMap(top -> (top.2, -top.1), groupArraySorted({_MOST_VALUES})((-toInt64(its_calls), value)))
@@ -85,6 +113,10 @@ async def keys(db: Database, calls: Selection) -> list[Key]:
     return await db.scan("dimension_keys", Key, sql, **bind.bound)
 
 
+async def per_call_keys(db: Database, calls: Selection) -> list[str]:
+    return [key.key for key in await recent_keys(db, calls) if key.is_per_call]
+
+
 async def breakdown(db: Database, measure: Measure, calls: Selection, by: str, first: int) -> list[Slice]:
     """The largest first."""
     bind = Params()
@@ -97,20 +129,18 @@ async def breakdown(db: Database, measure: Measure, calls: Selection, by: str, f
             {"[]" if measure.is_rate else "quantilesExactArray(0.5, 0.95)(xs)"} AS percentiles
         FROM (
             SELECT toString({column}) AS value, {values} AS xs, length(xs) AS n, arraySum(xs) AS x
-            FROM sessions FINAL WHERE {where(_measured(calls, measure), bind)}
+            FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)}
         ) WHERE n > 0 GROUP BY value ORDER BY size DESC, value LIMIT {first:d}
     """
     return await db.scan("breakdown", Slice, sql, **bind.bound)
 
 
-async def groups(
-    db: Database, measure: Measure, calls: Selection, skipped: Collection[str]
-) -> tuple[Whole, list[Group]]:
+async def groups(db: Database, measured: Measured, skipped: Collection[str]) -> tuple[Whole, list[Group]]:
     """All the calls that have a value, and each slice of them that is large enough to test."""
-    bind = Params()
+    bind = measured.bind
     sql = f"""
         SELECT key, value, count() AS calls, sum(x) AS total, sum(x * x) AS squares, sum(x * x * x) AS cubes
-        FROM {_by_dimension(measure, calls, skipped, bind)}
+        FROM {_by_dimension(f"toFloat64({measured.value}) AS x", measured.condition, skipped, bind)}
         GROUP BY key, value HAVING calls >= {MIN_JUDGED} ORDER BY calls DESC, key, value LIMIT {_MOST_GROUPS}
     """
     if not (rows := await db.scan("slices", _Group, sql, **bind.bound)):
@@ -119,26 +149,21 @@ async def groups(
     return Whole(everyone.calls, everyone.total, everyone.squares, everyone.cubes), [*others]
 
 
-async def mix(
-    db: Database, measure: Measure, calls: Selection, arm_b: Sequence[VersionKey], skipped: Collection[str]
-) -> list[MixCell]:
-    """Each arm's calls that have a value, by each dimension."""
+async def mixes(
+    db: Database, measures: Sequence[Measure], calls: Selection, arm_b: Sequence[VersionKey], skipped: Collection[str]
+) -> dict[Measure, list[MixCell]]:
+    """For each measure, each arm's calls that have a value, by each dimension."""
     bind = Params()
+    columns, sums = [f"{has_version(arm_b, bind)} AS in_arm_b"], []
+    for n, its in enumerate(measure_sql(measure, bind) for measure in measures):
+        columns += [f"({its.judged}) AS has{n}", f"if({its.judged}, toFloat64({its.value}), 0) AS x{n}"]
+        sums.append(f"[toFloat64(countIf(has{n})), sum(x{n}), sum(x{n} * x{n})]")
     sql = f"""
-        SELECT key, value, in_arm_b, count() AS judged, sum(x) AS total, sum(x * x) AS squares
-        FROM {_by_dimension(measure, calls, skipped, bind, in_arm_b=has_version(arm_b, bind))} GROUP BY ALL
+        SELECT key, value, in_arm_b, [{", ".join(sums)}] AS sums
+        FROM {_by_dimension(", ".join(columns), where(calls, bind), skipped, bind)} GROUP BY key, value, in_arm_b
     """
-    cells = await db.scan("arms_by_dimension", MixCell, sql, **bind.bound)
-    arms = {cell.in_arm_b: cell for cell in cells if not cell.key}
-    cells = [cell for cell in cells if cell.key]
-    # The calls that lack a key are what is left of their arm.
-    lacking = {(cell.key, is_b): arm._replace(key=cell.key) for cell in cells for is_b, arm in arms.items()}
-    for cell in cells:
-        rest = lacking[cell.key, cell.in_arm_b]
-        lacking[cell.key, cell.in_arm_b] = rest._replace(
-            judged=rest.judged - cell.judged, total=rest.total - cell.total, squares=rest.squares - cell.squares
-        )
-    return cells + [cell for cell in lacking.values() if cell.judged]
+    rows = await db.scan("arms_by_dimension", _ArmGroup, sql, **bind.bound)
+    return {measure: _with_those_lacking([row.cell(n) for row in rows]) for n, measure in enumerate(measures)}
 
 
 async def ids_with(db: Database, wanted: DimensionFilter) -> list[str]:
@@ -154,17 +179,20 @@ async def ids_with(db: Database, wanted: DimensionFilter) -> list[str]:
     return [row["id"] for row in await db.scan("calls_with_value", dict[str, str], sql, **bind.bound)]
 
 
-def _by_dimension(
-    measure: Measure, calls: Selection, skipped: Collection[str], bind: Params, in_arm_b: str = "false"
-) -> str:
-    """A row for each call's `key` and `value`, with the measure as `x`. One more, with an empty key, gives totals."""
-    return f"""(
-        SELECT dimensions, toFloat64({measure_sql(measure, bind).value}) AS x, {in_arm_b} AS in_arm_b
-        FROM sessions FINAL WHERE {where(_measured(calls, measure), bind)}
-    )
-    ARRAY JOIN arrayPushBack(mapKeys(dimensions), '') AS key, arrayPushBack(mapValues(dimensions), '') AS value
-    WHERE key NOT IN {bind(skipped, "Array(String)")}"""
+def _by_dimension(columns: str, condition: str, skipped: Collection[str], bind: Params) -> str:
+    """A row for each call's `key` and `value`, with those columns. One more, with an empty key, gives the totals."""
+    return f"""(SELECT dimensions, {columns} FROM sessions FINAL WHERE {condition})
+        ARRAY JOIN arrayPushBack(mapKeys(dimensions), '') AS key, arrayPushBack(mapValues(dimensions), '') AS value
+        WHERE key NOT IN {bind(skipped, "Array(String)")}"""
 
 
-def _measured(calls: Selection, measure: Measure) -> Selection:
-    return calls.having(CallOutcome.JUDGED, measure)
+def _with_those_lacking(cells: Sequence[MixCell]) -> list[MixCell]:
+    """The calls that lack a key are what is left of their arm's total."""
+    arms, parts = [cell for cell in cells if not cell.key], [cell for cell in cells if cell.key]
+    lacking = {(key, arm.in_arm_b): arm._replace(key=key) for key in {cell.key for cell in parts} for arm in arms}
+    for cell in parts:
+        rest = lacking[cell.key, cell.in_arm_b]
+        lacking[cell.key, cell.in_arm_b] = rest._replace(
+            judged=rest.judged - cell.judged, total=rest.total - cell.total, squares=rest.squares - cell.squares
+        )
+    return [cell for cell in (*parts, *lacking.values()) if cell.judged]

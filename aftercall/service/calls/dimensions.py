@@ -26,7 +26,6 @@ from aftercall.stats.mix import MixCell
 
 MAX_SLICES = 200
 MAX_STANDOUTS = 20
-SUGGESTED_FROM_CALLS = 20_000
 STANDOUTS_FROM_CALLS = 500_000
 
 
@@ -42,7 +41,7 @@ class Slice:
 
 
 async def suggestions(context: Context, calls: Selection) -> list[slices.Key]:
-    return [key for key in await once(_recent_keys)(context, calls) if not key.is_per_call]
+    return [key for key in await once(slices.recent_keys)(context, calls) if not key.is_per_call]
 
 
 async def breakdown(context: Context, measure: Measure, calls: Selection, by: str, first: int) -> list[Slice]:
@@ -55,24 +54,26 @@ async def breakdown(context: Context, measure: Measure, calls: Selection, by: st
 
 
 async def standouts(context: Context, measure: Measure, calls: Selection) -> list[inference.Standout]:
-    return await once(find_standouts)(context, measure, calls.for_figures())
+    return await once(_find_standouts)(context, measure, calls.for_figures())
 
 
-async def find_standouts(db: Database, measure: Measure, calls: Selection) -> list[inference.Standout]:
+async def _find_standouts(db: Database, measure: Measure, calls: Selection) -> list[inference.Standout]:
     calls = await slices.latest(db, calls.of_agents_in([measure]), STANDOUTS_FROM_CALLS)
-    whole, groups = await slices.groups(db, measure, calls, await _per_call_keys(db, calls))
+    whole, groups = await slices.groups(db, slices.Measured.of(measure, calls), await slices.per_call_keys(db, calls))
     found = await asyncio.to_thread(
         inference.standouts, groups, whole, higher_is_better=measure.higher_is_better, is_rate=measure.is_rate
     )
     return found[:MAX_STANDOUTS]
 
 
-async def mix_of_arms(context: Context, experiment: Experiment, measure: Measure) -> list[MixCell]:
+async def mixes_of_arms(
+    context: Context, experiment: Experiment, measures: tuple[Measure, ...]
+) -> dict[Measure, list[MixCell]]:
     """By each key that might explain a lead. Arms are often assigned by user, and may differ in what was changed."""
     calls = experiment.calls()
-    per_call = await once(_per_call_keys)(context, calls)
+    per_call = await once(slices.per_call_keys)(context, calls)
     skipped = (MODEL, FRAMEWORK, USER_ID, *experiment.change_keys, *per_call)
-    return await once(slices.mix)(context, measure, calls, experiment.arm_b.versions, skipped)
+    return await once(slices.mixes)(context, measures, calls, experiment.arm_b.versions, skipped)
 
 
 async def calls_to_erase(context: Context, key: str, value: str) -> list[str]:
@@ -90,14 +91,6 @@ async def erase(context: Context, key: str, value: str, expected_calls: int) -> 
         message = f"The number of calls with this value is now {len(ids):,}, so nothing was erased. Check it again."
         raise Invalid(message, "expectedCalls", code=Mistake.CONFLICT)
     return len(await sessions.erase_all(context, ids))
-
-
-async def _recent_keys(db: Database, calls: Selection) -> list[slices.Key]:
-    return await slices.keys(db, await slices.latest(db, calls, SUGGESTED_FROM_CALLS))
-
-
-async def _per_call_keys(db: Database, calls: Selection) -> list[str]:
-    return [key.key for key in await _recent_keys(db, calls) if key.is_per_call]
 
 
 def _slice(row: slices.Slice, measure: Measure) -> Slice:

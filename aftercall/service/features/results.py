@@ -205,8 +205,8 @@ async def of(context: Context, experiment: Experiment) -> Results:
     counts = await once(experiment_counts.count)(context, measures, experiment.calls(), experiment.arm_b.versions)
     found = Results(experiment, measures, counts, await monitors.current(context))
     # Dimensions can only take a win away, so they are read for the rows that have one.
-    won = [row.measure for row in found.rows() if row.comparison.verdict in _WINS]
-    return replace(found, mixes={each: await dimensions.mix_of_arms(context, experiment, each) for each in won})
+    won = tuple(row.measure for row in found.rows() if row.comparison.verdict in _WINS)
+    return replace(found, mixes=await dimensions.mixes_of_arms(context, experiment, won)) if won else found
 
 
 async def advice(context: Context, experiment: Experiment) -> stats.Advice | None:

@@ -19,7 +19,9 @@ const ERASE = gql`mutation EraseByValue($key: String!, $value: String!, $expecte
 }`;
 
 function EraseDialog({ onClose }) {
-  const [shown] = readDimensions(currentParams().where) ?? [];
+  const filters = readDimensions(currentParams().where) ?? [];
+  // A part of a longer filter would match more calls than the list shows.
+  const shown = filters.length === 1 && filters[0].values.length === 1 ? filters[0] : null;
   const [draft, , field] = useDraft({ key: shown?.key ?? "", value: shown?.values[0] ?? "" });
   const isReady = useSettled(draft) === draft && !!draft.key.trim() && !!draft.value.trim();
   // It is not live, so the count that is confirmed is the one that was read.

@@ -2,6 +2,7 @@ import { Checkbox, Checklist, Choice, Field, Input, Select, TextArea } from "../
 import { EditorPage, Form, NameField } from "../../components/editor.js";
 import { Card } from "../../components/page.js";
 import { Loaded, Notice } from "../../components/states.js";
+import { DimensionsField } from "../../dimensions/picker.js";
 import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
 import { METRICS } from "../../lib/metrics.js";
@@ -41,6 +42,8 @@ function newDraft({ agent, a, b, start }, agents) {
     outcomeNames: [],
     metrics: [],
     primaryKey: "",
+    dimensions: [],
+    changeKeys: [],
     agentsShareCalls: false,
     start: Date.parse(start) ? inputTime(start) : null,
   };
@@ -66,6 +69,8 @@ const draftOf = (experiment) => ({
   armB: armDraft(experiment.armB),
   monitorIds: experiment.monitors.map(({ id }) => id),
   goalNames: experiment.goalNames,
+  dimensions: experiment.dimensions,
+  changeKeys: experiment.changeKeys,
   outcomeNames: experiment.outcomeNames,
   metrics: experiment.metrics,
   primaryKey: experiment.primaryKey ?? "",
@@ -160,6 +165,25 @@ const SharedCalls = ({ value, onChange }) => html`
   <//>
 `;
 
+const WhichCalls = ({ draft, field, marked }) => html`
+  <${Card} title="Which calls" about="Every call of the arms' versions takes part, unless you narrow them here.">
+    <${DimensionsField} agentId=${draft.armA.groups[0]?.agentId} ...${field("dimensions")} />
+    ${
+      marked.length > 0 &&
+      html`
+        <${Field} group label="Part of the change" hint="The arms may differ in these dimensions.">
+          <${Checklist}
+            label="Part of the change"
+            options=${marked.map((key) => ({ value: key, text: key }))}
+            chosen=${draft.changeKeys}
+            onChange=${field("changeKeys").onChange}
+          />
+        <//>
+      `
+    }
+  <//>
+`;
+
 function Window({ start, isNew, onChange }) {
   const backDate = (earlier) => onChange(earlier ? inputTime(Date.now() - 7 * DAY_MS) : null);
   return html`
@@ -222,6 +246,8 @@ function Editor({ experiment, agents }) {
       description,
       monitorIds,
       goalNames,
+      dimensions: draft.dimensions,
+      changeKeys: draft.changeKeys,
       startsAt,
       outcomeNames: draft.outcomeNames,
       metrics: draft.metrics,
@@ -257,6 +283,7 @@ function Editor({ experiment, agents }) {
           <${SharedCalls} ...${field("agentsShareCalls")} />
         `
       }
+      <${WhichCalls} draft=${draft} field=${field} marked=${experiment?.changeKeys ?? []} />
       <${Measures} draft=${draft} change=${change} agents=${agents} attached=${experiment?.monitors ?? []} />
       <${Window} start=${start} isNew=${!experiment} onChange=${(start) => change({ start })} />
     <//>

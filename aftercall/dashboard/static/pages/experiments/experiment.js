@@ -6,6 +6,7 @@ import { ActiveRuns, isRunning, RunProgress } from "../../components/progress.js
 import { RunButton } from "../../components/runs.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
+import { describeDimension } from "../../lib/dimensions.js";
 import { agentName, count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
@@ -14,7 +15,7 @@ import { Decision } from "./decision.js";
 import { ArmName, Results } from "./results.js";
 
 gql`fragment ExperimentSetup on Experiment {
-  id name description startsAt armA { ...ArmSetup } armB { ...ArmSetup }
+  id name description startsAt dimensions { key values } changeKeys armA { ...ArmSetup } armB { ...ArmSetup }
 }`;
 
 const EXPERIMENT = gql`query Experiment($id: ID!) {
@@ -136,7 +137,7 @@ function Coverage({ experiment }) {
   `;
 }
 
-function Setup({ experiment: { armA, armB, startsAt, endsAt } }) {
+function Setup({ experiment: { armA, armB, dimensions, startsAt, endsAt } }) {
   const version = ({ id, label, agent }) => html`
     <${Chip} href=${href(["agents", agent.id, "versions"], { b: id })}>${agentName(agent)} · ${label}<//>
   `;
@@ -152,6 +153,21 @@ function Setup({ experiment: { armA, armB, startsAt, endsAt } }) {
   return html`
     <dl class="stats setup" aria-label="Setup">
       ${arm("A", armA)}${arm("B", armB)}
+      ${
+        dimensions.length > 0 &&
+        html`
+          <div class="stat">
+            <dt>Only calls with</dt>
+            <dd class="chips">
+              ${dimensions.map(describeDimension).map(
+                (text) => html`
+                  <${Chip} title=${text}>${text}<//>
+                `,
+              )}
+            </dd>
+          </div>
+        `
+      }
       <div class="stat">
         <dt>Window</dt>
         <dd>

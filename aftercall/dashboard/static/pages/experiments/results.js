@@ -16,7 +16,7 @@ gql`fragment Cell on ArmResult { value eligible judged coverage days { day value
 gql`fragment Result on ExperimentResult {
   ...Standing key kind isPrimary higherIsBetter measure { isRate unit low high }
   monitor { id kind revision scaleMin scaleMax enabled archived } armA { ...Cell } armB { ...Cell }
-  gap interval { low high } worstLoss pValue withheld { reason } explanation definitionChange
+  gap interval { low high } worstLoss pValue withheld { reason dimension } explanation definitionChange
 }`;
 
 // As in the API's own sentences, a winner's p-value never rounds up to the threshold that it passed.

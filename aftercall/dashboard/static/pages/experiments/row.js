@@ -7,6 +7,7 @@ import { Card } from "../../components/page.js";
 import { Reasons } from "../../components/reasons.js";
 import { Rejudge } from "../../components/rejudge.js";
 import { Empty, Loaded, Notice } from "../../components/states.js";
+import { MarkAsChange } from "../../dimensions/mark-as-change.js";
 import { gql } from "../../lib/api.js";
 import { count } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
@@ -69,6 +70,10 @@ function Remedy({ experiment, row, scope }) {
   if (reason === "DIFFERENT_AGENTS")
     return html`
       <div><${Button} icon="edit" href=${href(["experiments", experiment.id, "edit"])}>Edit the setup<//></div>
+    `;
+  if (reason === "DIMENSION_MIX")
+    return html`
+      <${MarkAsChange} experiment=${experiment} dimension=${row.withheld.dimension} />
     `;
   const judgeMayExplain = ["NO_SHARED_JUDGE", "CALL_MIX"].includes(reason);
   return (
