@@ -284,7 +284,7 @@ def test_a_bad_request_costs_no_other_in_its_commit(server):
         (report(" "), "id"),
         (report("x" * 513), "512 bytes"),
         (report("x", started_at="2027-01-02 09:00"), "time zone"),
-        (report("x", messages=[{"role": "robot"}]), "messages.0: Should be a chat message"),
+        (report("x", messages=[{"role": "robot"}]), "messages.0.role"),
         (report("x", tags="goal:refund"), "tags"),
         ("text", "report"),
     ],
