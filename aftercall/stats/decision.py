@@ -45,7 +45,7 @@ def decide(primary: NamedRow, guards: Sequence[NamedRow], wait: Wait | None, *, 
     a, b = found.a.label, found.b.label
     harmed = _names(guard for guard in guards if guard.comparison.verdict is ExperimentVerdict.A_WINS)
     if found.verdict is ExperimentVerdict.A_WINS:
-        return Advice(Decision.KEEP_A, f"Keep {a}: {_lead(primary, a)}.")
+        return Advice(Decision.KEEP_A, f"Keep {a}: {_lead(primary, 'it')}.")
     if found.verdict is not ExperimentVerdict.B_WINS:
         if harmed:
             return Advice(Decision.KEEP_A, f"Keep {a}: {b} is worse on {harmed}, and has not won on “{primary.name}”.")
@@ -54,7 +54,7 @@ def decide(primary: NamedRow, guards: Sequence[NamedRow], wait: Wait | None, *, 
         return Advice(Decision.TRADE_OFF, f"A trade-off: {_lead(primary, b)}, but {b} is worse on {harmed}.")
     if unknown := _names(guard for guard in guards if _may_hide_harm(guard.comparison)):
         return Advice(Decision.WAIT, f"{undecided}: {_lead(primary, b)}, but harm on {unknown} cannot be assessed yet.")
-    return Advice(Decision.ADOPT_B, f"Adopt {b}: {_lead(primary, b)}{', and no guard loses' if guards else ''}.")
+    return Advice(Decision.ADOPT_B, f"Adopt {b}: {_lead(primary, 'it')}{', and no guard loses' if guards else ''}.")
 
 
 def _may_hide_harm(guard: Comparison) -> bool:

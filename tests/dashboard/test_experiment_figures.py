@@ -53,7 +53,9 @@ def test_other_agents_win_once_they_share_calls_with_a_caveat_that_a_long_label_
     for width in (390, 1280):
         page.set_viewport_size({"width": width, "height": 1400})
         expect(rows(page, "Results").get_by_text("is ahead, with caveats")).to_be_in_viewport(ratio=0.99)
+    page.set_viewport_size(PHONE)
     expect(listed(page, agent)).to_have_class("chip warn")
+    expect(listed(page, agent).get_by_text("is ahead, with caveats")).to_be_in_viewport(ratio=0.99)
 
 
 def test_compare_results_opens_on_calls_and_rows_and_leads_to_a_decision(visit, server, agent):
@@ -67,7 +69,7 @@ def test_compare_results_opens_on_calls_and_rows_and_leads_to_a_decision(visit, 
     page.get_by_label("Primary measure").select_option(f"Upset {agent}")
     press(page, "Create experiment")
 
-    expect(card(page, "Decision")).to_contain_text("Keep A: A is ahead by 100.0 points")
+    expect(card(page, "Decision")).to_contain_text("Keep A: it is ahead by 100.0 points")
     expect(card(page, "Decision").get_by_role("listitem")).to_have_text("refund: B is no worse.")
     follow(page, "Edit")
     page.get_by_label("Primary measure").select_option("refund")

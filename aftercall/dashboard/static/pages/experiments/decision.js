@@ -3,27 +3,22 @@ import { Notice } from "../../components/states.js";
 import { html } from "../../lib/preact.js";
 import { lossText, toneOf } from "./verdict.js";
 
-const LOOKS = {
-  ADOPT_B: ({ armB }) => ({ icon: "check", text: `Adopt ${armB.label}` }),
-  KEEP_A: ({ armA }) => ({ icon: "minus", text: `Keep ${armA.label}` }),
-  TRADE_OFF: () => ({ icon: "warning", text: "A trade-off" }),
-  WAIT: ({ status }) => ({ icon: "clock", text: status === "RUNNING" ? "Wait" : "Undecided" }),
-};
-
-export function decisionLook(experiment, decision, primary) {
-  const tone = { ADOPT_B: toneOf(primary), TRADE_OFF: "warn" }[decision];
-  const { icon, text } = LOOKS[decision](experiment);
-  if (decision !== "ADOPT_B" || tone === "good") return { icon, text, tone };
-  return { icon: "warning", label: text, text: primary.sinceChange ? "(before and after)" : "(with caveats)", tone };
+export function decisionLook({ armA, armB, status }, decision, primary) {
+  if (decision === "KEEP_A") return { icon: "minus", label: `Keep ${armA.label}` };
+  if (decision === "TRADE_OFF") return { icon: "warning", tone: "warn", text: "A trade-off" };
+  if (decision === "WAIT") return { icon: "clock", text: status === "RUNNING" ? "Wait" : "Undecided" };
+  const look = { tone: toneOf(primary), label: `Adopt ${armB.label}` };
+  if (look.tone === "good") return { ...look, icon: "check" };
+  return { ...look, icon: "warning", text: primary.sinceChange ? "(before and after)" : "(with caveats)" };
 }
 
-function worstCase({ measure, worstLoss }, label) {
-  if (worstLoss == null) return "too few calls to say how much worse it could be";
-  return worstLoss ? `${label} could be up to ${lossText(measure, worstLoss)} worse` : `${label} is no worse`;
+function worstCase({ measure, worstLoss }) {
+  if (worstLoss == null) return "too few calls to say how much worse B could be";
+  return worstLoss ? `B could be up to ${lossText(measure, worstLoss)} worse` : "B is no worse";
 }
 
 export function Decision({ experiment }) {
-  const { advice, results, armB } = experiment;
+  const { advice, results } = experiment;
   if (!advice) return null;
   const primary = results.find((row) => row.isPrimary);
   const guards = results.filter((row) => !row.isPrimary);
@@ -43,7 +38,7 @@ export function Decision({ experiment }) {
             <ul aria-label="Guards">
               ${guards.map(
                 (row) => html`
-                  <li>${row.name}: ${worstCase(row, armB.label)}.</li>
+                  <li>${row.name}: ${worstCase(row)}.</li>
                 `,
               )}
             </ul>

@@ -9,7 +9,7 @@ import { Rejudge } from "../../components/rejudge.js";
 import { Empty, Loaded, Notice } from "../../components/states.js";
 import { MarkAsChange } from "../../dimensions/mark-as-change.js";
 import { gql } from "../../lib/api.js";
-import { count } from "../../lib/format.js";
+import { count, percent } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { href, useParams } from "../../lib/router.js";
@@ -89,7 +89,7 @@ function Remedy({ experiment, row, scope }) {
 export function RowDetails({ experiment, row }) {
   const { measure } = row;
   const scale = measure.isRate || measure.unit ? undefined : [measure.low, measure.high];
-  const format = (value) => valueText(measure, value);
+  const format = measure.isRate ? percent : (value) => valueText(measure, value);
   // Reasons and re-judging use today's definition, so they would say nothing of a row that keeps an earlier one.
   const keepsEarlier = experiment.endsAt && row.definitionChange;
   const scope = !keepsEarlier && {
