@@ -9,6 +9,15 @@ def calls(agent, count, says="Hello", version="v1", **more):
     return [report(f"{agent}-{version}-{says}-{n}", says, agent=agent, version=version, **more) for n in range(count)]
 
 
+def clear_lead(agent):
+    """Only v2 says YES. The versions take turns, and v1 came first."""
+    turns = [("Hello", "v1"), ("YES", "v2")] * 25
+    return [
+        report(f"{agent}-{n}", says, agent=agent, version=version, started_ago=110 - n)
+        for n, (says, version) in enumerate(turns)
+    ]
+
+
 def send_judged(server, reports):
     """One agent's first calls."""
     server.send(*reports)

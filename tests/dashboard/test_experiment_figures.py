@@ -2,16 +2,12 @@
 
 from playwright.sync_api import expect
 
-from tests.dashboard.steps import calls, card, figure, follow, press, rows, send_judged
+from tests.dashboard.steps import calls, card, clear_lead, figure, follow, press, rows, send_judged
 from tests.support.api import add_experiment, add_monitor, experiment_input, mutate, version_ids
 from tests.support.samples import report
 
 LONG = "A prompt that reads the amount back before it refunds " * 3
 PHONE = {"width": 390, "height": 800}
-
-
-def clear_lead(agent):
-    return [*calls(agent, 25), *calls(agent, 25, "YES", "v2")]
 
 
 def listed(page, name):

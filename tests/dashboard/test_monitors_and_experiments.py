@@ -2,7 +2,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from tests.dashboard.steps import calls, card, fact, figure, follow, press, rows, send_judged
+from tests.dashboard.steps import calls, card, clear_lead, fact, figure, follow, press, rows, send_judged
 from tests.support.api import add_experiment, add_monitor, look_up
 
 
@@ -75,7 +75,7 @@ def test_a_rule_keeps_only_the_fields_of_its_last_kind(visit, server, agent):
 
 
 def test_an_experiment_is_created_evaluated_concluded_reopened_and_deleted(visit, server, model, agent):
-    send_judged(server, [*calls(agent, 25), *calls(agent, 25, "YES", "v2")])
+    send_judged(server, clear_lead(agent))
     add_monitor(server, agent, name=f"Upset {agent}")
     page = visit(server, "/experiments", timezone_id="Asia/Kolkata")
 

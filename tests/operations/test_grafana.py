@@ -228,7 +228,7 @@ def test_the_monitors_dashboard_agrees_with_the_api(server, grafana, calls):
 
 def test_the_experiments_dashboard_agrees_with_the_api(server, grafana):
     arms = "armA { label sessionCount } armB { label sessionCount }"
-    fields = f"id name {arms} results {{ name kind gap armA {ARM} armB {ARM} }}"
+    fields = f"id name {arms} results {{ name kind monitor {{ id }} gap armA {ARM} armB {ARM} }}"
     experiments = server.gql(f"{{ experiments {{ nodes {{ {fields} }} }} }}")["nodes"]
     rows = [(experiment, row) for experiment in experiments for row in experiment["results"]]
     cell = "eligible judged coverage value"
@@ -238,9 +238,12 @@ def test_the_experiments_dashboard_agrees_with_the_api(server, grafana):
         # The API has no time range here, so the day that the range cuts in two cannot be compared.
         return [row for row in found if row[0] != midnight(SINCE.isoformat())]
 
+    def series(row):
+        return f"{row['name']} #{row['monitor']['id'][:4]}" if row["monitor"] else row["name"]
+
     def days(scored):
         return [
-            (midnight(day["day"]), f"{arm} ({experiment[f'arm{arm}']['label']}): {row['name']}", day["value"])
+            (midnight(day["day"]), f"{arm} ({experiment[f'arm{arm}']['label']}): {series(row)}", day["value"])
             for experiment, row in rows
             for arm in "AB"
             for day in row[f"arm{arm}"]["days"]
