@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from aftercall.schema.dimensions import DimensionFilter
 from aftercall.schema.times import EPOCH
 
 
@@ -22,6 +23,9 @@ class AlertValue:
     is_rate: bool = True
     measure_name: str = ""
 
+    def spell(self, value: float) -> str:
+        return f"{value * 100:.4g}%" if self.is_rate else f"{value:.4g}"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Alert:
@@ -35,6 +39,7 @@ class Alert:
     monitor_id: str
     other_measure: str = ""
     """The key of a measure that is no goal or monitor."""
+    dimensions: tuple[DimensionFilter, ...] = ()
     below: float | None
     above: float | None
     window_minutes: int
@@ -73,10 +78,19 @@ class Event:
     summary: str
     calls: int = 0
     value: float | None = None
+    slice_key: str = ""
+    slice_value: str = ""
+    """The calls that explain the incident. It is kept out of `summary` so that erasure can remove it."""
+    slice_figures: str = ""
     attempts: int = 0
     tried_at: datetime = EPOCH
     error: str = ""
     delivered_at: datetime | None = None
+
+    @property
+    def text(self) -> str:
+        cause = f" This comes mostly from calls with {self.slice_key} = {self.slice_value}: {self.slice_figures}."
+        return self.summary + cause * bool(self.slice_value)
 
     @property
     def id(self) -> str:

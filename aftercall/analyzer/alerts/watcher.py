@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 import structlog
 
+from aftercall.analyzer.alerts.causes import with_cause
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import forever, log_failure
 from aftercall.clickhouse.features import alert_values, alerts, monitors
+from aftercall.schema import dimensions
 from aftercall.schema.alerts import Alert, AlertKind, AlertValue, Event, EventKind
 from aftercall.schema.monitors import Monitor
 from aftercall.schema.settings import Settings
@@ -23,6 +25,8 @@ async def watch_alerts(writer: CallWriter, settings: Settings, on_event: Callabl
         watching = alert.enabled and (alert.kind is not AlertKind.MONITOR or bool(monitor and monitor.enabled))
         reading = await alert_values.read(db, alert, monitor, settings.idle_seconds) if watching else None
         if event := next_event(alert, last, reading):
+            if reading and reading.value is not None and event.kind is EventKind.OPENED:
+                event = await with_cause(db, event, alert, monitor, reading, settings.idle_seconds)
             await alerts.save_events(db, [event], writer.next_version())
             log.info(f"an incident {event.kind.lower()}", alert=alert.id, incident=event.number)
             on_event()
@@ -62,15 +66,13 @@ def _summary(alert: Alert, reading: AlertValue) -> str:
     window, calls = _plural(alert.window_minutes, "minute"), _plural(reading.calls, "call")
     if reading.value is None:
         return f"{calls} {'has' if reading.calls == 1 else 'have'} waited over {window} for the analyzer."
-
-    def shown(value: float) -> str:
-        return f"{value * 100:.4g}%" if reading.is_rate else f"{value:.4g}"
-
+    shown = reading.spell
     if alert.kind is not AlertKind.GOAL:
         figure = f"The {'rate' if reading.is_rate else 'mean'} of “{reading.measure_name}”"
     else:
         figure = "The completion rate" + (f" of “{alert.goal_name}”" if alert.goal_name else "")
     agent = f" for {alert.agent_id}" if alert.agent_id else ""
+    agent += f" with {dimensions.describe(alert.dimensions)}" if alert.dimensions else ""
     limit = f"below {shown(alert.below)}" if alert.below is not None else f"above {shown(alert.above or 0)}"
     return f"{figure}{agent} is {shown(reading.value)} over {calls} in the last {window}. The alert fires {limit}."
 

@@ -75,7 +75,7 @@ def next_try(alert: Alert, event: Event) -> datetime:
 
 def payload(alert: Alert, event: Event) -> bytes:
     """Slack shows `text`. Escaping its three control characters keeps a name from being a mention or a link."""
-    text = html.escape(f"{_HEADLINES[event.kind]}: {alert.name}. {event.summary}", quote=False)
+    text = html.escape(f"{_HEADLINES[event.kind]}: {alert.name}. {event.text}", quote=False)
     data = {
         "alert_id": alert.id,
         "name": alert.name,
@@ -85,6 +85,8 @@ def payload(alert: Alert, event: Event) -> bytes:
         "goal_name": alert.goal_name or None,
         "monitor_id": alert.monitor_id or None,
         **({"measure": alert.other_measure} if alert.other_measure else {}),
+        **({"dimensions": alert.dimensions} if alert.dimensions else {}),
+        **({"slice": {"key": event.slice_key, "value": event.slice_value}} if event.slice_value else {}),
         "value": event.value,
         "calls": event.calls,
         "below": alert.below,

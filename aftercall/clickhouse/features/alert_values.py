@@ -1,10 +1,11 @@
 """What an alert's figure is now."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
+from aftercall.clickhouse.calls.slices import Measured
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.clickhouse.features import measures
@@ -33,27 +34,52 @@ WITHOUT_PER_KEY = f"""
 """
 
 
-async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> AlertValue:
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The calls that an alert's figure is over. With no measure, it is over all their goals."""
+
+    measure: Measure | None
+    calls: Selection
+    start: datetime
+    idle_start: datetime
+    """A call with no end marker is known to be over only after the idle time, which may be longer than the window."""
+
+    def inside(self) -> Measured:
+        return self._measured(self.calls, "")
+
+    def before(self, length: timedelta) -> Measured:
+        """The calls that would have been inside it, had it started that much earlier."""
+        return self._measured(replace(self.calls, started_from=(self.calls.started_from or self.start) - length), "NOT")
+
+    def _measured(self, calls: Selection, negation: str) -> Measured:
+        bind = Params()
+        inside = f"ended_at >= if(end_marked, {bind(self.start, TIME)}, {bind(self.idle_start, TIME)})"
+        if self.measure:
+            its = measure_sql(self.measure, bind)
+            value, calls = its.value, calls.having(CallOutcome.JUDGED, self.measure)
+            inside = f"{its.known_at} >= {bind(self.start, TIME)}" if its.known_at else inside
+        else:
+            value, calls = "goals_met / (goals_met + goals_unmet)", replace(calls, has_goal_verdicts=True)
+        return Measured(value, f"{where(calls, bind)} AND {negation} ({inside})", bind)
+
+
+async def window(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> Window:
     start = now() - timedelta(minutes=alert.window_minutes)
-    if alert.kind is AlertKind.STALLED:
-        return AlertValue(await _waiting_since(db, start))
-    # A call with no end marker is known to be over only after the idle time, which may be longer than the window.
     idle_start = start - timedelta(seconds=idle_seconds)
-    agent_ids = (alert.agent_id,) if alert.agent_id else None
     measure = await _measure(db, alert, monitor)
     started_from = await _first_start(db, idle_start - _delay(measure))
-    calls = Selection(agent_ids=agent_ids, started_from=started_from, counted=True).for_figures()
-    bind = Params()
-    in_window = f"ended_at >= if(end_marked, {bind(start, TIME)}, {bind(idle_start, TIME)})"
-    if measure:
-        its = measure_sql(measure, bind)
-        value, calls = f"avgOrNull({its.value})", calls.having(CallOutcome.JUDGED, measure)
-        in_window = f"{its.known_at} >= {bind(start, TIME)}" if its.known_at else in_window
-    else:
-        value = "sum(goals_met) / nullIf(sum(goals_met + goals_unmet), 0)"
-        calls = replace(calls, has_goal_verdicts=True)
-    sql = f"SELECT count() AS calls, {value} AS value FROM sessions FINAL WHERE {where(calls, bind)} AND {in_window}"
-    (reading,) = await db.select("alert_reading", AlertValue, sql, **bind.bound)
+    calls = Selection(started_from=started_from, dimensions=alert.dimensions, counted=True)
+    return Window(measure, calls.of_agent(alert.agent_id or None).for_figures(), start, idle_start)
+
+
+async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> AlertValue:
+    if alert.kind is AlertKind.STALLED:
+        return AlertValue(await _waiting_since(db, now() - timedelta(minutes=alert.window_minutes)))
+    watched = await window(db, alert, monitor, idle_seconds)
+    measure, calls = watched.measure, watched.inside()
+    value = f"avgOrNull({calls.value})" if measure else "sum(goals_met) / nullIf(sum(goals_met + goals_unmet), 0)"
+    sql = f"SELECT count() AS calls, {value} AS value FROM sessions FINAL WHERE {calls.condition}"
+    (reading,) = await db.select("alert_reading", AlertValue, sql, **calls.bind.bound)
     return replace(reading, is_rate=measure.is_rate, measure_name=measure.name) if measure else reading
 
 

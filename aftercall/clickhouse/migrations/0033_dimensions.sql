@@ -24,3 +24,10 @@ ALTER TABLE sessions UPDATE dimensions = arrayMap(
 ALTER TABLE experiments
     ADD COLUMN IF NOT EXISTS dimensions Array(Tuple(key String, values Array(String))),
     ADD COLUMN IF NOT EXISTS change_keys Array(String);
+
+ALTER TABLE alerts ADD COLUMN IF NOT EXISTS dimensions Array(Tuple(key String, values Array(String)));
+
+ALTER TABLE alert_events
+    ADD COLUMN IF NOT EXISTS slice_key String,
+    ADD COLUMN IF NOT EXISTS slice_value String,
+    ADD COLUMN IF NOT EXISTS slice_figures String;

@@ -12,6 +12,7 @@ from aftercall.clickhouse.privacy.mutations import one_of
 from aftercall.clickhouse.telemetry import evidence
 from aftercall.clickhouse.telemetry.marks import MARKS, Commit
 from aftercall.frameworks.identity import WEAK_RANK
+from aftercall.schema.dimensions import DimensionFilter
 
 T = TypeVar("T")
 
@@ -87,6 +88,12 @@ async def erase_all(db: Database, ids: Collection[str]) -> set[str]:
             await _remove(db, found)
             erased |= found
     return erased
+
+
+async def forget_value(db: Database, wanted: DimensionFilter) -> None:
+    """An incident may have named a frequent caller's calls as its cause."""
+    named = mutations.Match({"slice_key": "String", "slice_value": "String"}, [(wanted.key, v) for v in wanted.values])
+    await mutations.blank(db, "alert_events", "slice_value", named)
 
 
 async def queue(db: Database, requests: Collection[Erasure]) -> None:

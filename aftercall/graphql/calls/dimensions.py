@@ -94,7 +94,7 @@ class DimensionQueries:
     @described
     async def dimension_erase_preview(self, info: Info, key: str, value: str) -> int:
         """How many calls `dimensionErase` would erase."""
-        return len(await service.calls_to_erase(info.context, key, value))
+        return await service.count_to_erase(info.context, key, value)
 
 
 @strawberry.type

@@ -7,10 +7,11 @@ import strawberry
 from pydantic import AwareDatetime
 from yarl import URL
 
+from aftercall.graphql.calls.spans import Attribute
 from aftercall.graphql.features.measures import Measure
 from aftercall.graphql.features.monitors import Monitor
 from aftercall.graphql.fields import EditVersion, Info, Mirror, RequestId, described, given, version_field
-from aftercall.graphql.filters import MeasureInput
+from aftercall.graphql.filters import DimensionFilter, MeasureInput, SavedDimensionFilter
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import alerts as domain
@@ -26,13 +27,23 @@ strawberry.enum(
 @strawberry.type(description="Something that an alert had to tell, and how its webhook fared.")
 class AlertEvent(Mirror):
     id: strawberry.ID = strawberry.field(description="The `webhook-id` header, the same on every try.")
+    stored: strawberry.Private[domain.Event]
     at: datetime
-    summary: str
     value: float | None
     calls: int
     attempts: int
     delivered_at: datetime | None
     error: str | None = strawberry.field(description="Why the last try failed.")
+
+    @strawberry.field
+    def summary(self) -> str:
+        return self.stored.text
+
+    @described
+    def slice(self) -> Attribute | None:
+        """The dimension and value of the calls that explain why the incident opened, if any do."""
+        event = self.stored
+        return Attribute(key=event.slice_key, value=event.slice_value) if event.slice_value else None
 
 
 @strawberry.type
@@ -68,6 +79,7 @@ class Alert(Mirror):
     kind: AlertKind
     agent_id: strawberry.ID | None = strawberry.field(description="Null for every agent.")
     goal_name: str | None = strawberry.field(description="Null for every goal.")
+    dimensions: list[SavedDimensionFilter]
     below: float | None
     above: float | None
     window_minutes: int
@@ -146,6 +158,7 @@ class AlertCreateInput:
     goal_name: str | None = strawberry.field(default=None, description="Every goal when left out.")
     monitor_id: strawberry.ID | None = None
     measure: MeasureInput | None = strawberry.field(default=None, description="Any measure, in place of those two.")
+    dimensions: list[DimensionFilter] | None = strawberry.field(default=None, description="Only these calls count.")
     below: float | None = strawberry.field(default=None, description="A rate from 0 to 1, or a score.")
     above: float | None = None
     window_minutes: int = strawberry.field(description="For STALLED, how long a call may wait to be judged.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from aftercall.clickhouse.calls import slices
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.privacy import erasure
 from aftercall.schema.dimensions import (
     FRAMEWORK,
     MAX_VALUE_LENGTH,
@@ -76,21 +77,25 @@ async def mixes_of_arms(
     return await once(slices.mixes)(context, measures, calls, experiment.arm_b.versions, skipped)
 
 
-async def calls_to_erase(context: Context, key: str, value: str) -> list[str]:
-    """Masking may have been on for some of them, so the value is looked for in both forms."""
-    if not (typed := settle([(checked_key(key, "key"), value.strip())])):
-        raise Invalid(f"The value must have 1 to {MAX_VALUE_LENGTH:,} characters.", "value")
-    ((key, value),) = typed.items()
-    wanted = DimensionFilter(key, (value, await context.service.masked_value(key, value)))
-    return await once(slices.ids_with)(context, wanted)
+async def count_to_erase(context: Context, key: str, value: str) -> int:
+    return len(await once(slices.ids_with)(context, await _as_stored(context, key, value)))
 
 
 async def erase(context: Context, key: str, value: str, expected_calls: int) -> int:
-    ids = await calls_to_erase(context, key, value)
-    if len(ids) != expected_calls:
+    wanted = await _as_stored(context, key, value)
+    if len(ids := await slices.ids_with(context.db, wanted)) != expected_calls:
         message = f"The number of calls with this value is now {len(ids):,}, so nothing was erased. Check it again."
         raise Invalid(message, "expectedCalls", code=Mistake.CONFLICT)
+    await erasure.forget_value(context.db, wanted)
     return len(await sessions.erase_all(context, ids))
+
+
+async def _as_stored(context: Context, key: str, value: str) -> DimensionFilter:
+    """Masking may have been on for some of the calls, so the value is looked for in both forms."""
+    if not (typed := settle([(checked_key(key, "key"), value.strip())])):
+        raise Invalid(f"The value must have 1 to {MAX_VALUE_LENGTH:,} characters.", "value")
+    ((key, value),) = typed.items()
+    return DimensionFilter(key, (value, await context.service.masked_value(key, value)))
 
 
 def _slice(row: slices.Slice, measure: Measure) -> Slice:

@@ -2,7 +2,7 @@
 
 import base64
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from pydantic import HttpUrl, ValidationError
 from aftercall.clickhouse.features import alert_values, alerts
 from aftercall.schema.alerts import Alert, AlertKind, AlertValue, Event, EventKind
 from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.schema.dimensions import parse_filters
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.measures import Measure
 from aftercall.schema.times import now, to_milliseconds
@@ -55,6 +56,7 @@ async def create(
     goal_name: str = "",
     monitor_id: str = "",
     measure: Mapping[str, str] | None = None,
+    dimensions: Sequence[Mapping[str, Any]] = (),
     request_id: str | None = None,
     **rest: Any,
 ) -> Alert:
@@ -73,6 +75,7 @@ async def create(
         goal_name=checked_text(goal_name, MAX_ID_BYTES, "input", "goalName", required=False),
         monitor_id=monitor_id,
         other_measure=other,
+        dimensions=parse_filters(dimensions, "input", "dimensions"),
         signing_secret="whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(),
         enabled=True,
         created_at=created_at,
@@ -148,6 +151,7 @@ def _check_nothing_is_ignored(alert: Alert) -> None:
         ("monitorId", "monitor"): alert.monitor_id and alert.kind is not AlertKind.MONITOR,
         ("measure", "measure"): alert.other_measure and alert.kind is not AlertKind.MEASURE,
         ("agentId", "agent"): alert.agent_id and stalled,
+        ("dimensions", "dimensions"): alert.dimensions and stalled,
         ("below", "limit"): alert.below is not None and stalled,
         ("above", "limit"): alert.above is not None and stalled,
     }
