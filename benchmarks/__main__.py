@@ -17,6 +17,7 @@ BENCHMARKS = {
     "pages": pages.run,
     "dimensions": pages.dimensions,
     "dimensions-ingest": ingest.dimensions,
+    "outcomes": pages.outcomes,
     "footprint": footprint.run,
     "transfer": transfer.run,
     "masking-errors": masking.accuracy,

@@ -22,11 +22,13 @@ _CHUNK = 250_000
 _DIMENSIONS = """map('language', 8, 'region', 30, 'direction', 2, 'model', 3, 'framework', 1, 'plan', 4, 'vip', 2,
     'campaign', 100, 'store', 500)"""
 
-# A call has 12 turns, 3 goals, 5 monitors and 10 dimensions. Versions run side by side, and calls arrive in order.
+# A call has 12 turns, 3 goals, 5 monitors, 10 dimensions and 2 outcomes.
+# Versions run side by side, and calls arrive in order.
 CALLS = f"""
     INSERT INTO sessions (
         agent_id, started_at, id, ended_at, status, account_id, framework, prompt_version, system_prompt, tags,
-        dimensions, goals, turns, verdicts, monitor_ids, ended, input_tokens, output_tokens, attempts, version
+        dimensions, goals, turns, verdicts, outcomes, monitor_ids, ended, input_tokens, output_tokens, attempts,
+        version
     )
     WITH {{text:String}} AS text, ['refund', 'booking', 'greeting'] AS names, {MONITOR_IDS} AS monitors,
         (salt, size) -> substring(text, 1 + cityHash64(number, salt) % (length(text) - 1000), size) AS prose,
@@ -38,7 +40,7 @@ CALLS = f"""
         arrayMap(name -> concat('goal:', name, ':The agent completes the ', name), names),
         mapConcat(map('ticket', hex(cityHash64(number, 4))), mapApply(
             (key, size) -> (key, concat(key, '-', toString(cityHash64(number, key) % size))), {_DIMENSIONS})),
-        arrayMap(name -> (name, concat('The agent completes the ', name), 'TAG'), names),
+        arrayMap(name -> (name, concat('The agent completes the ', name), 'TAG', ''), names),
         arrayMap(n -> (if(n % 2, 'ASSISTANT', 'USER'), prose(n, 60 + n % 2 * 60), '', '', false, false, 900.),
             range(12)),
         arrayConcat(
@@ -48,6 +50,7 @@ CALLS = f"""
             arrayMap(id -> (concat('monitor:', id), '1', toFloat64(cityHash64(number, id) % 5 = 0), prose(id, 60), '',
                 [1], cityHash64(number), 'scripted', 0, at + 183, false), monitors)
         ),
+        [('booked', cityHash64(number, 5) % 3 = 0, at + 3600), ('rating', 1 + cityHash64(number, 6) % 5, at + 7200)],
         monitors, true, 4000, 400, 1, {{version:UInt32}}
     FROM numbers({{first:UInt64}}, {{count:UInt64}}) WHERE cityHash64(number, 3) % {{one_in:UInt32}} = 0
 """

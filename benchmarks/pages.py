@@ -26,6 +26,7 @@ RESULTS = """query($id: ID!) { experiment(id: $id) { results { name verdict summ
 BREAKDOWN = """query($agent: ID) { breakdown(measure: {goalName: "refund"}, by: "%s", agentId: $agent) {
   value count mean interval { low high } } }"""
 STANDOUTS = 'query($agent: ID) { standouts(measure: {goalName: "refund"}, agentId: $agent) { key value gap } }'
+OUTCOME = 'query($agent: ID) { measure(measure: {outcomeName: "booked"}) { %s } }'
 ERASE_PREVIEW = '{ dimensionErasePreview(key: "ticket", value: "none") }'
 DRAW = "mutation($scope: ScopeInput!) { reviewDraw(scope: $scope) { session { id } } }"
 SUBMIT = "mutation($i: ReviewSubmitInput!) { reviewSubmit(input: $i) { review { drawn } } }"
@@ -45,6 +46,7 @@ def run(scale):
             measure(what, lambda id=experiment: server.gql(RESULTS, id=id), server)
             if agents == 50:
                 measure_dimensions(server)
+                measure_outcomes(server)
                 _review(server, {"goalName": "refund"}, agentId="agent-1")
                 _review(server, {"monitorId": MONITOR_IDS[0]})
                 _measure_pages(server, experiment)
@@ -65,6 +67,22 @@ def dimensions(scale):
     """As many calls as one agent has in the largest store."""
     with filled(round(200_000 * scale), agents=1) as server:
         measure_dimensions(server, "agent-0")
+
+
+def measure_outcomes(server, agent="agent-1"):
+    queries = {
+        "one agent's outcome by day, 90 days": OUTCOME % "summary(agentId: $agent) { mean days { day mean } }",
+        "the same, beside each goal": OUTCOME % "byGoal(agentId: $agent) { goalName interval { low high } }",
+        "a page of its calls that said no": OUTCOME % "sessions(agentId: $agent, outcome: BAD) { nodes { id } }",
+    }
+    for what, query in queries.items():
+        measure(what, lambda query=query: server.gql(query, agent=agent), server)
+
+
+def outcomes(scale):
+    """As many calls as one agent has in the largest store."""
+    with filled(round(200_000 * scale), agents=1) as server:
+        measure_outcomes(server, "agent-0")
 
 
 def measure(what, work, server):
@@ -138,6 +156,8 @@ def _measure_pages(server, experiment):
         "all calls, searched": "/calls?q=never+said+this",
         "all monitors": "/monitors",
         "one monitor, on every agent": f"/monitors/{MONITOR_IDS[0]}",
+        "all outcomes": "/outcomes",
+        "one outcome, on every agent": "/outcomes/booked",
         "all experiments": "/experiments",
         "one experiment": f"/experiments/{experiment}",
         "review": "/review",

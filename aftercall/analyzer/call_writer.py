@@ -23,6 +23,8 @@ class Change:
 
     sessions: dict[str, Session]
     jobs: list[Job] = field(default_factory=list)
+    outcomes_only: bool = False
+    """Nothing else of a call changes, so the other totals of its day stand."""
 
 
 class CallWriter:
@@ -61,6 +63,7 @@ class CallWriter:
                 [row for row in rows if row.id in changed],
                 self.next_version(),
                 self._counted_until,
+                outcomes_only=change.outcomes_only and not doubled,
             )
             await self.save_jobs([job for job in change.jobs if job.done])
 

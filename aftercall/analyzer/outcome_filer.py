@@ -33,6 +33,7 @@ async def file_outcomes(writer: CallWriter, wakeup: Wakeup) -> None:
 async def _file(writer: CallWriter, batch: Sequence[Queued]) -> None:
     ids = {sent.session_id for sent in batch}
     async with writer.changing(ids) as change:
+        change.outcomes_only = True
         for sent in batch:
             if call := change.sessions.get(sent.session_id):
                 change.sessions[call.id] = replace(call, outcomes=latest([*call.outcomes, sent.outcome]))

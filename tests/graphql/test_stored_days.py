@@ -10,14 +10,15 @@ from datetime import timedelta
 import pytest
 from pydantic import HttpUrl
 
-from aftercall.clickhouse.calls import agents, days, sessions, totals, versions
+from aftercall.clickhouse.calls import agents, conditions, days, sessions, totals, versions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.engine.server import ServerBackend
-from aftercall.clickhouse.features import review_queue, reviews
+from aftercall.clickhouse.features import outcomes, review_queue, reviews
 from aftercall.schema.conversation import Goal, Role, Turn
 from aftercall.schema.measures import Measure
 from aftercall.schema.monitors import Check, Monitor, MonitorKind
+from aftercall.schema.outcomes import Outcome
 from aftercall.schema.selection import Caller, Selection
 from aftercall.schema.session import Session
 from aftercall.schema.times import now, to_milliseconds
@@ -86,6 +87,8 @@ async def every_total(db, calls):
         await totals.activity(db, AGENTS, calls),
         await totals.trends(db, MEASURES, calls),
         await totals.counted_by_day(db, [(), FLAG.agent_ids], calls),
+        await conditions.not_applicable(db, MEASURES, calls),
+        {n: (sorted(o.received.first_days), o.scale) for n, o in (await outcomes.definitions(db)).items()},
         *[await review_queue.judges(db, measure, calls) for measure in MEASURES],
     ]
 
@@ -103,7 +106,7 @@ def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change
     chance, version, stored, clock = random.Random(3), itertools.count(1).__next__, {}, START
     monkeypatch.setattr(days, "now", lambda: clock)
 
-    async def from_the_calls(db, calls):
+    async def from_the_calls(db, calls, **_):
         return days.Days(calls)
 
     async def agree():
@@ -128,6 +131,9 @@ def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change
             stored.update((call.id, call) for call in new)
             await agree()
             await days.refresh(db, await days.plan(db), version)
+            rated = replace(chance.choice([*stored.values()]), outcomes=(Outcome("rating", step, START),))
+            await sessions.save(db, [rated], [stored[rated.id]], version(), outcomes_only=True)
+            stored[rated.id] = rated
             assert not (await days.of(db, Selection())).changed
             await agree()
 

@@ -27,11 +27,12 @@ _DAYS_PER_RECOUNT = 7
 STATE = """
     SELECT (SELECT max(until) FROM counted_until) AS until, groupUniqArray(day) AS changed,
         groupUniqArray(agent_id) AS changed_agents
-    FROM changed_days FINAL
+    FROM changed_days FINAL WHERE NOT outcomes_only OR {with_outcomes:Bool}
 """
 NOTES = f"""
     SELECT (SELECT max(until) FROM counted_until) AS stored_until, greatest(stored_until, {{settled:{TIME}}}) AS until,
-        groupUniqArray(day) AS changed, groupArray(id) AS notes
+        groupUniqArrayIf(day, NOT outcomes_only) AS changed, groupUniqArray(day) AS changed_outcomes,
+        groupArray(id) AS notes
     FROM changed_days FINAL
 """
 WITH_CALLS = "SELECT DISTINCT toDate(started_at) FROM sessions WHERE toDate(started_at) >= {day:Date}"
@@ -53,6 +54,7 @@ class Recount:
     stored_until: datetime
     until: datetime
     changed: list[date]
+    changed_outcomes: list[date]
     notes: list[UUID]
 
 
@@ -91,19 +93,23 @@ class Days:
         return self.source(rollups.VERDICTS, bind, *columns, only=its_verdicts(measure, bind))
 
 
-async def of(db: Database, calls: Selection) -> Days:
+async def of(db: Database, calls: Selection, *, with_outcomes: bool = False) -> Days:
+    """Outcomes keep arriving for old days. Only a read of their own rollup need count those days from the calls."""
     if replace(calls, started_from=None, started_before=None) != _known_to_days(calls):
         return Days(calls)
-    (state,) = await db.select("stored_days", _State, STATE)
+    (state,) = await db.select("stored_days", _State, STATE, with_outcomes=with_outcomes)
     since, end = _midnight((calls.started_from or EPOCH) + _DAY - timedelta(milliseconds=1)), calls.started_before
     until = _midnight(end) if end and end < state.until else state.until
     return Days(calls, since, until, state.changed, state.changed_agents)
 
 
-async def note_changes(db: Database, calls: Iterable[tuple[str, datetime]], until: datetime | None = None) -> None:
+async def note_changes(
+    db: Database, calls: Iterable[tuple[str, datetime]], until: datetime | None = None, *, outcomes_only: bool = False
+) -> None:
     """Call it before writing the calls with those agents and starts. None is needed past the count's `until`."""
     changed = {(agent_id, start.astimezone(UTC).date()) for agent_id, start in calls if not until or start < until}
-    await db.insert("changed_days", ({"agent_id": agent_id, "day": day} for agent_id, day in changed))
+    notes = ({"agent_id": agent_id, "day": day, "outcomes_only": outcomes_only} for agent_id, day in changed)
+    await db.insert("changed_days", notes)
 
 
 async def plan(db: Database) -> Recount:
@@ -116,8 +122,10 @@ async def refresh(db: Database, work: Recount, next_version: Callable[[], int]) 
     """Recounts the days that have changed or grown since the last time. Only one may run at once."""
     has_grown = work.until > work.stored_until
     grown = await db.column("grown_days", date, WITH_CALLS, day=work.stored_until.date()) if has_grown else []
-    stale = sorted(day for day in {*work.changed, *grown} if day <= work.until.date())
-    for rollup in rollups.ALL if stale else ():
+    for rollup in rollups.ALL:
+        changed = work.changed_outcomes if rollup is rollups.OUTCOMES else work.changed
+        if not (stale := sorted(day for day in {*changed, *grown} if day <= work.until.date())):
+            continue
         for start in range(0, len(stale), _DAYS_PER_RECOUNT):
             await _recount(db, rollup, stale[start : start + _DAYS_PER_RECOUNT], work, next_version())
         # A replaced row may hold a goal's wording that only an erased call had.

@@ -83,10 +83,12 @@ async def save(
     replaced: Iterable[Session],
     version: int,
     counted_until: datetime | None = None,
+    *,
+    outcomes_only: bool = False,
 ) -> None:
     """Writes `sessions` and removes the rows of `replaced` that they do not overwrite, in one insert."""
     old_keys, new_keys = set(map(_key, replaced)), set(map(_key, sessions))
-    await days.note_changes(db, (key[:2] for key in old_keys | new_keys), counted_until)
+    await days.note_changes(db, (key[:2] for key in old_keys | new_keys), counted_until, outcomes_only=outcomes_only)
     # Keys go first, so that no row exists which cannot be found by its id.
     await db.insert("session_keys", (_key_row(key) for key in new_keys - old_keys))
     rows = [dict(zip(FIELDS, _values(session), strict=True), status=session.status) for session in sessions]

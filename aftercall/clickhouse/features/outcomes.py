@@ -22,7 +22,8 @@ async def definitions(db: Database, names: Sequence[str] | None = None) -> dict[
     """Those with these names, whether or not a call holds them yet. Or else the commonest that calls hold."""
     bind = Params()
     only = "1" if names is None else f"name IN {bind(names, 'Array(String)')}"
-    source = (await days.of(db, Selection())).source(OUTCOMES, bind, "name", *OUTCOMES.figures, only=only)
+    stored = await days.of(db, Selection(), with_outcomes=True)
+    source = stored.source(OUTCOMES, bind, "name", *OUTCOMES.figures, only=only)
     received = {row.name: row for row in await db.select("outcomes", Received, RECEIVED % source, **bind.bound)}
     names = list(received) if names is None else names
     declared = {row.name: row for row in await db.select("declarations", Declaration, DECLARATIONS, names=names)}

@@ -88,6 +88,7 @@ CREATE TABLE IF NOT EXISTS changed_days (
     id UUID DEFAULT generateUUIDv4(),
     day Date,
     agent_id String,
+    outcomes_only Bool,
     retired UInt8 DEFAULT 0,
     version UInt8 MATERIALIZED retired
 ) ENGINE = ReplacingMergeTree(version, retired) ORDER BY id SETTINGS $queue;
