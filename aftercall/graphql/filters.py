@@ -49,6 +49,7 @@ class SessionFilter:
     prompt_version_ids: list[strawberry.ID] | None = None
     dimensions: list[DimensionFilter] | None = None
     statuses: list[SessionStatus] | None = None
+    failure_cause: strawberry.ID | None = strawberry.field(default=None, description="The id of a `FailureCause`.")
     end_reasons: list[EndReason] | None = None
     simulated: bool | None = strawberry.field(
         default=None, description="Test calls, or real ones. Left out, lists have both, and rates only real ones."

@@ -56,6 +56,7 @@ class Selection:
     versions: tuple[VersionKey, ...] | None = None
     dimensions: tuple[DimensionFilter, ...] = ()
     statuses: tuple[SessionStatus, ...] | None = None
+    failure_cause: str | None = None
     end_reasons: tuple[EndReason, ...] | None = None
     simulated: bool | None = None
     goal_name: str | None = None

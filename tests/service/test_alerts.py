@@ -79,7 +79,7 @@ def test_an_incident_sends_one_signed_webhook_when_it_opens_and_one_when_it_clea
     verified = [Webhook(made["signingSecret"]).verify(sent.body, sent.headers) for sent in receiver.deliveries]
     assert [(body["type"], body["data"]["value"]) for body in verified] == [("alert.opened", 0), ("alert.cleared", 0.8)]
     assert opened["text"] == (
-        f"Firing: Refunds. The completion rate of “refund” for {agent} is 0% over 4 calls in the last 60 minutes. "
+        f"Firing: Refunds. The completion rate of “refund” for {agent} is 0% over 4 calls in the last hour. "
         "The alert fires below 80%."
     )
     assert not any(b"4111" in sent.body or b"Scripted" in sent.body for sent in receiver.deliveries)

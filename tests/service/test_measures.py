@@ -24,8 +24,8 @@ def test_any_measure_has_a_trend_and_a_list(server, agent):
     [
         ({}, "Give exactly one of goalName, monitorId, outcomeName"),
         ({"goalName": "a", "outcomeName": "b"}, "Give exactly one"),
-        ({"outcomeName": " "}, "`outcomeName` must not be empty."),
-        ({"monitorId": "gone"}, "There is no monitor with this id."),
+        ({"outcomeName": " "}, "The outcome's name cannot be empty."),
+        ({"monitorId": "gone"}, "There is no such monitor."),
     ],
 )
 def test_an_input_names_exactly_one_measure(server, measure, message):

@@ -79,6 +79,11 @@ def test_a_run_tells_how_many_failed_and_why_and_failed_calls_are_grouped(server
     query = "query($id: ID) { analyzer { failureCauses(agentId: $id) { calls retryable } } }"
     expected = [{"calls": 3, "retryable": False}, {"calls": 2, "retryable": True}]
     until(lambda: server.gql(query, id=agent)["failureCauses"] == expected)
+    for cause in server.gql(query.replace("calls retryable", "id calls"), id=agent)["failureCauses"]:
+        listed = look_up(
+            server, "agent", agent, f'sessions(filter: {{failureCause: "{cause["id"]}"}}) {{ nodes {{ id }} }}'
+        )
+        assert len(listed["sessions"]["nodes"]) == cause["calls"]
 
 
 def test_a_new_part_of_a_selection_leaves_stored_topics_as_they_are():

@@ -63,7 +63,7 @@ def next_event(alert: Alert, last: Event | None, reading: AlertValue | None) -> 
 
 
 def _summary(alert: Alert, reading: AlertValue) -> str:
-    window, calls = _plural(alert.window_minutes, "minute"), _plural(reading.calls, "call")
+    window, calls = _window(alert.window_minutes), _plural(reading.calls, "call")
     if reading.value is None:
         return f"{calls} {'has' if reading.calls == 1 else 'have'} waited over {window} for the analyzer."
     shown = reading.spell
@@ -74,7 +74,13 @@ def _summary(alert: Alert, reading: AlertValue) -> str:
     agent = f" for {alert.agent_id}" if alert.agent_id else ""
     agent += f" with {dimensions.describe(alert.dimensions)}" if alert.dimensions else ""
     limit = f"below {shown(alert.below)}" if alert.below is not None else f"above {shown(alert.above or 0)}"
-    return f"{figure}{agent} is {shown(reading.value)} over {calls} in the last {window}. The alert fires {limit}."
+    period = window.removeprefix("1 ")
+    return f"{figure}{agent} is {shown(reading.value)} over {calls} in the last {period}. The alert fires {limit}."
+
+
+def _window(minutes: int) -> str:
+    size, unit = next(pair for pair in ((1440, "day"), (60, "hour"), (1, "minute")) if minutes % pair[0] == 0)
+    return _plural(minutes // size, unit)
 
 
 def _plural(count: int, noun: str) -> str:

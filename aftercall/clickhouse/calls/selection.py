@@ -10,6 +10,11 @@ from aftercall.schema.measures import Measure, State
 from aftercall.schema.selection import Caller, CallOutcome, Selection, VersionKey
 
 HAS_GOAL_VERDICTS = "(goals_met + goals_unmet > 0)"
+FAILURE = "if(fault != '', fault, judge_error)"
+# A message's first clause names the cause. Its numbers vary from call to call, except for an HTTP status.
+FAILURE_CAUSE = rf"""lower(hex(cityHash64(replaceRegexpAll(
+    splitByRegexp('[.:] ', {FAILURE})[1], '\\b(\\d+([,.]\\d+)+|\\d\\d?)\\b', ''
+))))"""
 
 _TABLES = "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine != 'View'"
 
@@ -46,6 +51,8 @@ def _conditions(calls: Selection, bind: Params) -> Iterable[str]:
         yield f"dimensions[{bind(wanted.key)}] IN {bind(wanted.values, 'Array(String)')}"
     if calls.statuses is not None:
         yield f"status IN {bind(calls.statuses, 'Array(String)')}"
+    if calls.failure_cause is not None:
+        yield f"status = 'FAILED' AND {FAILURE_CAUSE} = {bind(calls.failure_cause)}"
     if calls.end_reasons is not None:
         yield f"ended AND end_reason IN {bind(calls.end_reasons, 'Array(String)')}"
     if calls.simulated is not None:

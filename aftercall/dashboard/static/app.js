@@ -21,6 +21,7 @@ import { JudgingPage } from "./pages/judging.js";
 import { MonitorEditor } from "./pages/monitors/editor.js";
 import { MonitorsPage } from "./pages/monitors/list.js";
 import { MonitorPage } from "./pages/monitors/monitor.js";
+import { ReasonPage } from "./pages/reason.js";
 import { ReviewPage } from "./pages/review/list.js";
 import { QueuePage } from "./pages/review/queue.js";
 import { Shell } from "./shell/shell.js";
@@ -34,6 +35,7 @@ const ROUTES = [
   ["agents/:id/:tab", AgentPage],
   ["agents/:id/goals/:name", GoalPage],
   ["calls", CallsPage],
+  ["calls/reasons/:id/:name", ReasonPage],
   ["connect", ConnectPage],
   ["monitors", MonitorsPage],
   ["monitors/new", MonitorEditor],

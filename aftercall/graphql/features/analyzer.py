@@ -8,7 +8,12 @@ import strawberry
 from aftercall.graphql.features.runs import JudgeRun, JudgeRunPayload, RunPreview
 from aftercall.graphql.fields import Info, Mirror, PreviewId, described
 from aftercall.graphql.filters import SessionFilter, selection
+from aftercall.schema.selection import Selection
 from aftercall.service.features import runs as service
+
+
+def _calls(agent_id: str | None, filter: SessionFilter | None) -> Selection:
+    return replace(selection(filter), agent_ids=None if agent_id is None else (agent_id,))
 
 
 @strawberry.type
@@ -54,9 +59,12 @@ class AnalyzerStatus(Mirror):
         return RunPreview.of(await service.preview(info.context, await service.waiting_calls(info.context)))
 
     @described
-    async def retry_preview(self, info: Info, agent_id: strawberry.ID | None = None) -> RunPreview:
+    async def retry_preview(
+        self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
+    ) -> RunPreview:
         """What `failedCallsRetry` would do."""
-        return RunPreview.of(await service.preview(info.context, await service.failed_calls(info.context, agent_id)))
+        plan = await service.failed_calls(info.context, _calls(agent_id, filter))
+        return RunPreview.of(await service.preview(info.context, plan))
 
     @described
     async def spent_today(self, info: Info) -> JudgeSpending:
@@ -77,8 +85,7 @@ class AnalyzerStatus(Mirror):
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> list[FailureCause]:
         """The 20 commonest, among the failed calls of one agent or of all."""
-        calls = replace(selection(filter), agent_ids=None if agent_id is None else (agent_id,))
-        return FailureCause.each(await service.causes_of_failure(info.context, calls))
+        return FailureCause.each(await service.causes_of_failure(info.context, _calls(agent_id, filter)))
 
 
 @strawberry.type
@@ -97,10 +104,16 @@ class AnalyzerMutations:
 
     @described
     async def failed_calls_retry(
-        self, info: Info, agent_id: strawberry.ID | None = None, preview_id: PreviewId = None
+        self,
+        info: Info,
+        agent_id: strawberry.ID | None = None,
+        filter: SessionFilter | None = None,
+        preview_id: PreviewId = None,
     ) -> JudgeRunPayload:
         """Retries the newest 5,000 failed calls, of one agent or of all."""
-        return await JudgeRunPayload.after(info, service.retry_failed(info.context, agent_id, preview_id))
+        return await JudgeRunPayload.after(
+            info, service.retry_failed(info.context, _calls(agent_id, filter), preview_id)
+        )
 
     @described
     async def waiting_calls_judge(self, info: Info, preview_id: PreviewId = None) -> JudgeRunPayload:

@@ -14,7 +14,7 @@ from aftercall.schema.outcomes import OUTCOME_PREFIX
 from aftercall.schema.selection import Selection
 from aftercall.schema.totals import Trend
 from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
-from aftercall.service.checks import found
+from aftercall.service.checks import LONGEST_GOAL, checked_text, found
 from aftercall.service.context import Context, batched, once
 
 # Each field of `MeasureInput`, and how the key of a measure that it names begins.
@@ -44,8 +44,7 @@ async def named(context: Context, *field: str, **names: str) -> Measure:
     if len(names) != 1:
         raise Invalid(f"Give exactly one of {', '.join(map(to_camel, _PREFIXES))}.", *field)
     ((part, name),) = names.items()
-    if not (name := name.strip()):
-        raise Invalid(f"`{to_camel(part)}` must not be empty.", *field, to_camel(part))
+    name = checked_text(name, LONGEST_GOAL, *field, to_camel(part))
     return found(await load(context, _PREFIXES[part] + name), part.partition("_")[0], *field, to_camel(part))
 
 

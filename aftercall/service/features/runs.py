@@ -135,13 +135,13 @@ async def judge_waiting(context: Context, preview_id: str | None) -> Run | None:
     return await start(context, RunKind.WAITING, "", await waiting_calls(context), preview_id)
 
 
-async def failed_calls(context: Context, agent_id: str | None) -> RunPlan:
-    calls = Selection(agent_ids=None if agent_id is None else (agent_id,))
+async def failed_calls(context: Context, calls: Selection) -> RunPlan:
     return await once(runs.unqueued)(context, calls, SessionStatus.FAILED)
 
 
-async def retry_failed(context: Context, agent_id: str | None, preview_id: str | None) -> Run | None:
-    return await start(context, RunKind.RETRY, agent_id or "", await failed_calls(context, agent_id), preview_id)
+async def retry_failed(context: Context, calls: Selection, preview_id: str | None) -> Run | None:
+    (subject,) = calls.agent_ids or ("",)
+    return await start(context, RunKind.RETRY, subject, await failed_calls(context, calls), preview_id, calls)
 
 
 async def retry_one(context: Context, id: str) -> Run | None:

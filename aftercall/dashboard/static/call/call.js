@@ -75,9 +75,11 @@ function Trouble({ call: { id, status, failure, judging } }) {
   const retry = html`
     <${ActionButton} icon="retry" action=${() => mutate(RETRY, { id })}>Retry<//>
   `;
+  // Any other failure is in what was sent, which a retry cannot change.
+  const isJudgesFault = failure === judging.lastError;
   if (status === "FAILED")
     return html`
-      <${Notice} tone="warn" action=${retry}>${failure}<//>
+      <${Notice} tone="warn" action=${isJudgesFault && retry}>${failure}<//>
     `;
   if (status === "PENDING" && judging.lastError)
     return html`

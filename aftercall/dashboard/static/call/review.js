@@ -1,19 +1,24 @@
 /** A person's own answer, beside the judge's. */
 import { Chip, LookChip } from "../components/chips.js";
-import { ActionButton, Field, Input, TextArea } from "../components/controls.js";
-import { Dialog, DialogButton } from "../components/dialog.js";
+import { isStale } from "../components/conflict.js";
+import { ActionButton, Button, Field, Input, TextArea } from "../components/controls.js";
+import { Dialog } from "../components/dialog.js";
+import { Notice } from "../components/states.js";
 import { gql, mutate, refresh } from "../lib/api.js";
 import { html, useEffect, useRef, useState } from "../lib/preact.js";
 import { useDraft } from "../lib/query.js";
 
-export const SUBMIT_REVIEW = gql`mutation SubmitReview($input: ReviewSubmitInput!) {
-  reviewSubmit(input: $input) { review { ...Reviewed } userErrors { message } }
+gql`fragment ReviewChange on ReviewPayload { review { ...Reviewed } version userErrors { ...Mistake } }`;
+
+export const SUBMIT_REVIEW = gql`mutation SubmitReview($input: ReviewSubmitInput!, $version: String) {
+  reviewSubmit(input: $input, version: $version) { ...ReviewChange }
 }`;
-export const DELETE_REVIEW = gql`mutation DeleteReview($input: VerdictInput!) {
-  reviewDelete(input: $input) { userErrors { message } }
+const DELETE_REVIEW = gql`mutation DeleteReview($input: VerdictInput!, $version: String) {
+  reviewDelete(input: $input, version: $version) { ...ReviewChange }
 }`;
 
-function Correction({ finding: { name, value, scale, lookOf }, submit, onClose }) {
+/** It has a `review` only if someone else made one while it was open. */
+function Correction({ finding: { name, value, scale, lookOf }, review, submit, onClose }) {
   const [draft, , field] = useDraft({ value: scale ? value : 1 - value, note: "" });
   return html`
     <${Dialog}
@@ -39,41 +44,63 @@ function Correction({ finding: { name, value, scale, lookOf }, submit, onClose }
       <${Field} label="Note" hint="Your answer shows beside the judge's and survives re-judging. It changes no rate.">
         <${TextArea} rows="2" maxlength="2000" placeholder="Optional" ...${field("note")} />
       <//>
+      ${
+        review &&
+        html`
+          <${Notice} tone="warn">
+            Someone else has answered “${lookOf(review.value).text}”${review.note ? `: ${review.note}` : "."} Saving now
+            replaces their review.
+          <//>
+        `
+      }
     <//>
   `;
 }
 
 export function Review({ sessionId, finding }) {
-  const { subject, value, lookOf, verdict } = finding;
-  const [review, setReview] = useState(verdict.review);
+  const { subject, verdict } = finding;
+  const stored = { review: verdict.review, version: verdict.reviewVersion };
+  const [{ review, version }, setLatest] = useState(stored);
+  const [isCorrecting, setCorrecting] = useState(false);
   const isChanged = useRef(false);
-  useEffect(() => setReview(verdict.review), [JSON.stringify(verdict.review)]);
+  useEffect(() => setLatest(stored), [JSON.stringify(stored)]);
   // A review changes no figure, so the page behind is read again only when the call is left.
   useEffect(() => () => isChanged.current && refresh(), []);
 
   async function change(mutation, answer) {
-    const payload = await mutate(mutation, { input: { sessionId, ...subject, ...answer } }, { quiet: true });
-    isChanged.current = true;
-    setReview(payload.review);
+    try {
+      setLatest(await mutate(mutation, { input: { sessionId, ...subject, ...answer }, version }, { quiet: true }));
+      isChanged.current = true;
+    } catch (error) {
+      if (isStale(error)) refresh();
+      throw error;
+    }
   }
-  const submit = (value, note) => change(SUBMIT_REVIEW, { value, note });
-  if (!review) {
-    return html`
-      <div class="review chips">
-        <small class="grow">Is this right?</small>
-        <${ActionButton} kind="small" icon="check" action=${() => submit(value)}>Agree<//>
-        <${DialogButton}
-          kind="small"
-          icon="edit"
-          dialog=${(close) => html`
-            <${Correction} finding=${finding} submit=${submit} onClose=${close} />
-          `}
-        >
-          Disagree
-        <//>
-      </div>
-    `;
-  }
+  const submit = (value, note) => change(SUBMIT_REVIEW, { value, note, picked: true });
+  return html`
+    ${
+      review
+        ? html`
+            <${Given} review=${review} lookOf=${finding.lookOf} onRemove=${() => change(DELETE_REVIEW)} />
+          `
+        : html`
+            <div class="review chips">
+              <small class="grow">Is this right?</small>
+              <${ActionButton} kind="small" icon="check" action=${() => submit(finding.value)}>Agree<//>
+              <${Button} kind="small" icon="edit" onClick=${() => setCorrecting(true)}>Disagree<//>
+            </div>
+          `
+    }
+    ${
+      isCorrecting &&
+      html`
+        <${Correction} finding=${finding} review=${review} submit=${submit} onClose=${() => setCorrecting(false)} />
+      `
+    }
+  `;
+}
+
+function Given({ review, lookOf, onRemove }) {
   return html`
     <div class="review chips">
       <strong>${review.agrees ? "A person agrees" : "A person corrected this"}</strong>
@@ -90,12 +117,7 @@ export function Review({ sessionId, finding }) {
         `
       }
       <span class="grow" />
-      <${ActionButton}
-        kind="small quiet"
-        label="Remove the review"
-        icon="cross"
-        action=${() => change(DELETE_REVIEW)}
-      />
+      <${ActionButton} kind="small quiet" label="Remove the review" icon="cross" action=${onRemove} />
       ${
         review.note &&
         html`

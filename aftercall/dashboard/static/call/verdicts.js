@@ -10,9 +10,9 @@ import { showTurn } from "./transcript.js";
 gql`fragment Evidence on Verdict { reasoning turns judgeModel judgedAt shortened }`;
 gql`fragment Reviewed on Review { value agrees note outdated }`;
 gql`fragment Verdicts on Session {
-  goals { name description source verdict { ...Evidence met whatWentWrong review { ...Reviewed } } }
+  goals { name description source verdict { ...Evidence met whatWentWrong reviewVersion review { ...Reviewed } } }
   monitorVerdicts {
-    ...Evidence monitorId revision value review { ...Reviewed }
+    ...Evidence monitorId revision value reviewVersion review { ...Reviewed }
     monitor { name kind revision revisions { revision scaleMin scaleMax } }
   }
   evaluations { kind name verdict reasoning }
@@ -115,7 +115,7 @@ function Finding({ finding: { id, name, description, note, look, verdict }, isCh
     showTurn(number);
   }
   function choose(event) {
-    if (verdict && !event.target.closest("button.chip, .review")) goTo(verdict.turns[0]);
+    if (verdict && !event.target.closest("button.chip, .review, .dialog")) goTo(verdict.turns[0]);
   }
   return html`
     <article class=${classes("finding", look.tone, isChosen && "chosen")} aria-label=${name} onClick=${choose}>

@@ -1,8 +1,9 @@
 /** The page and form that create or edit a monitor, an experiment or an alert. `what` says which. */
-import { mutate } from "../lib/api.js";
-import { html } from "../lib/preact.js";
+import { mutate, refresh, request } from "../lib/api.js";
+import { html, useState } from "../lib/preact.js";
 import { useAction, useQuery } from "../lib/query.js";
 import { href, navigate } from "../lib/router.js";
+import { Conflict, merged, useVersioned } from "./conflict.js";
 import { Button, Choice, Field, Input } from "./controls.js";
 import { NotFound, Page } from "./page.js";
 import { Failure, Loaded } from "./states.js";
@@ -36,16 +37,36 @@ export function EditorPage({ what, id, query, editor, narrow }) {
   `;
 }
 
-/** Sends `input()` to the mutation `update`, or with no `item` to `create`, which also takes the `fixed` fields. */
-export function Form({ what, item, create, update, input, fixed, onSaved, children }) {
+// `randomUUID` exists only on https and localhost.
+const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+const asMap = (object) => new Map(Object.entries(object));
+
+/**
+ * Sends `input()` to the mutation `update`, or with no `item` to `create`, which also takes the `fixed` fields.
+ * If someone else saved first, `query` reads their version, `factsOf(item)` tells what they changed, and
+ * `draftOf(item)` is merged into the `draft` through `change`.
+ */
+export function Form({ what, item, create, update, input, fixed, onSaved, children, ...onConflict }) {
+  const { query, factsOf, draftOf, draft, change } = onConflict;
   const { run, busy, error } = useAction();
+  const [requestId] = useState(randomId);
+  const { save, changes } = useVersioned({
+    item,
+    factsOf,
+    reload: async () => (await request(query, { id: item.id }))[what],
+    onNewer(before, after) {
+      change(Object.fromEntries(merged(...[draftOf(before), draft, draftOf(after)].map(asMap))));
+      refresh();
+    },
+  });
   const section = `${what}s`;
   function send(event) {
     event.preventDefault();
     run(async () => {
       const saved = await (item
-        ? mutate(update, { id: item.id, input: input() })
-        : mutate(create, { input: { ...input(), ...fixed } }));
+        ? save((version) => mutate(update, { id: item.id, input: input(), version }))
+        : mutate(create, { input: { ...input(), ...fixed }, requestId }));
+      if (!saved) return;
       onSaved?.(saved);
       navigate(href([section, saved[what].id]));
     });
@@ -53,6 +74,7 @@ export function Form({ what, item, create, update, input, fixed, onSaved, childr
   return html`
     <form class="stack" onSubmit=${send}>
       ${children}
+      <${Conflict} changes=${changes} />
       <${Failure} error=${error} />
       <div class="row end">
         <${Button} href=${href(item ? [section, item.id] : [section])}>Cancel<//>

@@ -111,6 +111,15 @@ const FILTERS = {
       <${Filter} name="status" label="Status" value=${status} blank="Any status" options=${STATUS_OPTIONS} />
     `,
   },
+  cause: {
+    params: { cause: anyText },
+    selects: ({ cause }) => ({ failureCause: cause }),
+    control: ({ cause }) =>
+      cause &&
+      html`
+        <${Button} icon="cross" href=${without(["cause"])}>One cause of failure<//>
+      `,
+  },
   goal: {
     params: { goal: anyText, verdict: oneOf(VERDICT_OPTIONS) },
     selects: ({ goal, verdict }) => ({
@@ -131,7 +140,7 @@ const FILTERS = {
   },
 };
 
-const SHARED = Object.keys(FILTERS).filter((name) => FILTERS[name].shared);
+export const SHARED = Object.keys(FILTERS).filter((name) => FILTERS[name].shared);
 const SHARED_PARAMS = SHARED.flatMap((name) => Object.keys(FILTERS[name].params));
 
 /** A link to another view of the same calls. The shared filters go along. */

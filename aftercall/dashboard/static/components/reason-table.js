@@ -1,9 +1,10 @@
 /** An analysis's reasons, with examples of the chosen one. */
-import { count, percent, plural, ratio } from "../lib/format.js";
+import { percent, plural, ratio } from "../lib/format.js";
 import { classes, html } from "../lib/preact.js";
-import { callHref, here, useParams } from "../lib/router.js";
+import { here, href, useParams } from "../lib/router.js";
 import { Moment } from "./chips.js";
 import { Meter } from "./graphics.js";
+import { CountLink } from "./page.js";
 import { Table, Titled } from "./table.js";
 
 const MOST_GROUPS_WITH_BARS = 3;
@@ -50,11 +51,12 @@ function Share({ reason: { share, interval } }) {
   `;
 }
 
-export function ReasonTable({ analysis, cite }) {
+export function ReasonTable({ analysis }) {
   const { reason: wanted } = useParams();
   const rows = analysis.reasons.map((reason) => ({ ...reason, id: reason.name }));
   const chosen = rows.find(({ id }) => id === wanted) ?? rows[0];
   if (!chosen) return null;
+  const callsHref = ({ name }, params) => href(["calls", "reasons", analysis.id, name], params);
   const compares = analysis.groups.length > 1;
   const columns = [
     {
@@ -67,7 +69,9 @@ export function ReasonTable({ analysis, cite }) {
     {
       title: analysis.sampled ? "In the sample" : "Failures",
       kind: "number optional",
-      cell: (reason) => count(reason.count),
+      cell: (reason) => html`
+        <${CountLink} calls=${reason.count} href=${callsHref(reason)} />
+      `,
     },
     {
       title: "Share",
@@ -93,7 +97,7 @@ export function ReasonTable({ analysis, cite }) {
         ${chosen.examples.map(
           ({ id, startedAt, line }) => html`
             <li>
-              <a class="plain" href=${callHref(id, cite)}>
+              <a class="plain" href=${callsHref(chosen, { call: id, cite: analysis.subject })}>
                 <span class="muted"><${Moment} time=${startedAt} /></span>
                 <span dir="auto">${line}</span>
               </a>
@@ -101,6 +105,7 @@ export function ReasonTable({ analysis, cite }) {
           `,
         )}
       </ul>
+      <p><a href=${callsHref(chosen)}>List its ${plural(chosen.count, "call")}</a></p>
       ${
         compares &&
         html`

@@ -3,7 +3,6 @@ import { gql, mutate } from "../lib/api.js";
 import { count, period, plural } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
-import { citeOf } from "./calls.js";
 import { Ago, ScriptedChip } from "./chips.js";
 import { Dialog, DialogButton } from "./dialog.js";
 import { Card } from "./page.js";
@@ -15,9 +14,10 @@ import { Loaded, Notice } from "./states.js";
 const REASONS = gql`query Reasons($scope: ScopeInput!, $filter: SessionFilter) {
   analyzer { judgeModel }
   failures(scope: $scope, filter: $filter) {
-    failureCount
-    analysis {
-      status error createdAt startedFrom startedBefore judgedCount failureCount sampleSize sortedCount sampled judgeModel
+    judgedCount failureCount
+    latest: analysis { status error sampleSize sortedCount }
+    analysis: finishedAnalysis {
+      id subject createdAt startedFrom startedBefore judgedCount failureCount passedCount sampleSize sampled judgeModel
       groups { label judgedCount promptVersion { agent { id } } }
       reasons {
         name description count share interval { low high } groups { count rateOfCalls }
@@ -87,51 +87,76 @@ function basis(analysis) {
 }
 
 /** The stored analysis may be of other dates, or from before the latest failures. */
-function drift({ analysis: { status, failureCount: covered }, failureCount }) {
-  if (status !== "FINISHED" || covered === failureCount) return null;
-  return `These reasons cover ${plural(covered, "failure")}. The calls chosen now have ${count(failureCount)}.`;
+function drift({ analysis: { failureCount: covered, passedCount }, failureCount }) {
+  const passed = passedCount > 0 && `${plural(passedCount, "sorted call has", "sorted calls have")} since passed.`;
+  const differs = `These reasons cover ${plural(covered, "failure")}. The calls chosen now have ${count(failureCount)}.`;
+  return [passed, covered !== failureCount && differs].filter(Boolean).join(" ");
 }
 
-function Body({ failures, hasJudge, cite }) {
-  const { analysis, failureCount } = failures;
-  if (!analysis) {
-    const invitation = hasJudge
-      ? `The judge can sort ${plural(failureCount, "failure")} under a few named reasons, and count each.`
-      : "Naming reasons needs a judge. The latest failures are listed below.";
-    return html`
-      <p class="muted flush-text">${failureCount ? invitation : "None of these calls failed."}</p>
-    `;
-  }
+function withoutReasons({ judgedCount, failureCount }, hasJudge) {
+  if (!judgedCount) return "None of these calls has been judged yet.";
+  if (!failureCount) return `None of the ${plural(judgedCount, "judged call")} failed.`;
+  return hasJudge
+    ? `The judge can sort ${plural(failureCount, "failure")} under a few named reasons, and count each.`
+    : "Naming reasons needs a judge. The latest failures are listed below.";
+}
+
+/** An attempt that is running or has failed shows above the last good reasons. */
+function Attempt({ latest: { status, error, sortedCount, sampleSize }, hasEarlier }) {
+  const failed = `The failures could not be sorted. ${error}${hasEarlier ? " The earlier reasons are below." : ""}`;
   return html`
     ${
-      analysis.status === "RUNNING" &&
+      status === "RUNNING" &&
       html`
-        <${Progress} title="Sorting" done=${analysis.sortedCount} total=${analysis.sampleSize} noun="failure" />
+        <${Progress} title="Sorting" done=${sortedCount} total=${sampleSize} noun="failure" />
       `
     }
     ${
-      analysis.error &&
+      error &&
       html`
-        <${Notice} tone="warn">${analysis.error}<//>
+        <${Notice} tone="warn">${status === "FAILED" ? failed : error}<//>
+      `
+    }
+  `;
+}
+
+function Body({ failures, hasJudge }) {
+  const { latest, analysis } = failures;
+  const hasReasons = analysis?.reasons.length > 0;
+  return html`
+    ${
+      latest &&
+      html`
+        <${Attempt} latest=${latest} hasEarlier=${hasReasons} />
       `
     }
     ${
+      hasReasons &&
       drift(failures) &&
       html`
         <${Notice}>${drift(failures)}<//>
       `
     }
-    <${ReasonTable} analysis=${analysis} cite=${cite} />
+    ${
+      hasReasons
+        ? html`
+            <${ReasonTable} analysis=${analysis} />
+          `
+        : latest?.status !== "RUNNING" &&
+          html`
+            <p class="muted flush-text">${withoutReasons(failures, hasJudge)}</p>
+          `
+    }
   `;
 }
 
 /** `scope` is a `ScopeInput`. */
 export function Reasons({ scope, filter }) {
   const variables = { scope, filter };
-  const query = useQuery(REASONS, variables, { every: (data) => data.failures.analysis?.status === "RUNNING" && 1 });
+  const query = useQuery(REASONS, variables, { every: (data) => data.failures.latest?.status === "RUNNING" && 1 });
   const { failures, analyzer } = query.data ?? {};
-  const analysis = failures?.analysis;
-  const canAsk = failures?.failureCount > 0 && analyzer.judgeModel && analysis?.status !== "RUNNING";
+  const analysis = failures?.analysis?.reasons.length > 0 && failures.analysis;
+  const canAsk = failures?.failureCount > 0 && analyzer.judgeModel && failures.latest?.status !== "RUNNING";
   const find = html`
     <${DialogButton}
       kind=${!analysis && "primary"}
@@ -143,15 +168,10 @@ export function Reasons({ scope, filter }) {
     <//>
   `;
   return html`
-    <${Card}
-      flush
-      title="Why calls fail"
-      about=${analysis?.status === "FINISHED" && basis(analysis)}
-      actions=${canAsk && find}
-    >
+    <${Card} flush title="Why calls fail" about=${analysis && basis(analysis)} actions=${canAsk && find}>
       <${Loaded} query=${query}>
         ${() => html`
-          <${Body} failures=${failures} hasJudge=${!!analyzer.judgeModel} cite=${citeOf(scope)} />
+          <${Body} failures=${failures} hasJudge=${!!analyzer.judgeModel} />
         `}
       <//>
     <//>

@@ -2,7 +2,7 @@
 import { gql } from "../lib/api.js";
 import { period } from "../lib/format.js";
 import { html, useState } from "../lib/preact.js";
-import { useSettled } from "../lib/query.js";
+import { useQuery, useSettled } from "../lib/query.js";
 import { Checkbox, Field, TextArea } from "./controls.js";
 import { DialogButton } from "./dialog.js";
 import { RunDialog } from "./runs.js";
@@ -10,13 +10,16 @@ import { RunDialog } from "./runs.js";
 const PREVIEW = gql`query RejudgePreview($scope: ScopeInput!, $filter: SessionFilter, $options: RejudgeOptions) {
   rejudgePreview(scope: $scope, filter: $filter, options: $options) { ...Preview }
 }`;
-const REJUDGE = gql`mutation Rejudge($scope: ScopeInput!, $filter: SessionFilter, $options: RejudgeOptions) {
-  callsRejudge(scope: $scope, filter: $filter, options: $options) { ...Started }
+const REJUDGE = gql`mutation Rejudge(
+  $scope: ScopeInput!, $filter: SessionFilter, $options: RejudgeOptions, $previewId: ID
+) {
+  callsRejudge(scope: $scope, filter: $filter, options: $options, previewId: $previewId) { ...Started }
 }`;
+const JUDGE = gql`query JudgeModel { analyzer { judgeModel } }`;
 
 function covered(filter) {
   if (!filter) return "this experiment's calls";
-  return `${filter.promptVersionIds ? "this version's" : "the"} calls ${period(filter)}`;
+  return `the calls ${period(filter)} that match this page's filters`;
 }
 
 function RejudgeDialog({ scope, filter, onClose }) {
@@ -40,7 +43,7 @@ function RejudgeDialog({ scope, filter, onClose }) {
         html`
           <${Field}
             label="New wording"
-            hint="Only if you reworded the goal's tag in your code. A goal set on the agent brings its own."
+            hint="Optional. A goal set on the agent changes too. For a goal in a tag, also change the tag in your code."
           >
             <${TextArea} rows="2" value=${typed} onChange=${setTyped} />
           <//>
@@ -53,13 +56,18 @@ function RejudgeDialog({ scope, filter, onClose }) {
   `;
 }
 
-export const Rejudge = (props) => html`
-  <${DialogButton}
-    icon="retry"
-    dialog=${(close) => html`
-      <${RejudgeDialog} onClose=${close} ...${props} />
-    `}
-  >
-    Judge again
-  <//>
-`;
+/** It is offered only with a judge, and if the calls `haveVerdicts`. */
+export function Rejudge({ haveVerdicts = true, ...props }) {
+  const hasJudge = useQuery(JUDGE).data?.analyzer.judgeModel;
+  if (!hasJudge || !haveVerdicts) return null;
+  return html`
+    <${DialogButton}
+      icon="retry"
+      dialog=${(close) => html`
+        <${RejudgeDialog} onClose=${close} ...${props} />
+      `}
+    >
+      Judge again
+    <//>
+  `;
+}

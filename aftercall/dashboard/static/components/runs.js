@@ -6,11 +6,13 @@ import { useQuery } from "../lib/query.js";
 import { ScriptedChip } from "./chips.js";
 import { Dialog, DialogButton } from "./dialog.js";
 import { Facts } from "./page.js";
+import { watchRun } from "./progress.js";
 import { Loaded, Notice } from "./states.js";
+import { toast } from "./toast.js";
 
 gql`fragment Cost on CostPreview { modelRequests inputTokens outputTokens judgeModel costUsd }`;
-gql`fragment Preview on RunPreview { ...Cost calls judgeRuns }`;
-gql`fragment Started on JudgeRunPayload { userErrors { message } }`;
+gql`fragment Preview on RunPreview { ...Cost id calls judgeRuns }`;
+gql`fragment Started on JudgeRunPayload { run { id } userErrors { ...Mistake } }`;
 
 function cost({ modelRequests, judgeModel, costUsd }) {
   if (!modelRequests || isScripted(judgeModel)) return "Nothing";
@@ -50,20 +52,27 @@ export function Cost({ preview, facts }) {
   `;
 }
 
-/** `children` are fields that change the variables. Only a run whose preview is on show can be started. */
+/** `children` are fields that change the variables. `start` also takes the `previewId` of the preview on show. */
 export function RunDialog({ title, about, query, variables, previewOf, start, unsettled, onClose, children }) {
-  const result = useQuery(query, variables);
+  const result = useQuery(query, variables, { live: false });
   const preview = result.data && previewOf(result.data);
   const submit = preview?.calls ? `Judge ${plural(preview.calls, "call")}` : "Judge";
-  const disabled = !preview?.calls || result.stale || unsettled;
+  const lacksJudge = preview?.modelRequests > 0 && !preview.judgeModel;
+  const disabled = !preview?.calls || lacksJudge || result.stale || unsettled;
+  async function confirm() {
+    try {
+      const started = await mutate(start, { ...variables, previewId: preview.id });
+      const run = started.run ?? started.experiment?.latestRun;
+      if (run) watchRun(run.id);
+      else toast("Nothing was left to judge");
+    } catch (error) {
+      if (error.code !== "CONFLICT") throw error;
+      result.retry();
+      throw new Error(`${error.message} The figures above are the new ones.`);
+    }
+  }
   return html`
-    <${Dialog}
-      title=${title}
-      submit=${submit}
-      disabled=${disabled}
-      onSubmit=${() => mutate(start, variables)}
-      onClose=${onClose}
-    >
+    <${Dialog} title=${title} submit=${submit} disabled=${disabled} onSubmit=${confirm} onClose=${onClose}>
       <p>${about} A run takes the newest 5,000 calls at most, and yields to live calls.</p>
       ${children}
       <${Loaded} query=${result}>
@@ -96,21 +105,25 @@ export function RunButton({ title, kind, icon, ...run }) {
   `;
 }
 
-const RETRY_PREVIEW = gql`query RetryPreview($agentId: ID) {
-  analyzer { retryPreview(agentId: $agentId) { ...Preview } }
+const RETRY_PREVIEW = gql`query RetryPreview($agentId: ID, $filter: SessionFilter) {
+  analyzer { retryPreview(agentId: $agentId, filter: $filter) { ...Preview } }
 }`;
-const RETRY = gql`mutation RetryFailed($agentId: ID) { failedCallsRetry(agentId: $agentId) { ...Started } }`;
+const RETRY = gql`mutation RetryFailed($agentId: ID, $filter: SessionFilter, $previewId: ID) {
+  failedCallsRetry(agentId: $agentId, filter: $filter, previewId: $previewId) { ...Started }
+}`;
 const WAITING_PREVIEW = gql`query WaitingPreview { analyzer { waitingPreview { ...Preview } } }`;
-const JUDGE_WAITING = gql`mutation JudgeWaiting { waitingCallsJudge { ...Started } }`;
+const JUDGE_WAITING = gql`mutation JudgeWaiting($previewId: ID) {
+  waitingCallsJudge(previewId: $previewId) { ...Started }
+}`;
 
-export const RetryFailed = ({ agentId }) => html`
+export const RetryFailed = ({ agentId, filter }) => html`
   <${RunButton}
     title="Retry failed calls"
     icon="retry"
-    about="Each call that the judge failed on gets 3 more attempts, whenever it started."
+    about="Each of this page's calls that the judge failed on gets 3 more attempts."
     query=${RETRY_PREVIEW}
     start=${RETRY}
-    variables=${{ agentId }}
+    variables=${{ agentId, filter }}
     previewOf=${(data) => data.analyzer.retryPreview}
   />
 `;

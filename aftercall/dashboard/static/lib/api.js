@@ -62,10 +62,13 @@ export async function request(operation, variables, options) {
 /** Gives the mutation's payload, and throws its first user error. A `quiet` one leaves the page as it is. */
 export async function mutate(operation, variables, { quiet = false } = {}) {
   const [payload] = Object.values(await request(operation, variables));
-  if (payload.userErrors.length) throw new Error(payload.userErrors[0].message);
+  const [mistake] = payload.userErrors;
+  if (mistake) throw Object.assign(new Error(mistake.message), mistake);
   if (!quiet) refresh();
   return payload;
 }
+
+gql`fragment Mistake on UserError { message code field }`;
 
 export const download = async (path) => (await send(path)).blob();
 

@@ -1,4 +1,5 @@
 import { CallTable, goalCite } from "../components/calls.js";
+import { FailureCauses } from "../components/failure-causes.js";
 import { FilterBar, NoCalls, useFilters } from "../components/filters.js";
 import { Card, Page } from "../components/page.js";
 import { Empty, Loaded, Notice } from "../components/states.js";
@@ -45,7 +46,7 @@ export function NoMatches({ agentId, filter: { goalMet, ...filter } }) {
 
 /** One agent's calls, or everyone's. */
 export function CallBrowser({ agentId: fixedAgentId }) {
-  const also = [...(fixedAgentId ? [] : ["agent"]), "ending", "status", "goal", "search"];
+  const also = [...(fixedAgentId ? [] : ["agent"]), "ending", "status", "cause", "goal", "search"];
   const filters = useFilters({ agentId: fixedAgentId, also, withTestCalls: true });
   const { agentId, filter } = filters;
   const query = useQuery(agentId ? AGENT_CALLS : ALL_CALLS, { id: agentId, filter, after: useParams().after });
@@ -73,6 +74,12 @@ export function CallBrowser({ agentId: fixedAgentId }) {
   `;
   return html`
     <${FilterBar} filters=${filters} />
+    ${
+      String(filter.statuses) === "FAILED" &&
+      html`
+        <${FailureCauses} filters=${filters} />
+      `
+    }
     <${Loaded} query=${query} missing=${missing}>${(data) => list((data.agent ?? data).sessions)}<//>
   `;
 }

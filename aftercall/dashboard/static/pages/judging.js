@@ -1,12 +1,14 @@
 /** How the judge is doing, and the calls that it has left behind. */
 import { Ago, Chip, ScriptedChip } from "../components/chips.js";
+import { FailureCauses } from "../components/failure-causes.js";
 import { FilterBar, useFilters } from "../components/filters.js";
 import { Card, Facts, Page, Stat, Stats } from "../components/page.js";
-import { ActiveRuns } from "../components/progress.js";
+import { ActiveRuns, outcomeText, RUN_TITLES, RunFailures } from "../components/progress.js";
 import { Rejudge } from "../components/rejudge.js";
 import { JudgeWaiting, RetryFailed } from "../components/runs.js";
 import { Loaded } from "../components/states.js";
 import { StatusTable } from "../components/status-table.js";
+import { Table } from "../components/table.js";
 import { gql } from "../lib/api.js";
 import { compact, count } from "../lib/format.js";
 import { html } from "../lib/preact.js";
@@ -16,7 +18,7 @@ import { RereadCard } from "./reread.js";
 const ANALYZER = gql`query Analyzer {
   analyzer {
     pausedReason judgeModel leader backlog oldestQueuedAt waitingCalls
-    spentToday { requests inputTokens outputTokens }
+    spentToday { requests inputTokens outputTokens } recentRuns { ...Run }
   }
 }`;
 const COUNTS = gql`query StatusCounts($filter: SessionFilter) { statusCounts(filter: $filter) { ...Statuses } }`;
@@ -75,18 +77,45 @@ function Analyzer({ analyzer }) {
   `;
 }
 
+const RUN_COLUMNS = [
+  {
+    title: "Started",
+    kind: "muted",
+    cell: (run) => html`
+      <${Ago} time=${run.createdAt} />
+    `,
+  },
+  {
+    title: "Outcome",
+    kind: "fill",
+    cell: (run) => html`
+      <p class="cause"><strong>${RUN_TITLES[run.kind]}: ${outcomeText(run)}</strong></p>
+      <${RunFailures} run=${run} />
+    `,
+  },
+];
+
+const RecentRuns = ({ runs }) =>
+  runs?.length > 0 &&
+  html`
+    <${Card} flush title="Recent runs"><${Table} label="Runs" rows=${runs} columns=${RUN_COLUMNS} /><//>
+  `;
+
 export function JudgingPage() {
   const status = useQuery(ANALYZER, {}, { every: ({ analyzer }) => analyzer.backlog > 0 && 2 });
   const filters = useFilters({ withTestCalls: true });
   const { filter } = filters;
   const counts = useQuery(COUNTS, { filter });
+  const { JUDGED, FAILED, PENDING } = counts.data?.statusCounts ?? {};
   return html`
     <${Page}
       title="Judging"
-      actions=${html`
-        <${RetryFailed} />
-        <${JudgeWaiting} />
-      `}
+      actions=${
+        status.data?.analyzer.waitingCalls > 0 &&
+        html`
+          <${JudgeWaiting} />
+        `
+      }
     >
       <${ActiveRuns} />
       <${Loaded} query=${status}>
@@ -94,7 +123,15 @@ export function JudgingPage() {
           <${Analyzer} analyzer=${analyzer} />
         `}
       <//>
-      <${FilterBar} filters=${filters}><${Rejudge} scope=${{}} filter=${filter} /><//>
+      <${FilterBar} filters=${filters}>
+        ${
+          FAILED > 0 &&
+          html`
+            <${RetryFailed} filter=${filter} />
+          `
+        }
+        <${Rejudge} scope=${{}} filter=${filter} haveVerdicts=${JUDGED + FAILED + PENDING > 0} />
+      <//>
       <${Card} flush title="Every call received">
         <${Loaded} query=${counts}>
           ${(data) => html`
@@ -102,6 +139,8 @@ export function JudgingPage() {
           `}
         <//>
       <//>
+      <${FailureCauses} filters=${filters} />
+      <${RecentRuns} runs=${status.data?.analyzer.recentRuns} />
       <${RereadCard} />
     <//>
   `;

@@ -93,7 +93,7 @@ export function GoalPage({ id, name }) {
       `}
     >
       <${FilterBar} filters=${filters}>
-        <${Rejudge} scope=${scope} filter=${filter} />
+        <${Rejudge} scope=${scope} filter=${filter} haveVerdicts=${!!agent?.goalRate} />
       <//>
       <${ActiveRuns} kinds=${["REJUDGE"]} />
       <${Loaded} query=${query}>

@@ -1,24 +1,41 @@
+import { Conflict, merged, useVersioned } from "../../components/conflict.js";
 import { Button, Input, TextArea } from "../../components/controls.js";
 import { Dialog } from "../../components/dialog.js";
+import { Loaded } from "../../components/states.js";
 import { toast } from "../../components/toast.js";
-import { gql, mutate } from "../../lib/api.js";
+import { gql, mutate, request } from "../../lib/api.js";
 import { html, useState } from "../../lib/preact.js";
+import { useQuery } from "../../lib/query.js";
 
-const SET_GOALS = gql`mutation SetGoals($input: AgentGoalsSetInput!) {
-  agentGoalsSet(input: $input) { userErrors { message } }
+const GOALS = gql`query GoalsToEdit($id: ID!) { agent(id: $id) { id version: goalsVersion goals { name description } } }`;
+const SET_GOALS = gql`mutation SetGoals($input: AgentGoalsSetInput!, $version: String) {
+  agentGoalsSet(input: $input, version: $version) { userErrors { ...Mistake } }
 }`;
+const TITLE = "Goals set on this agent";
 const BLANK = { name: "", description: "" };
 
-export function GoalsEditor({ agent, onClose }) {
+const byName = (goals) => new Map(goals.map(({ name, description }) => [name.trim(), description]));
+
+function Editor({ agent, onClose }) {
   const [goals, setGoals] = useState(agent.goals.length ? agent.goals : [BLANK]);
   const isFilled = ({ name, description }) => !!(name + description).trim();
   const change = (at, changes) => setGoals((last) => last.with(at, { ...last[at], ...changes }));
-  async function save() {
-    await mutate(SET_GOALS, { input: { agentId: agent.id, goals: goals.filter(isFilled) } });
+  const filled = goals.filter(isFilled);
+  const { save, changes } = useVersioned({
+    item: agent,
+    factsOf: ({ goals }) => byName(goals),
+    reload: async () => (await request(GOALS, { id: agent.id })).agent,
+    onNewer(before, after) {
+      const both = merged(...[before.goals, filled, after.goals].map(byName));
+      setGoals(both.map(([name, description]) => ({ name, description })));
+    },
+  });
+  async function send(version) {
+    await mutate(SET_GOALS, { input: { agentId: agent.id, goals: filled }, version });
     toast("Goals saved");
   }
   return html`
-    <${Dialog} wide title="Goals set on this agent" submit="Save goals" onSubmit=${save} onClose=${onClose}>
+    <${Dialog} wide title=${TITLE} submit="Save goals" onSubmit=${() => save(send)} onClose=${onClose}>
       <p class="muted">
         Calls that end from now on get these, beside the goals in their tags. Describe what the transcript would show.
       </p>
@@ -52,6 +69,20 @@ export function GoalsEditor({ agent, onClose }) {
         `,
       )}
       <div><${Button} icon="plus" onClick=${() => setGoals([...goals, BLANK])}>Add a goal<//></div>
+      <${Conflict} changes=${changes} />
     <//>
   `;
+}
+
+/** It reads the goals afresh, since the page behind may have been open for long. */
+export function GoalsEditor({ agent: { id }, onClose }) {
+  const query = useQuery(GOALS, { id }, { live: false });
+  const agent = query.data?.agent;
+  return agent
+    ? html`
+        <${Editor} agent=${agent} onClose=${onClose} />
+      `
+    : html`
+        <${Dialog} wide title=${TITLE} onClose=${onClose}><${Loaded} query=${query} /><//>
+      `;
 }

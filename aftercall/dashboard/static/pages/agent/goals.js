@@ -61,7 +61,7 @@ function Summary({ agent, figures: { statusCounts, goalSummary }, filters }) {
         <${Notice}
           tone="warn"
           action=${html`
-            <${RetryFailed} agentId=${agent.id} />
+            <${RetryFailed} agentId=${agent.id} filter=${filters.filter} />
           `}
         >
           ${plural(statusCounts.FAILED, "call")} could not be judged. A goal with no verdict counts in no rate.
@@ -104,9 +104,11 @@ export function GoalsTab({ agent }) {
   const { filter } = filters;
   const every = (data) => data.agent?.statusCounts.PENDING > 0 && 2;
   const query = useQuery(GOAL_SUMMARY, { id: agent.id, filter }, { every });
+  const { statusCounts, goalSummary } = query.data?.agent ?? {};
+  const haveVerdicts = statusCounts?.JUDGED > 0 || goalSummary?.sessionsTotal > 0;
   return html`
     <${FilterBar} filters=${filters}>
-      <${Rejudge} scope=${{ agentId: agent.id }} filter=${filter} />
+      <${Rejudge} scope=${{ agentId: agent.id }} filter=${filter} haveVerdicts=${haveVerdicts} />
       <${DialogButton}
         icon="edit"
         dialog=${(close) => html`

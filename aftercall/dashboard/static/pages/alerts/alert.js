@@ -3,7 +3,7 @@ import { Code } from "../../components/code.js";
 import { ActionButton, Button } from "../../components/controls.js";
 import { DeleteButton } from "../../components/dialog.js";
 import { Card, Facts, NotFound, Page } from "../../components/page.js";
-import { Loaded } from "../../components/states.js";
+import { Loaded, Notice } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
 import { html, useEffect } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
@@ -15,8 +15,8 @@ import { AlertState, describe, reading } from "./rule.js";
 const ALERT = gql`query Alert($id: ID!) { alert(id: $id) { ...AlertState lastTest { ...Event } } }`;
 const TEST = gql`mutation TestAlert($id: ID!) { alertTest(id: $id) { userErrors { message } } }`;
 const DELETE = gql`mutation DeleteAlert($id: ID!) { alertDelete(id: $id) { userErrors { message } } }`;
-export const UPDATE = gql`mutation UpdateAlert($id: ID!, $input: AlertUpdateInput!) {
-  alertUpdate(id: $id, input: $input) { alert { id } userErrors { message } }
+export const UPDATE = gql`mutation UpdateAlert($id: ID!, $input: AlertUpdateInput!, $version: String) {
+  alertUpdate(id: $id, input: $input, version: $version) { alert { id } userErrors { ...Mistake } }
 }`;
 
 /** The API gives a signing secret once. It is kept from the form until its alert's page is left. */
@@ -110,6 +110,15 @@ export function AlertPage({ id }) {
       }
       <${Loaded} query=${query}>
         ${() => html`
+          ${
+            alert.idleReason &&
+            html`
+              <${Notice} tone="warn">
+                This alert cannot fire. ${alert.idleReason}${" "}
+                <a href=${href(["monitors", alert.monitor.id])}>Open the monitor</a>
+              <//>
+            `
+          }
           <${Status} alert=${alert} />
           <${Incidents} alertId=${id} />
         `}

@@ -8,11 +8,11 @@ import { html } from "../../lib/preact.js";
 import { useDraft } from "../../lib/query.js";
 import { useParams } from "../../lib/router.js";
 import { newSecret, UPDATE } from "./alert.js";
-import { inUnits, isScored, UNITS } from "./rule.js";
+import { describe, inUnits, isScored, UNITS } from "./rule.js";
 
 const ALERT = gql`query AlertToEdit($id: ID!) { alert(id: $id) { ...AlertSetup } }`;
-const CREATE = gql`mutation CreateAlert($input: AlertCreateInput!) {
-  alertCreate(input: $input) { alert { id } signingSecret userErrors { message } }
+const CREATE = gql`mutation CreateAlert($input: AlertCreateInput!, $requestId: String) {
+  alertCreate(input: $input, requestId: $requestId) { alert { id } signingSecret userErrors { message } }
 }`;
 
 const KINDS = [
@@ -45,9 +45,26 @@ function draftOf(alert) {
   };
 }
 
-function Subject({ draft: { kind, agentId }, field, monitors, disabled }) {
+const factsOf = (alert) => [
+  ["Name", alert.name],
+  ["Rule", describe(alert)],
+  ["Sends to", alert.webhookHost],
+  ["State", alert.enabled ? "On" : "Off"],
+];
+
+function Subject({ draft: { kind, agentId, goalName, monitorId }, change, field, monitors, disabled }) {
   const agents = useAgentsWithGoals().data ?? [];
-  const goals = new Set(agents.filter(({ id }) => !agentId || id === agentId).flatMap((agent) => agent.goalNames));
+  const goalsOf = (chosen) =>
+    new Set(agents.filter(({ id }) => !chosen || id === chosen).flatMap((agent) => agent.goalNames));
+  const monitorsOf = (chosen) => monitors.filter(({ agentIds }) => !chosen || !agentIds || agentIds.includes(chosen));
+  const goals = goalsOf(agentId);
+  // An alert on a goal or a monitor that its agent lacks could never fire.
+  const chooseAgent = (chosen) =>
+    change({
+      agentId: chosen,
+      goalName: goalsOf(chosen).has(goalName) ? goalName : "",
+      monitorId: monitorsOf(chosen).some(({ id }) => id === monitorId) ? monitorId : "",
+    });
   const select = (label, name, props) => html`
     <${Field} label=${label}>
       <${Select} label=${label} disabled=${disabled} ...${field(name)} ...${props} />
@@ -55,14 +72,18 @@ function Subject({ draft: { kind, agentId }, field, monitors, disabled }) {
   `;
   return html`
     <div class="columns">
-      ${select("Agent", "agentId", { blank: "Every agent", options: agents.map((agent) => [agent.id, agentName(agent)]) })}
+      ${select("Agent", "agentId", {
+        blank: "Every agent",
+        options: agents.map((agent) => [agent.id, agentName(agent)]),
+        onChange: chooseAgent,
+      })}
       ${
         kind === "GOAL"
           ? select("Goal", "goalName", { blank: "Every goal", options: [...goals].sort().map((name) => [name, name]) })
           : select("Monitor", "monitorId", {
               blank: "Choose a monitor…",
               required: true,
-              options: monitors.map(({ id, name }) => [id, name]),
+              options: monitorsOf(agentId).map(({ id, name }) => [id, name]),
             })
       }
     </div>
@@ -103,6 +124,7 @@ function Editor({ item: alert }) {
       input=${input}
       fixed=${{ kind, ...subject }}
       onSaved=${(saved) => newSecret.set(saved.signingSecret)}
+      ...${{ query: ALERT, factsOf, draftOf, draft, change }}
     >
       <${Card}>
         <${NameField} placeholder="Refunds are failing" ...${field("name")} />
@@ -116,7 +138,7 @@ function Editor({ item: alert }) {
         ${
           !isStall &&
           html`
-            <${Subject} draft=${draft} field=${field} monitors=${monitors} disabled=${!!alert} />
+            <${Subject} draft=${draft} change=${change} field=${field} monitors=${monitors} disabled=${!!alert} />
           `
         }
         <div class="row wide">

@@ -5,9 +5,10 @@ import { percent, plural, score } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 
 gql`fragment AlertSetup on Alert {
-  id name kind agentId goalName below above windowMinutes minCalls webhookHost enabled monitor { id name kind }
+  id name kind agentId goalName below above windowMinutes minCalls webhookHost enabled version
+  monitor { id name kind }
 }`;
-gql`fragment AlertState on Alert { ...AlertSetup firing reading { value calls breached } }`;
+gql`fragment AlertState on Alert { ...AlertSetup firing idleReason reading { value calls breached } }`;
 
 export const UNITS = [
   [1440, "day"],
@@ -56,6 +57,10 @@ export function AlertState({ alert }) {
   if (alert.firing)
     return html`
       <${Chip} tone="bad" icon="alerts">Firing<//>
+    `;
+  if (alert.idleReason)
+    return html`
+      <${Chip} tone="warn" icon="pause" title=${alert.idleReason}>Not watching<//>
     `;
   if (alert.reading.breached)
     return html`

@@ -5,6 +5,7 @@ import { Loaded, Notice } from "../../components/states.js";
 import { DimensionsField } from "../../dimensions/picker.js";
 import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
+import { agentName, moment } from "../../lib/format.js";
 import { METRICS } from "../../lib/metrics.js";
 import { html } from "../../lib/preact.js";
 import { useDraft, useQuery } from "../../lib/query.js";
@@ -14,14 +15,17 @@ import { KINDS } from "../monitors/check.js";
 import { armDraft, ArmFields, NO_GROUP, versionIds } from "./arm.js";
 
 const EXPERIMENT = gql`query ExperimentToEdit($id: ID!) {
-  experiment(id: $id) { ...ExperimentSetup goalNames outcomeNames metrics primaryKey agentsShareCalls monitors { id name kind agentIds enabled archived } }
+  experiment(id: $id) {
+    ...ExperimentSetup version status goalNames outcomeNames metrics primaryKey agentsShareCalls
+    monitors { id name kind agentIds enabled archived }
+  }
 }`;
 const OUTCOMES = gql`query OutcomesToCompare { outcomes { name } }`;
-const CREATE = gql`mutation CreateExperiment($input: ExperimentCreateInput!) {
-  experimentCreate(input: $input) { experiment { id } userErrors { message } }
+const CREATE = gql`mutation CreateExperiment($input: ExperimentCreateInput!, $requestId: String) {
+  experimentCreate(input: $input, requestId: $requestId) { experiment { id } userErrors { message } }
 }`;
-const UPDATE = gql`mutation UpdateExperiment($id: ID!, $input: ExperimentUpdateInput!) {
-  experimentUpdate(id: $id, input: $input) { experiment { id } userErrors { message } }
+const UPDATE = gql`mutation UpdateExperiment($id: ID!, $input: ExperimentUpdateInput!, $version: String) {
+  experimentUpdate(id: $id, input: $input, version: $version) { experiment { id } userErrors { ...Mistake } }
 }`;
 
 const MAX_GOALS = 30;
@@ -56,6 +60,24 @@ const rowChoices = ({ goalNames, monitorIds, outcomeNames, metrics }) => [
   ...outcomeNames.map((name) => ({ key: `outcome:${name}`, input: { outcomeName: name }, name })),
   ...metrics.map((metric) => ({ key: `metric:${metric}`, input: { metric }, name: METRICS[metric].text })),
 ];
+
+function factsOf(experiment) {
+  const { armA, armB, goalNames, outcomeNames, monitors, primaryKey } = experiment;
+  const versions = (arm) => arm.promptVersions.map(({ agent, label }) => `${agentName(agent)} · ${label}`).join(", ");
+  const metricNames = experiment.metrics.map((metric) => METRICS[metric].text);
+  const primary = monitors.find(({ id }) => primaryKey === `monitor:${id}`)?.name ?? primaryKey?.replace(/^\w+:/, "");
+  return [
+    ["Name", experiment.name],
+    ["Description", experiment.description],
+    ["Arm A", `${armA.label}: ${versions(armA)}`],
+    ["Arm B", `${armB.label}: ${versions(armB)}`],
+    ["Start", moment(experiment.startsAt)],
+    ["Measures", [...goalNames, ...monitors.map(({ name }) => name), ...outcomeNames, ...metricNames].join(", ")],
+    ["Primary measure", primary],
+    ["Agents share calls", experiment.agentsShareCalls ? "Yes" : "No"],
+    ["State", experiment.status === "RUNNING" ? "Running" : "Concluded"],
+  ];
+}
 
 function hasNoAgentInCommon({ armA, armB }) {
   const [a, b] = [armA, armB].map((arm) => arm.groups.map(({ agentId }) => agentId).filter(Boolean));
@@ -257,7 +279,14 @@ function Editor({ experiment, agents }) {
     };
   }
   return html`
-    <${Form} what="experiment" item=${experiment} create=${CREATE} update=${UPDATE} input=${input}>
+    <${Form}
+      what="experiment"
+      item=${experiment}
+      create=${CREATE}
+      update=${UPDATE}
+      input=${input}
+      ...${{ query: EXPERIMENT, factsOf, draftOf, draft, change }}
+    >
       ${
         experiment &&
         html`

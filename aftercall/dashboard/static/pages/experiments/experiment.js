@@ -2,7 +2,7 @@ import { Chip, Moment } from "../../components/chips.js";
 import { Button } from "../../components/controls.js";
 import { ConfirmButton, DeleteButton } from "../../components/dialog.js";
 import { Card, Facts, NotFound, Page } from "../../components/page.js";
-import { ActiveRuns, isRunning, RunProgress } from "../../components/progress.js";
+import { ActiveRuns, isRunning, RunOutcome, RunProgress } from "../../components/progress.js";
 import { RunButton } from "../../components/runs.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
@@ -26,8 +26,8 @@ const EXPERIMENT = gql`query Experiment($id: ID!) {
   }
 }`;
 const MISSING = gql`query ExperimentMissing($id: ID!) { experiment(id: $id) { coverage { nextRun { ...Preview } } } }`;
-const EVALUATE = gql`mutation EvaluateExperiment($id: ID!) {
-  experimentEvaluateMissing(id: $id) { userErrors { message } }
+const EVALUATE = gql`mutation EvaluateExperiment($id: ID!, $previewId: ID) {
+  experimentEvaluateMissing(id: $id, previewId: $previewId) { experiment { latestRun { id } } userErrors { ...Mistake } }
 }`;
 const CONCLUDE = gql`mutation Conclude($id: ID!) { experimentConclude(id: $id) { userErrors { message } } }`;
 const REOPEN = gql`mutation Reopen($id: ID!) { experimentReopen(id: $id) { userErrors { message } } }`;
@@ -234,6 +234,7 @@ export function ExperimentPage({ id }) {
       }
     >
       <${ActiveRuns} kinds=${["REJUDGE"]} />
+      <${RunOutcome} run=${experiment?.latestRun} />
       <${Loaded} query=${query}>
         ${() =>
           [Decision, Setup, Coverage, Results, History].map(

@@ -1,6 +1,7 @@
 import { monitorLook } from "../../call/verdicts.js";
 import { CallTable, monitorCite, remarkColumn } from "../../components/calls.js";
 import { LookChip } from "../../components/chips.js";
+import { oneOf } from "../../components/filters.js";
 import { Loaded } from "../../components/states.js";
 import { gql } from "../../lib/api.js";
 import { html } from "../../lib/preact.js";
@@ -41,6 +42,15 @@ export function outcomes(kind) {
   };
 }
 
+/** The outcome that the address names. One that is not known reads as the default. */
+export const useOutcome = (kind) => oneOf(outcomes(kind).others)(useParams().outcome ?? "") ?? "BAD";
+
+export const reasoningColumn = (id) =>
+  remarkColumn("Why it was flagged", (call) => {
+    const verdict = call.monitorVerdicts.find(({ monitorId }) => monitorId === id);
+    return { text: verdict?.reasoning, model: verdict?.judgeModel };
+  });
+
 export function verdictColumn(monitor, outcome) {
   return remarkColumn("Verdict", (call) => {
     const verdict = call.monitorVerdicts.find(({ monitorId }) => monitorId === monitor.id);
@@ -58,7 +68,7 @@ export function verdictColumn(monitor, outcome) {
 }
 
 export function MonitorCalls({ monitor, filter, first = 25, empty }) {
-  const { outcome = "BAD", after } = useParams();
+  const [outcome, { after }] = [useOutcome(monitor.kind), useParams()];
   return html`
     <${Loaded} query=${useQuery(CALLS, { id: monitor.id, outcome, filter, after, first })}>
       ${(data) => html`

@@ -7,7 +7,7 @@ import { html } from "../../lib/preact.js";
 gql`fragment Asks on Check {
   revision kind instructions scaleMin scaleMax rule { kind phrases speaker toolName limit }
 }`;
-gql`fragment MonitorSetup on Monitor { id name agentIds enabled archived ...Asks }`;
+gql`fragment MonitorSetup on Monitor { id name agentIds enabled archived version ...Asks }`;
 gql`fragment Counts on MonitorCounts { sessionCount judgedCount affectedCount judgedRate affectedRate meanScore }`;
 
 export const MONITOR_SETUP = gql`query MonitorById($id: ID!) { monitor(id: $id) { ...MonitorSetup } }`;

@@ -8,16 +8,16 @@ import { useAgents } from "../../lib/choices.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useDraft } from "../../lib/query.js";
-import { MONITOR_SETUP } from "./check.js";
+import { describe, MONITOR_SETUP } from "./check.js";
 import { RuleFields, ruleDraft, ruleInput } from "./rule-fields.js";
 import { Trial } from "./trial.js";
 import { MonitorUses } from "./uses.js";
 
-const CREATE = gql`mutation CreateMonitor($input: MonitorCreateInput!) {
-  monitorCreate(input: $input) { monitor { id } userErrors { message } }
+const CREATE = gql`mutation CreateMonitor($input: MonitorCreateInput!, $requestId: String) {
+  monitorCreate(input: $input, requestId: $requestId) { monitor { id } userErrors { message } }
 }`;
-const UPDATE = gql`mutation UpdateMonitor($id: ID!, $input: MonitorUpdateInput!) {
-  monitorUpdate(id: $id, input: $input) { monitor { id } userErrors { message } }
+const UPDATE = gql`mutation UpdateMonitor($id: ID!, $input: MonitorUpdateInput!, $version: String) {
+  monitorUpdate(id: $id, input: $input, version: $version) { monitor { id } userErrors { ...Mistake } }
 }`;
 
 const KINDS = [
@@ -35,6 +35,14 @@ const draftOf = (monitor) => ({
   rule: ruleDraft(monitor?.rule),
   agentIds: monitor?.agentIds ?? null,
 });
+
+const factsOf = (monitor) => [
+  ["Name", monitor.name],
+  [monitor.rule ? "Rule" : "Question", describe(monitor)],
+  ["Scale", monitor.kind === "SCORE" && `${monitor.scaleMin} to ${monitor.scaleMax}`],
+  ["Agents", monitor.agentIds?.join(", ") ?? "All"],
+  ["State", monitor.archived ? "Archived" : monitor.enabled ? "Enabled" : "Disabled"],
+];
 
 /** The fields of a `CheckInput` that its kind uses. */
 function asked({ kind, instructions, scaleMin, scaleMax, rule }) {
@@ -103,7 +111,7 @@ function AgentsField({ value: agentIds, onChange }) {
 }
 
 function Editor({ item: monitor }) {
-  const [draft, , field] = useDraft(draftOf(monitor));
+  const [draft, change, field] = useDraft(draftOf(monitor));
   const { name, kind, agentIds } = draft;
   const isReworded = monitor && JSON.stringify(asked(draft)) !== JSON.stringify(asked(draftOf(monitor)));
   const hasOtherAgents = monitor && String(agentIds?.toSorted()) !== String(monitor.agentIds?.toSorted());
@@ -122,6 +130,7 @@ function Editor({ item: monitor }) {
         input=${input}
         fixed=${{ kind }}
         onSaved=${announce}
+        ...${{ query: MONITOR_SETUP, factsOf, draftOf, draft, change }}
       >
         <${Card}>
           <${NameField} placeholder="Caller repeats themselves" ...${field("name")} />

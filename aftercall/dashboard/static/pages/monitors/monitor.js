@@ -3,12 +3,12 @@ import { Chip } from "../../components/chips.js";
 import { ActionButton, Button } from "../../components/controls.js";
 import { ConfirmButton } from "../../components/dialog.js";
 import { Filter, FilterBar, useFilters } from "../../components/filters.js";
-import { Card, Facts, NotFound, Page, Stat, Stats } from "../../components/page.js";
-import { ActiveRuns, isRunning, RunProgress } from "../../components/progress.js";
+import { Card, CountLink, Facts, NotFound, Page, Stat, Stats } from "../../components/page.js";
+import { ActiveRuns, isRunning, RunOutcome, RunProgress } from "../../components/progress.js";
 import { Reasons } from "../../components/reasons.js";
 import { Rejudge } from "../../components/rejudge.js";
 import { RunButton } from "../../components/runs.js";
-import { Loaded } from "../../components/states.js";
+import { Empty, Loaded } from "../../components/states.js";
 import { Breakdown } from "../../dimensions/breakdown.js";
 import { gql, mutate } from "../../lib/api.js";
 import { count, decimal, percent, plural, ratio } from "../../lib/format.js";
@@ -16,7 +16,7 @@ import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { here, href } from "../../lib/router.js";
 import { CorrectedStat } from "../review/summary.js";
-import { MonitorCalls, outcomes } from "./calls.js";
+import { MonitorCalls, outcomes, useOutcome } from "./calls.js";
 import { describe, KINDS, measure, MonitorState } from "./check.js";
 
 const MONITOR = gql`query Monitor($id: ID!, $filter: SessionFilter) {
@@ -28,8 +28,8 @@ const MONITOR = gql`query Monitor($id: ID!, $filter: SessionFilter) {
 const MISSING = gql`query MonitorMissing($id: ID!, $filter: SessionFilter) {
   monitor(id: $id) { missingPreview(filter: $filter) { ...Preview } }
 }`;
-const EVALUATE = gql`mutation EvaluateMonitor($id: ID!, $filter: SessionFilter) {
-  monitorEvaluateMissing(id: $id, filter: $filter) { ...Started }
+const EVALUATE = gql`mutation EvaluateMonitor($id: ID!, $filter: SessionFilter, $previewId: ID) {
+  monitorEvaluateMissing(id: $id, filter: $filter, previewId: $previewId) { ...Started }
 }`;
 const ENABLE = gql`mutation EnableMonitor($id: ID!) { monitorEnable(id: $id) { userErrors { message } } }`;
 const DISABLE = gql`mutation DisableMonitor($id: ID!) { monitorDisable(id: $id) { userErrors { message } } }`;
@@ -46,24 +46,29 @@ const Actions = ({ monitor: { id, enabled, archived } }) => html`
         question="Archive this monitor?"
         submit="Archive"
         action=${() => mutate(ARCHIVE, { id })}
-        consequence="It stops checking calls and leaves the list. Its verdicts and experiments stay, and you can enable it again."
+        consequence="It stops checking calls and leaves the list, and its alerts stop. Its verdicts and experiments stay, and you can enable it again."
       >
         Archive
       <//>
+      <${Button} icon="alerts" href=${href(["alerts", "new"], { monitor: id })}>Alert me<//>
     `
   }
-  <${Button} icon="alerts" href=${href(["alerts", "new"], { monitor: id })}>Alert me<//>
   <${Button} icon="edit" href=${href(["monitors", id, "edit"])}>Edit<//>
 `;
 
 function Results({ monitor }) {
   const { summary } = monitor;
   const { label, valueOf, format, scale } = measure(monitor);
-  const note = scale
-    ? `From ${decimal(scale[0])} to ${decimal(scale[1])}. Higher is better`
-    : summary.judgedCount
-      ? `${count(summary.affectedCount)} of ${plural(summary.judgedCount, "judged call")}, and ${percent(summary.affectedRate)} of all calls`
-      : "No call has been judged yet";
+  const { affectedCount, judgedCount, affectedRate } = summary;
+  const listed = (outcome) => here({ outcome, after: null });
+  const affected = html`
+    <${CountLink} calls=${affectedCount} href=${listed(null)} />
+    ${" of "}
+    <${CountLink} calls=${judgedCount} href=${listed("JUDGED")}>${judgedCount === 1 ? "judged call" : "judged calls"}<//>
+    ${`, and ${percent(affectedRate)} of all calls`}
+  `;
+  const range = scale && `From ${decimal(scale[0])} to ${decimal(scale[1])}. Higher is better`;
+  const note = judgedCount ? range || affected : "No call has been judged yet";
   const judged = (counts) => `${count(counts.judgedCount)} of ${plural(counts.sessionCount, "call")} judged`;
   return html`
     <div class="columns lead">
@@ -72,7 +77,11 @@ function Results({ monitor }) {
         <${Stat}
           label="Judged"
           value=${percent(ratio(summary.judgedCount, summary.sessionCount))}
-          note=${judged(summary)}
+          note=${html`
+            <${CountLink} calls=${judgedCount} href=${listed("JUDGED")}>judged<//>
+            ${", "}
+            <${CountLink} calls=${summary.sessionCount - judgedCount} href=${listed("UNJUDGED")}>not judged<//>
+          `}
         />
         ${
           monitor.kind === "FLAG" &&
@@ -122,6 +131,10 @@ function Setup({ monitor: { agentIds, revisions, revision } }) {
   `;
 }
 
+const NONE_JUDGED = html`
+  <${Empty} title="Nothing judged yet">None of these calls has a verdict at this revision.<//>
+`;
+
 function Slices({ monitor, filters }) {
   const { label, format, scale } = measure(monitor);
   // The list below shows this monitor's verdicts, but cannot be narrowed to one agent or ending.
@@ -138,6 +151,7 @@ function Body({ monitor, filters }) {
   const { filter } = filters;
   const { kind, latestRun } = monitor;
   const { bad, others } = outcomes(kind);
+  const outcome = useOutcome(kind);
   return html`
     ${
       isRunning(latestRun) &&
@@ -145,6 +159,7 @@ function Body({ monitor, filters }) {
         <${RunProgress} run=${latestRun} />
       `
     }
+    <${RunOutcome} run=${latestRun} />
     <${ActiveRuns} kinds=${["REJUDGE"]} />
     <${Results} monitor=${monitor} />
     ${
@@ -158,10 +173,10 @@ function Body({ monitor, filters }) {
       flush
       title="Calls"
       actions=${html`
-        <${Filter} name="outcome" label="Outcome" blank=${bad} options=${others} />
+        <${Filter} name="outcome" label="Outcome" value=${outcome === "BAD" ? null : outcome} blank=${bad} options=${others} />
       `}
     >
-      <${MonitorCalls} monitor=${monitor} filter=${filter} />
+      <${MonitorCalls} monitor=${monitor} filter=${filter} empty=${monitor.summary.judgedCount ? undefined : NONE_JUDGED} />
     <//>
     <${Setup} monitor=${monitor} />
   `;
@@ -202,7 +217,11 @@ export function MonitorPage({ id }) {
           monitor &&
           monitor.kind !== "RULE" &&
           html`
-            <${Rejudge} scope=${{ monitorId: id }} filter=${filter} />
+            <${Rejudge}
+              scope=${{ monitorId: id }}
+              filter=${filter}
+              haveVerdicts=${monitor.summary.judgedCount > 0 || monitor.revision > 1}
+            />
           `
         }
         ${

@@ -33,8 +33,9 @@ export function Trial({ check, agentId }) {
   );
   const recent = (data?.agent ?? data)?.sessions?.nodes ?? [];
   const chosen = recent.find((call) => call.id === picked)?.id ?? recent[0]?.id;
-  const id = useSettled(typed.trim()) || chosen;
-  const turns = useQuery(TURNS, { id }, { skip: !id });
+  const id = typed.trim() || chosen;
+  const shownId = useSettled(typed.trim()) || chosen;
+  const turns = useQuery(TURNS, { id: shownId }, { skip: !shownId });
 
   const question = JSON.stringify([id, check]);
   const verdict = answer?.question === question ? answer.verdict : null;
@@ -65,7 +66,8 @@ export function Trial({ check, agentId }) {
         `
       }
       ${
-        id &&
+        shownId &&
+        shownId === id &&
         html`
           <${Loaded} query=${turns} missing="There is no call with this id.">
             ${({ session }) => html`

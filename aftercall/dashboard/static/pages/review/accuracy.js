@@ -1,5 +1,6 @@
 /** What the drawn labels say of the judge. */
 import { ScriptedChip } from "../../components/chips.js";
+import { SHARED, useFilters } from "../../components/filters.js";
 import { Meter } from "../../components/graphics.js";
 import { Facts } from "../../components/page.js";
 import { gql } from "../../lib/api.js";
@@ -8,13 +9,17 @@ import { html } from "../../lib/preact.js";
 
 gql`fragment Labels on ReviewCounts { reviewedCount agreedCount skippedCount }`;
 
-export const ACCURACY = gql`query Accuracy($scope: ScopeInput!, $judgeId: ID) {
-  judgeAccuracy(scope: $scope, judgeId: $judgeId) {
+export const ACCURACY = gql`query Accuracy($scope: ScopeInput!, $judgeId: ID, $filter: SessionFilter) {
+  judgeAccuracy(scope: $scope, judgeId: $judgeId, filter: $filter) {
     judge { model } judges { id model description judgedCount }
     judgeRate minLabels suggestedLabels saidYes { ...Labels } saidNo { ...Labels }
     estimate { correctedRate interval { low high } sensitivity specificity kappa }
   }
 }`;
+
+/** Labels are over all time, so the range does not apply to them. */
+export const useReviewFilters = ({ agentId }) =>
+  useFilters({ agentId, only: SHARED.filter((name) => name !== "range") });
 
 /** The words for yes and no. */
 export const answerWords = (scope) => (scope.monitorId ? ["Flagged", "Clear"] : ["Met", "Unmet"]);
@@ -73,7 +78,8 @@ export function Accuracy({ scope, accuracy }) {
           `
         : html`
             <p class="muted">
-              An estimate needs ${minLabels} labels for each of the judge's answers. Aim for ${suggestedLabels}.
+              An estimate needs ${2 * minLabels} labels, or every call if there are fewer. The queue draws ${minLabels} for each
+              of the judge's answers. Aim for ${2 * suggestedLabels}.
             </p>
           `
     }

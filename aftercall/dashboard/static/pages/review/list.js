@@ -1,6 +1,7 @@
 /** Chooses what to review. */
 import { Chip } from "../../components/chips.js";
 import { ActionButton } from "../../components/controls.js";
+import { scopedHref } from "../../components/filters.js";
 import { Card, Page } from "../../components/page.js";
 import { Empty, Loaded } from "../../components/states.js";
 import { Table } from "../../components/table.js";
@@ -9,12 +10,11 @@ import { download } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
-import { href } from "../../lib/router.js";
 import { KINDS, monitorAgents } from "../monitors/check.js";
 
 /** `scope` is a `ScopeInput`. */
 export const queueHref = ({ agentId, goalName, monitorId }) =>
-  href(monitorId ? ["review", "monitors", monitorId] : ["review", "agents", agentId, goalName]);
+  scopedHref(monitorId ? ["review", "monitors", monitorId] : ["review", "agents", agentId, goalName]);
 
 async function exportLabels() {
   const file = await download("/api/reviews/labels.jsonl");

@@ -1,11 +1,12 @@
 /** The review queue: one drawn call at a time, answered from the keyboard. */
 import { CallFacts } from "../../call/call.js";
-import { DELETE_REVIEW, SUBMIT_REVIEW } from "../../call/review.js";
+import { SUBMIT_REVIEW } from "../../call/review.js";
 import { Transcript } from "../../call/transcript.js";
 import { findings, LoneVerdict } from "../../call/verdicts.js";
 import { citeOf } from "../../components/calls.js";
+import { isStale } from "../../components/conflict.js";
 import { Button } from "../../components/controls.js";
-import { Filter } from "../../components/filters.js";
+import { Filter, FilterBar } from "../../components/filters.js";
 import { Card, Page } from "../../components/page.js";
 import { Empty, Failure, Loaded, Notice } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
@@ -15,13 +16,19 @@ import { html, useState } from "../../lib/preact.js";
 import { useAction, useLoad, useQuery } from "../../lib/query.js";
 import { useParams } from "../../lib/router.js";
 import { describe, MONITOR_SETUP } from "../monitors/check.js";
-import { ACCURACY, Accuracy, answerWords } from "./accuracy.js";
+import { ACCURACY, Accuracy, answerWords, useReviewFilters } from "./accuracy.js";
 
 // A reviewer is told neither the version nor the system prompt, as the judge is not.
-const DRAW = gql`mutation Draw($scope: ScopeInput!, $judgeId: ID) {
-  reviewDraw(scope: $scope, judgeId: $judgeId) { session { ...CallFacts ...Turns ...Verdicts } userErrors { message } }
+const DRAW = gql`mutation Draw($scope: ScopeInput!, $judgeId: ID, $filter: SessionFilter) {
+  reviewDraw(scope: $scope, judgeId: $judgeId, filter: $filter) {
+    session { ...CallFacts ...Turns ...Verdicts } userErrors { message }
+  }
 }`;
-const SKIP = gql`mutation Skip($input: VerdictInput!) { reviewSkip(input: $input) { userErrors { message } } }`;
+const SKIP = gql`mutation Skip($input: VerdictInput!) { reviewSkip(input: $input) { userErrors { ...Mistake } } }`;
+const UNSKIP = gql`mutation Unskip($input: VerdictInput!) { reviewUnskip(input: $input) { userErrors { ...Mistake } } }`;
+const UNDO = gql`mutation UndoReview($input: VerdictInput!, $version: String) {
+  reviewUndo(input: $input, version: $version) { userErrors { ...Mistake } }
+}`;
 const QUIET = { quiet: true };
 const NONE_LEFT = html`
   <${Card}>
@@ -35,8 +42,8 @@ function Question({ call, scope, wording, onAnswer, onSkip }) {
   const finding = findings(call).find(({ id }) => id === citeOf(scope));
   const [yes, no] = answerWords(scope);
   const actions = [
-    ["y", yes, () => onAnswer(1)],
-    ["n", no, () => onAnswer(0)],
+    ["y", yes, () => onAnswer(1, finding.verdict.reviewVersion)],
+    ["n", no, () => onAnswer(0, finding.verdict.reviewVersion)],
     ["s", "Skip", onSkip, "quiet"],
     ["v", isShown ? "Hide the judge" : "Show the judge", () => setShown(!isShown), "quiet"],
   ];
@@ -72,21 +79,24 @@ function Question({ call, scope, wording, onAnswer, onSkip }) {
   `;
 }
 
-function Last({ last, words, onUndo }) {
-  const answer = words[1 - last.value].toLowerCase();
-  return html`
-    <${Notice}
-      tone=${last.agrees ? "good" : "warn"}
-      action=${html`
-        <${Button} onClick=${onUndo}>
-          Undo
-          <kbd aria-hidden="true">u</kbd>
-        <//>
-      `}
-    >
-      <span role="status">You said ${answer}. The judge ${last.agrees ? "agreed" : "disagreed"}.</span>
+/** `undo` takes the step back, if it can be. */
+function Last({ last: { text, tone, undo }, onUndo }) {
+  const button = html`
+    <${Button} onClick=${onUndo}>
+      Undo
+      <kbd aria-hidden="true">u</kbd>
     <//>
   `;
+  return html`
+    <${Notice} tone=${tone} action=${undo && button}><span role="status">${text}</span><//>
+  `;
+}
+
+/** What to say of a step that came too late. The queue moves on, or the call would block it. */
+function tooLate(error) {
+  if (isStale(error)) return { tone: "warn", text: "Someone else has just reviewed that call. Their answer stands." };
+  if (error.code === "NOT_FOUND") return { tone: "warn", text: "That call or its verdict no longer exists." };
+  throw error;
 }
 
 function JudgeFilter({ judges }) {
@@ -98,7 +108,7 @@ function JudgeFilter({ judges }) {
       <${Filter}
         name="judge"
         label="Judge"
-        blank="The latest judge"
+        blank="The newest judge"
         options=${judges.map((judge) => [judge.id, text(judge)])}
       />
     `
@@ -109,7 +119,8 @@ function JudgeFilter({ judges }) {
 export function QueuePage({ id, name }) {
   const subject = name ? { goalName: name } : { monitorId: id };
   const scope = name ? { ...subject, agentId: id } : subject;
-  const variables = { scope, judgeId: useParams().judge };
+  const filters = useReviewFilters(scope);
+  const variables = { scope, judgeId: useParams().judge, filter: filters.filter };
   const [{ round, last }, setProgress] = useState({ round: 0, last: null });
   const { run, error } = useAction();
   const monitor = useQuery(MONITOR_SETUP, { id }, { skip: !!name }).data?.monitor;
@@ -122,17 +133,25 @@ export function QueuePage({ id, name }) {
   const step = (change) =>
     drawn.stale ||
     run(async () => {
-      setProgress({ round: round + 1, last: await change() });
+      setProgress({ round: round + 1, last: await change().catch(tooLate) });
       scrollTo(0, 0);
     });
-  const answer = (value) =>
-    step(async () => ({
-      input,
-      value,
-      ...(await mutate(SUBMIT_REVIEW, { input: { ...input, value } }, QUIET)).review,
-    }));
-  const skip = () => step(async () => void (await mutate(SKIP, { input }, QUIET)));
-  const undo = () => last && step(async () => void (await mutate(DELETE_REVIEW, { input: last.input }, QUIET)));
+  const answer = (value, seen) =>
+    step(async () => {
+      const { review, version } = await mutate(SUBMIT_REVIEW, { input: { ...input, value }, version: seen }, QUIET);
+      const word = answerWords(scope)[1 - value].toLowerCase();
+      return {
+        text: `You said ${word}. The judge ${review.agrees ? "agreed" : "disagreed"}.`,
+        tone: review.agrees ? "good" : "warn",
+        undo: () => mutate(UNDO, { input, version }, QUIET),
+      };
+    });
+  const skip = () =>
+    step(async () => {
+      await mutate(SKIP, { input }, QUIET);
+      return { text: "You skipped that call.", undo: () => mutate(UNSKIP, { input }, QUIET) };
+    });
+  const undo = () => last?.undo && step(async () => void (await last.undo()));
   useKeys({ u: undo });
 
   return html`
@@ -149,6 +168,7 @@ export function QueuePage({ id, name }) {
         <${JudgeFilter} judges=${accuracy.data?.judgeAccuracy.judges} />
       `}
     >
+      <${FilterBar} filters=${filters} />
       <${Failure} error=${error} />
       <div class="columns aside">
         <div class="stack">
@@ -176,7 +196,7 @@ export function QueuePage({ id, name }) {
           ${
             last &&
             html`
-              <${Last} last=${last} words=${answerWords(scope)} onUndo=${undo} />
+              <${Last} last=${last} onUndo=${undo} />
             `
           }
         </div>

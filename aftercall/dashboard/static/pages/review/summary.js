@@ -3,15 +3,17 @@ import { gql } from "../../lib/api.js";
 import { percent } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
+import { useReviewFilters } from "./accuracy.js";
 import { queueHref } from "./list.js";
 
-const CORRECTED = gql`query CorrectedRate($scope: ScopeInput!) {
-  judgeAccuracy(scope: $scope) { estimate { correctedRate interval { low high } } }
+const CORRECTED = gql`query CorrectedRate($scope: ScopeInput!, $filter: SessionFilter) {
+  judgeAccuracy(scope: $scope, filter: $filter) { estimate { correctedRate interval { low high } } }
 }`;
 
 /** The rate that allows for the judge's mistakes, or the way to get one. */
 export function CorrectedStat({ scope }) {
-  const estimate = useQuery(CORRECTED, { scope }).data?.judgeAccuracy.estimate;
+  const { filter } = useReviewFilters(scope);
+  const estimate = useQuery(CORRECTED, { scope, filter }).data?.judgeAccuracy.estimate;
   const interval =
     estimate &&
     `${percent(estimate.interval.low)} to ${percent(estimate.interval.high)} of judged calls, over all time. `;
