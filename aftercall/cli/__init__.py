@@ -8,6 +8,7 @@ from aftercall.cli.backup import backup, restore
 from aftercall.cli.demo import demo
 from aftercall.cli.export import export
 from aftercall.cli.importing.command import import_calls
+from aftercall.cli.importing.sync import sync
 from aftercall.cli.judge_eval import judge_eval
 from aftercall.cli.reread import reread
 from aftercall.cli.serve import serve
@@ -18,6 +19,7 @@ app.command()(serve)
 app.command()(worker)
 app.command()(demo)
 app.command("import")(import_calls)
+app.command()(sync)
 app.command()(export)
 app.command()(reread)
 app.command()(backup)

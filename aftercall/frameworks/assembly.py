@@ -82,6 +82,7 @@ def rebuild(evidence: Evidence) -> Conversation:
         recording_start_ms=timing.since(started_at, best("recording_start", None)) or 0,
         simulated=best("simulated", False),
         has_recording=best("has_recording", False),
+        recording_url=best("recording_url"),
         provisional=evidence.provisional,
         content_hint=_content_hint(leading),
         fault=_agent_fault(reports) or best("fault", among=leading) or goal_fault(goals),

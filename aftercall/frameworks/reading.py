@@ -54,6 +54,7 @@ class Reading:
     end_reason: EndReason | None = None
     simulated: bool = False
     has_recording: bool = False
+    recording_url: str = ""
     recording_start: datetime | float | None = None
     """By the clock, or in milliseconds since the call started."""
     content_hint: str = ""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from aftercall.frameworks.formats.chat import is_message
+from aftercall.frameworks.platforms import PLATFORMS
 from aftercall.frameworks.values import Fields, fields, first, items, moment, token_count
 from aftercall.schema.errors import Rejected
 from aftercall.schema.report import encodable_json
@@ -62,6 +63,7 @@ def _livekit(record: Fields) -> Fields:
 
 
 KINDS = (
+    *(Kind(f"a call from {each.title}", each.holds_a_call, each.report_of) for each in PLATFORMS.values()),
     Kind('a report or a chat, {"messages": […]}', lambda record: bool(record.get("messages")), _chat("messages")),
     Kind('ShareGPT, {"conversations": […]}', lambda record: bool(record.get("conversations")), _chat("conversations")),
     Kind('Gemini, {"contents": […]}', lambda record: bool(items(record.get("contents"))), _chat("contents")),

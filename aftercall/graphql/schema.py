@@ -34,6 +34,7 @@ from aftercall.graphql.features.reasons import ReasonMutations, ReasonQueries
 from aftercall.graphql.features.review_queue import ReviewQueueMutations, ReviewQueueQueries
 from aftercall.graphql.features.reviews import ReviewMutations
 from aftercall.graphql.features.runs import RunMutations, RunQueries
+from aftercall.graphql.platforms import PlatformQueries
 from aftercall.graphql.storage import StorageQueries
 from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.times import EPOCH
@@ -57,6 +58,7 @@ QUERIES = (
     ReviewQueueQueries,
     AlertQueries,
     StorageQueries,
+    PlatformQueries,
 )
 MUTATIONS = (
     AgentMutations,

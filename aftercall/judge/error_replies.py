@@ -3,17 +3,14 @@
 import html
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
 from pydantic_core import from_json
 
 from aftercall.judge.errors import JudgeError, Refused, Suspect, Throttled, TooLong
-from aftercall.schema.times import now
+from aftercall.schema.retry_after import wait_seconds
 
-_LONGEST_WAIT_SECONDS = 3_600
 _NO_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|_spend_limit_exceeded|_usage_limit_exceeded"
 )
@@ -52,7 +49,7 @@ class ErrorReply:
             kind=" ".join(str(details[key]) for key in ("type", "code") if details.get(key)),
             message=_plain(str(details.get("message") or details.get("detail") or "no message")),
             parameter=str(details.get("param") or ""),
-            wait_seconds=min(max(_wait_seconds(headers), 0.0), _LONGEST_WAIT_SECONDS),
+            wait_seconds=wait_seconds(headers),
         )
 
     @property
@@ -107,13 +104,3 @@ def _details(body: Any) -> dict[str, Any]:
         body = body[0]
     error = body.get("error", body) if isinstance(body, dict) else body
     return dict(error) if isinstance(error, dict) else {"message": error}
-
-
-def _wait_seconds(headers: Mapping[str, str]) -> float:
-    with suppress(KeyError, ValueError, OverflowError):
-        return int(float(headers["retry-after-ms"])) / 1000
-    with suppress(KeyError, ValueError, OverflowError):
-        return int(float(headers["retry-after"]) * 1000) / 1000
-    with suppress(KeyError, ValueError, TypeError):
-        return (parsedate_to_datetime(headers["retry-after"]) - now()).total_seconds()
-    return 1.0

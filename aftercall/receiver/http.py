@@ -10,16 +10,17 @@ from aiohttp.typedefs import Handler
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 
-from aftercall.receiver import otlp_json
+from aftercall.frameworks.platforms import PLATFORMS
+from aftercall.receiver import otlp_json, webhooks
 from aftercall.receiver.bodies import read_body
 from aftercall.receiver.ingest import Ingest
-from aftercall.receiver.limits import EXPORTER, LIVEKIT_EXPORTER, LIVEKIT_UPLOADER, Hold, Sender
+from aftercall.receiver.limits import EXPORTER, LIVEKIT_EXPORTER, LIVEKIT_UPLOADER, WEBHOOK, Hold, Sender
 from aftercall.receiver.livekit_upload import store_upload
 from aftercall.receiver.outcomes import parse_outcomes
 from aftercall.receiver.reports import BadReport, parse_session_reports
 from aftercall.receiver.signals import SIGNALS, TRACES, Signal
 from aftercall.receiver.statuses import UnsupportedFormat, refuse
-from aftercall.schema.access import Permission
+from aftercall.schema.access import Access, Permission
 from aftercall.schema.errors import Rejected, Unavailable
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
@@ -74,9 +75,10 @@ _ROUTES: dict[str, Route] = {
     **{f"{root}observability/{s.name}/otlp/v0": partial(_export, s) for s in SIGNALS for root in ("/", "//")},
 }
 PATHS = frozenset(_ROUTES)
+WEBHOOKS = {path: each for each in PLATFORMS.values() for path in (each.webhook_path, f"{each.webhook_path}/")}
 
 
-def routes(ingest: Ingest) -> list[web.RouteDef]:
+def routes(ingest: Ingest, access: Access) -> list[web.RouteDef]:
     def handler(route: Route) -> Handler:
         async def handle(request: web.Request) -> web.Response:
             try:
@@ -87,7 +89,8 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
 
         return handle
 
-    return [web.post(path, handler(route)) for path, route in _ROUTES.items()]
+    signed = {path: partial(webhooks.receive, platform, access) for path, platform in WEBHOOKS.items()}
+    return [web.post(path, handler(route)) for path, route in (_ROUTES | signed).items()]
 
 
 def error_response(request: web.Request, error: Rejected | Unavailable) -> web.Response:
@@ -100,12 +103,14 @@ def error_response(request: web.Request, error: Rejected | Unavailable) -> web.R
 
 
 def _sender(request: web.Request) -> Sender:
+    if request.path in WEBHOOKS:
+        return WEBHOOK
     if _ROUTES.get(request.path) is _upload:
         return LIVEKIT_UPLOADER
     return LIVEKIT_EXPORTER if "/observability/" in request.path else EXPORTER
 
 
 def _reply(request: web.Request, message: Message, status: int = 200) -> web.Response:
-    if request.content_type == JSON or request.path in ("/v1/sessions", "/v1/outcomes"):
+    if request.content_type == JSON or request.path in ("/v1/sessions", "/v1/outcomes", *WEBHOOKS):
         return web.Response(status=status, text=MessageToJson(message, indent=None), content_type=JSON)
     return web.Response(status=status, body=message.SerializeToString(), content_type=PROTOBUF)

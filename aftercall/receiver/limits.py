@@ -34,6 +34,8 @@ class Sender:
 
 # OTLP exporters give a request 10 s, and drop it if they are told to wait longer.
 EXPORTER = Sender(patience_seconds=5, waits_for_room=False, retry_after_seconds=1)
+# Retell gives a webhook 10 s, and the others never send it again.
+WEBHOOK = Sender(patience_seconds=8, waits_for_room=True, retry_after_seconds=1)
 # LiveKit's Node uploader never retries its report logs, and skips the upload when they fail.
 LIVEKIT_EXPORTER = Sender(patience_seconds=20, waits_for_room=True, retry_after_seconds=1)
 # The upload is tried four times, and its worker is killed after 300 s.

@@ -40,20 +40,24 @@ def parse_session_reports(body: bytes, permission: Permission) -> tuple[list[Rep
     """One report or a list of them. A bad one costs the others nothing."""
     reports, bad = [], []
     for index, item in enumerate(entries_of(body, "a session report", "reports")):
-        if _is_too_long(item):
-            bad.append(BadReport(index, _TOO_LONG))
-            continue
         try:
-            report = validate_report(item)
-            stored = report.model_dump_json(exclude_defaults=True)
-        except ValidationError as error:
-            bad.append(BadReport(index, describe(error, "report")))
-            continue
-        if permission < Permission.API and (field := next((f for f in _VERDICTS if getattr(report, f)), None)):
-            bad.append(BadReport(index, f"{field}: {_NEEDS_FULL_ACCESS}"))
-        else:
-            reports.append(Report(session_id=report.id, kind=ReportKind.SESSION, body=stored))
+            reports.append(checked_report(item, permission))
+        except Rejected as error:
+            bad.append(BadReport(index, str(error)))
     return reports, bad
+
+
+def checked_report(document: object, permission: Permission = Permission.INGEST) -> Report:
+    if _is_too_long(document):
+        raise Rejected(_TOO_LONG)
+    try:
+        report = validate_report(document)
+        stored = report.model_dump_json(exclude_defaults=True)
+    except ValidationError as error:
+        raise Rejected(describe(error, "report")) from None
+    if permission < Permission.API and (field := next((f for f in _VERDICTS if getattr(report, f)), None)):
+        raise Rejected(f"{field}: {_NEEDS_FULL_ACCESS}")
+    return Report(session_id=report.id, kind=ReportKind.SESSION, body=stored)
 
 
 def entries_of(body: bytes, one: str, many: str) -> list[object]:

@@ -13,8 +13,8 @@ from aftercall.schema.errors import Rejected, TooLarge, Unavailable
 
 
 class Unauthenticated(Rejected):
-    def __init__(self) -> None:
-        super().__init__("Send a valid token as 'Authorization: Bearer <token>'.")
+    def __init__(self, message: str = "Send a valid token as 'Authorization: Bearer <token>'.") -> None:
+        super().__init__(message)
 
 
 class UnsupportedFormat(Rejected):

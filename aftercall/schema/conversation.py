@@ -128,6 +128,8 @@ class Conversation:
     """How long after the call's start its recording begins."""
     simulated: bool = False
     has_recording: bool = False
+    recording_url: str = ""
+    """Where another system keeps its recording."""
     provisional: bool = False
     content_hint: str = ""
     """When words are known to be missing: which, and what setting to change. Such a call is not judged."""

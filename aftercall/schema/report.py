@@ -31,6 +31,7 @@ from aftercall.schema.timing import Stage
 MAX_TOKENS = 2**32 - 1
 MAX_LATENCY_MS = 24 * 3600 * 1000
 MAX_OFFSET_MS = 30 * 24 * 3600 * 1000
+LONGEST_URL = 2_000
 MAX_COST_USD = 1_000_000
 _MAX_ORDINAL = 2**32 - 1
 _YEARS = range(2000, 2100)
@@ -208,6 +209,8 @@ class SessionReport(_Part):
     close_reason: str = ""
     end_reason: Annotated[EndReason, BeforeValidator(_read_end_reason)] = EndReason.UNKNOWN
     simulated: bool = False
+    recording_url: Annotated[str, Field(max_length=LONGEST_URL, pattern="^(https?://.*)?$")] = ""
+    """It is shown as a link, and never fetched."""
 
     # The rest lets an export say everything that is known about its call.
     framework: str = ""

@@ -72,6 +72,15 @@ class Settings(BaseSettings):
     livekit_api_key: str | None = Field(None, validation_alias="LIVEKIT_API_KEY")
     livekit_api_secret: SecretStr | None = Field(None, validation_alias="LIVEKIT_API_SECRET")
 
+    retell_webhook_secret: Token | None = None
+    elevenlabs_webhook_secret: Token | None = None
+    vapi_api_key: Token | None = None
+    retell_api_key: Token | None = None
+    elevenlabs_api_key: Token | None = None
+    vapi_base_url: HttpUrl = HttpUrl("https://api.vapi.ai")
+    retell_base_url: HttpUrl = HttpUrl("https://api.retellai.com")
+    elevenlabs_base_url: HttpUrl = HttpUrl("https://api.elevenlabs.io")
+
     analyzer: Annotated[Literal["inline", "off"], AnyCase] = Field("inline", validation_alias="GOAL_ANALYZER")
     idle_seconds: Seconds = 300
     sweep_seconds: Seconds = 30
@@ -92,12 +101,22 @@ class Settings(BaseSettings):
             raise ValueError("AFTERCALL_CLICKHOUSE_CLUSTER needs AFTERCALL_CLICKHOUSE_URL")
         if bool(self.livekit_api_key) != bool(self.livekit_api_secret):
             raise ValueError("LIVEKIT_API_KEY and LIVEKIT_API_SECRET must be set together")
-        if self.api_token is None and (self.ingest_token or self.livekit_api_key):
-            credential = "AFTERCALL_INGEST_TOKEN" if self.ingest_token else "LIVEKIT_API_KEY"
+        credentials = {
+            "AFTERCALL_INGEST_TOKEN": self.ingest_token,
+            "LIVEKIT_API_KEY": self.livekit_api_key,
+            "AFTERCALL_RETELL_WEBHOOK_SECRET": self.retell_webhook_secret,
+            "AFTERCALL_ELEVENLABS_WEBHOOK_SECRET": self.elevenlabs_webhook_secret,
+        }
+        if self.api_token is None and (credential := next(filter(credentials.get, credentials), None)):
             raise ValueError(f"AFTERCALL_API_TOKEN is required once {credential} is set")
         if self.api_token is None and not is_loopback(self.host):
             raise ValueError(f"AFTERCALL_API_TOKEN is required to listen on {self.host}, which is not loopback")
         return self
+
+    def secret(self, variable: str) -> str:
+        """The secret that an AFTERCALL_ variable holds, or nothing."""
+        found: SecretStr | None = getattr(self, variable.removeprefix("AFTERCALL_").lower())
+        return found.get_secret_value() if found else ""
 
 
 def load_settings(**flags: Any) -> Settings:

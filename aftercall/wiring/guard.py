@@ -25,7 +25,8 @@ def guard(access: Access) -> Middleware:
                 return error_response(403, message)
             request[receiver.PERMISSION] = Permission.API
             return await handler(request)
-        if (request.match_info.route.name or "").startswith(PUBLIC):
+        # A platform's webhook checks its own credential.
+        if (request.match_info.route.name or "").startswith(PUBLIC) or request.path in receiver.WEBHOOKS:
             return await handler(request)
         granted = request[receiver.PERMISSION] = access.granted_by(request.headers.get("Authorization", ""))
         resource = request.match_info.route.resource

@@ -22,6 +22,7 @@ from aftercall.clickhouse.work import jobs, judging, lease, runs
 from aftercall.receiver import http as receiver
 from aftercall.receiver.grpc import GrpcReceiver
 from aftercall.receiver.ingest import WRITERS, Ingest
+from aftercall.receiver.webhooks import store_fetched
 from aftercall.schema.access import Access
 from aftercall.schema.errors import CannotStart, Unavailable
 from aftercall.schema.settings import Settings
@@ -47,7 +48,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         # gRPC would report a busy port in a paragraph of its own log.
         listeners.listen(settings.host, settings.grpc_port, "AFTERCALL_GRPC_PORT").close()
         backend, control_db = await _open_store(stack, settings)
-        analyzer = Analyzer(settings)
+        analyzer, ingest = _analyzer_and_ingest(stack, backend, settings)
         if not settings.clickhouse_url:
             # Whoever holds the data folder leads.
             paused_reason = await _lead(stack, analyzer, _pool(stack, backend, Analyzer.THREADS, **ONE_THREAD))
@@ -57,13 +58,6 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
             if settings.analyzer == "inline":
                 _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
 
-        ingest = Ingest(
-            _pool(stack, backend, WRITERS, **INGEST_SETTINGS),
-            settings,
-            analyzer.pieces_stored,
-            analyzer.outcomes_stored,
-        )
-        stack.push_async_callback(ingest.drain)
         api_db = _pool(stack, backend, 6, **API_SETTINGS)
         health_db = _pool(stack, backend, 1, max_execution_time=listeners.HEALTH_SECONDS)
         backlog, waiting = await asyncio.gather(jobs.backlog(api_db), runs.count_waiting(api_db))
@@ -71,7 +65,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         grpc = GrpcReceiver(ingest, access, partial(listeners.store_is_up, health_db))
         grpc_address = await listeners.serve_grpc(stack, grpc, settings.host, settings.grpc_port)
         routes = [
-            *receiver.routes(ingest),
+            *receiver.routes(ingest, access),
             *dashboard.routes(),
             *api.routes(
                 Service(backend, api_db, ingest.recordings, settings, analyzer.work_queued, ingest.masked_value)
@@ -95,7 +89,8 @@ async def working(settings: Settings) -> AsyncIterator[URL]:
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(listeners.listen(settings.host, settings.http_port, "AFTERCALL_HTTP_PORT"))
         backend, control_db = await _open_store(stack, settings)
-        _run_until_exit(stack, Election(backend, control_db, Analyzer(settings), settings.lease_seconds).run())
+        analyzer, _ = _analyzer_and_ingest(stack, backend, settings)
+        _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
         await listeners.serve_http(stack, listeners.operations(_pool(stack, backend, 1)), Access(settings), listener)
         yield URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
 
@@ -140,6 +135,15 @@ async def _lead(stack: AsyncExitStack, analyzer: Analyzer, db: Database) -> str:
         return str(error)
     _run_until_exit(stack, analyzer.lead(context))
     return context.gate.paused_reason
+
+
+def _analyzer_and_ingest(stack: AsyncExitStack, backend: Backend, settings: Settings) -> tuple[Analyzer, Ingest]:
+    """Ingest wakes the leader, and the leader stores what it fetches from platforms through ingest."""
+    analyzer = Analyzer(settings, lambda documents: store_fetched(ingest, documents))
+    db = _pool(stack, backend, WRITERS, **INGEST_SETTINGS)
+    ingest: Ingest = Ingest(db, settings, analyzer.pieces_stored, analyzer.outcomes_stored)
+    stack.push_async_callback(ingest.drain)
+    return analyzer, ingest
 
 
 def _calm_the_collector() -> None:

@@ -37,6 +37,7 @@ def rebuild_on(earlier: Conversation | None, evidence: Evidence) -> Conversation
         outcomes=latest(rest.outcomes + earlier.outcomes),
         span_count=max(earlier.span_count, rest.span_count),
         has_recording=earlier.has_recording or rest.has_recording,
+        recording_url=rest.recording_url or earlier.recording_url,
     )
     timed = rest.started_at < rest.ended_at
     nothing_newer = rest.ended_at <= earlier.ended_at if timed else rest.ended_at < earlier.ended_at

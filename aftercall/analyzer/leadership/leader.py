@@ -16,6 +16,7 @@ from aftercall.analyzer.judging.reasons import ReasonFinder
 from aftercall.analyzer.judging.trials import answer_trials
 from aftercall.analyzer.loops import Wakeup
 from aftercall.analyzer.outcome_filer import file_outcomes
+from aftercall.analyzer.platform_fetcher import Store, fetch_platforms
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.work import judging, runs
 from aftercall.schema.settings import Settings
@@ -36,8 +37,9 @@ class LeaderContext:
 class Analyzer:
     THREADS = 6
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, store_fetched: Store) -> None:
         self._settings = settings
+        self._store_fetched = store_fetched
         self._outcomes = Wakeup(self._poll(_POLL_REQUESTS_SECONDS))
         self._pieces = Wakeup(self._poll(_POLL_PIECES_SECONDS))
         self._requests = [Wakeup(self._poll(_POLL_REQUESTS_SECONDS)) for _ in range(6)]
@@ -83,6 +85,7 @@ class Analyzer:
                 tasks.create_task(WebhookSender(writer, self._webhooks).run())
                 tasks.create_task(Housekeeper(writer, settings, self._chores).run())
                 tasks.create_task(file_outcomes(writer, self._outcomes))
+                tasks.create_task(fetch_platforms(writer, settings, self._store_fetched))
                 tasks.create_task(gate.warn_of_shutdown())
         finally:
             with suppress(TimeoutError):

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from aftercall.cli.client import Client
     from aftercall.cli.importing.importer import Forecast
 
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before calls are sent to be judged.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the calls and count them. Store nothing.")]
+
 _PACKED = (".gz", ".zip", ".zst")
 _LINE = '{"messages": [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]}'
 
@@ -21,30 +24,12 @@ _LINE = '{"messages": [{"role": "user", "content": "Hello"}, {"role": "assistant
 def import_calls(
     file: Annotated[Path, typer.Argument(help="Calls as JSON or JSON Lines, or - for standard input.")],
     agent: Annotated[str, typer.Option(metavar="ID", help="The agent of entries that name none.")] = "",
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before calls are sent to be judged.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the file and count. Store nothing.")] = False,
+    yes: Yes = False,
+    dry_run: DryRun = False,
     url: Url = None,
     token: Token = None,
 ) -> None:
     """Send a file to a running server: session reports, an export, chat lines, LiveKit's history or OTLP JSON."""
-
-    async def main(client: "Client") -> None:
-        from aftercall.cli.importing.importer import Importer
-
-        importer = Importer(client, source, agent)
-        forecast = await importer.check()
-        told = _tell(importer.problems.lines())
-        print(*_describe(forecast, importer.problems.count), sep="\n", flush=True)
-        if forecast.changes_anything and not dry_run:
-            if forecast.to_judge and not yes:
-                confirm("Import?", otherwise="Nothing was imported.")
-            reports, telemetry = await importer.send()
-            _tell([line for line in importer.problems.lines() if line not in told])
-            print(*_outcome(reports, telemetry, importer.problems.count))
-        else:
-            print("Nothing was imported.")
-        if importer.problems.count:
-            raise typer.Exit(1)
 
     if (suffix := file.suffix.lower()) in (".csv", *OTHER_FORMATS):
         advice = (
@@ -52,7 +37,29 @@ def import_calls(
         )
         sys.exit(f"aftercall: import reads JSON or JSON Lines, not {file.suffix}. {advice}")
     with rereadable(file) as source:
-        run_against(url, token, main)
+        run_against(url, token, lambda client: run_import(client, source, agent=agent, yes=yes, dry_run=dry_run))
+
+
+async def run_import(
+    client: "Client", file: IO[bytes], *, agent: str, yes: bool, dry_run: bool, source: str = "The file"
+) -> None:
+    """Says what it would do, asks, and does it."""
+    from aftercall.cli.importing.importer import Importer
+
+    importer = Importer(client, file, agent)
+    forecast = await importer.check()
+    told = _tell(importer.problems.lines())
+    print(*_describe(source, forecast, importer.problems.count), sep="\n", flush=True)
+    if forecast.changes_anything and not dry_run:
+        if forecast.to_judge and not yes:
+            confirm("Import?", otherwise="Nothing was imported.")
+        reports, telemetry = await importer.send()
+        _tell([line for line in importer.problems.lines() if line not in told])
+        print(*_outcome(reports, telemetry, importer.problems.count))
+    else:
+        print("Nothing was imported.")
+    if importer.problems.count:
+        raise typer.Exit(1)
 
 
 def _tell(problems: list[str]) -> list[str]:
@@ -60,7 +67,7 @@ def _tell(problems: list[str]) -> list[str]:
     return problems
 
 
-def _describe(forecast: "Forecast", bad: int) -> Iterator[str]:
+def _describe(source: str, forecast: "Forecast", bad: int) -> Iterator[str]:
     if not forecast.exact:
         yield f"Up to {counted(forecast.to_judge)} will be judged. Only the API token can get an exact count."
         return
@@ -71,7 +78,7 @@ def _describe(forecast: "Forecast", bad: int) -> Iterator[str]:
         "erased here and left out": forecast.erased,
     }
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    yield f"The file has {counted(sum(counts.values()))}{': ' * bool(kinds)}{kinds}."
+    yield f"{source} has {counted(sum(counts.values()))}{': ' * bool(kinds)}{kinds}."
     if forecast.has_telemetry and not kinds:
         yield "Its telemetry has no session.id and no model call, so it can only add to the traces of stored calls."
     if bad:

@@ -70,6 +70,7 @@ POLICIES: dict[str, Policy] = {
     "trials": GOES_WITH_ITS_CALL,
     "unmatched_outcomes": GOES_WITH_ITS_CALL,
     "judge_requests": OUTLIVES_ITS_CALL,
+    "platform_fetches": NAMES_NO_CALL,
     "commits": EMPTIES_ITSELF,
     "erasures": EMPTIES_ITSELF,
     "daily_calls": RECOUNTED,

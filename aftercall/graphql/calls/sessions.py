@@ -143,6 +143,11 @@ class Session(Mirror):
         return str(URL(RECORDING_PATH).with_query(session_id=self.id)) if self.stored.has_recording else None
 
     @described
+    def recording_link(self) -> str | None:
+        """Where the platform that took the call keeps its recording."""
+        return self.stored.recording_url or None
+
+    @described
     async def masked(self, info: Info) -> bool:
         """Masking replaced something in the transcript."""
         return any(PLACEHOLDER.search(turn.text + turn.tool_arguments) for turn in await self._turns(info))

@@ -89,6 +89,7 @@ class Masker:
 
     def report(self, body: str) -> str:
         report = json.loads(body)  # an upload's parts may each be as deep as `from_json` goes
+        report.pop("recording_url", None)  # audio cannot be masked
         # A verdict is matched to its goal by these.
         kept = [
             {name: verdict[name] for name in ("name", "description", "when") if name in verdict}
