@@ -4,7 +4,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import footprint, ingest, judging, limits, masking, pages, peers, soak, transfer
+from benchmarks import footprint, ingest, judging, limits, masking, pages, peers, soak, transfer, webhooks
 
 BENCHMARKS = {
     "peers": peers.run,
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "small-senders": ingest.small_senders,
     "sustained": ingest.sustained,
     "uploads": ingest.uploads,
+    "webhooks": webhooks.run,
     "verdicts": judging.verdicts,
     "backfill": judging.backfill,
     "pages": pages.run,

@@ -11,6 +11,7 @@ from aftercall.schema.conversation import Conversation, Role
 from aftercall.schema.monitors import Monitor, Rule, RuleKind
 from aftercall.schema.session import Session
 from aftercall.schema.times import now, to_milliseconds
+from aftercall.schema.timing import Stage
 from aftercall.schema.verdicts import Verdict
 
 # Letters of scripts that put spaces between words. In Chinese or Thai, a phrase can start anywhere.
@@ -82,11 +83,12 @@ def check(rule: Rule, call: Conversation) -> Finding:
             return Finding(len(cut) > rule.limit, f"Interrupted replies: {len(cut)}; the limit is {rule.limit:g}.", cut)
         case RuleKind.LATENCY_OVER:
             waits = {n: turn.latency_ms / 1000 for n, turn in turns if turn.latency_ms is not None}
-            if not waits:
+            untied = [each.ms / 1000 for each in call.latencies if each.stage is Stage.REPLY]
+            if (longest := max([*waits.values(), *untied], default=None)) is None:
                 return Finding(None, "The call reported no response latency.")
             slow = tuple(n for n, seconds in waits.items() if seconds > rule.limit)
-            slowest = f"The slowest reply took {max(waits.values()):.2f} s; the limit is {rule.limit:g} s."
-            return Finding(bool(slow), slowest, slow)
+            slowest = f"The slowest reply took {longest:.2f} s; the limit is {rule.limit:g} s."
+            return Finding(longest > rule.limit, slowest, slow)
         case unknown:
             assert_never(unknown)
 

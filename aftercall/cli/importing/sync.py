@@ -10,6 +10,7 @@ import typer
 from aftercall.cli.importing.command import DryRun, Yes, run_import
 from aftercall.cli.remote import Token, Url, counted, run_against
 from aftercall.schema.errors import CannotStart, Rejected, Unavailable
+from aftercall.schema.times import read_typed_time
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client
@@ -28,7 +29,10 @@ def sync(
     """Fetch a hosted platform's history with its API key, and import it into a running server."""
 
     async def main(client: "Client") -> None:
-        start = _time(since)
+        try:
+            start = read_typed_time(since)
+        except ValueError as error:
+            raise Rejected(f"--since: {error}.") from None
         await client.post("v1/sessions", b"[]")  # a wrong address or token should not wait for a long download
         with TemporaryFile() as file:
             fetched, failed = await _download(platform.strip().lower(), start, file)
@@ -40,14 +44,6 @@ def sync(
             sys.exit(f"aftercall: {counted(failed)} could not be fetched. Run this again to try once more.")
 
     run_against(url, token, main)
-
-
-def _time(text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text.strip().upper())
-    except ValueError:
-        raise Rejected(f"--since: {text!r} is not a date such as 2027-01-02 or 2027-01-02T09:00:00Z.") from None
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 async def _download(name: str, since: datetime, file: IO[bytes]) -> tuple[int, int]:

@@ -13,7 +13,7 @@ import { findings, Verdicts } from "./verdicts.js";
 import { Waterfall } from "./waterfall.js";
 
 gql`fragment CallFacts on Session {
-  id status startedAt durationMs simulated provisional recordingUrl masked endReason agent { id name }
+  id status startedAt durationMs simulated provisional recordingUrl recordingLink masked endReason agent { id name }
 }`;
 gql`fragment WholeCall on Session {
   ...CallFacts failure spanCount systemPrompt promptVersion { label } ...Turns ...Verdicts ...Details
@@ -66,6 +66,12 @@ export const CallFacts = ({ call: { agent, promptVersion, ...call } }) => html`
       call.recordingUrl &&
       html`
         <span class="recording"><${Recording} path=${call.recordingUrl} /></span>
+      `
+    }
+    ${
+      call.recordingLink &&
+      html`
+        <a class="button" href=${call.recordingLink} target="_blank" rel="noopener noreferrer">Open recording</a>
       `
     }
   </div>

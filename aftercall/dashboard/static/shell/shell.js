@@ -12,7 +12,10 @@ import { Palette } from "./palette.js";
 import { SECTIONS } from "./sections.js";
 import { Shortcuts, useShortcuts } from "./shortcuts.js";
 
-const STATUS = gql`query JudgeStatus { analyzer { pausedReason judgeModel backlog } alerts { firing } storageWarnings }`;
+const STATUS = gql`query JudgeStatus {
+  analyzer { pausedReason judgeModel backlog } alerts { firing } storageWarnings
+  platforms { title fetching { isFailing lastError } }
+}`;
 
 export const Brand = () => html`
   <span class="brand">
@@ -21,9 +24,11 @@ export const Brand = () => html`
   </span>
 `;
 
-function Banners({ analyzer: { pausedReason, judgeModel }, storageWarnings }) {
+function Banners({ analyzer: { pausedReason, judgeModel }, storageWarnings, platforms }) {
+  const failing = platforms.filter(({ fetching }) => fetching?.isFailing);
+  const unfetched = failing.map(({ title, fetching }) => `Calls cannot be fetched from ${title}. ${fetching.lastError}`);
   return html`
-    ${storageWarnings.map(
+    ${[...storageWarnings, ...unfetched].map(
       (warning) => html`
         <div class="banner warn" role="status">
           <${Icon} name="warning" />
@@ -60,7 +65,7 @@ function Banners({ analyzer: { pausedReason, judgeModel }, storageWarnings }) {
 
 export function Shell({ section, children }) {
   useParams(); // the links carry the time range
-  const { analyzer, alerts = [], storageWarnings } = useQuery(STATUS).data ?? {};
+  const { analyzer, alerts = [], storageWarnings, platforms } = useQuery(STATUS).data ?? {};
   const firing = alerts.filter((alert) => alert.firing).length;
   const [overlay, setOverlay] = useState(null);
   const close = () => setOverlay(null);
@@ -119,7 +124,7 @@ export function Shell({ section, children }) {
         ${
           analyzer &&
           html`
-            <${Banners} analyzer=${analyzer} storageWarnings=${storageWarnings} />
+            <${Banners} analyzer=${analyzer} storageWarnings=${storageWarnings} platforms=${platforms} />
           `
         }${children}
       </main>
