@@ -21,7 +21,10 @@ def run(scale):
         token = {"Authorization": f"Bearer {SECRETS['AFTERCALL_INGEST_TOKEN']}"}
         plain = [("/v1/sessions", _padded(report_from(each), len(bodies[0])), JSON | token) for each in events]
         webhooks, reports = _rate(signed), _rate(plain)
-        show(f"{platform}, {len(bodies[0]) / 1000:.0f} KB", f"{webhooks:,.0f} a second ({webhooks / reports:.0%} of reports)")
+        show(
+            f"{platform}, {len(bodies[0]) / 1000:.0f} KB",
+            f"{webhooks:,.0f} a second ({webhooks / reports:.0%} of reports)",
+        )
 
 
 def _event(platform, id):

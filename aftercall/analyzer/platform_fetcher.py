@@ -56,6 +56,8 @@ class _Fetcher:
         self._failing: dict[str, tuple[Listed, float]] = {}
         """Calls that could not be fetched, and since when. The stored cursor waits for them, and no other call does."""
         self._skipped: set[str] = set()
+        self._stored: set[str] = set()
+        """Fetched since the last long look. They may not be assembled yet, and need no second fetch."""
 
     async def run(self, settings: Settings) -> None:
         name = f"Fetching calls from {self._platform.title}"
@@ -77,6 +79,8 @@ class _Fetcher:
             self._listed_until = self._listed_until or began
             await self._save(is_on=True, fetched_until=self._listed_until)
         looks_long = time.monotonic() > self._long_look_at + _SECONDS_BETWEEN_LONG_LOOKS
+        if looks_long:
+            self._stored.clear()
         since = min(self._listed_until, began) - (_LONG_OVERLAP if looks_long else _OVERLAP)
         try:
             earlier = [listed for listed, _ in self._failing.values()]
@@ -98,13 +102,14 @@ class _Fetcher:
         reports = []
         try:
             for id, listed in wanted.items():
-                if id not in lacking:
+                if id in self._stored or id not in lacking:
                     self._failing.pop(id, None)
                 elif report := await self._report_of(client, replace(listed, started_at=listed.started_at or since)):
                     reports.append(report)
         finally:
             # What was fetched before a failure is kept, so that a platform which throttles still makes progress.
             refused = await self._store(reports)
+            self._stored.update(report["id"] for report in reports)
             self._state = replace(self._state, fetched_calls=self._state.fetched_calls + len(reports) - len(refused))
             for id, reason in refused.items():
                 self._skip(id, reason)

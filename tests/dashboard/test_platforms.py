@@ -17,8 +17,6 @@ def test_connect_gives_the_url_then_asks_for_goals_and_shows_a_failing_fetch(bro
         expect(page.locator(".banner", has_text="Calls cannot be fetched from Retell")).to_contain_text("401")
 
         post(server, "retell", event("retell", RECORDS["retell"]("first", int(time.time()) - 60)))
-        page.get_by_role("link", name="Set its goals").wait_for()
-        page.screenshot(path="/tmp/connect.png")
         page.get_by_role("link", name="Set its goals").click()
         expect(page).to_have_url(f"{server.url}/agents/bakery-retell/goals")
 

@@ -16,7 +16,14 @@ SECRETS = {
 }
 GREETING, REQUEST, REPLY = "Bakery, good morning.", "One rye loaf, please.", "The order form is down."
 CALLER, HIDDEN = "+12025550188", "hidden-crm-value"
-VARIABLES = {"shop": "north", "regular": True, "crmToken": HIDDEN, "contact": "202-555-0188", "basket": {"n": 1}, "x": None}
+VARIABLES = {
+    "shop": "north",
+    "regular": True,
+    "crmToken": HIDDEN,
+    "contact": "202-555-0188",
+    "basket": {"n": 1},
+    "x": None,
+}
 
 
 def iso(seconds):
@@ -56,7 +63,11 @@ def vapi(id, start, says=REQUEST, **more):
         "cost": 0.05,
         "monitor": {"controlUrl": f"https://calls.example.com/{HIDDEN}"},
         "analysis": {"successEvaluation": "false", "structuredData": {"loaf": "rye"}},
-        "artifact": {"messages": messages, "performanceMetrics": latencies, "recordingUrl": "https://example.com/a.wav"},
+        "artifact": {
+            "messages": messages,
+            "performanceMetrics": latencies,
+            "recordingUrl": "https://example.com/a.wav",
+        },
         **more,
     }
 
@@ -78,7 +89,13 @@ def retell(id, start, says=REQUEST, **more):
         "end_timestamp": int((start + 30) * 1000),
         "disconnection_reason": "user_hangup",
         "access_token": HIDDEN,
-        "retell_llm_dynamic_variables": {**VARIABLES, "twilio-callsid": "CA1"},
+        "retell_llm_dynamic_variables": {
+            **VARIABLES,
+            "regular": "true",
+            "basket": "",
+            "x": "",
+            "twilio-callsid": "CA1",
+        },
         "transcript_with_tool_calls": [
             spoken("agent", GREETING, 1, 4),
             spoken("user", f"{says} ", 3, 5),
@@ -88,7 +105,12 @@ def retell(id, start, says=REQUEST, **more):
             spoken("agent", REPLY, 7, 9),
         ],
         "latency": {"e2e": {"values": [900]}, "llm": {"values": [400]}},
-        "call_cost": {"combined_cost": 5, "product_costs": [], "total_duration_seconds": 30, "total_duration_unit_price": 1},
+        "call_cost": {
+            "combined_cost": 5,
+            "product_costs": [],
+            "total_duration_seconds": 30,
+            "total_duration_unit_price": 1,
+        },
         "call_analysis": {"call_successful": False, "custom_analysis_data": {"loaf": "rye"}},
         "recording_url": "https://example.com/a.wav",
         **more,
@@ -98,7 +120,10 @@ def retell(id, start, says=REQUEST, **more):
 def elevenlabs(id, start, says=REQUEST, **more):
     tool = {"type": "webhook", "request_id": "t1", "tool_name": "order", "tool_has_been_called": True}
     failure = {"result_value": "No result returned.", "is_error": True}
-    metrics = {"convai_ttf_audio_since_silence": {"elapsed_time": 0.9}, "convai_llm_service_ttfb": {"elapsed_time": 0.4}}
+    metrics = {
+        "convai_ttf_audio_since_silence": {"elapsed_time": 0.9},
+        "convai_llm_service_ttfb": {"elapsed_time": 0.4},
+    }
     numbers = {"phone_number_id": "p", "agent_number": "+12025550100", "external_number": CALLER}
     collected = {"loaf": {"data_collection_id": "loaf", "value": "rye", "rationale": "It was said."}}
     return {
@@ -113,7 +138,12 @@ def elevenlabs(id, start, says=REQUEST, **more):
             {"role": "user", "message": f"{says} ", "time_in_call_secs": 3},
             {"role": "agent", "time_in_call_secs": 6, "tool_calls": [tool | {"params_as_json": '{"loaf": "rye"}'}]},
             {"role": "agent", "time_in_call_secs": 6, "tool_results": [tool | failure]},
-            {"role": "agent", "message": REPLY, "time_in_call_secs": 7, "conversation_turn_metrics": {"metrics": metrics}},
+            {
+                "role": "agent",
+                "message": REPLY,
+                "time_in_call_secs": 7,
+                "conversation_turn_metrics": {"metrics": metrics},
+            },
         ],
         "metadata": {
             "start_time_unix_secs": int(start),
@@ -150,7 +180,11 @@ def credentials(platform, body, age=0, secrets=SECRETS):
     at = int(time.time() - age)
     digest = hmac.new(secrets["AFTERCALL_ELEVENLABS_WEBHOOK_SECRET"].encode(), b"%d.%b" % (at, body), hashlib.sha256)
     if platform == "retell":
-        return {"X-Retell-Signature": symmetric["sign"](body.decode(), secrets["AFTERCALL_RETELL_WEBHOOK_SECRET"], at * 1000)}
+        return {
+            "X-Retell-Signature": symmetric["sign"](
+                body.decode(), secrets["AFTERCALL_RETELL_WEBHOOK_SECRET"], at * 1000
+            )
+        }
     if platform == "elevenlabs":
         return {"ElevenLabs-Signature": f"t={at},v0={digest.hexdigest()}"}
     return {"X-Vapi-Secret": secrets["AFTERCALL_INGEST_TOKEN"]}
@@ -159,4 +193,6 @@ def credentials(platform, body, age=0, secrets=SECRETS):
 def post(server, platform, body, headers=None, **signing):
     body = body if isinstance(body, bytes) else json.dumps(body, ensure_ascii=False).encode()
     headers = credentials(platform, body, **signing) if headers is None else headers
-    return server.http(f"/v1/webhooks/{platform}", body, {"Authorization": "", "Content-Type": "application/json", **headers})
+    return server.http(
+        f"/v1/webhooks/{platform}", body, {"Authorization": "", "Content-Type": "application/json", **headers}
+    )

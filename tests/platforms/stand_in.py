@@ -27,7 +27,9 @@ class StandIn:
         self.env = {}
         for platform in RECORDS:
             self.env[f"AFTERCALL_{platform.upper()}_API_KEY"] = KEY
-            self.env[f"AFTERCALL_{platform.upper()}_BASE_URL"] = f"http://127.0.0.1:{self._server.server_port}/{platform}"
+            self.env[f"AFTERCALL_{platform.upper()}_BASE_URL"] = (
+                f"http://127.0.0.1:{self._server.server_port}/{platform}"
+            )
 
     def add(self, name, ago):
         """One call on each platform. Gives their ids."""
@@ -45,15 +47,21 @@ class StandIn:
         if found := self.calls[platform].get(path.rpartition("/")[2]):
             return 200, found[1]
         if path == "/call":
-            since, until = (datetime.fromisoformat(asked.get(f"createdAt{op}", "2100-01-01T00:00Z")) for op in ("Ge", "Le"))
+            since, until = (
+                datetime.fromisoformat(asked.get(f"createdAt{op}", "2100-01-01T00:00Z")) for op in ("Ge", "Le")
+            )
             if since.timestamp() < time.time() - RETENTION_DAYS * 86_400:
-                return 400, {"message": f"Your plan covers {RETENTION_DAYS} days. The date exceeds your retention window."}
+                return 400, {
+                    "message": f"Your plan covers {RETENTION_DAYS} days. The date exceeds your retention window."
+                }
             return 200, [record for start, record in calls if since.timestamp() <= start <= until.timestamp()][:PAGE]
         if path == "/v3/list-calls":
             since = asked["filter_criteria"]["start_timestamp"]["value"] / 1000
             return _page(calls, since, asked.get("pagination_key"), "items", "pagination_key")
         if path == "/v1/convai/conversations" and int(asked["page_size"]) <= 100:
-            return _page(calls, int(asked["call_start_after_unix"]), asked.get("cursor"), "conversations", "next_cursor")
+            return _page(
+                calls, int(asked["call_start_after_unix"]), asked.get("cursor"), "conversations", "next_cursor"
+            )
         return 404, {"message": "Not found"}
 
 
@@ -74,7 +82,11 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         _, platform, path = url.path.split("/", 2)
         stand_in.requests.append((url.path, time.monotonic()))
-        key = self.headers["xi-api-key"] if platform == "elevenlabs" else self.headers["Authorization"].removeprefix("Bearer ")
+        key = (
+            self.headers["xi-api-key"]
+            if platform == "elevenlabs"
+            else self.headers["Authorization"].removeprefix("Bearer ")
+        )
         refused = (401, {"message": f"The key {key} is wrong."}) if key != KEY else None
         asked = json.loads(sent) if sent else dict(parse_qsl(url.query))
         status, body, *headers = refused or stand_in.script(url.path) or stand_in.answer(platform, f"/{path}", asked)

@@ -64,7 +64,9 @@ def test_every_call_arrives_through_throttling_errors_and_a_kill_in_mid_page(ser
     assert {len(server.session(id)["transcript"]) for id in ids} == {4}
     api.requests.clear()
     until(lambda: sum(path == "/vapi/call" for path, _ in api.requests) > 4)
-    assert not [path for path, _ in api.requests if path.rpartition("/")[2] in ids], "a stored call is not fetched again"
+    assert not [path for path, _ in api.requests if path.rpartition("/")[2] in ids], (
+        "a stored call is not fetched again"
+    )
 
 
 def test_a_call_that_fails_or_ends_late_holds_up_no_other_and_a_webhooks_call_is_not_fetched(serve, api):
@@ -75,6 +77,7 @@ def test_a_call_that_fails_or_ends_late_holds_up_no_other_and_a_webhooks_call_is
     server = serve()
     for platform in ("retell", "elevenlabs"):
         post(server, platform, event(platform, api.calls[platform][f"{platform}-posted"][1]))
+    await_calls(server, {"retell-posted", "elevenlabs-posted"})
     server.stop()
 
     def two(ids):

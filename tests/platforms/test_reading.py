@@ -32,7 +32,9 @@ def stored(entry):
 def call_of(entry):
     report, at = stored(entry), datetime.fromtimestamp(START + 60, UTC)
     times = {"first_received_at": at, "last_received_at": at}
-    return rebuild(Evidence(session_id=report.session_id, provisional=False, spans=[], logs=[], reports=[report], **times))
+    return rebuild(
+        Evidence(session_id=report.session_id, provisional=False, spans=[], logs=[], reports=[report], **times)
+    )
 
 
 def test_the_records_and_signatures_are_those_of_the_makers_sdks():
@@ -42,7 +44,10 @@ def test_the_records_and_signatures_are_those_of_the_makers_sdks():
     from vapi.core.serialization import convert_and_respect_annotation_metadata as with_python_names
 
     record = {name: make("a", START) for name, make in RECORDS.items()}
-    for model, value in ((Call, record["vapi"]), (ServerMessageEndOfCallReport, event("vapi", record["vapi"])["message"])):
+    for model, value in (
+        (Call, record["vapi"]),
+        (ServerMessageEndOfCallReport, event("vapi", record["vapi"])["message"]),
+    ):
         valid = model.model_validate(with_python_names(object_=value, annotation=model, direction="read"))
         assert len(valid.artifact.messages) == 6
     assert len(PhoneCallResponse.model_validate(record["retell"]).transcript_with_tool_calls) == 6
@@ -70,7 +75,10 @@ def test_a_call_is_read_whole_and_the_same_from_a_webhook_and_from_the_history(p
     assert (call.end_reason, call.cost_usd) == (EndReason.CALLER_HUNG_UP, 0.05)
     assert [(time.turn, time.start_ms) for time in call.turn_times] == [(1, 1000), (2, 3000), (4, 7000)]
     assert [each.ms for each in call.latencies if each.stage is Stage.MODEL] == [400]
-    assert [rules.check(Rule(kind=RuleKind.LATENCY_OVER, limit=limit), call).flagged for limit in (0.8, 1)] == [True, False]
+    assert [rules.check(Rule(kind=RuleKind.LATENCY_OVER, limit=limit), call).flagged for limit in (0.8, 1)] == [
+        True,
+        False,
+    ]
     assert call.dimensions == {"direction": "inbound", "framework": platform, "regular": "true", "shop": "north"}
     assert [(each.name, each.verdict) for each in call.evaluations][-1] == ("loaf", "rye")
     assert call.recording_url == ("" if platform == "elevenlabs" else "https://example.com/a.wav")
@@ -84,7 +92,9 @@ def test_no_secret_and_no_callers_number_is_stored(platform):
     assert CALLER[-4:] not in body
 
 
-@pytest.mark.parametrize("link", ["https://example.com/a?Signature=s", "javascript:alert(1)", "https://u:p@example.com/a", 7])
+@pytest.mark.parametrize(
+    "link", ["https://example.com/a?Signature=s", "javascript:alert(1)", "https://u:p@example.com/a", 7]
+)
 def test_only_a_plain_link_to_a_recording_is_kept(link):
     assert call_of(RECORDS["retell"]("a", START, recording_url=link)).recording_url == ""
 
@@ -128,7 +138,16 @@ def places(value, path=()):
 @given(st.data(), st.sampled_from([None, "", "text", -1, 1e300, 10**30, True, [], [None], {}, {"a": [1]}, "x" * 3000]))
 def test_an_odd_value_anywhere_but_in_the_names_costs_no_call(platform, data, odd):
     record = deepcopy(RECORDS[platform]("a", START))
-    names = ("id", "call_id", "conversation_id", "agent_id", "assistantId", "assistantVersion", "agent_version", "version_id")
+    names = (
+        "id",
+        "call_id",
+        "conversation_id",
+        "agent_id",
+        "assistantId",
+        "assistantVersion",
+        "agent_version",
+        "version_id",
+    )
     *parents, key = data.draw(st.sampled_from([path for path in places(record) if path and path[0] not in names]))
     holder = record
     for parent in parents:

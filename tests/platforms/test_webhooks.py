@@ -75,7 +75,9 @@ def test_retells_two_events_make_one_call_in_either_order_and_a_file_adds_nothin
       userErrors { message } } }""")
     records = [RECORDS["retell"](id, START, says=f"REF{id};") for id in ("forwards", "backwards")]
     for record, order in zip(records, (1, -1), strict=True):
-        for body in [{"event": "call_ended", "call": record | {"call_analysis": None}}, event("retell", record)][::order]:
+        for body in [{"event": "call_ended", "call": record | {"call_analysis": None}}, event("retell", record)][
+            ::order
+        ]:
             assert post(server, "retell", body, headers={}).status == 200
             server.await_session(record["call_id"])
         until(lambda record=record: server.session(record["call_id"])["evaluations"])

@@ -1,7 +1,7 @@
 """`aftercall sync`."""
 
 import sys
-from datetime import UTC, datetime
+from datetime import datetime
 from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING, Annotated
 

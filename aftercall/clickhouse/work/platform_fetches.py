@@ -7,7 +7,11 @@ from datetime import datetime
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.privacy import erasure
 
-REPORTED = "SELECT DISTINCT session_id FROM reports WHERE session_id IN {ids:Array(String)}"
+# A report alone is not enough: one that was written just before a kill has no commit, and is never assembled.
+REPORTED = """
+SELECT DISTINCT session_id FROM reports
+WHERE session_id IN (SELECT id FROM session_keys WHERE id IN {ids:Array(String)})
+"""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +38,6 @@ async def save(db: Database, state: FetchState, version: int) -> None:
 
 
 async def lacking(db: Database, ids: Collection[str]) -> set[str]:
-    """Those that have no report, and were not erased."""
+    """Those that are not yet stored calls with a report, and were not erased."""
     unreported = set(ids) - set(await db.column("reported_calls", str, REPORTED, ids=list(ids)))
     return unreported - set(await erasure.banned(db, unreported))

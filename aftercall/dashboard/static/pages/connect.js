@@ -2,37 +2,54 @@ import { Code } from "../components/code.js";
 import { Choice } from "../components/controls.js";
 import { Card, Page } from "../components/page.js";
 import { html } from "../lib/preact.js";
+import { useQuery } from "../lib/query.js";
 import { setParams, useParams } from "../lib/router.js";
 import { savedToken } from "../lib/token.js";
+import { PLATFORMS, PlatformSetup } from "./platforms.js";
 import { recipes } from "./recipes.js";
+
+const Recipe = ({ recipe, guarded }) => html`
+  <p class="muted">${recipe.note}</p>
+  ${recipe.snippets.map(
+    (snippet) => html`
+      <${Code} ...${snippet} />
+    `,
+  )}
+  ${
+    guarded &&
+    html`
+      <small>
+        This is the token that you signed in with, which may do everything. For your agents, set AFTERCALL_INGEST_TOKEN
+        on the server and give them that one: it can only send calls.
+      </small>
+    `
+  }
+`;
 
 export function Recipes() {
   const { client } = useParams();
   const guarded = !!savedToken();
   const all = recipes(location.origin, guarded);
+  const platforms = useQuery(PLATFORMS).data?.platforms ?? [];
+  const platform = platforms.find(({ title }) => title === client);
   const recipe = all.find(({ name }) => name === client) ?? all[0];
+  const names = [...all.map(({ name }) => name), ...platforms.map(({ title }) => title)];
   return html`
     <${Card}>
       <${Choice}
         label="Client"
-        value=${recipe.name}
-        options=${all.map(({ name }) => [name, name])}
+        value=${platform?.title ?? recipe.name}
+        options=${names.map((name) => [name, name])}
         onChange=${(client) => setParams({ client })}
       />
-      <p class="muted">${recipe.note}</p>
-      ${recipe.snippets.map(
-        (snippet) => html`
-          <${Code} ...${snippet} />
-        `,
-      )}
       ${
-        guarded &&
-        html`
-          <small>
-            This is the token that you signed in with, which may do everything. For your agents, set
-            AFTERCALL_INGEST_TOKEN on the server and give them that one: it can only send calls.
-          </small>
-        `
+        platform
+          ? html`
+              <${PlatformSetup} platform=${platform} />
+            `
+          : html`
+              <${Recipe} recipe=${recipe} guarded=${guarded} />
+            `
       }
     <//>
     <${Card} title="Write goals that a transcript can show">
