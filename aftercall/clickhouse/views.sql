@@ -9,8 +9,22 @@ SELECT id AS session_id, agent_id, agent_name, account_id, prompt_version, frame
     if(s.status = 'FAILED', if(fault != '', fault, judge_error), '') AS failure,
     length(goals.name) AS goals_declared,
     toUInt64(s.goals_met) AS goals_met, toUInt64(s.goals_unmet) AS goals_unmet,
-    input_tokens, output_tokens, judge_input_tokens, judge_output_tokens
+    input_tokens, output_tokens, judge_input_tokens, judge_output_tokens,
+    toString(s.end_reason) AS end_reason, close_reason, cost_usd, longest_silence_ms,
+    if(empty(turns.role), NULL, countEqual(turns.interrupted, true)) AS interruptions,
+    if(empty(turns.role), NULL, countEqual(turns.tool_failed, true)) AS tool_failures,
+    ended AND fault = '' AS counted
 FROM sessions AS s FINAL;
+
+CREATE OR REPLACE VIEW call_latencies AS
+SELECT session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions, stage, ms
+FROM (
+    SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions,
+        CAST(arrayFilter(one -> one IS NOT NULL, turns.latency_ms) AS Array(Float64)) AS replies,
+        arrayConcat(arrayMap(one -> 'REPLY', replies), CAST(latencies.stage AS Array(String))) AS stages,
+        arrayConcat(replies, latencies.ms) AS waits
+    FROM sessions FINAL WHERE ended AND fault = ''
+) ARRAY JOIN stages AS stage, waits AS ms;
 
 CREATE OR REPLACE VIEW goal_verdicts AS
 SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, simulated, dimensions,

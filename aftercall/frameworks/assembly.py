@@ -15,11 +15,13 @@ from aftercall.frameworks.metrics.cost import cost_usd
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.reports import FRAMEWORK, read_reports
 from aftercall.frameworks.telemetry import read_telemetry
+from aftercall.frameworks.values import number
 from aftercall.schema import dimensions
 from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, Role, transcript_digest
 from aftercall.schema.endings import end_reason_of
 from aftercall.schema.evidence import Evidence
 from aftercall.schema.outcomes import latest
+from aftercall.schema.report import MAX_COST_USD
 from aftercall.schema.tags import MAX_GOALS, Tags, dimension_in, parse_tags
 from aftercall.schema.times import plausible, to_milliseconds
 
@@ -74,8 +76,8 @@ def rebuild(evidence: Evidence) -> Conversation:
         output_tokens=usage.output_tokens if usage else None,
         span_count=len(evidence.spans),
         close_reason=best("close_reason"),
-        end_reason=best("end_reason") or end_reason_of(best("close_reason")),
-        cost_usd=_cost(readings, started_at),
+        end_reason=best("end_reason") or end_reason_of(tags.end_reason, best("close_reason")),
+        cost_usd=_cost(readings, tags, started_at),
         turn_times=times,
         latencies=timing.latencies(messages, (reading.latencies for reading in readings)),
         longest_silence_ms=timing.longest_silence_ms(turns, times),
@@ -100,9 +102,10 @@ def _content_hint(leading: Sequence[Reading]) -> str:
     return hint
 
 
-def _cost(readings: Sequence[Reading], at: datetime) -> float | None:
+def _cost(readings: Sequence[Reading], tags: Tags, at: datetime) -> float | None:
     """A cost that is stated for the whole call may include speech and telephony, so it outranks any tokens."""
-    costs = chain((reading.cost_usd for reading in readings), (cost_usd(r.model_uses, at) for r in readings))
+    stated = [*(reading.cost_usd for reading in readings), number(tags.cost_usd or None, MAX_COST_USD)]
+    costs = chain(stated, (cost_usd(r.model_uses, at) for r in readings))
     return next((cost for cost in costs if cost is not None), None)
 
 

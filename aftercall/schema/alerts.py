@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from aftercall.schema.call_metrics import Unit
 from aftercall.schema.dimensions import DimensionFilter
 from aftercall.schema.times import EPOCH
 
@@ -22,8 +23,13 @@ class AlertValue:
     value: float | None = None
     is_rate: bool = True
     measure_name: str = ""
+    unit: Unit | None = None
 
     def spell(self, value: float) -> str:
+        if self.unit is Unit.MILLISECONDS:
+            return f"{value:,.0f} ms"
+        if self.unit is Unit.USD:
+            return f"${value:.4g}"
         return f"{value * 100:.4g}%" if self.is_rate else f"{value:.4g}"
 
 
@@ -40,6 +46,8 @@ class Alert:
     other_measure: str = ""
     """The key of a measure that is no goal or monitor."""
     dimensions: tuple[DimensionFilter, ...] = ()
+    percentile: int | None = None
+    """Of a metric, in place of its mean."""
     below: float | None
     above: float | None
     window_minutes: int

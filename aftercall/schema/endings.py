@@ -48,9 +48,9 @@ _WORDS = {
 _LONGEST_WORD = 500
 
 
-def end_reason_of(close_reason: str) -> EndReason:
-    """Letter case and punctuation do not matter."""
-    if word := _plain(close_reason[:_LONGEST_WORD]):
+def end_reason_of(*clients_words: str) -> EndReason:
+    """By the first of them that we know. Letter case and punctuation do not matter."""
+    for word in (_plain(each[:_LONGEST_WORD]) for each in clients_words if each):
         for reason, words in _WORDS.items():
             if re.fullmatch(words, word):
                 return reason

@@ -1,4 +1,4 @@
-"""Our own tags: `agent_id:`, `agent_name:`, `account_id:`, `prompt_version:`, `goal:` and `goal_when:`.
+"""Our own tags: those that name the agent, the account and the version, goals, and the ending and the cost.
 
 Any other `key:value` is a dimension.
 """
@@ -12,7 +12,7 @@ from aftercall.schema.dimensions import Pair
 MAX_GOALS = 50
 STEP_TAGS = ("seq:step:", "graph:step:", "langsmith:", "map:key:")
 """LangChain's notes on its own steps."""
-_OUR_KINDS = ("agent_id", "agent_name", "account_id", "prompt_version", "goal", "goal_when")
+_OUR_KINDS = ("agent_id", "agent_name", "account_id", "prompt_version", "goal", "goal_when", "end_reason", "cost_usd")
 # LiveKit's own tags say how the call went, so a slice by them would only restate the result.
 _FRAMEWORKS_OWN = ("lk.", *STEP_TAGS)
 
@@ -24,6 +24,8 @@ class Tags:
     account_ids: frozenset[str]
     prompt_versions: frozenset[str]
     goals: tuple[Goal, ...]
+    end_reason: str
+    cost_usd: str
 
 
 def parse_tags(tags: Iterable[str]) -> Tags:
@@ -52,6 +54,8 @@ def parse_tags(tags: Iterable[str]) -> Tags:
     return Tags(
         agent_id=first.get("agent_id", ""),
         agent_name=first.get("agent_name", ""),
+        end_reason=first.get("end_reason", ""),
+        cost_usd=first.get("cost_usd", ""),
         account_ids=frozenset(accounts),
         prompt_versions=frozenset(versions),
         goals=tuple(Goal(name, text or name, when=conditions.get(name, "")) for name, text in descriptions.items()),

@@ -27,6 +27,7 @@
             <profile>grafana</profile>
             <grants>
                 <query>GRANT SELECT ON aftercall.calls</query>
+                <query>GRANT SELECT ON aftercall.call_latencies</query>
                 <query>GRANT SELECT ON aftercall.goal_verdicts</query>
                 <query>GRANT SELECT ON aftercall.monitor_verdicts</query>
                 <query>GRANT SELECT ON aftercall.monitor_calls</query>

@@ -1,11 +1,13 @@
 """Metrics as measures, and an agent's figures, against the same sums done by hand."""
 
+from contextlib import closing
 from random import Random
 from statistics import mean
 
 import pytest
 
-from tests.support.api import experiment_input, mutate, version_ids
+from tests.service.receiver import Receiver
+from tests.support.api import experiment_input, mistake, mutate, version_ids
 from tests.support.samples import ago, report
 from tests.support.waiting import until
 
@@ -28,7 +30,7 @@ WAITS = {v: [[random.randint(300, 40_000) for _ in range(n % 3 + 1)] for n in ra
 
 @pytest.fixture(scope="module")
 def server(serve_for_module):
-    server = serve_for_module()
+    server = serve_for_module(AFTERCALL_SWEEP_SECONDS=0.5)
     calls = [
         spoken(f"{version}-{n}", version, waits, started_ago=(n % 2 + (version == "v1")) * 86400 + 60, cost_usd=0.5)
         for version, each in WAITS.items()
@@ -101,6 +103,20 @@ def test_metrics_are_rows_of_an_experiment(server):
     assert (latency["verdict"], interruptions["armA"]["value"]) == ("NO_CLEAR_DIFFERENCE", 0)
     assert "at most $0.750, the mean is $0.500 for A" in cost["explanation"]
     assert (silence["verdict"], silence["armA"]) == ("NEEDS_CALLS", {"judged": 0, "value": None})
+
+
+def test_an_alert_watches_a_metrics_mean_or_percentile(server):
+    waits = sorted([*flat("v1", "v2"), 700, 900])
+    with closing(Receiver()) as receiver:
+        rule = {"name": "Slow", "above": 2500, "windowMinutes": 5 * 1440, "minCalls": 20, "webhookUrl": receiver.url}
+        rule["measure"] = {"metric": "REPLY_LATENCY_MS"}
+        for percentile, value in ((None, mean(waits)), (95, waits[115])):
+            made = mutate(server, "alertCreate", "alert { reading { value } }", input=rule | {"percentile": percentile})
+            assert made["reading"]["value"] == pytest.approx(value)
+        told = f"The p95 of “Reply latency” is {waits[115]:,} ms over 61 calls"
+        until(lambda: told in str(server.gql("{ incidents { nodes { opened { summary } } } }")))
+        assert mistake(server, "alertCreate", input=rule | {"percentile": 100})
+        assert mistake(server, "alertCreate", input=rule | {"measure": None, "above": 0.5, "percentile": 50})
 
 
 @pytest.mark.parametrize("agent", ["plain", "nobody"])

@@ -34,6 +34,13 @@ def test_a_clients_word_gives_the_end_reason(word, reason):
     assert (found.close_reason, found.end_reason) == (word, reason)
 
 
+def test_tags_give_the_ending_and_the_cost_and_are_no_dimensions():
+    found = call(tags=["end_reason:not_reached", "Cost_USD: 0.02"], close_reason="user_initiated")
+    assert (found.end_reason, found.cost_usd, found.dimensions) == ("NOT_REACHED", 0.02, {"framework": "report"})
+    found = call(tags=["end_reason:bored", "cost_usd:nan"], close_reason="user_initiated")
+    assert (found.end_reason, found.cost_usd) == ("AGENT_HUNG_UP", None)
+
+
 def test_a_stated_reason_outranks_the_word():
     assert call(end_reason=" Not reached", close_reason="user_hangup").end_reason == "NOT_REACHED"
 

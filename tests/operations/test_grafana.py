@@ -150,6 +150,25 @@ def check_dashboard(dashboard, run, wanted):
         same([row[1:] for row in found] if title.startswith("Latest") else found, rows)
 
 
+def test_the_latency_dashboard_agrees_with_the_api(server, grafana):
+    agent, waits = "returns-line", "count p50 p95"
+    fields = f"""latency {{ {waits} }} stages {{ stage {waits} }} figures {{ endings {{ reason calls }} }}
+        days {{ day costUsd }} versions {{ label latencyDays {{ day p50 p95 }} }}"""
+    found = server.gql(f'{{ callMetrics(agentId: "{agent}", {FILTER}) {{ {fields} }} }}')
+    days = [(f"{agent} / {version['label']}", day) for version in found["versions"] for day in version["latencyDays"]]
+    stages = [found["latency"] | {"stage": "REPLY"}, *found["stages"]]
+    check_dashboard(
+        "latency",
+        lambda title: grafana.panel("latency", title, [grafana.options("latency")[agent]]),
+        {
+            **{f"Reply latency, {p}": [(midnight(d["day"]), name, d[p]) for name, d in days] for p in ("p50", "p95")},
+            "By stage": [(agent, *pick(stage, f"stage {waits}")) for stage in stages],
+            "Endings": [(agent, *ending.values()) for ending in found["figures"]["endings"]],
+            "Cost": [(midnight(day["day"]), agent, day["costUsd"]) for day in found["days"]],
+        },
+    )
+
+
 @pytest.mark.parametrize("agents", [None, [ODD]], ids=["all agents", "one agent"])
 def test_the_goals_dashboard_agrees_with_the_api(server, grafana, calls, agents):
     options = grafana.options("goals")

@@ -68,7 +68,8 @@ def _summary(alert: Alert, reading: AlertValue) -> str:
         return f"{calls} {'has' if reading.calls == 1 else 'have'} waited over {window} for the analyzer."
     shown = reading.spell
     if alert.kind is not AlertKind.GOAL:
-        figure = f"The {'rate' if reading.is_rate else 'mean'} of “{reading.measure_name}”"
+        summary = f"p{alert.percentile}" if alert.percentile else "rate" if reading.is_rate else "mean"
+        figure = f"The {summary} of “{reading.measure_name}”"
     else:
         figure = "The completion rate" + (f" of “{alert.goal_name}”" if alert.goal_name else "")
     agent = f" for {alert.agent_id}" if alert.agent_id else ""

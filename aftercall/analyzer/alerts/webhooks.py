@@ -87,6 +87,7 @@ def payload(alert: Alert, event: Event) -> bytes:
         **({"measure": alert.other_measure} if alert.other_measure else {}),
         **({"dimensions": alert.dimensions} if alert.dimensions else {}),
         **({"slice": {"key": event.slice_key, "value": event.slice_value}} if event.slice_value else {}),
+        **({"percentile": alert.percentile} if alert.percentile else {}),
         "value": event.value,
         "calls": event.calls,
         "below": alert.below,

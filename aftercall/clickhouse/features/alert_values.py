@@ -78,9 +78,14 @@ async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds
     watched = await window(db, alert, monitor, idle_seconds)
     measure, calls = watched.measure, watched.inside()
     value = f"avgOrNull({calls.value})" if measure else "sum(goals_met) / nullIf(sum(goals_met + goals_unmet), 0)"
+    if measure and (values := measure_sql(measure, calls.bind).values):
+        value = f"quantileExactOrNullArray({alert.percentile / 100})" if alert.percentile else "avgOrNullArray"
+        value += f"({values})"
     sql = f"SELECT count() AS calls, {value} AS value FROM sessions FINAL WHERE {calls.condition}"
     (reading,) = await db.select("alert_reading", AlertValue, sql, **calls.bind.bound)
-    return replace(reading, is_rate=measure.is_rate, measure_name=measure.name) if measure else reading
+    if measure is None:
+        return reading
+    return replace(reading, is_rate=measure.is_rate, measure_name=measure.name, unit=measure.unit)
 
 
 async def _measure(db: Database, alert: Alert, monitor: Monitor | None) -> Measure | None:

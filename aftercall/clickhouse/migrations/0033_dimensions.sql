@@ -7,7 +7,7 @@ ALTER TABLE sessions UPDATE dimensions = arrayMap(
     )), 'Map(String, String)'),
     [arrayFilter(
         pair -> lengthUTF8(pair.1) BETWEEN 1 AND 200 AND lengthUTF8(pair.2) BETWEEN 1 AND 2000
-            AND lower(pair.1) NOT IN ('agent_id', 'agent_name', 'account_id', 'prompt_version', 'goal', 'goal_when'),
+            AND lower(pair.1) NOT IN ('agent_id', 'agent_name', 'account_id', 'prompt_version', 'goal', 'goal_when', 'end_reason', 'cost_usd'),
         arrayPushBack(
             arrayMap(
                 parts -> (parts[1], if(parts[1] = 'direction' AND lower(parts[2]) IN ('inbound', 'outbound'), lower(parts[2]), parts[2])),

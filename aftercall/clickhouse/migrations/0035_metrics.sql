@@ -29,3 +29,5 @@ ALTER TABLE sessions UPDATE status = if(empty(verdicts), 'NOTHING_TO_JUDGE', 'JU
 WHERE end_reason = 'NOT_REACHED' AND ended AND fault = '';
 
 ALTER TABLE experiments ADD COLUMN IF NOT EXISTS metrics Array(String);
+
+ALTER TABLE alerts ADD COLUMN IF NOT EXISTS percentile Nullable(UInt8);

@@ -80,6 +80,7 @@ class Alert(Mirror):
     agent_id: strawberry.ID | None = strawberry.field(description="Null for every agent.")
     goal_name: str | None = strawberry.field(description="Null for every goal.")
     dimensions: list[SavedDimensionFilter]
+    percentile: int | None
     below: float | None
     above: float | None
     window_minutes: int
@@ -159,6 +160,7 @@ class AlertCreateInput:
     monitor_id: strawberry.ID | None = None
     measure: MeasureInput | None = strawberry.field(default=None, description="Any measure, in place of those two.")
     dimensions: list[DimensionFilter] | None = strawberry.field(default=None, description="Only these calls count.")
+    percentile: int | None = strawberry.field(default=None, description="Of a metric, in place of its mean: 1 to 99.")
     below: float | None = strawberry.field(default=None, description="A rate from 0 to 1, or a score.")
     above: float | None = None
     window_minutes: int = strawberry.field(description="For STALLED, how long a call may wait to be judged.")

@@ -10,6 +10,7 @@ from pydantic import HttpUrl, ValidationError
 
 from aftercall.clickhouse.features import alert_values, alerts
 from aftercall.schema.alerts import Alert, AlertKind, AlertValue, Event, EventKind
+from aftercall.schema.call_metrics import METRIC_PREFIX
 from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.dimensions import parse_filters
 from aftercall.schema.errors import Invalid, Mistake
@@ -131,6 +132,8 @@ async def _checked(context: Context, alert: Alert) -> Alert:
         raise Invalid("The window must be from 1 minute to 30 days.", "input", "windowMinutes")
     if alert.min_calls < 1:
         raise Invalid("The number of calls must be 1 or more.", "input", "minCalls")
+    if alert.percentile is not None and not 1 <= alert.percentile <= 99:
+        raise Invalid("The percentile must be from 1 to 99.", "input", "percentile")
     _check_nothing_is_ignored(alert)
     if alert.kind is not AlertKind.STALLED:
         _check_limit(alert, await _measure(context, alert))
@@ -150,6 +153,7 @@ def _check_nothing_is_ignored(alert: Alert) -> None:
         ("goalName", "goal"): alert.goal_name and alert.kind is not AlertKind.GOAL,
         ("monitorId", "monitor"): alert.monitor_id and alert.kind is not AlertKind.MONITOR,
         ("measure", "measure"): alert.other_measure and alert.kind is not AlertKind.MEASURE,
+        ("percentile", "percentile"): alert.percentile and not alert.other_measure.startswith(METRIC_PREFIX),
         ("agentId", "agent"): alert.agent_id and stalled,
         ("dimensions", "dimensions"): alert.dimensions and stalled,
         ("below", "limit"): alert.below is not None and stalled,

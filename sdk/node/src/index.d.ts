@@ -35,3 +35,12 @@ export function sendOutcome(
   value: boolean | number,
   options?: { at?: Date | undefined; url?: string | undefined; token?: string | undefined },
 ): Promise<void>;
+
+/** How a call ended and what it cost, for when the framework cannot know. A call that is `not_reached` is not judged. */
+export interface Ending {
+  reason?: 'caller_hung_up' | 'agent_hung_up' | 'transferred' | 'not_reached' | 'timed_out' | 'error' | undefined;
+  costUsd?: number | undefined;
+}
+
+/** Tags to add to a call. Throws a `TypeError` for an unknown reason, or a cost that is not a number from 0 up. */
+export function endingTags(ending: Ending): string[];

@@ -1,5 +1,5 @@
 import type { Context, Span, Tracer } from '@opentelemetry/api';
-import type { Call } from './index.js';
+import type { Call, Ending } from './index.js';
 
 export { Goal } from './index.js';
 
@@ -14,6 +14,9 @@ export function tagCall<T>(
   call: Call,
   work: (span: Span) => T | Promise<T>,
 ): Promise<T>;
+
+/** Say, from inside `tagCall`, how the call ended or what it cost. Throws as `endingTags` does. */
+export function noteEnding(tracer: Tracer, ending: Ending): void;
 
 /**
  * A span processor that copies the call's id and tags onto each span that starts inside `tagCall`, whichever library

@@ -1,4 +1,5 @@
 import { SpanStatusCode, context, createContextKey, trace } from '@opentelemetry/api';
+import { endingTags } from './ending.js';
 import { callTags, requireText } from './tags.js';
 
 /** @import { Attributes, Context, Span } from '@opentelemetry/api' */
@@ -26,6 +27,13 @@ export async function tagCall(tracer, sessionId, call, work) {
       span.end();
     }
   });
+}
+
+/** @type {typeof import('./otel.d.ts').noteEnding} */
+export function noteEnding(tracer, ending) {
+  const tags = endingTags(ending);
+  // They are set after the start, at which `CallTagger` writes the call's own.
+  tracer.startSpan('call ending').setAttribute(TAGS, tags).end();
 }
 
 export class CallTagger {

@@ -9,9 +9,10 @@ from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 from opentelemetry.trace import Span, Tracer, get_current_span
 from opentelemetry.util.types import AttributeValue
 
+from ._ending import ending_tags
 from ._tags import Dimensions, Goal, call_tags, require_text
 
-__all__ = ["CallTagger", "Goal", "tag_call"]
+__all__ = ["CallTagger", "Goal", "note_ending", "tag_call"]
 
 _Attributes = dict[str, AttributeValue]
 
@@ -52,6 +53,13 @@ def tag_call(
             yield span
     finally:
         context.detach(token)
+
+
+def note_ending(tracer: Tracer, reason: str | None = None, *, cost_usd: float | None = None) -> None:
+    """Say, from inside `tag_call`, how the call ended or what it cost. Raises `ValueError` as `ending_tags` does."""
+    tags = ending_tags(reason, cost_usd=cost_usd)
+    with tracer.start_as_current_span("call ending") as span:
+        span.set_attribute(_TAGS, tags)  # after the start, at which `CallTagger` writes the call's own
 
 
 class CallTagger(SpanProcessor):

@@ -5,7 +5,7 @@ import { ROOT_CONTEXT, SpanStatusCode, trace } from '@opentelemetry/api';
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
 import { Goal, callTags } from 'aftercall-sdk';
 import { initObservability } from 'aftercall-sdk/livekit';
-import { CallTagger, tagCall } from 'aftercall-sdk/otel';
+import { CallTagger, noteEnding, tagCall } from 'aftercall-sdk/otel';
 
 const refund = new Goal('refund', 'Confirmed: it is issued');
 const exporter = new InMemorySpanExporter();
@@ -73,4 +73,14 @@ test('a provider that LiveKit already has is not replaced', () => {
   telemetry.setTracerProvider(new NodeTracerProvider(), { registerSpanProcessor() {} });
 
   assert.throws(() => initObservability({ job: {} }, { agentId: 'support' }), /before session\.start/);
+});
+
+test('an ending is noted on a span of the call, and a malformed one is refused', async () => {
+  const tracer = provider.getTracer('ending');
+  await tagCall(tracer, 'ended', { agentId: 'support' }, () => {
+    assert.throws(() => noteEnding(tracer, { costUsd: -1 }), TypeError);
+    noteEnding(tracer, { reason: 'not_reached', costUsd: 0.02 });
+  });
+  const { attributes } = exporter.getFinishedSpans().find((span) => span.name === 'call ending') ?? assert.fail();
+  assert.deepEqual(attributes, { 'session.id': 'ended', 'session.tags': ['end_reason:not_reached', 'cost_usd:0.02'] });
 });
