@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from aftercall.wiring.process import Running
 
 RealModel = Annotated[
-    bool, typer.Option("--real-model", help="Judge 12 calls with the configured model. This spends money.")
+    bool, typer.Option("--real-model", help="Judge 16 calls with the configured model. This spends money.")
 ]
 
 

@@ -43,7 +43,7 @@ def _frustration(story: Story) -> Finding:
 
 
 def _helpfulness(story: Story) -> Finding:
-    failures = [finding for finding in story.findings.values() if not finding.value]
+    failures = [finding for finding in story.findings.values() if finding.what_went_wrong]
     lapses = [finding.what_went_wrong or "" for finding in failures]
     lapses += ["The caller had to repeat a detail."] * len(story.repeats)
     if not lapses:

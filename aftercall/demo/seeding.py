@@ -9,7 +9,7 @@ import orjson
 from yarl import URL
 
 from aftercall.demo import monitors, traces
-from aftercall.demo.agents import AGENTS, BILLING, BOOKING, RETURNS, billing, booking, returns
+from aftercall.demo.agents import AGENTS, BILLING, BOOKING, RETURNS, TABLES, billing, booking, returns, tables
 from aftercall.demo.calls import DAYS, Call
 from aftercall.demo.stage import Stage
 from aftercall.demo.story import Agent
@@ -18,6 +18,7 @@ from aftercall.schema.conversation import Goal
 from aftercall.schema.times import now
 
 _TRACED_CALLS = 150
+_PER_REQUEST = 1000
 _POLL_SECONDS = 0.2
 _LATE_MONITOR_AGE = timedelta(days=3)
 
@@ -80,12 +81,20 @@ async def _send(server: Server, calls: list[Call]) -> None:
     """Returns once every call has ended. Spans go first, since a report ends its call."""
     await server.post("v1/traces", orjson.dumps(traces.export_request(calls[-_TRACED_CALLS:])))
     reports = [to_report(call.conversation).model_dump(exclude_defaults=True) for call in calls]
-    await server.post("v1/sessions", orjson.dumps(reports))
+    outcomes = [
+        {"session_id": call.conversation.id, "name": name, "value": value, "at": known_at}
+        for call in calls
+        for name, (value, delay) in call.outcomes.items()
+        if (known_at := call.conversation.ended_at + delay) < now()
+    ]
+    for path, entries in (("v1/sessions", reports), ("v1/outcomes", outcomes)):
+        for start in range(0, len(entries), _PER_REQUEST):
+            await server.post(path, orjson.dumps(entries[start : start + _PER_REQUEST]))
     await _until(server, _COUNTS, lambda counts: counts["total"] - counts["open"] >= len(calls))
 
 
 async def _create_experiments(server: Server, frustration: str, helpfulness: str, asked_twice: str) -> str:
-    """Gives the id of the one with a winner. It is made last, so that it is listed first."""
+    """Gives the id of the one about refunds. The last that is made is listed first."""
     await _create_experiment(
         server,
         BILLING,
@@ -101,7 +110,7 @@ async def _create_experiments(server: Server, frustration: str, helpfulness: str
         goals=[booking.BOOKED],
         monitor_ids=[frustration],
     )
-    return await _create_experiment(
+    refunds = await _create_experiment(
         server,
         RETURNS,
         "Refund during the call",
@@ -109,6 +118,18 @@ async def _create_experiments(server: Server, frustration: str, helpfulness: str
         goals=[returns.REFUND, returns.IDENTITY],
         monitor_ids=[helpfulness],
     )
+    await _create_experiment(
+        server,
+        TABLES,
+        "Answer in Spanish",
+        "Did v2 raise real bookings for Spanish inbound calls, without slowing replies?",
+        goals=[tables.RESERVED],
+        outcomeNames=[tables.BOOKED],
+        metrics=["REPLY_LATENCY_MS"],
+        primary={"outcomeName": tables.BOOKED},
+        dimensions=[{"key": "language", "values": ["es"]}, {"key": "direction", "values": ["inbound"]}],
+    )
+    return refunds
 
 
 async def _create_alerts(server: Server, frustration: str, webhook_url: URL) -> None:
@@ -148,7 +169,14 @@ async def _create_monitor(server: Server, monitor: Mapping[str, object], agents:
 
 
 async def _create_experiment(
-    server: Server, agent: Agent, name: str, description: str, *, monitor_ids: list[str], goals: Sequence[Goal] = ()
+    server: Server,
+    agent: Agent,
+    name: str,
+    description: str,
+    *,
+    monitor_ids: Sequence[str] = (),
+    goals: Sequence[Goal] = (),
+    **more: object,
 ) -> str:
     versions = (await server.graphql(_VERSIONS, id=agent.id))["promptVersions"]["nodes"]
     ids = {version["label"]: version["id"] for version in versions}
@@ -162,5 +190,6 @@ async def _create_experiment(
         "monitorIds": monitor_ids,
         "goalNames": [goal.name for goal in goals],
         "primary": {"goalName": goals[0].name} if goals else None,
+        **more,
     }
     return str((await server.graphql(_CREATE_EXPERIMENT, input=experiment))["experiment"]["id"])

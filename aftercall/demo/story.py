@@ -37,7 +37,13 @@ class Story:
     age: timedelta
     turns: list[Turn] = field(default_factory=list)
     findings: dict[str, Finding] = field(default_factory=dict)
-    """By the wording of the goal."""
+    """By the wording of the goal, or of its condition."""
+    dimensions: dict[str, str] = field(default_factory=dict)
+    outcomes: dict[str, tuple[bool, timedelta]] = field(default_factory=dict)
+    """What really happened, and how long after the call it became known."""
+    close_reason: str = ""
+    model_delay_ms: float = 0
+    usd_per_minute: float = 0.09
     evaluations: list[Evaluation] = field(default_factory=list)
     complaints: list[tuple[int, Cause]] = field(default_factory=list)
     repeats: list[tuple[int, int, Cause]] = field(default_factory=list)
@@ -60,7 +66,7 @@ class Story:
         return number
 
     def agent(self, *wordings: str) -> int:
-        wait_ms = self.random.lognormvariate(6.55, 0.3)
+        wait_ms = self.random.lognormvariate(6.55, 0.3) + self.model_delay_ms
         if self.turns and (last := self.turns[-1]).role is Role.TOOL:
             wait_ms += self.random.uniform(3_000, 5_000) if last.tool_failed else self.random.lognormvariate(6, 0.7)
         return self._add(Turn(Role.ASSISTANT, self.pick(*wordings), latency_ms=round(wait_ms)))
@@ -78,10 +84,18 @@ class Story:
         return self._add(Turn(Role.TOOL, returned, name, given, tool_failed="error" in result))
 
     def met(self, goal: Goal, reasoning: str, *turns: int) -> None:
-        self.findings[goal.description] = Finding(1, reasoning, turns)
+        self._find(goal, Finding(1, reasoning, turns))
 
     def unmet(self, goal: Goal, cause: Cause, what_went_wrong: str, reasoning: str, *turns: int) -> None:
-        self.findings[goal.description] = Finding(0, reasoning, turns, what_went_wrong, cause)
+        self._find(goal, Finding(0, reasoning, turns, what_went_wrong, cause))
+
+    def not_applicable(self, goal: Goal, reasoning: str) -> None:
+        self.findings[goal.when] = Finding(0, reasoning)
+
+    def _find(self, goal: Goal, finding: Finding) -> None:
+        self.findings[goal.description] = finding
+        if goal.when:
+            self.findings[goal.when] = Finding(1, finding.reasoning, finding.turns)
 
     def _add(self, turn: Turn) -> int:
         self.turns.append(turn)

@@ -48,24 +48,40 @@ def test_it_spends_nothing_and_leaves_real_data_alone(demo, paid_judge):
 
 def test_every_call_is_judged_and_says_that_its_judge_is_scripted(demo):
     counts = demo.gql("{ statusCounts { total judged } }")
-    assert counts["judged"] == counts["total"] > 500
+    unreached = demo.gql("{ statusCounts(filter: {endReasons: [NOT_REACHED]}) { total } }")["total"]
+    assert counts["judged"] == counts["total"] - unreached > 500
+    assert unreached
     calls = demo.gql(f"{{ sessions(first: 50) {{ {VERDICTS} }} }}")["nodes"]
-    assert {goal["verdict"]["judgeModel"] for call in calls for goal in call["goals"]} == {"scripted-demo-judge"}
+    verdicts = [goal["verdict"] for call in calls for goal in call["goals"] if goal["verdict"]]
+    assert {verdict["judgeModel"] for verdict in verdicts} == {"scripted-demo-judge"}
     assert all(call["spanCount"] for call in calls)
     assert any(call["evaluations"] for call in calls)
 
 
 def test_one_experiment_has_a_winner_one_has_none_and_one_waits_to_be_evaluated(demo):
     query = "{ experiments { nodes { id results { verdict } coverage { unjudgedCalls } } } }"
-    won, even, waiting = demo.gql(query)["nodes"]
+    _, won, even, waiting = demo.gql(query)["nodes"]
     assert [row["verdict"] for row in won["results"]] == ["B_WINS", "B_WINS", "NO_CLEAR_DIFFERENCE"]
     assert {row["verdict"] for row in even["results"]} == {"NO_CLEAR_DIFFERENCE"}
     assert waiting["coverage"]["unjudgedCalls"] > 100
 
     demo.gql("mutation($id: ID!) { experimentEvaluateMissing(id: $id) { userErrors { message } } }", id=waiting["id"])
 
-    until(lambda: not demo.gql(query)["nodes"][2]["coverage"]["unjudgedCalls"], 60)
-    assert demo.gql(query)["nodes"][2]["results"] == [{"verdict": "B_WINS"}]
+    until(lambda: not demo.gql(query)["nodes"][3]["coverage"]["unjudgedCalls"], 60)
+    assert demo.gql(query)["nodes"][3]["results"] == [{"verdict": "B_WINS"}]
+
+
+def test_spanish_calls_stand_out_and_book_more_with_slower_replies(demo):
+    found = demo.gql(
+        '{ standouts(measure: {goalName: "table_reserved"}, agentId: "table-reservations") { key value } }'
+    )
+    assert found == [{"key": "language", "value": "es"}]
+    summary = demo.gql('{ agent(id: "table-reservations") { goalSummary { notApplicableTotal } } }')["goalSummary"]
+    assert summary["notApplicableTotal"] > 100
+    (experiment,) = demo.gql("{ experiments(first: 1) { nodes { decision results { name verdict } } } }")["nodes"]
+    verdicts = {row["name"]: row["verdict"] for row in experiment["results"]}
+    assert verdicts == {"table_reserved": "B_WINS", "booked": "B_WINS", "Reply latency": "A_WINS"}
+    assert experiment["decision"] == "TRADE_OFF"
 
 
 def test_failures_have_reasons(demo):
@@ -118,8 +134,8 @@ def test_it_starts_in_a_shell_that_has_livekits_keys(serve, tmp_path):
 
 def test_the_real_model_judges_a_small_sample_and_nothing_else(serve, judge, tmp_path):
     server = filled(serve("demo --real-model", judge=judge, JUDGE_LLM_MODEL="configured", TMPDIR=tmp_path))
-    until(lambda: server.gql("{ statusCounts { judged } }")["judged"] == 12)
-    assert [request.body["model"] for request in judge.requests] == ["configured"] * 12
+    until(lambda: server.gql("{ statusCounts { judged } }")["judged"] == 16)
+    assert [request.body["model"] for request in judge.requests] == ["configured"] * 16
 
 
 def test_the_real_model_needs_a_key(serve):

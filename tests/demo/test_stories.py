@@ -17,11 +17,13 @@ def calls():
 
 def test_the_scripted_judge_reads_the_real_prompt_and_gives_each_story_its_own_findings(calls):
     judge = ScriptedJudge(calls)
-    for call in calls:
+    for call in filter(lambda call: call.conversation.reached, calls):
         turns, questions = call.conversation.turns, prompt.keyed(call.agent.goals)
         answer = orjson.dumps(judge.answer(prompt.build(turns, questions).user)).decode()
         for goal, read in zip(call.agent.goals, answers.read(answer, questions, len(turns)), strict=True):
-            written = call.findings[goal.description]
+            if not (written := call.findings.get(goal.description)):
+                assert (read.value, read.reasoning) == (None, call.findings[goal.when].reasoning)
+                continue
             assert (read.value, read.reasoning, read.turns) == (written.value, written.reasoning, written.turns)
             assert read.turns
             assert bool(written.cause) == bool(read.what_went_wrong) == (not read.value)
@@ -42,4 +44,4 @@ def test_the_outcomes_do_not_depend_on_the_day(calls):
 
 def test_each_agents_first_call_is_its_older_versions(calls):
     first = {call.agent.id: call.conversation.prompt_version for call in reversed(calls)}
-    assert first == {"returns-line": "v1", "dental-booking": "warm", "billing-chat": "2.3"}
+    assert first == {"returns-line": "v1", "dental-booking": "warm", "billing-chat": "2.3", "table-reservations": "v1"}

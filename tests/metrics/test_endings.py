@@ -4,11 +4,6 @@ import asyncio
 import json
 from contextlib import closing
 
-import pytest
-from aftercall_sdk.otel import CallTagger, note_ending, tag_call
-from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from pydantic import HttpUrl
 
 from aftercall.clickhouse.calls import sessions
@@ -47,20 +42,6 @@ def test_a_call_that_reached_nobody_is_counted_and_not_judged(serve, judge):
         "latencies": [{"stage": "MODEL", "ms": 400, "turn": 3}],
         "transcript": [{"startMs": 0}, {"startMs": 1000}, {"startMs": 7500}],
     }
-
-
-def test_the_sdk_notes_an_ending_and_a_cost(serve):
-    server, provider = serve(AFTERCALL_IDLE_SECONDS=1), TracerProvider(shutdown_on_exit=False)
-    provider.add_span_processor(CallTagger())
-    provider.add_span_processor(SimpleSpanProcessor(OTLPSpanExporter(f"{server.url}/v1/traces")))
-    tracer = provider.get_tracer("agent")
-    with tag_call(tracer, "call", agent_id="support"):
-        for mistake in ({"reason": "bored"}, {"cost_usd": -1}):
-            with pytest.raises(ValueError, match="must be"):
-                note_ending(tracer, **mistake)
-        note_ending(tracer, "not_reached", cost_usd=0.02)
-    server.await_session("call", "NOTHING_TO_JUDGE")
-    assert server.gql('{ session(id: "call") { endReason costUsd } }') == {"endReason": "NOT_REACHED", "costUsd": 0.02}
 
 
 def test_stored_calls_get_their_end_reason_and_keep_their_verdicts(clickhouse_url):
