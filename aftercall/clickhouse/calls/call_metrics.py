@@ -56,10 +56,10 @@ async def busiest_versions(db: Database, calls: Selection) -> tuple[str, ...]:
     bind = Params()
     sql = f"""
         SELECT prompt_version FROM (
-            SELECT prompt_version, min(started_at) AS first_call FROM sessions FINAL
+            SELECT prompt_version, min(toDate(started_at)) AS first_day FROM sessions FINAL
             WHERE {_counted(calls, bind)} AND prompt_version != ''
             GROUP BY prompt_version ORDER BY count() DESC, prompt_version LIMIT {MOST_VERSIONS}
-        ) ORDER BY first_call, prompt_version
+        ) ORDER BY first_day, prompt_version
     """
     return tuple(await db.column("busiest_versions", str, sql, **bind.bound))
 

@@ -67,7 +67,7 @@ function Turn({ call, turn, stages = [], isCited }) {
           ${
             turn.latencyMs != null &&
             html`
-              <small title=${["How long the caller waited", ...parts].join("\n")}>${duration(turn.latencyMs)}</small>
+              <small title=${["How long the caller waited", ...parts].join("\n")}>after ${duration(turn.latencyMs)}</small>
             `
           }
           ${

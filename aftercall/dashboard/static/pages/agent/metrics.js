@@ -1,7 +1,6 @@
 /** How long an agent's callers wait, why its calls end, and what they cost. */
 import { DayChart } from "../../components/chart.js";
 import { Filter, FilterBar, NoCalls, useFilters } from "../../components/filters.js";
-import { Meter } from "../../components/graphics.js";
 import { Card, Stat, Stats } from "../../components/page.js";
 import { Loaded } from "../../components/states.js";
 import { Table } from "../../components/table.js";
@@ -116,12 +115,6 @@ function Endings({ metrics: { figures, days, versions }, callsHref }) {
     days,
     valueOf: (day) => shareOf(reason, day),
   }));
-  const share = ({ reason }) => html`
-    <span class="rate">
-      <strong>${percent(shareOf(reason, figures))}</strong>
-      <${Meter} share=${shareOf(reason, figures)} />
-    </span>
-  `;
   return html`
     <div class="columns">
       <${Card} flush title="How calls end">
@@ -131,7 +124,8 @@ function Endings({ metrics: { figures, days, versions }, callsHref }) {
           link=${({ reason }) => callsHref({ ending: reason })}
           columns=${[
             { title: "Ending", kind: "fill", cell: ({ name }) => name },
-            { title: "All calls", cell: share },
+            figure("Calls", ({ calls }) => count(calls)),
+            figure("Share", ({ reason }) => percent(shareOf(reason, figures))),
             ...compared.map((v) => figure(v.label, ({ reason }) => percent(shareOf(reason, v.figures)), "optional")),
           ]}
         />
@@ -150,7 +144,7 @@ function Metrics({ metrics, stage, filters }) {
     `;
   const replies = latency ? `Of ${plural(latency.count, "reply", "replies")}` : "Not reported";
   const costed = figures.costedCalls
-    ? `${count(figures.costedCalls)} of ${plural(figures.calls, "call")} have a cost`
+    ? `From ${count(figures.costedCalls)} of ${plural(figures.calls, "call")}`
     : "Not reported";
   const spent = {
     label: "Cost",
