@@ -26,7 +26,7 @@ def demo(serve_for_module):
 def paths(demo):
     agent = demo.gql("{ agents { nodes { id goalNames sessions(first: 1) { nodes { id } } } } }")["nodes"][-1]
     home, goal, call = f"/agents/{agent['id']}", agent["goalNames"][0], agent["sessions"]["nodes"][0]["id"]
-    yield from ("/", "/connect", "/calls", "/judging", "/review", f"/review{home}/{goal}")
+    yield from ("/", "/connect", "/calls", "/outcomes", "/judging", "/review", f"/review{home}/{goal}")
     yield from (home, f"{home}/calls", f"{home}/versions", f"{home}/goals", f"{home}/goals/{goal}")
     yield from (f"/calls?call={call}&view={view}" for view in ("transcript", "spans", "details"))
     for section in ("monitors", "experiments"):
@@ -53,7 +53,15 @@ def test_a_link_to_what_is_gone_says_so(visit, demo):
     page = visit(demo)
     await_loaded(page)
 
-    for path in ("/agents/x", "/agents/x/goals/y", "/monitors/x", "/experiments/x/edit", "/alerts/x", "/calls?call=x"):
+    for path in (
+        "/agents/x",
+        "/agents/x/goals/y",
+        "/monitors/x",
+        "/experiments/x/edit",
+        "/alerts/x",
+        "/outcomes/x",
+        "/calls?call=x",
+    ):
         page.evaluate(GO, path)
         expect(page.get_by_role("heading", name="There is no such")).to_be_visible()
 

@@ -64,6 +64,8 @@ def test_a_goal_that_does_not_apply_is_counted_and_shown_and_in_no_rate(server, 
     found = server.gql(MEASURE, measure={"goalName": "refund"}, agent=agent)
     assert (found["notApplicableCount"], ids(found["skipped"]), ids(found["unjudged"])) == (1, [f"{agent}-SKIP"], [])
     assert len(model.calls) == 3
+    with_verdict = 'sessionCount(filter: {goalName: "refund", hasGoalVerdicts: true})'
+    assert look_up(server, "agent", agent, with_verdict) == {"sessionCount": 2}
 
     scope = {"agentId": agent, "goalName": "refund"}
     failures = server.gql(

@@ -62,7 +62,8 @@ def _conditions(calls: Selection, bind: Params) -> Iterable[str]:
     if calls.has_goal_verdicts:
         yield HAS_GOAL_VERDICTS
     if calls.goal_name is not None:
-        outcome = {None: None, True: CallOutcome.GOOD, False: CallOutcome.BAD}[calls.goal_met]
+        any_verdict = CallOutcome.JUDGED if calls.has_goal_verdicts else None
+        outcome = {None: any_verdict, True: CallOutcome.GOOD, False: CallOutcome.BAD}[calls.goal_met]
         declared = f"has(goals.name, {bind(calls.goal_name)})"
         yield where(Selection().having(outcome, Measure.of_goal(calls.goal_name)), bind) if outcome else declared
     elif calls.goal_met is not None:

@@ -22,6 +22,8 @@ import { MonitorEditor } from "./pages/monitors/editor.js";
 import { MonitorsPage } from "./pages/monitors/list.js";
 import { MonitorPage } from "./pages/monitors/monitor.js";
 import { ReasonPage } from "./pages/reason.js";
+import { OutcomesPage } from "./pages/outcomes/list.js";
+import { OutcomePage } from "./pages/outcomes/outcome.js";
 import { ReviewPage } from "./pages/review/list.js";
 import { QueuePage } from "./pages/review/queue.js";
 import { Shell } from "./shell/shell.js";
@@ -41,6 +43,8 @@ const ROUTES = [
   ["monitors/new", MonitorEditor],
   ["monitors/:id", MonitorPage],
   ["monitors/:id/edit", MonitorEditor],
+  ["outcomes", OutcomesPage],
+  ["outcomes/:name", OutcomePage],
   ["experiments", ExperimentsPage],
   ["experiments/new", ExperimentEditor],
   ["experiments/:id", ExperimentPage],

@@ -89,6 +89,9 @@ class MonitorDay(MonitorCounts):
 @strawberry.type
 class MonitorSummary(MonitorCounts):
     days: list[MonitorDay]
+    not_applicable_count: int = strawberry.field(
+        description="Calls where its condition did not hold. They are not judged."
+    )
 
 
 @strawberry.type

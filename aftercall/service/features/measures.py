@@ -53,7 +53,8 @@ async def trend(context: Context, measure: Measure, calls: Selection) -> Trend:
 
 
 async def not_applicable(context: Context, measure: Measure, calls: Selection) -> int:
-    return await batched(conditions.not_applicable)(context, measure, calls) or 0 if measure.needs_model else 0
+    may_not_apply = measure.monitor.check.when if measure.monitor else measure.is_verdict
+    return (await batched(conditions.not_applicable)(context, measure, calls) or 0) if may_not_apply else 0
 
 
 async def by_goal(context: Context, measure: Measure, calls: Selection) -> list[GoalLink]:

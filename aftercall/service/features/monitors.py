@@ -25,7 +25,7 @@ from aftercall.service import edits
 from aftercall.service.calls import sessions
 from aftercall.service.checks import LONGEST_NAME, checked_text, found
 from aftercall.service.context import Context, batched, once
-from aftercall.service.features import monitor_checks, runs
+from aftercall.service.features import measures, monitor_checks, runs
 
 MAX_MONITORS = 200
 MAX_MODEL_MONITORS = 30  # for one agent, since they share a request
@@ -47,6 +47,7 @@ class Summary:
     total: float
     day: date | None = None
     days: Sequence["Summary"] = ()
+    not_applicable_count: int = 0
 
     @property
     def affected_count(self) -> int | None:
@@ -77,7 +78,8 @@ async def summary(context: Context, measure: Measure, calls: Selection) -> Summa
         # A call may arrive between the two reads.
         days[day] = Summary(measure.is_rate, max(judged, (counted or {}).get(day, 0)), judged, total, day)
     count = sum(one.session_count for one in days.values())
-    return Summary(measure.is_rate, count, trend.judged, trend.total, days=[days[day] for day in sorted(days)])
+    whole = Summary(measure.is_rate, count, trend.judged, trend.total, days=[days[day] for day in sorted(days)])
+    return replace(whole, not_applicable_count=await measures.not_applicable(context, measure, calls))
 
 
 @edits.retried

@@ -1,25 +1,30 @@
 /** What the judge, the rules and the agent itself concluded about a call. */
 import { goalCite, monitorCite } from "../components/calls.js";
-import { Ago, Chip, goalLook, LookChip, ScriptedChip } from "../components/chips.js";
+import { Ago, Chip, goalLook, LookChip, NOT_APPLICABLE, ScriptedChip } from "../components/chips.js";
 import { gql } from "../lib/api.js";
-import { decimal } from "../lib/format.js";
+import { decimal, withCondition } from "../lib/format.js";
 import { classes, html } from "../lib/preact.js";
+import { CallOutcomes } from "./outcomes.js";
 import { Review } from "./review.js";
 import { showTurn } from "./transcript.js";
 
 gql`fragment Evidence on Verdict { reasoning turns judgeModel judgedAt shortened }`;
 gql`fragment Reviewed on Review { value agrees note outdated }`;
 gql`fragment Verdicts on Session {
-  goals { name description source verdict { ...Evidence met whatWentWrong reviewVersion review { ...Reviewed } } }
+  goals {
+    name description when source notApplicable { ...Evidence }
+    verdict { ...Evidence met whatWentWrong reviewVersion review { ...Reviewed } }
+  }
   monitorVerdicts {
     ...Evidence monitorId revision value reviewVersion review { ...Reviewed }
     monitor { name kind revision revisions { revision scaleMin scaleMax } }
   }
   evaluations { kind name verdict reasoning }
+  outcomes { name value at }
 }`;
 
 export function monitorLook(monitor, value) {
-  if (value == null) return { text: "Not measured", icon: "minus" };
+  if (value == null) return monitor && monitor.kind !== "RULE" ? NOT_APPLICABLE : { text: "Not measured", icon: "minus" };
   if (!monitor) return { text: decimal(value) };
   if (monitor.kind === "SCORE") return { text: `${decimal(value)} of ${decimal(monitor.scaleMax)}`, tone: "info" };
   return value ? { text: "Flagged", icon: "flag", tone: "bad" } : { text: "Clear", icon: "check", tone: "good" };
@@ -33,17 +38,17 @@ function withItsScale({ monitor, ...verdict }) {
 
 /** Goals and monitors in one shape. */
 export const findings = (call) => [
-  ...call.goals.map(({ name, description, source, verdict }) => ({
+  ...call.goals.map(({ name, description, when, source, verdict, notApplicable }) => ({
     id: goalCite(name),
     group: "Goals",
     name,
-    description: description !== name && description,
+    description: (when || description !== name) && withCondition(description, when),
     note: source === "AGENT" && "Set on the agent",
-    look: goalLook(verdict?.met),
+    look: notApplicable ? NOT_APPLICABLE : goalLook(verdict?.met),
     lookOf: goalLook,
     subject: { goalName: name },
     value: verdict && +verdict.met,
-    verdict,
+    verdict: verdict ?? notApplicable,
   })),
   ...call.monitorVerdicts.map(withItsScale).map(({ monitor, ...verdict }) => ({
     id: monitorCite(verdict.monitorId),
@@ -176,6 +181,7 @@ export function Verdicts({ call, findings, chosen, onChoose }) {
         )}
       `,
     )}
+    <${CallOutcomes} outcomes=${call.outcomes} />
     ${
       call.evaluations.length > 0 &&
       html`

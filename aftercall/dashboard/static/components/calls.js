@@ -9,7 +9,7 @@ import { Pager, Table } from "./table.js";
 
 gql`fragment CallRow on Session { id startedAt durationMs promptVersion { label } }`;
 gql`fragment CallPage on SessionConnection {
-  nodes { ...CallRow status simulated goals { name verdict { met whatWentWrong judgeModel review { agrees } } } }
+  nodes { ...CallRow status simulated goals { name applies verdict { met whatWentWrong judgeModel review { agrees } } } }
   pageInfo { ...More }
 }`;
 

@@ -38,13 +38,15 @@ export const StatusChip = ({ status }) => html`
   <${LookChip} look=${STATUSES[status]} />
 `;
 
+export const NOT_APPLICABLE = { text: "Not applicable", icon: "minus" };
+
 export function goalLook(met) {
   if (met == null) return { text: "Not judged", icon: "minus" };
   return met ? { text: "Met", icon: "check", tone: "good" } : { text: "Unmet", icon: "cross", tone: "bad" };
 }
 
-export function GoalChip({ goal: { name, verdict }, href }) {
-  const { text, ...look } = goalLook(verdict?.met);
+export function GoalChip({ goal: { name, applies, verdict }, href }) {
+  const { text, ...look } = applies === false ? NOT_APPLICABLE : goalLook(verdict?.met);
   const isCorrected = verdict?.review?.agrees === false;
   const label = `${name}: ${text.toLowerCase()}${isCorrected ? ", but a person disagrees" : ""}`;
   const title = [label, verdict?.whatWentWrong].filter(Boolean).join("\n");

@@ -3,7 +3,7 @@ import { gql } from "../lib/api.js";
 import { period } from "../lib/format.js";
 import { html, useState } from "../lib/preact.js";
 import { useQuery, useSettled } from "../lib/query.js";
-import { Checkbox, Field, TextArea } from "./controls.js";
+import { Checkbox, Field, Input, TextArea } from "./controls.js";
 import { DialogButton } from "./dialog.js";
 import { RunDialog } from "./runs.js";
 
@@ -24,8 +24,10 @@ function covered(filter) {
 
 function RejudgeDialog({ scope, filter, onClose }) {
   const [typed, setTyped] = useState("");
+  const [condition, setCondition] = useState("");
   const [judgedBefore, setJudgedBefore] = useState(null);
   const description = useSettled(typed.trim());
+  const when = useSettled(condition.trim());
   const about = `Among ${covered(filter)}, it replaces verdicts of another model or an older wording. Reviews stay.`;
   return html`
     <${RunDialog}
@@ -34,8 +36,8 @@ function RejudgeDialog({ scope, filter, onClose }) {
       query=${PREVIEW}
       start=${REJUDGE}
       previewOf=${(data) => data.rejudgePreview}
-      variables=${{ scope, filter, options: { description: description || null, judgedBefore } }}
-      unsettled=${description !== typed.trim()}
+      variables=${{ scope, filter, options: { description: description || null, when: when || null, judgedBefore } }}
+      unsettled=${description !== typed.trim() || when !== condition.trim()}
       onClose=${onClose}
     >
       ${
@@ -46,6 +48,9 @@ function RejudgeDialog({ scope, filter, onClose }) {
             hint="Optional. A goal set on the agent changes too. For a goal in a tag, also change the tag in your code."
           >
             <${TextArea} rows="2" value=${typed} onChange=${setTyped} />
+          <//>
+          <${Field} label="New condition" hint="Optional, and changed likewise. Other calls become not applicable.">
+            <${Input} placeholder="Only when…" value=${condition} onChange=${setCondition} />
           <//>
         `
       }

@@ -68,5 +68,8 @@ export function period({ startedFrom, startedBefore }) {
   return ends.filter(Boolean).join(" and ") || "of all time";
 }
 
+/** What a goal or a monitor asks, with its condition. */
+export const withCondition = (asked, when) => (when ? `${asked} · Only when: ${when}` : asked);
+
 export const agentName = (agent) => agent?.name || agent?.id || "–";
 export const isScripted = (model) => /^scripted/i.test(model ?? "");

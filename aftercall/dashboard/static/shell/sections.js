@@ -3,6 +3,7 @@ export const SECTIONS = [
   { id: "agents", text: "Agents", key: "a" },
   { id: "calls", text: "Calls", key: "c" },
   { id: "monitors", text: "Monitors", key: "m" },
+  { id: "outcomes", text: "Outcomes", key: "o" },
   { id: "experiments", text: "Experiments", key: "e" },
   { id: "review", text: "Review", key: "r" },
   { id: "alerts", text: "Alerts", key: "l" },

@@ -6,13 +6,14 @@ import { CountLink, Stat } from "../../components/page.js";
 import { Empty, Notice } from "../../components/states.js";
 import { Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
-import { count, percent, plural } from "../../lib/format.js";
+import { count, percent, plural, withCondition } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { here } from "../../lib/router.js";
 
 gql`fragment Totals on Completion { metTotal unmetTotal completionRate }`;
-gql`fragment GoalRow on GoalRate { name description ...Totals days { day completionRate } }`;
+gql`fragment GoalRows on GoalSummary { goals { ...GoalRow } notApplicable { goalName count } }`;
+gql`fragment GoalRow on GoalRate { name description when ...Totals days { day completionRate } }`;
 
 const TEST_CALLS = gql`query TestCalls($filter: SessionFilter) { statusCounts(filter: $filter) { total } }`;
 const AGENT_TEST_CALLS = gql`query AgentTestCalls($id: ID!, $filter: SessionFilter) {
@@ -77,13 +78,14 @@ export const CompletionChart = ({ days }) => html`
   />
 `;
 
-/** The goals that have verdicts, followed by the agent's own that have none yet. */
-export const withUnjudged = (judged, own) => [
-  ...judged,
-  ...own
-    .filter((goal) => !judged.some(({ name }) => name === goal.name))
-    .map((goal) => ({ ...goal, metTotal: 0, unmetTotal: 0, completionRate: null, days: [] })),
-];
+export const NO_VERDICTS = { metTotal: 0, unmetTotal: 0, completionRate: null, days: [] };
+
+/** The goals that have verdicts, followed by the agent's own that have none yet, and those that have never applied. */
+export function withUnjudged({ goals, notApplicable }, own) {
+  const skipped = new Map(notApplicable.map(({ goalName, count }) => [goalName, count]));
+  const byName = Map.groupBy([...goals, ...own, ...[...skipped.keys()].map((name) => ({ name }))], ({ name }) => name);
+  return [...byName].map(([name, [goal]]) => ({ ...NO_VERDICTS, ...goal, notApplicableTotal: skipped.get(name) ?? 0 }));
+}
 
 export function GoalTable({ agent, goals, callsHref }) {
   const verdictColumn = (title, verdict) => ({
@@ -98,7 +100,7 @@ export function GoalTable({ agent, goals, callsHref }) {
       title: "Goal",
       kind: "fill",
       cell: (goal) => html`
-        <${Titled} title=${goal.name} note=${goal.description} />
+        <${Titled} title=${goal.name} note=${withCondition(goal.description, goal.when)} />
       `,
     },
     { title: "Completion rate", cell: rateCell },
@@ -111,6 +113,16 @@ export function GoalTable({ agent, goals, callsHref }) {
     },
     verdictColumn("Met", "met"),
     verdictColumn("Unmet", "unmet"),
+    goals.some((goal) => goal.notApplicableTotal) && {
+      title: "Not applicable",
+      kind: "number optional",
+      cell: ({ name, notApplicableTotal }) => html`
+        <${CountLink}
+          calls=${notApplicableTotal}
+          href=${scopedHref(["agents", agent.id, "goals", name], { outcome: "NOT_APPLICABLE" })}
+        />
+      `,
+    },
   ];
   const empty = html`
     <${Empty} icon="flag" title="No goal has a verdict in this range">
@@ -132,10 +144,10 @@ export function GoalTable({ agent, goals, callsHref }) {
   `;
 }
 
-export const rateCell = ({ completionRate }) =>
+export const rateCell = ({ completionRate, notApplicableTotal }) =>
   completionRate == null
     ? html`
-        <span class="muted">Not judged yet</span>
+        <span class="muted">${notApplicableTotal ? "Has not applied" : "Not judged yet"}</span>
       `
     : html`
         <${Rate} rate=${completionRate} />

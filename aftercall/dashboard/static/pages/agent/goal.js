@@ -1,33 +1,41 @@
 /** One goal of one agent. */
-import { CallTable, goalCite, wentWrongColumn } from "../../components/calls.js";
+import { CallTable, goalCite, remarkColumn, wentWrongColumn } from "../../components/calls.js";
 import { Button } from "../../components/controls.js";
-import { FilterBar, NoCalls, useFilters } from "../../components/filters.js";
-import { Card, CountLink, NotFound, Page, Stats } from "../../components/page.js";
+import { Filter, FilterBar, NoCalls, useFilters } from "../../components/filters.js";
+import { Card, CountLink, NotFound, Page, Stat, Stats } from "../../components/page.js";
 import { ActiveRuns } from "../../components/progress.js";
 import { Reasons } from "../../components/reasons.js";
 import { Rejudge } from "../../components/rejudge.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { Breakdown } from "../../dimensions/breakdown.js";
 import { gql } from "../../lib/api.js";
-import { agentName } from "../../lib/format.js";
+import { agentName, count, withCondition } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { href, useParams } from "../../lib/router.js";
+import { here, href, useParams } from "../../lib/router.js";
 import { AGENT_CALLS } from "../calls.js";
+import { OutcomesOfGoal } from "../outcomes/figures.js";
 import { CorrectedStat } from "../review/summary.js";
-import { CompletionChart, CompletionStat } from "./completion.js";
+import { CompletionChart, CompletionStat, NO_VERDICTS } from "./completion.js";
 
 const GOAL = gql`query Goal($id: ID!, $name: String!, $filter: SessionFilter) {
   agent(id: $id) {
-    id name goalNames goals { name description }
-    goalRate(name: $name, filter: $filter) { description ...Totals days { day ...Totals } }
+    id name goalNames goals { name description when }
+    goalRate(name: $name, filter: $filter) { description when ...Totals days { day ...Totals } }
+    goalSummary(filter: $filter) { notApplicable { goalName count } }
+  }
+}`;
+const NOT_APPLICABLE = gql`query NotApplicable($id: ID!, $name: String!, $filter: SessionFilter, $after: String) {
+  measure(measure: { goalName: $name }) {
+    sessions(outcome: NOT_APPLICABLE, agentId: $id, filter: $filter, first: 25, after: $after) {
+      nodes { ...CallRow goals { name notApplicable { reasoning judgeModel } } }
+      pageInfo { ...More }
+    }
   }
 }`;
 const DECLARING = gql`query CallsWithGoal($id: ID!, $filter: SessionFilter) {
   agent(id: $id) { statusCounts(filter: $filter) { total } }
 }`;
-
-const NO_VERDICTS = { metTotal: 0, unmetTotal: 0, completionRate: null, days: [] };
 
 function NothingJudged({ name, filters: { agentId, filter, callsHref } }) {
   const { data } = useQuery(DECLARING, { id: agentId, filter: { ...filter, goalName: name } });
@@ -42,7 +50,24 @@ function NothingJudged({ name, filters: { agentId, filter, callsHref } }) {
   `;
 }
 
-function Failures({ id, name, filter }) {
+function NotApplicable({ id, name, filter, actions }) {
+  const query = useQuery(NOT_APPLICABLE, { id, name, filter, after: useParams().after });
+  const why = remarkColumn("Why it did not apply", (call) => {
+    const finding = call.goals.find((goal) => goal.name === name)?.notApplicable;
+    return { text: finding?.reasoning, model: finding?.judgeModel };
+  });
+  return html`
+    <${Card} flush title="Calls where it did not apply" actions=${actions}>
+      <${Loaded} query=${query}>
+        ${({ measure }) => html`
+          <${CallTable} page=${measure.sessions} cite=${goalCite(name)} main=${why} />
+        `}
+      <//>
+    <//>
+  `;
+}
+
+function Failures({ id, name, filter, actions }) {
   const query = useQuery(AGENT_CALLS, {
     id,
     filter: { ...filter, goalName: name, goalMet: false },
@@ -53,7 +78,7 @@ function Failures({ id, name, filter }) {
     <${NoCalls} title="No judged call failed this goal" />
   `;
   return html`
-    <${Card} flush title="Latest failures">
+    <${Card} flush title="Latest failures" actions=${actions}>
       <${Loaded} query=${query}>
         ${({ agent }) => html`
           <${CallTable} page=${agent.sessions} cite=${goalCite(name)} main=${wentWrongColumn(name)} empty=${empty} />
@@ -67,6 +92,7 @@ export function GoalPage({ id, name }) {
   const filters = useFilters({ agentId: id });
   const { filter, callsHref } = filters;
   const scope = { agentId: id, goalName: name };
+  const { outcome } = useParams();
   const query = useQuery(GOAL, { id, name, filter });
   const agent = query.data?.agent;
   if (agent === null)
@@ -79,6 +105,17 @@ export function GoalPage({ id, name }) {
       <${NotFound} what="goal" />
     `;
   const goal = agent?.goalRate ?? { ...NO_VERDICTS, ...own };
+  const skipped = agent?.goalSummary.notApplicable.find(({ goalName }) => goalName === name)?.count ?? 0;
+  const listsSkipped = skipped > 0 && (outcome === "NOT_APPLICABLE" || !agent.goalRate);
+  const choice =
+    skipped > 0 &&
+    agent.goalRate &&
+    html`
+      <${Filter} name="outcome" label="Show" blank="Unmet" options=${[["NOT_APPLICABLE", "Not applicable"]]} />
+    `;
+  const calls = html`
+    <${listsSkipped ? NotApplicable : Failures} id=${id} name=${name} filter=${filter} actions=${choice} />
+  `;
   const trail = [
     ["Agents", ["agents"]],
     [agentName(agent ?? { id }), ["agents", id, "goals"]],
@@ -87,7 +124,7 @@ export function GoalPage({ id, name }) {
     <${Page}
       title=${name}
       trail=${trail}
-      about=${goal.description}
+      about=${withCondition(goal.description, goal.when)}
       actions=${html`
         <${Button} icon="alerts" href=${href(["alerts", "new"], { agent: id, goal: name })}>Alert me<//>
       `}
@@ -102,6 +139,17 @@ export function GoalPage({ id, name }) {
             <${Stats}>
               <${CompletionStat} totals=${goal} goal=${name} callsHref=${callsHref} />
               <${CorrectedStat} scope=${scope} />
+              ${
+                skipped > 0 &&
+                html`
+                  <${Stat}
+                    label="Not applicable"
+                    value=${count(skipped)}
+                    note="Calls that are in no rate"
+                    link=${here({ outcome: "NOT_APPLICABLE", after: null })}
+                  />
+                `
+              }
             <//>
             <${Card} title="Completion rate by day"><${CompletionChart} days=${goal.days} /><//>
           </div>
@@ -109,9 +157,11 @@ export function GoalPage({ id, name }) {
       <//>
       ${
         agent?.goalRate === null
-          ? html`
-              <${NothingJudged} name=${name} filters=${filters} />
-            `
+          ? listsSkipped
+            ? calls
+            : html`
+                <${NothingJudged} name=${name} filters=${filters} />
+              `
           : html`
               <${Breakdown}
                 measure=${{ goalName: name }}
@@ -120,7 +170,8 @@ export function GoalPage({ id, name }) {
                 callsHref=${(params) => callsHref({ goal: name, verdict: "judged", ...params })}
               />
               <${Reasons} scope=${scope} filter=${filter} />
-              <${Failures} id=${id} name=${name} filter=${filter} />
+              <${OutcomesOfGoal} name=${name} filters=${filters} />
+              ${calls}
             `
       }
     <//>

@@ -4,21 +4,22 @@ import { Dialog } from "../../components/dialog.js";
 import { Loaded } from "../../components/states.js";
 import { toast } from "../../components/toast.js";
 import { gql, mutate, request } from "../../lib/api.js";
+import { withCondition } from "../../lib/format.js";
 import { html, useState } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 
-const GOALS = gql`query GoalsToEdit($id: ID!) { agent(id: $id) { id version: goalsVersion goals { name description } } }`;
+const GOALS = gql`query GoalsToEdit($id: ID!) { agent(id: $id) { id version: goalsVersion goals { name description when } } }`;
 const SET_GOALS = gql`mutation SetGoals($input: AgentGoalsSetInput!, $version: String) {
   agentGoalsSet(input: $input, version: $version) { userErrors { ...Mistake } }
 }`;
 const TITLE = "Goals set on this agent";
-const BLANK = { name: "", description: "" };
+const BLANK = { name: "", description: "", when: "" };
 
-const byName = (goals) => new Map(goals.map(({ name, description }) => [name.trim(), description]));
+const byName = (goals) => new Map(goals.map(({ name, description, when }) => [name.trim(), withCondition(description, when)]));
 
 function Editor({ agent, onClose }) {
   const [goals, setGoals] = useState(agent.goals.length ? agent.goals : [BLANK]);
-  const isFilled = ({ name, description }) => !!(name + description).trim();
+  const isFilled = ({ name, description, when }) => !!(name + description + (when ?? "")).trim();
   const change = (at, changes) => setGoals((last) => last.with(at, { ...last[at], ...changes }));
   const filled = goals.filter(isFilled);
   const { save, changes } = useVersioned({
@@ -27,7 +28,8 @@ function Editor({ agent, onClose }) {
     reload: async () => (await request(GOALS, { id: agent.id })).agent,
     onNewer(before, after) {
       const both = merged(...[before.goals, filled, after.goals].map(byName));
-      setGoals(both.map(([name, description]) => ({ name, description })));
+      const known = [...filled, ...after.goals];
+      setGoals(both.map(([name, wording]) => known.find((goal) => byName([goal]).get(name) === wording)));
     },
   });
   async function send(version) {
@@ -51,14 +53,22 @@ function Editor({ agent, onClose }) {
               value=${goal.name}
               onChange=${(name) => change(at, { name })}
             />
-            <${TextArea}
-              aria-label="Description of goal ${at + 1}"
-              rows="2"
-              required=${isFilled(goal)}
-              placeholder="The agent confirms the account number before any change"
-              value=${goal.description}
-              onChange=${(description) => change(at, { description })}
-            />
+            <div class="goal-wording">
+              <${TextArea}
+                aria-label="Description of goal ${at + 1}"
+                rows="2"
+                required=${isFilled(goal)}
+                placeholder="The agent confirms the account number before any change"
+                value=${goal.description}
+                onChange=${(description) => change(at, { description })}
+              />
+              <${Input}
+                aria-label="Condition of goal ${at + 1}"
+                placeholder="Only when… (optional)"
+                value=${goal.when ?? ""}
+                onChange=${(when) => change(at, { when })}
+              />
+            </div>
             <${Button}
               kind="quiet"
               icon="trash"

@@ -19,7 +19,7 @@ import { GoalsEditor } from "./goals-editor.js";
 const GOAL_SUMMARY = gql`query GoalSummary($id: ID!, $filter: SessionFilter) {
   agent(id: $id) {
     statusCounts(filter: $filter) { ...Statuses }
-    goalSummary(filter: $filter) { ...Totals sessionsTotal goals { ...GoalRow } }
+    goalSummary(filter: $filter) { ...Totals sessionsTotal ...GoalRows }
   }
 }`;
 
@@ -69,7 +69,7 @@ function Summary({ agent, figures: { statusCounts, goalSummary }, filters }) {
       `
     }
     <${Card} flush title="Goals" about="Worst first. Open one to see why it fails.">
-      <${GoalTable} agent=${agent} goals=${withUnjudged(goalSummary.goals, agent.goals)} callsHref=${callsHref} />
+      <${GoalTable} agent=${agent} goals=${withUnjudged(goalSummary, agent.goals)} callsHref=${callsHref} />
     <//>
   `;
 }

@@ -16,14 +16,14 @@ const OVERVIEW = gql`query Overview($id: ID!, $filter: SessionFilter) {
     statusCounts(filter: $filter) { ...Statuses }
     transcriptGaps(filter: $filter) { hint calls }
     activity(filter: $filter) { meanDurationMs inputTokens outputTokens }
-    goalSummary(filter: $filter) { ...Totals days { day sessionCount ...Totals } goals { ...GoalRow } }
+    goalSummary(filter: $filter) { ...Totals days { day sessionCount ...Totals } ...GoalRows }
   }
 }`;
 const WEAKEST = 5;
 
 function Overview({ agent, figures: { sessionCount, statusCounts, transcriptGaps, activity, goalSummary }, filters }) {
   const { callsHref } = filters;
-  const weakest = withUnjudged(goalSummary.goals, agent.goals).slice(0, WEAKEST);
+  const weakest = withUnjudged(goalSummary, agent.goals).slice(0, WEAKEST);
   const { meanDurationMs, inputTokens, outputTokens } = activity;
   const tokens = inputTokens == null && outputTokens == null ? null : inputTokens + outputTokens;
   const hasWholeDays = filters.filter[MOVING_RANGE] !== "24h";

@@ -5,12 +5,13 @@ import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
 import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
-import { useDraft } from "../../lib/query.js";
+import { useDraft, useQuery } from "../../lib/query.js";
 import { useParams } from "../../lib/router.js";
 import { newSecret, UPDATE } from "./alert.js";
-import { describe, inUnits, isScored, UNITS } from "./rule.js";
+import { describe, inUnits, UNITS, watchesMean } from "./rule.js";
 
 const ALERT = gql`query AlertToEdit($id: ID!) { alert(id: $id) { ...AlertSetup } }`;
+const OUTCOMES = gql`query OutcomesToWatch { outcomes { name higherIsBetter measure { isRate } } }`;
 const CREATE = gql`mutation CreateAlert($input: AlertCreateInput!, $requestId: String) {
   alertCreate(input: $input, requestId: $requestId) { alert { id } signingSecret userErrors { message } }
 }`;
@@ -18,6 +19,7 @@ const CREATE = gql`mutation CreateAlert($input: AlertCreateInput!, $requestId: S
 const KINDS = [
   ["GOAL", "A goal", "Its completion rate passes a limit."],
   ["MONITOR", "A monitor", "Its rate or mean score passes a limit."],
+  ["MEASURE", "An outcome", "Its rate or mean passes a limit."],
   ["STALLED", "The judge", "Calls wait too long to be judged."],
 ];
 const SIDES = [
@@ -25,18 +27,20 @@ const SIDES = [
   ["above", "Over"],
 ];
 
-/** A link may name an agent, a goal or a monitor. */
-function newDraft({ agent = "", goal = "", monitor = "" }) {
-  const subject = { kind: monitor ? "MONITOR" : "GOAL", agentId: agent, goalName: goal, monitorId: monitor };
+/** A link may name an agent, a goal, a monitor or an outcome. */
+function newDraft({ agent = "", goal = "", monitor = "", outcome = "" }) {
+  const kind = monitor ? "MONITOR" : outcome ? "MEASURE" : "GOAL";
+  const subject = { kind, agentId: agent, goalName: goal, monitorId: monitor, outcomeName: outcome };
   return { ...subject, name: "", side: null, limit: "", amount: 1, unit: 60, minCalls: 20, webhookUrl: "" };
 }
 
 function draftOf(alert) {
   const [amount, unit] = inUnits(alert.windowMinutes);
-  const limit = +((alert.below ?? alert.above) * (isScored(alert.monitor) ? 1 : 100)).toPrecision(12);
+  const limit = +((alert.below ?? alert.above) * (watchesMean(alert) ? 1 : 100)).toPrecision(12);
   return {
     ...alert,
     monitorId: alert.monitor?.id,
+    outcomeName: alert.measure?.name,
     side: alert.below == null ? "above" : "below",
     limit,
     amount,
@@ -52,7 +56,7 @@ const factsOf = (alert) => [
   ["State", alert.enabled ? "On" : "Off"],
 ];
 
-function Subject({ draft: { kind, agentId, goalName, monitorId }, change, field, monitors, disabled }) {
+function Subject({ draft: { kind, agentId, goalName, monitorId }, change, field, monitors, outcomes, disabled }) {
   const agents = useAgentsWithGoals().data ?? [];
   const goalsOf = (chosen) =>
     new Set(agents.filter(({ id }) => !chosen || id === chosen).flatMap((agent) => agent.goalNames));
@@ -70,6 +74,20 @@ function Subject({ draft: { kind, agentId, goalName, monitorId }, change, field,
       <${Select} label=${label} disabled=${disabled} ...${field(name)} ...${props} />
     <//>
   `;
+  const named = (names) => names.map((name) => [name, name]);
+  const subjects = {
+    GOAL: ["Goal", "goalName", { blank: "Every goal", options: named([...goals].sort()) }],
+    MONITOR: [
+      "Monitor",
+      "monitorId",
+      { blank: "Choose a monitor…", required: true, options: monitorsOf(agentId).map(({ id, name }) => [id, name]) },
+    ],
+    MEASURE: [
+      "Outcome",
+      "outcomeName",
+      { blank: "Choose an outcome…", required: true, options: named(outcomes.map(({ name }) => name)) },
+    ],
+  };
   return html`
     <div class="columns">
       ${select("Agent", "agentId", {
@@ -77,15 +95,7 @@ function Subject({ draft: { kind, agentId, goalName, monitorId }, change, field,
         options: agents.map((agent) => [agent.id, agentName(agent)]),
         onChange: chooseAgent,
       })}
-      ${
-        kind === "GOAL"
-          ? select("Goal", "goalName", { blank: "Every goal", options: [...goals].sort().map((name) => [name, name]) })
-          : select("Monitor", "monitorId", {
-              blank: "Choose a monitor…",
-              required: true,
-              options: monitorsOf(agentId).map(({ id, name }) => [id, name]),
-            })
-      }
+      ${select(...subjects[kind])}
     </div>
   `;
 }
@@ -93,13 +103,17 @@ function Subject({ draft: { kind, agentId, goalName, monitorId }, change, field,
 function Editor({ item: alert }) {
   const params = useParams();
   const [draft, change, field] = useDraft(alert ? draftOf(alert) : newDraft(params));
-  const { name, kind, agentId, goalName, monitorId, limit, amount, unit, minCalls, webhookUrl } = draft;
+  const { name, kind, agentId, goalName, monitorId, outcomeName, limit, amount, unit, minCalls, webhookUrl } = draft;
   const listed = useMonitors().data ?? [];
   // The list leaves out a monitor that has been archived.
   const monitors = alert?.monitor ? [alert.monitor] : listed;
   const isStall = kind === "STALLED";
-  const isScore = kind === "MONITOR" && isScored(monitors.find(({ id }) => id === monitorId));
-  const side = draft.side ?? (kind === "GOAL" || isScore ? "below" : "above");
+  const received = useQuery(OUTCOMES, {}, { skip: kind !== "MEASURE" }).data?.outcomes ?? [];
+  const outcomes = alert?.measure ? [{ name: outcomeName, measure: alert.measure }] : received;
+  const outcome = kind === "MEASURE" ? outcomes.find(({ name }) => name === outcomeName) : undefined;
+  const monitor = kind === "MONITOR" ? monitors.find(({ id }) => id === monitorId) : undefined;
+  const isScore = watchesMean({ monitor, measure: outcome?.measure });
+  const side = draft.side ?? ((outcome?.higherIsBetter ?? (kind !== "MONITOR" || isScore)) ? "below" : "above");
 
   const input = () => ({
     name,
@@ -108,7 +122,7 @@ function Editor({ item: alert }) {
     webhookUrl: webhookUrl || undefined,
     ...(!isStall && { [side]: isScore ? +limit : limit / 100 }),
   });
-  const subject = { GOAL: { agentId, goalName }, MONITOR: { agentId, monitorId } }[kind];
+  const subject = { GOAL: { agentId, goalName }, MONITOR: { agentId, monitorId }, MEASURE: { agentId, measure: { outcomeName } } }[kind];
   const number = (label, name, props) => html`
     <${Input} class="short" type="number" required aria-label=${label} ...${field(name)} ...${props} />
   `;
@@ -138,14 +152,14 @@ function Editor({ item: alert }) {
         ${
           !isStall &&
           html`
-            <${Subject} draft=${draft} change=${change} field=${field} monitors=${monitors} disabled=${!!alert} />
+            <${Subject} draft=${draft} change=${change} field=${field} monitors=${monitors} outcomes=${outcomes} disabled=${!!alert} />
           `
         }
         <div class="row wide">
           ${
             !isStall &&
             html`
-              <${Field} group label="Fire when the ${isScore ? "mean score" : "rate"} is">
+              <${Field} group label="Fire when the ${isScore ? (outcome ? "mean" : "mean score") : "rate"} is">
                 <div class="row tight">
                   <${Select} label="Direction" options=${SIDES} ...${field("side")} value=${side} />
                   ${number("Limit", "limit", { step: "any", ...(!isScore && rateBounds) })}${!isScore && "%"}
@@ -167,7 +181,7 @@ function Editor({ item: alert }) {
           <${Field} group label="With at least">
             <div class="row tight">
               ${number("Least number of calls", "minCalls", { min: 1, max: 1e9 })}
-              ${isStall ? "waiting calls" : "judged calls"}
+              ${isStall ? "waiting calls" : outcome ? "calls" : "judged calls"}
             </div>
           <//>
         </div>

@@ -6,7 +6,7 @@ import { html } from "../../lib/preact.js";
 
 gql`fragment AlertSetup on Alert {
   id name kind agentId goalName below above windowMinutes minCalls webhookHost enabled version
-  monitor { id name kind }
+  monitor { id name kind } measure { name isRate }
 }`;
 gql`fragment AlertState on Alert { ...AlertSetup firing idleReason reading { value calls breached } }`;
 
@@ -23,9 +23,13 @@ export function inUnits(minutes) {
 }
 
 export const isScored = (monitor) => monitor?.kind === "SCORE";
-const figure = (alert, value) => (isScored(alert.monitor) ? score : percent)(value);
+export const watchesMean = ({ monitor, measure }) => isScored(monitor) || measure?.isRate === false;
+const figure = (alert, value) => (watchesMean(alert) ? score : percent)(value);
 
-function watched({ kind, goalName, monitor }) {
+const counted = ({ measure }) => (measure ? "call" : "judged call");
+
+function watched({ kind, goalName, monitor, measure }) {
+  if (measure) return `the ${measure.isRate ? "rate" : "mean"} of ${measure.name}`;
   if (kind === "GOAL") return `the completion rate of ${goalName ?? "all goals"}`;
   return `the ${isScored(monitor) ? "mean score" : "affected rate"} of ${monitor?.name ?? "a missing monitor"}`;
 }
@@ -39,14 +43,14 @@ export function describe(alert) {
   const limit = below == null ? `over ${figure(alert, above)}` : `under ${figure(alert, below)}`;
   const subject = agentId ? `${watched(alert)} for ${agentId}` : watched(alert);
   const period = amount === 1 ? unit : window;
-  return `Fires when ${subject} is ${limit} in the last ${period}, with at least ${plural(minCalls, "judged call")}`;
+  return `Fires when ${subject} is ${limit} in the last ${period}, with at least ${plural(minCalls, counted(alert))}`;
 }
 
 export function reading(alert) {
   const { value, calls } = alert.reading;
   return alert.kind === "STALLED"
     ? [plural(calls, "call"), "waiting too long"]
-    : [figure(alert, value), `in ${plural(calls, "judged call")}`];
+    : [figure(alert, value), `in ${plural(calls, counted(alert))}`];
 }
 
 export function AlertState({ alert }) {

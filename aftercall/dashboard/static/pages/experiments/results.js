@@ -12,7 +12,7 @@ import { KINDS, MonitorState } from "../monitors/check.js";
 import { RowDetails } from "./row.js";
 import { gapText, hasCaveats, hasWinner, toneOf, valueText, VerdictChip, verdictLook } from "./verdict.js";
 
-gql`fragment Cell on ArmResult { value eligible judged coverage days { day value judged } }`;
+gql`fragment Cell on ArmResult { value eligible judged coverage notApplicable applicableShare days { day value judged } }`;
 gql`fragment Result on ExperimentResult {
   ...Standing key kind isPrimary higherIsBetter measure { isRate unit low high }
   monitor { id kind revision scaleMin scaleMax enabled archived } armA { ...Cell } armB { ...Cell }
@@ -35,13 +35,21 @@ export const ArmName = ({ side, label }) => html`
 `;
 
 function Cell({ row, side }) {
-  const { value, judged, coverage } = row[`arm${side}`];
+  const { value, judged, coverage, applicableShare } = row[`arm${side}`];
   const calls = (outcome) => here({ row: row.id, arm: side === "A" ? "A" : null, outcome, after: null });
   return html`
     <span class=${classes("titled cell", row.verdict === `${side}_WINS` && toneOf(row) === "good" && "winner")}>
       <strong>${valueText(row.measure, value)}</strong>
       <small><a href=${calls("JUDGED")} tabindex="-1">${count(judged)} ${row.measure.unit ? "measured" : "judged"}</a></small>
       <small><a href=${calls("UNJUDGED")} tabindex="-1" title="List the rest">${percent(coverage)} coverage</a></small>
+      ${
+        row.armA.notApplicable + row.armB.notApplicable > 0 &&
+        html`
+          <small>
+            <a href=${calls("NOT_APPLICABLE")} tabindex="-1" title="List the rest">applies to ${percent(applicableShare)}</a>
+          </small>
+        `
+      }
     </span>
   `;
 }

@@ -28,7 +28,7 @@ const CALLS = gql`query RowCalls($id: ID!, $key: ID!, $isA: Boolean!, $outcome: 
 
 function Calls({ experiment, row }) {
   const params = useParams();
-  const { bad, others } = outcomes(row.kind);
+  const { bad, others } = outcomes(row.kind, row.armA.notApplicable + row.armB.notApplicable > 0);
   const outcome = others.find(([value]) => value === params.outcome)?.[0] ?? "BAD";
   const isA = params.arm === "A";
   const query = useQuery(CALLS, { id: experiment.id, key: row.key, isA, outcome, after: params.after });

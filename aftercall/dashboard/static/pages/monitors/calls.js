@@ -30,7 +30,7 @@ const BAD_AND_GOOD = {
 };
 
 /** Words for each `CallOutcome` but BAD, which is `bad`. */
-export function outcomes(kind) {
+export function outcomes(kind, hasCondition = true) {
   const [bad, good] = BAD_AND_GOOD[kind] ?? ["Worse", "Better"];
   return {
     bad,
@@ -38,6 +38,7 @@ export function outcomes(kind) {
       ["GOOD", good],
       ["JUDGED", "All judged"],
       ["UNJUDGED", "Not judged"],
+      ...(hasCondition ? [["NOT_APPLICABLE", "Not applicable"]] : []),
     ],
   };
 }

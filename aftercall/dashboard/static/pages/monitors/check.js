@@ -1,11 +1,11 @@
 /** What a monitor asks, and how its results read. */
 import { Chip } from "../../components/chips.js";
 import { gql } from "../../lib/api.js";
-import { decimal, percent, plural, score } from "../../lib/format.js";
+import { decimal, percent, plural, score, withCondition } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 
 gql`fragment Asks on Check {
-  revision kind instructions scaleMin scaleMax rule { kind phrases speaker toolName limit }
+  revision kind instructions when scaleMin scaleMax rule { kind phrases speaker toolName limit }
 }`;
 gql`fragment MonitorSetup on Monitor { id name agentIds enabled archived version ...Asks }`;
 gql`fragment Counts on MonitorCounts { sessionCount judgedCount affectedCount judgedRate affectedRate meanScore }`;
@@ -25,7 +25,7 @@ const RULES = {
   LATENCY_OVER: ({ limit }) => `A reply takes over ${decimal(limit)} s`,
 };
 
-export const describe = (check) => (check.rule ? RULES[check.rule.kind](check.rule) : check.instructions);
+export const describe = (check) => (check.rule ? RULES[check.rule.kind](check.rule) : withCondition(check.instructions, check.when));
 
 /** An agent that is among the `known` ones goes by its name. */
 export function monitorAgents({ agentIds }, known = []) {

@@ -30,6 +30,7 @@ const draftOf = (monitor) => ({
   name: monitor?.name ?? "",
   kind: monitor?.kind ?? "FLAG",
   instructions: monitor?.instructions ?? "",
+  when: monitor?.when ?? "",
   scaleMin: monitor?.scaleMin ?? 1,
   scaleMax: monitor?.scaleMax ?? 5,
   rule: ruleDraft(monitor?.rule),
@@ -45,9 +46,10 @@ const factsOf = (monitor) => [
 ];
 
 /** The fields of a `CheckInput` that its kind uses. */
-function asked({ kind, instructions, scaleMin, scaleMax, rule }) {
+function asked({ kind, instructions, when, scaleMin, scaleMax, rule }) {
   if (kind === "RULE") return { rule: ruleInput(rule) };
-  return { instructions: instructions.trim(), ...(kind === "SCORE" && { scaleMin: +scaleMin, scaleMax: +scaleMax }) };
+  const scale = kind === "SCORE" && { scaleMin: +scaleMin, scaleMax: +scaleMax };
+  return { instructions: instructions.trim(), when: when.trim(), ...scale };
 }
 
 function ModelFields({ isScore, field }) {
@@ -60,6 +62,9 @@ function ModelFields({ isScore, field }) {
       hint="The judge sees the messages and tool calls, but not the system prompt."
     >
       <${TextArea} required rows="4" placeholder=${example} ...${field("instructions")} />
+    <//>
+    <${Field} label="Only when" hint="Optional. Other calls are not applicable, and are in no rate.">
+      <${Input} placeholder="The caller asks for a refund" ...${field("when")} />
     <//>
     ${
       isScore &&

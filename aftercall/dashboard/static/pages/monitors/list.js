@@ -14,7 +14,7 @@ import { describe, KINDS, measure, monitorAgents, MonitorState } from "./check.j
 
 const MONITORS = gql`query Monitors($archived: Boolean!, $filter: SessionFilter, $after: String) {
   monitors(archived: $archived, first: 20, after: $after) {
-    nodes { ...MonitorSetup summary(filter: $filter) { ...Counts days { day ...Counts } } }
+    nodes { ...MonitorSetup summary(filter: $filter) { ...Counts notApplicableCount days { day ...Counts } } }
     pageInfo { ...More }
   }
 }`;
@@ -73,7 +73,7 @@ const COLUMNS = [
   {
     title: "Judged",
     kind: "number optional muted",
-    cell: ({ summary }) => `${count(summary.judgedCount)} of ${count(summary.sessionCount)}`,
+    cell: ({ summary }) => `${count(summary.judgedCount)} of ${count(summary.sessionCount - summary.notApplicableCount)}`,
   },
 ];
 

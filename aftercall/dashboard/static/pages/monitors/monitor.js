@@ -22,7 +22,7 @@ import { describe, KINDS, measure, MonitorState } from "./check.js";
 const MONITOR = gql`query Monitor($id: ID!, $filter: SessionFilter) {
   monitor(id: $id) {
     ...MonitorSetup revisions { ...Asks } latestRun { ...Run }
-    summary(filter: $filter) { ...Counts days { day ...Counts } }
+    summary(filter: $filter) { ...Counts notApplicableCount days { day ...Counts } }
   }
 }`;
 const MISSING = gql`query MonitorMissing($id: ID!, $filter: SessionFilter) {
@@ -59,7 +59,8 @@ const Actions = ({ monitor: { id, enabled, archived } }) => html`
 function Results({ monitor }) {
   const { summary } = monitor;
   const { label, valueOf, format, scale } = measure(monitor);
-  const { affectedCount, judgedCount, affectedRate } = summary;
+  const { affectedCount, judgedCount, affectedRate, notApplicableCount } = summary;
+  const eligible = summary.sessionCount - notApplicableCount;
   const listed = (outcome) => here({ outcome, after: null });
   const affected = html`
     <${CountLink} calls=${affectedCount} href=${listed(null)} />
@@ -76,11 +77,18 @@ function Results({ monitor }) {
         <${Stat} label=${label} value=${format(valueOf(summary))} note=${note} />
         <${Stat}
           label="Judged"
-          value=${percent(ratio(summary.judgedCount, summary.sessionCount))}
+          value=${percent(ratio(judgedCount, eligible))}
           note=${html`
             <${CountLink} calls=${judgedCount} href=${listed("JUDGED")}>judged<//>
             ${", "}
-            <${CountLink} calls=${summary.sessionCount - judgedCount} href=${listed("UNJUDGED")}>not judged<//>
+            <${CountLink} calls=${eligible - judgedCount} href=${listed("UNJUDGED")}>not judged<//>
+            ${
+              notApplicableCount > 0 &&
+              html`
+                ${", "}
+                <${CountLink} calls=${notApplicableCount} href=${listed("NOT_APPLICABLE")}>not applicable<//>
+              `
+            }
           `}
         />
         ${
@@ -150,7 +158,7 @@ function Slices({ monitor, filters }) {
 function Body({ monitor, filters }) {
   const { filter } = filters;
   const { kind, latestRun } = monitor;
-  const { bad, others } = outcomes(kind);
+  const { bad, others } = outcomes(kind, !!monitor.when);
   const outcome = useOutcome(kind);
   return html`
     ${
@@ -192,7 +200,8 @@ export function MonitorPage({ id }) {
       <${NotFound} what="monitor" />
     `;
   const canEvaluate =
-    monitor && !isRunning(monitor.latestRun) && monitor.summary.judgedCount < monitor.summary.sessionCount;
+    monitor && !isRunning(monitor.latestRun) &&
+    monitor.summary.judgedCount + monitor.summary.notApplicableCount < monitor.summary.sessionCount;
   return html`
     <${Page}
       title=${monitor?.name ?? "Monitor"}
