@@ -27,7 +27,7 @@ BREAKDOWN = """query($agent: ID) { breakdown(measure: {goalName: "refund"}, by: 
   value count mean interval { low high } } }"""
 STANDOUTS = 'query($agent: ID) { standouts(measure: {goalName: "refund"}, agentId: $agent) { key value gap } }'
 OUTCOME = 'query($agent: ID) { measure(measure: {outcomeName: "booked"}) { %s } }'
-ERASE_PREVIEW = '{ dimensionErasePreview(key: "ticket", value: "none") }'
+ERASE_PREVIEW = 'query($ticket: String!) { dimensionErasePreview(key: "ticket", value: $ticket) }'
 DRAW = "mutation($scope: ScopeInput!) { reviewDraw(scope: $scope) { session { id } } }"
 SUBMIT = "mutation($i: ReviewSubmitInput!) { reviewSubmit(input: $i) { review { drawn } } }"
 LABELS = """query($scope: ScopeInput!) { judgeAccuracy(scope: $scope) {
@@ -60,7 +60,7 @@ def measure_dimensions(server, agent="agent-1"):
         "counting the calls to erase by a value": ERASE_PREVIEW,
     }
     for what, query in queries.items():
-        measure(what, lambda query=query: server.gql(query, agent=agent), server)
+        measure(what, lambda query=query: server.gql(query, agent=agent, ticket=unique()), server)
 
 
 def dimensions(scale):

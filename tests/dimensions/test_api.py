@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from aftercall.stats import wilson
+from tests.graphql.test_docs import curl, examples
 from tests.privacy.support import everything_on_disk
 from tests.support.api import add_experiment, add_monitor, errors, ids, look_up, mistake, mutate
 from tests.support.judge import ScriptedJudge
@@ -149,3 +150,15 @@ def test_a_person_is_erased_by_a_value_that_masking_hid(serve):
     assert ids(server.gql(LIST, d=[])) == ["kept"]
     assert server.gql(PREVIEW, k="customer", v=ann) == 0
     assert ann not in everything_on_disk(server)
+
+
+def test_the_manuals_examples_run(serve, judge):
+    server, ((_, sent), *asked) = serve(judge=judge), examples("dimensions.md")
+    curl(server, sent)
+    server.await_session("call-7")
+
+    sliced, counted, erased = (server.http("/graphql", {"query": text}).json()["data"] for _, text in asked)
+
+    assert [each["value"] for each in sliced["breakdown"]] == ["es"]
+    assert counted == {"dimensionErasePreview": 1}
+    assert erased == {"dimensionErase": {"erasedCalls": 1, "userErrors": []}}
