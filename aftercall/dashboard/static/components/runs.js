@@ -1,7 +1,7 @@
 /** Judging stored calls: what a run would cost, and the buttons that start one. */
 import { gql, mutate } from "../lib/api.js";
 import { compact, count, dollars, isScripted, plural } from "../lib/format.js";
-import { html } from "../lib/preact.js";
+import { html, useState } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { ScriptedChip } from "./chips.js";
 import { Dialog, DialogButton } from "./dialog.js";
@@ -54,7 +54,9 @@ export function Cost({ preview, facts }) {
 
 /** `children` are fields that change the variables. `start` also takes the `previewId` of the preview on show. */
 export function RunDialog({ title, about, query, variables, previewOf, start, unsettled, onClose, children }) {
-  const result = useQuery(query, variables, { live: false });
+  // The server ignores `refusals`. It makes a refused preview stale, so that it cannot be confirmed again.
+  const [refusals, setRefusals] = useState(0);
+  const result = useQuery(query, { ...variables, refusals }, { live: false });
   const preview = result.data && previewOf(result.data);
   const submit = preview?.calls ? `Judge ${plural(preview.calls, "call")}` : "Judge";
   const lacksJudge = preview?.modelRequests > 0 && !preview.judgeModel;
@@ -67,7 +69,7 @@ export function RunDialog({ title, about, query, variables, previewOf, start, un
       else toast("Nothing was left to judge");
     } catch (error) {
       if (error.code !== "CONFLICT") throw error;
-      result.retry();
+      setRefusals(refusals + 1);
       throw new Error(`${error.message} The figures above are the new ones.`);
     }
   }
