@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.steps import card, fact, figure, follow, press, rows, send_judged
-from tests.support.api import add_experiment, add_monitor, unique
+from tests.support.api import add_experiment, add_monitor, mutate, unique
 from tests.support.samples import report
 
 
@@ -90,3 +90,20 @@ def test_a_calls_dimension_leads_to_erasing_that_caller(server, visit, agent):
 
     expect(page.get_by_text("Erased 2 calls")).to_be_visible()
     assert server.summary(agent)["sessionsTotal"] == 1
+
+
+def test_an_alert_can_watch_one_slice(server, visit, desk, receiver):
+    page = visit(server, f"/alerts/new?agent={desk[0]}&goal=refund")
+
+    page.get_by_label("Name", exact=True).fill("English refunds")
+    press(page, "Dimension")
+    press(page.get_by_role("dialog"), "language")
+    page.get_by_role("checkbox", name="en 50 recent calls").check()
+    press(page, "Apply")
+    page.get_by_label("Limit", exact=True).fill("10")
+    page.get_by_label("Webhook URL").fill(receiver.url)
+    press(page, "Create alert")
+
+    expect(page.get_by_text("in calls with language: en is under")).to_be_visible()
+    expect(page.get_by_text("in 50 judged calls")).to_be_visible()
+    mutate(server, "alertDelete", id=page.url.rpartition("/")[2])

@@ -1,6 +1,7 @@
 import { Field, Input, Select } from "../../components/controls.js";
 import { EditorPage, Form, KindField, NameField } from "../../components/editor.js";
 import { Card } from "../../components/page.js";
+import { DimensionsField } from "../../dimensions/picker.js";
 import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
 import { agentName } from "../../lib/format.js";
@@ -30,7 +31,7 @@ const SIDES = [
 /** A link may name an agent, a goal, a monitor or an outcome. */
 function newDraft({ agent = "", goal = "", monitor = "", outcome = "" }) {
   const kind = monitor ? "MONITOR" : outcome ? "MEASURE" : "GOAL";
-  const subject = { kind, agentId: agent, goalName: goal, monitorId: monitor, outcomeName: outcome };
+  const subject = { kind, agentId: agent, goalName: goal, monitorId: monitor, outcomeName: outcome, dimensions: [] };
   return { ...subject, name: "", side: null, limit: "", amount: 1, unit: 60, minCalls: 20, webhookUrl: "" };
 }
 
@@ -136,7 +137,7 @@ function Editor({ item: alert }) {
       create=${CREATE}
       update=${UPDATE}
       input=${input}
-      fixed=${{ kind, ...subject }}
+      fixed=${{ kind, ...subject, ...(!isStall && { dimensions: draft.dimensions }) }}
       onSaved=${(saved) => newSecret.set(saved.signingSecret)}
       ...${{ query: ALERT, factsOf, draftOf, draft, change }}
     >
@@ -153,6 +154,13 @@ function Editor({ item: alert }) {
           !isStall &&
           html`
             <${Subject} draft=${draft} change=${change} field=${field} monitors=${monitors} outcomes=${outcomes} disabled=${!!alert} />
+          `
+        }
+        ${
+          !isStall &&
+          !alert &&
+          html`
+            <${DimensionsField} agentId=${agentId} ...${field("dimensions")} />
           `
         }
         <div class="row wide">

@@ -1,12 +1,13 @@
 /** An alert's rule and state, in words. */
 import { Chip } from "../../components/chips.js";
 import { gql } from "../../lib/api.js";
+import { describeDimensions } from "../../lib/dimensions.js";
 import { percent, plural, score } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 
 gql`fragment AlertSetup on Alert {
   id name kind agentId goalName below above windowMinutes minCalls webhookHost enabled version
-  monitor { id name kind } measure { name isRate }
+  monitor { id name kind } measure { name isRate } dimensions { key values }
 }`;
 gql`fragment AlertState on Alert { ...AlertSetup firing idleReason reading { value calls breached } }`;
 
@@ -41,7 +42,8 @@ export function describe(alert) {
   if (kind === "STALLED")
     return `Fires when at least ${plural(minCalls, "call has", "calls have")} waited over ${window} to be judged`;
   const limit = below == null ? `over ${figure(alert, above)}` : `under ${figure(alert, below)}`;
-  const subject = agentId ? `${watched(alert)} for ${agentId}` : watched(alert);
+  const among = alert.dimensions?.length > 0 && `in calls with ${describeDimensions(alert.dimensions)}`;
+  const subject = [watched(alert), agentId && `for ${agentId}`, among].filter(Boolean).join(" ");
   const period = amount === 1 ? unit : window;
   return `Fires when ${subject} is ${limit} in the last ${period}, with at least ${plural(minCalls, counted(alert))}`;
 }
