@@ -128,12 +128,16 @@ def test_silence_means_no_only_once_declared_and_only_after_the_wait(server, age
     server.send(*(report(f"{agent}-{name}", agent=agent, started_ago=age) for name, age in ages.items()))
     server.send(report(f"{agent}-other", agent=f"{agent}-other", started_ago=DAY))
     server.send(report(f"{agent}-test", agent=agent, started_ago=DAY, simulated=True))
-    server.send(report(f"{agent}-voicemail", agent=agent, started_ago=DAY, end_reason="NOT_REACHED"))
+    server.send(report(f"{agent}-voicemail", agent=agent, version="v2", started_ago=DAY, end_reason="NOT_REACHED"))
     post(server, outcome(f"{agent}-yes", agent), outcome(f"{agent}-new-yes", agent))
     await_assembly(server)
     until(lambda: figure(server, agent) == {"count": 2, "mean": 1})
     assert server.gql(LISTED, agent=agent) == [{"name": agent, "onlyYes": True, "outOfRange": False}]
     assert server.gql(LISTED, agent=f"{agent}-other") == []
+    (row,) = look_up(server, "experiment", add_experiment(server, agent, outcomeNames=[agent]), "results { caveats }")[
+        "results"
+    ]
+    assert "declare that silence means no" in row["caveats"][0]
 
     declare(server, agent, noAfterHours=12)
 

@@ -21,6 +21,7 @@ from aftercall.stats.mix import MixCell
 _DAY = timedelta(days=1)
 _STILL_TAKING_CALLS = 3 * _DAY
 _WINS = (stats.ExperimentVerdict.A_WINS, stats.ExperimentVerdict.B_WINS)
+_ONLY_YES = "Every value of this outcome is yes. If only successes are sent, declare that silence means no."
 _RECENT = 7 * _DAY
 # As shares of the scale. The observed gap is never planned for, since it is mostly chance while there is no winner.
 _GAPS_TO_WAIT_FOR = (0.1, 0.05, 0.02, 0.01)
@@ -179,6 +180,8 @@ class Results:
             agents_share_calls=self.experiment.agents_share_calls,
             dimensions=self.mixes.get(measure, ()),
         )
+        if measure.outcome and measure.outcome.only_yes:
+            comparison = replace(comparison, caveats=(_ONLY_YES, *comparison.caveats))
         change, is_primary = self._definition_change(place, measure), measure.key == self.experiment.primary_key
         return Row(measure, a, b, comparison, len(self.measures), change, is_primary)
 

@@ -63,14 +63,16 @@ export function GoalLinks({ title, rows }) {
     {
       title,
       kind: "fill",
-      cell: ({ name }) => html`
-        <${Titled} title=${name} />
+      cell: (row) => html`
+        <${Titled} title=${row.name} />
+        <span class="on-phone"><${Finding} ...${row} /></span>
       `,
     },
     side("When met", "met"),
     side("When unmet", "unmet"),
     {
       title: "Difference",
+      kind: "optional",
       cell: (row) => html`
         <${Finding} ...${row} />
       `,
@@ -91,7 +93,8 @@ export function OutcomesOfGoal({ name, filters: { agentId, filter } }) {
   const { data } = useQuery(OF_A_GOAL, { agentId, filter });
   const rows = (data?.outcomes ?? []).flatMap((outcome) => {
     const link = outcome.measure.byGoal.find(({ goalName }) => goalName === name);
-    return link ? [{ name: outcome.name, outcome, link, href: scopedHref(["outcomes", outcome.name], { agent: agentId }) }] : [];
+    const href = scopedHref(["outcomes", outcome.name], { agent: agentId });
+    return link && !outcome.onlyYes ? [{ name: outcome.name, outcome, link, href }] : [];
   });
   return html`
     <${GoalLinks} title="Outcome" rows=${rows} />
