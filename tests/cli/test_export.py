@@ -112,10 +112,10 @@ def test_a_failed_export_leaves_the_earlier_file(server, tmp_path):
 
 
 def test_a_store_that_fails_midway_fails_the_export(tmp_path, monkeypatch):
-    async def no_monitors(db):
+    async def no_monitors(context):
         return {}
 
-    async def failing_pages(db, calls):
+    async def failing_pages(context, calls):
         yield []
         raise Unavailable("The store is down.")
 
@@ -127,7 +127,7 @@ def test_a_store_that_fails_midway_fails_the_export(tmp_path, monkeypatch):
             return await asyncio.to_thread(run, None, "export", tmp_path / "calls.csv", "--url", url, env={})
 
     monkeypatch.setattr(route.monitors, "current", no_monitors)
-    monkeypatch.setattr(route.export, "pages", failing_pages)
+    monkeypatch.setattr(route.sessions, "exported", failing_pages)
     done = asyncio.run(main())
     assert (done.returncode, "broke off" in done.stderr, [*tmp_path.iterdir()]) == (1, True, [])
 
