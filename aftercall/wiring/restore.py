@@ -22,7 +22,7 @@ async def restore(file: IO[bytes], settings: Settings) -> Manifest:
         with backup_file.unpack(file) as (manifest, entries):
             refuse_newer(manifest)
             backend = store.enter_context(_new_store(settings))
-            db = store.enter_context(closing(Database(backend, threads=1)))
+            db = store.enter_context(closing(Database(backend, threads=2)))
             tables = await store.enter_async_context(restoring(db, manifest))
             await _load(entries, db, tables, Recordings(settings))
     return manifest

@@ -47,9 +47,9 @@ def new_database(address):
 
 
 @contextmanager
-def connect(url, cluster=""):
+def connect(url, cluster="", threads=1):
     """The product's own way to the database, which it creates if need be."""
-    with closing(ServerBackend(HttpUrl(url), cluster)) as backend, closing(Database(backend, threads=1)) as db:
+    with closing(ServerBackend(HttpUrl(url), cluster)) as backend, closing(Database(backend, threads=threads)) as db:
         yield db
 
 

@@ -3,8 +3,8 @@
 import asyncio
 import hashlib
 import re
-import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from string import Template
@@ -38,7 +38,7 @@ LEDGER = f"""
 """
 
 
-# A statement that rewrites a table returns at once, and the engine carries on with it, even after a restart.
+# On a server, a statement that rewrites a table returns at once. Either engine carries on with one after a restart.
 _REWRITES = """
     SELECT sum(parts_to_do) AS parts_left, max(latest_fail_error_code_name) AS error FROM system.mutations
     WHERE database = currentDatabase() AND NOT is_done HAVING count() > 0
@@ -82,7 +82,7 @@ def replicated(statement: str, cluster: str) -> str:
 def refuse_unknown(what: str, source: str, unknown: Collection[str]) -> NoReturn:
     """A release only adds migrations at the end, so any other that is unknown is of a format that was withdrawn."""
     if unknown and max(unknown) < max(migrations()):
-        raise CannotStart(f"The {what} is in a format that this aftercall cannot read ({source}). See CHANGELOG.md.")
+        raise CannotStart(f"The {what} is in a format that this aftercall cannot read ({source}).")
     raise CannotStart(f"The {what} was written by a newer aftercall ({source}). Upgrade this one.")
 
 
@@ -129,19 +129,30 @@ async def _applied(db: Database) -> set[str]:
 
 
 async def _run(db: Database, name: str, statements: list[str]) -> None:
-    for statement in statements:
-        await db.execute(f"migration {name}", replicated(statement, db.cluster))
-        if "ALTER TABLE" in statement:
-            await _finish_rewrites(db, name)
+    progress = asyncio.create_task(_tell_progress(db, name))
+    try:
+        for statement in statements:
+            await db.execute(f"migration {name}", replicated(statement, db.cluster))
+            if "ALTER TABLE" in statement:
+                await _finish_rewrites(db)
+    finally:
+        progress.cancel()
     await db.insert("migrations", [{"name": name}])
 
 
-async def _finish_rewrites(db: Database, name: str) -> None:
+async def _finish_rewrites(db: Database) -> None:
     await db.sync()
-    told_at = time.monotonic()
-    while rewrites := await db.first("rewrites", _Rewrites, _REWRITES):
-        if time.monotonic() > told_at + _PROGRESS_SECONDS:
-            problem = {"retrying_after": rewrites.error} if rewrites.error else {}
-            log.info("upgrading the store", migration=name, parts_left=rewrites.parts_left, **problem)
-            told_at = time.monotonic()
+    while True:
+        if not await db.first("rewrites", _Rewrites, _REWRITES):
+            return
         await asyncio.sleep(0.05)
+
+
+async def _tell_progress(db: Database, name: str) -> None:
+    while True:
+        await asyncio.sleep(_PROGRESS_SECONDS)
+        rewrites = _Rewrites(0, "")
+        with suppress(StoreError):
+            rewrites = await db.first("rewrites", _Rewrites, _REWRITES) or rewrites
+        problem = {"retrying_after": rewrites.error} if rewrites.error else {}
+        log.info("upgrading the store", migration=name, parts_left=rewrites.parts_left, **problem)
