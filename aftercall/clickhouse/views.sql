@@ -13,6 +13,9 @@ SELECT id AS session_id, agent_id, agent_name, account_id, prompt_version, frame
     toString(s.end_reason) AS end_reason, close_reason, cost_usd, longest_silence_ms,
     if(empty(turns.role), NULL, countEqual(turns.interrupted, true)) AS interruptions,
     if(empty(turns.role), NULL, countEqual(turns.tool_failed, true)) AS tool_failures,
+    arrayReduce('avg', arrayConcat(
+        turns.latency_ms, arrayFilter((ms, stage) -> stage = 'REPLY', latencies.ms, latencies.stage)
+    )) AS reply_ms,
     ended AND fault = '' AS counted
 FROM sessions AS s FINAL;
 
@@ -91,7 +94,7 @@ WHERE if(
 );
 
 CREATE OR REPLACE VIEW experiment_versions AS
-SELECT id AS experiment_id, name AS experiment, starts_at, ends_at, monitor_ids, goal_names, definitions,
+SELECT id AS experiment_id, name AS experiment, starts_at, ends_at, monitor_ids, goal_names, definitions, outcome_names, metrics,
     dimensions AS dimension_filters,
     side.1 AS arm, tupleElement(side.2, 'label') AS arm_label,
     tupleElement(member, 'agent_id') AS agent_id, tupleElement(member, 'label') AS prompt_version
@@ -100,6 +103,7 @@ FROM experiments FINAL ARRAY JOIN [('A', arm_a), ('B', arm_b)] AS side ARRAY JOI
 -- For a concluded experiment, the verdicts that a rewording has since replaced come first.
 CREATE OR REPLACE VIEW experiment_calls AS
 SELECT experiment_id, experiment, arm, arm_label, e.monitor_ids AS monitor_ids, goal_names,
+    outcome_names, metrics, reached,
     session_id, s.agent_id AS agent_id, account_id, s.prompt_version AS prompt_version, started_at, dimensions,
     declared_goals, if(ends_at IS NULL, [], definitions) AS kept_definitions,
     arrayFilter(old -> ifNull(tupleElement(old, 'replaced_at') >= ends_at, 0), replaced_verdicts) AS kept_verdicts,
@@ -108,7 +112,7 @@ SELECT experiment_id, experiment, arm, arm_label, e.monitor_ids AS monitor_ids, 
     arrayConcat(tupleElement(kept_verdicts, 'value'), answers_now) AS answers
 FROM (
     SELECT id AS session_id, agent_id, account_id, prompt_version, started_at, dimensions,
-        goals.name AS declared_goals, replaced_verdicts,
+        goals.name AS declared_goals, replaced_verdicts, end_reason != 'NOT_REACHED' AS reached,
         verdicts.measure AS measures_now, verdicts.question AS questions_now, verdicts.value AS answers_now
     FROM sessions FINAL
     WHERE ended AND fault = '' AND NOT simulated AND agent_id IN (SELECT agent_id FROM experiment_versions)
@@ -116,12 +120,12 @@ FROM (
 WHERE started_at >= starts_at AND (ends_at IS NULL OR started_at < ends_at)
     AND arrayAll(wanted -> has(wanted.2, dimensions[wanted.1]), dimension_filters);
 
--- One row for each call and each of the experiment's goals and monitors that it is eligible for.
+-- One row for each call and each of the experiment's measures that it is eligible for.
 CREATE OR REPLACE VIEW experiment_measures AS
 SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_id, prompt_version, started_at, dimensions,
     'GOAL' AS kind, '' AS monitor_id, goal AS measure,
     answers[indexOf(judged, concat('goal:', goal))] AS value
-FROM experiment_calls ARRAY JOIN goal_names AS goal WHERE has(declared_goals, goal)
+FROM experiment_calls ARRAY JOIN goal_names AS goal WHERE has(declared_goals, goal) AND (reached OR value IS NOT NULL)
 UNION ALL
 SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_id, prompt_version, started_at, dimensions,
     kind, monitor_id, monitor AS measure,
@@ -129,7 +133,26 @@ SELECT experiment_id, experiment, arm, arm_label, session_id, agent_id, account_
 FROM (
     SELECT *, arrayFirst(one -> one.1 = monitor_id, arrayPushBack(kept_definitions, (monitor_id, revision, agent_ids))) AS definition
     FROM experiment_calls AS c ARRAY JOIN monitor_ids AS attached JOIN current_monitors AS m ON attached = m.monitor_id
-) WHERE empty(definition.3) OR has(definition.3, agent_id);
+) WHERE (empty(definition.3) OR has(definition.3, agent_id)) AND (reached OR value IS NOT NULL)
+UNION ALL
+SELECT experiment_id, experiment, arm, arm_label, c.session_id AS session_id, agent_id, account_id, prompt_version, started_at,
+    dimensions, 'OUTCOME' AS kind, '' AS monitor_id, measure, value
+FROM (SELECT *, measure FROM experiment_calls ARRAY JOIN outcome_names AS measure) AS c
+LEFT JOIN (SELECT session_id, outcome, toNullable(value) AS value FROM call_outcomes WHERE outcome IN (SELECT arrayJoin(outcome_names) FROM experiment_versions)) AS o
+    ON c.session_id = o.session_id AND measure = outcome
+UNION ALL
+SELECT experiment_id, experiment, arm, arm_label, c.session_id AS session_id, agent_id, account_id, prompt_version, started_at,
+    dimensions, 'METRIC' AS kind, '' AS monitor_id, measure,
+    if(reached OR measure IN ('COST_USD', 'REPLY_LATENCY_MS'), amounts[measure], NULL) AS value
+FROM (SELECT *, measure FROM experiment_calls ARRAY JOIN metrics AS measure) AS c
+JOIN (
+    SELECT m.session_id AS session_id, CAST(map(
+        'DURATION_MS', toFloat64(duration_ms), 'REPLY_LATENCY_MS', reply_ms, 'INTERRUPTIONS', toFloat64(interruptions),
+        'TOOL_FAILURES', toFloat64(tool_failures), 'LONGEST_SILENCE_MS', toFloat64(longest_silence_ms), 'COST_USD', cost_usd
+    ) AS Map(String, Nullable(Float64))) AS amounts
+    FROM calls AS m WHERE agent_id IN (SELECT agent_id FROM experiment_versions WHERE notEmpty(metrics))
+) AS measured ON c.session_id = measured.session_id
+WHERE reached OR value IS NOT NULL;
 
 CREATE OR REPLACE VIEW judge_usage AS
 SELECT at, session_id, model, input_tokens, output_tokens, questions, seconds, succeeded FROM judge_requests FINAL;

@@ -27,7 +27,7 @@ def paths(demo):
     agent = demo.gql("{ agents { nodes { id goalNames sessions(first: 1) { nodes { id } } } } }")["nodes"][-1]
     home, goal, call = f"/agents/{agent['id']}", agent["goalNames"][0], agent["sessions"]["nodes"][0]["id"]
     yield from ("/", "/connect", "/calls", "/outcomes", "/judging", "/review", f"/review{home}/{goal}")
-    yield from (home, f"{home}/calls", f"{home}/versions", f"{home}/goals", f"{home}/goals/{goal}")
+    yield from (home, f"{home}/calls", f"{home}/metrics", f"{home}/versions", f"{home}/goals", f"{home}/goals/{goal}")
     yield from (f"/calls?call={call}&view={view}" for view in ("transcript", "spans", "details"))
     for section in ("monitors", "experiments"):
         ids = [node["id"] for node in demo.gql(f"{{ {section} {{ nodes {{ id }} }} }}")["nodes"]]

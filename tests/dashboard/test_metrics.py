@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.steps import calls, card, fact, figure, follow, rows, send_judged
+from tests.dashboard.steps import calls, card, fact, figure, follow, press, rows, send_judged
 
 
 def timed(reports, ms):
@@ -38,6 +38,24 @@ def test_an_agents_latency_endings_and_cost_lead_to_its_calls(visit, server, age
     rows(page, "Calls").get_by_role("link").first.click()
     follow(page, "Details")
     expect(fact(page, "Ending")).to_have_text("Transferred")
+
+
+def test_an_alert_on_latency_is_made_and_edited(visit, server, agent, receiver):
+    send_judged(server, timed(calls(agent, 3), 1450))
+    page = visit(server, f"/alerts/new?agent={agent}")
+    page.get_by_label("Name").fill("Slow replies")
+    page.get_by_role("radio", name="Latency or cost").check()
+    page.get_by_label("Limit", exact=True).fill("2500")
+    page.get_by_label("Webhook URL").fill(receiver.url)
+    press(page, "Create alert")
+    expect(page.get_by_text(f"Fires when the p95 of Reply latency for {agent} is over 2.50 s")).to_be_visible()
+    expect(page.get_by_text("1.45 s")).to_be_visible()
+
+    follow(page, "Edit")
+    expect(page.get_by_role("radio", name="Latency or cost")).to_be_checked()
+    page.get_by_label("Limit", exact=True).fill("3000")
+    page.get_by_label("Limit", exact=True).press("Enter")
+    expect(page.get_by_text("is over 3.00 s")).to_be_visible()
 
 
 def test_an_agent_that_reports_nothing_shows_no_zero(visit, server, agent):

@@ -247,7 +247,7 @@ def test_the_monitors_dashboard_agrees_with_the_api(server, grafana, calls):
 
 def test_the_experiments_dashboard_agrees_with_the_api(server, grafana):
     arms = "armA { label sessionCount } armB { label sessionCount }"
-    fields = f"id name {arms} results {{ name kind monitor {{ id }} gap armA {ARM} armB {ARM} }}"
+    fields = f"id name {arms} results {{ key name kind monitor {{ id }} gap armA {ARM} armB {ARM} }}"
     experiments = server.gql(f"{{ experiments {{ nodes {{ {fields} }} }} }}")["nodes"]
     rows = [(experiment, row) for experiment in experiments for row in experiment["results"]]
     cell = "eligible judged coverage value"
@@ -256,6 +256,9 @@ def test_the_experiments_dashboard_agrees_with_the_api(server, grafana):
         found = [row for experiment in experiments for row in grafana.panel("experiments", title, [experiment["id"]])]
         # The API has no time range here, so the day that the range cuts in two cannot be compared.
         return [row for row in found if row[0] != midnight(SINCE.isoformat())]
+
+    def name(row):
+        return row["key"].removeprefix("metric:") if row["kind"] == "METRIC" else row["name"]
 
     def series(row):
         return f"{row['name']} #{row['monitor']['id'][:4]}" if row["monitor"] else row["name"]
@@ -266,7 +269,8 @@ def test_the_experiments_dashboard_agrees_with_the_api(server, grafana):
             for experiment, row in rows
             for arm in "AB"
             for day in row[f"arm{arm}"]["days"]
-            if (row["kind"] == "SCORE") == scored and day["day"] > SINCE.date().isoformat()
+            if row["kind"] in (["SCORE"] if scored else ["GOAL", "FLAG", "RULE"])
+            and day["day"] > SINCE.date().isoformat()
         ]
 
     assert grafana.options("experiments") == {experiment["name"]: experiment["id"] for experiment in experiments}
@@ -276,7 +280,7 @@ def test_the_experiments_dashboard_agrees_with_the_api(server, grafana):
         {
             "Arms": [(arm, *pick(found[f"arm{arm}"], "label sessionCount")) for found in experiments for arm in "AB"],
             "Results": [
-                (*pick(row, "name kind"), *pick(row["armA"], cell), *pick(row["armB"], cell), row["gap"])
+                (name(row), row["kind"], *pick(row["armA"], cell), *pick(row["armB"], cell), row["gap"])
                 for _, row in rows
                 if row["armA"]["eligible"] or row["armB"]["eligible"]
             ],

@@ -38,5 +38,7 @@ export function cost(usd) {
 /** Replies differ by tens of milliseconds, which `duration` would round away. */
 export const wait = (ms) => (ms >= 999.5 && ms < 9995 ? `${(ms / 1000).toFixed(2)} s` : duration(ms));
 
+export const TYPED_IN = { MILLISECONDS: "ms", USD: "dollars" };
+
 /** By a measure's `unit`. */
 export const UNITS = { MILLISECONDS: wait, USD: cost, COUNT: decimal };

@@ -5,6 +5,7 @@ import { DimensionsField } from "../../dimensions/picker.js";
 import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
 import { agentName } from "../../lib/format.js";
+import { METRICS, TYPED_IN } from "../../lib/metrics.js";
 import { html } from "../../lib/preact.js";
 import { useDraft, useQuery } from "../../lib/query.js";
 import { useParams } from "../../lib/router.js";
@@ -21,7 +22,13 @@ const KINDS = [
   ["GOAL", "A goal", "Its completion rate passes a limit."],
   ["MONITOR", "A monitor", "Its rate or mean score passes a limit."],
   ["MEASURE", "An outcome", "Its rate or mean passes a limit."],
+  ["METRIC", "Latency or cost", "Its mean or a percentile passes a limit."],
   ["STALLED", "The judge", "Calls wait too long to be judged."],
+];
+const PERCENTILES = [
+  ["50", "p50"],
+  ["95", "p95"],
+  ["99", "p99"],
 ];
 const SIDES = [
   ["below", "Under"],
@@ -32,14 +39,19 @@ const SIDES = [
 function newDraft({ agent = "", goal = "", monitor = "", outcome = "" }) {
   const kind = monitor ? "MONITOR" : outcome ? "MEASURE" : "GOAL";
   const subject = { kind, agentId: agent, goalName: goal, monitorId: monitor, outcomeName: outcome, dimensions: [] };
+  Object.assign(subject, { metric: "REPLY_LATENCY_MS", percentile: "95" });
   return { ...subject, name: "", side: null, limit: "", amount: 1, unit: 60, minCalls: 20, webhookUrl: "" };
 }
 
 function draftOf(alert) {
   const [amount, unit] = inUnits(alert.windowMinutes);
   const limit = +((alert.below ?? alert.above) * (watchesMean(alert) ? 1 : 100)).toPrecision(12);
+  const metric = alert.measure?.unit && alert.measure.key.replace("metric:", "");
   return {
     ...alert,
+    kind: metric ? "METRIC" : alert.kind, // To the API, both a metric and an outcome are a MEASURE.
+    metric,
+    percentile: `${alert.percentile ?? ""}`,
     monitorId: alert.monitor?.id,
     outcomeName: alert.measure?.name,
     side: alert.below == null ? "above" : "below",
@@ -83,6 +95,7 @@ function Subject({ draft: { kind, agentId, goalName, monitorId }, change, field,
       "monitorId",
       { blank: "Choose a monitor…", required: true, options: monitorsOf(agentId).map(({ id, name }) => [id, name]) },
     ],
+    METRIC: ["Metric", "metric", { options: Object.entries(METRICS).map(([metric, { text }]) => [metric, text]) }],
     MEASURE: [
       "Outcome",
       "outcomeName",
@@ -113,8 +126,10 @@ function Editor({ item: alert }) {
   const outcomes = alert?.measure ? [{ name: outcomeName, measure: alert.measure }] : received;
   const outcome = kind === "MEASURE" ? outcomes.find(({ name }) => name === outcomeName) : undefined;
   const monitor = kind === "MONITOR" ? monitors.find(({ id }) => id === monitorId) : undefined;
-  const isScore = watchesMean({ monitor, measure: outcome?.measure });
-  const side = draft.side ?? ((outcome?.higherIsBetter ?? (kind !== "MONITOR" || isScore)) ? "below" : "above");
+  const metric = kind === "METRIC" ? METRICS[draft.metric] : undefined;
+  const isScore = !!metric || watchesMean({ monitor, measure: outcome?.measure });
+  const side =
+    draft.side ?? ((outcome?.higherIsBetter ?? (!metric && (kind !== "MONITOR" || isScore))) ? "below" : "above");
 
   const input = () => ({
     name,
@@ -123,7 +138,13 @@ function Editor({ item: alert }) {
     webhookUrl: webhookUrl || undefined,
     ...(!isStall && { [side]: isScore ? +limit : limit / 100 }),
   });
-  const subject = { GOAL: { agentId, goalName }, MONITOR: { agentId, monitorId }, MEASURE: { agentId, measure: { outcomeName } } }[kind];
+  const subject = {
+    GOAL: { agentId, goalName },
+    MONITOR: { agentId, monitorId },
+    MEASURE: { agentId, measure: { outcomeName } },
+    METRIC: { kind: "MEASURE", agentId, measure: { metric: draft.metric }, percentile: +draft.percentile || null },
+  }[kind];
+  const figure = metric ? "figure" : isScore ? (outcome ? "mean" : "mean score") : "rate";
   const number = (label, name, props) => html`
     <${Input} class="short" type="number" required aria-label=${label} ...${field(name)} ...${props} />
   `;
@@ -167,10 +188,16 @@ function Editor({ item: alert }) {
           ${
             !isStall &&
             html`
-              <${Field} group label="Fire when the ${isScore ? (outcome ? "mean" : "mean score") : "rate"} is">
+              <${Field} group label="Fire when the ${figure} is">
                 <div class="row tight">
+                  ${
+                    metric &&
+                    html`
+                      <${Select} label="Figure" blank="Mean" options=${PERCENTILES} disabled=${!!alert} ...${field("percentile")} />
+                    `
+                  }
                   <${Select} label="Direction" options=${SIDES} ...${field("side")} value=${side} />
-                  ${number("Limit", "limit", { step: "any", ...(!isScore && rateBounds) })}${!isScore && "%"}
+                  ${number("Limit", "limit", { step: "any", ...(!isScore && rateBounds) })}${isScore ? TYPED_IN[metric?.unit] : "%"}
                 </div>
               <//>
             `
@@ -189,7 +216,7 @@ function Editor({ item: alert }) {
           <${Field} group label="With at least">
             <div class="row tight">
               ${number("Least number of calls", "minCalls", { min: 1, max: 1e9 })}
-              ${isStall ? "waiting calls" : outcome ? "calls" : "judged calls"}
+              ${isStall ? "waiting calls" : outcome || metric ? "calls" : "judged calls"}
             </div>
           <//>
         </div>

@@ -3,11 +3,12 @@ import { Chip } from "../../components/chips.js";
 import { gql } from "../../lib/api.js";
 import { describeDimensions } from "../../lib/dimensions.js";
 import { percent, plural, score } from "../../lib/format.js";
+import { UNITS as FORMATS } from "../../lib/metrics.js";
 import { html } from "../../lib/preact.js";
 
 gql`fragment AlertSetup on Alert {
-  id name kind agentId goalName below above windowMinutes minCalls webhookHost enabled version
-  monitor { id name kind } measure { name isRate } dimensions { key values }
+  id name kind agentId goalName percentile below above windowMinutes minCalls webhookHost enabled version
+  monitor { id name kind } measure { key name isRate unit } dimensions { key values }
 }`;
 gql`fragment AlertState on Alert { ...AlertSetup firing idleReason reading { value calls breached } }`;
 
@@ -25,11 +26,12 @@ export function inUnits(minutes) {
 
 export const isScored = (monitor) => monitor?.kind === "SCORE";
 export const watchesMean = ({ monitor, measure }) => isScored(monitor) || measure?.isRate === false;
-const figure = (alert, value) => (watchesMean(alert) ? score : percent)(value);
+const figure = (alert, value) => (FORMATS[alert.measure?.unit] ?? (watchesMean(alert) ? score : percent))(value);
 
 const counted = ({ measure }) => (measure ? "call" : "judged call");
 
-function watched({ kind, goalName, monitor, measure }) {
+function watched({ kind, goalName, monitor, measure, percentile }) {
+  if (percentile) return `the p${percentile} of ${measure.name}`;
   if (measure) return `the ${measure.isRate ? "rate" : "mean"} of ${measure.name}`;
   if (kind === "GOAL") return `the completion rate of ${goalName ?? "all goals"}`;
   return `the ${isScored(monitor) ? "mean score" : "affected rate"} of ${monitor?.name ?? "a missing monitor"}`;

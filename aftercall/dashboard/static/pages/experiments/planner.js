@@ -2,6 +2,7 @@
 import { Button, Field, Input } from "../../components/controls.js";
 import { Failure } from "../../components/states.js";
 import { gql, request } from "../../lib/api.js";
+import { TYPED_IN } from "../../lib/metrics.js";
 import { html, useState } from "../../lib/preact.js";
 import { useAction, useDraft } from "../../lib/query.js";
 import { inShownUnits } from "./verdict.js";
@@ -10,7 +11,6 @@ const PLAN = gql`query Plan($id: ID!, $key: ID!, $gap: Float!, $baseline: Float)
   experiment(id: $id) { result(key: $key) { plan(gap: $gap, baseline: $baseline) { summary } } }
 }`;
 const MIN_JUDGED = 20;
-const TYPED_IN = { MILLISECONDS: "ms", USD: "dollars" };
 
 export function Planner({ experiment, row: { key, measure, armA } }) {
   const [low, high] = [measure.low, measure.high].map((end) => inShownUnits(measure, end));
