@@ -10,7 +10,7 @@ from genai_prices import Usage, calc_price
 from pydantic import ValidationError
 
 from aftercall.frameworks import rebuild
-from aftercall.frameworks.metrics.cost import ModelUse, cost_usd
+from aftercall.frameworks.metrics.cost import _SPECIAL_TOKENS, ModelUse, cost_usd
 from aftercall.frameworks.reports import to_report, validate_report
 from aftercall.schema.timing import Latency, Stage, TurnTime
 from tests.frameworks.captures import FIXTURES, read_capture
@@ -119,6 +119,25 @@ def test_prices_are_the_librarys(model, read, cached):
     listed = float(calc_price(usage, model, genai_request_timestamp=NOON).total_price)
     use = ModelUse(f"gateway/{model}", read, 70, {"gen_ai.usage.cache_read.input_tokens": str(cached)})
     assert cost_usd([use], NOON) == pytest.approx(listed, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("model", "tokens"),
+    [
+        ("gpt-realtime", {"cache_read_tokens": 3000, "input_audio_tokens": 4000, "cache_audio_read_tokens": 2500}),
+        ("gpt-realtime", {"input_audio_tokens": 4000, "output_audio_tokens": 600}),
+        ("claude-sonnet-4-5", {"cache_read_tokens": 3000, "cache_write_tokens": 1500}),
+    ],
+)
+def test_audio_and_cached_tokens_have_their_own_prices(model, tokens):
+    listed = calc_price(Usage(input_tokens=5000, output_tokens=700, **tokens), model, genai_request_timestamp=NOON)
+    details = {_SPECIAL_TOKENS[unit][-1]: count for unit, count in tokens.items()}
+    assert cost_usd([ModelUse(model, 5000, 700, details)], NOON) == pytest.approx(float(listed.total_price))
+
+
+def test_cached_tokens_that_are_counted_apart_from_the_input_are_added_to_it():
+    apart, within = (ModelUse("claude-sonnet-4-5", read, 9, {"input_cached_tokens": 900}) for read in (10, 910))
+    assert cost_usd([apart], NOON) == cost_usd([within], NOON) > 0
 
 
 def test_a_stated_cost_wins_and_a_partial_one_is_unknown():

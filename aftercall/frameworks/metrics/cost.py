@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
+from operator import mul
 from typing import Any, NamedTuple
 
 from aftercall.frameworks.values import fields, first, number, parse, token_count
@@ -78,14 +79,15 @@ def _cost(use: ModelUse, day: date) -> float | None:
         return 0
     if not 0 < len(use.model) <= _LONGEST_NAME:
         return None
-    details, requests = use.details, use.requests
-    special = {_UNITS[key]: n for key in sorted(_UNITS.keys() & details.keys()) if (n := token_count(details[key]))}
-    if special:
-        tokens = {"input_tokens": use.input_tokens, "output_tokens": use.output_tokens, **special}
-        one = _list_price(use.model, day, **{unit: count // requests for unit, count in tokens.items()})
-        return None if one is None else one * requests
-    rates = _rates(use.model, day, max(use.input_tokens // requests - 1, 0) // _PROMPT_STEP)
-    return rates and rates[0] * use.input_tokens + rates[1] * use.output_tokens
+    tokens = {"input_tokens": use.input_tokens, "output_tokens": use.output_tokens}
+    for key in sorted(_UNITS.keys() & use.details.keys()):
+        if count := token_count(use.details[key]):
+            tokens[_UNITS[key]] = count
+    cached = tokens.get("cache_read_tokens", 0) + tokens.get("cache_write_tokens", 0)
+    if cached > use.input_tokens:  # Anthropic counts them apart from the input, and some tracers pass that on.
+        tokens["input_tokens"] += cached
+    rates = _rates(use.model, day, max(tokens["input_tokens"] // use.requests - 1, 0) // _PROMPT_STEP, tuple(tokens))
+    return None if rates is None else sum(map(mul, rates, tokens.values()))
 
 
 def _stated(attributes: Mapping[str, Any]) -> float | None:
@@ -96,13 +98,15 @@ def _stated(attributes: Mapping[str, Any]) -> float | None:
 
 
 @lru_cache(maxsize=4096)
-def _rates(model: str, day: date, steps: int) -> tuple[float, float] | None:
-    """Dollars per input token and per output token. Asking the library for each request would slow assembly."""
-    prompt = (steps + 1) * _PROMPT_STEP
-    read = _list_price(model, day, input_tokens=prompt)
-    if read is None or (both := _list_price(model, day, input_tokens=prompt, output_tokens=1000)) is None:
+def _rates(model: str, day: date, steps: int, units: tuple[str, ...]) -> list[float] | None:
+    """What one more token of each unit costs. Asking the library for each request would slow assembly."""
+    # The other units are parts of the input or the output, so their counts in this sample must fit inside those.
+    whole = {"input_tokens": (steps + 1) * _PROMPT_STEP, "output_tokens": 4000, "cache_audio_read_tokens": 100}
+    sample = {unit: whole.get(unit, 1000) for unit in units}
+    if (price := _list_price(model, day, **sample)) is None:
         return None
-    return read / prompt, (both - read) / 1000
+    smaller = [_list_price(model, day, **sample | {unit: sample[unit] - 100}) for unit in units]
+    return [(price - (other or 0)) / 100 for other in smaller]
 
 
 def _list_price(model: str, day: date, **tokens: int) -> float | None:
