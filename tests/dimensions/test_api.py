@@ -31,7 +31,9 @@ def population():
             id, met = f"{version}-{language}-{n}", (n % 10 == 0) == (language == "es")
             says = f"{'YES' * met} SCORE{1 + n % 2 + 3 * (language == 'en')}"
             metadata = {"language": language, "ticket": id, "model": version, "version": "app", "vip": n < 5 or None}
-            yield report(id, says, version=version, metadata=metadata, started_ago=60 + 500 * n / count)
+            call = report(id, says, version=version, metadata=metadata, started_ago=60 + 500 * n / count)
+            call["messages"][1]["latency_ms"] = {"en": 800, "es": 1400}[language]
+            yield call
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +88,7 @@ def test_the_worst_slice_stands_out_first_for_any_measure(server):
 
     assert server.gql(STANDOUTS, m=REFUND)[0] == worst | {"gap": pytest.approx(-0.8)}
     assert server.gql(STANDOUTS, m={"monitorId": server.score})[0] == worst | {"gap": pytest.approx(-3)}
+    assert server.gql(STANDOUTS, m={"metric": "REPLY_LATENCY_MS"})[0] == worst | {"gap": pytest.approx(600)}
     assert server.gql(STANDOUTS, m={"goalName": "unheard of"}) == []
 
 
