@@ -44,6 +44,15 @@ class CallOutcome(StrEnum):
     GOOD = "GOOD"
 
 
+@dataclass(frozen=True, slots=True)
+class WindowStart:
+    """Compared with when a call got its value: for an outcome its own time, and otherwise the call's end."""
+
+    at: datetime
+    idle_at: datetime
+    """A call with no end marker is known to be over only after the idle time, which may be longer than a window."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Selection:
     """Every part that is set must hold. Its SQL is in `clickhouse.calls.selection`."""
@@ -52,6 +61,8 @@ class Selection:
     session_ids: tuple[str, ...] | None = None
     started_from: datetime | None = None
     started_before: datetime | None = None
+    known_from: WindowStart | None = None
+    known_before: WindowStart | None = None
     account_id: str | None = None
     versions: tuple[VersionKey, ...] | None = None
     dimensions: tuple[DimensionFilter, ...] = ()

@@ -74,6 +74,18 @@ def test_compare_results_opens_on_calls_and_rows_and_leads_to_a_decision(visit, 
     expect(card(page, "History")).to_contain_text(f"changed from the monitor “Upset {agent}” to the goal “refund”.")
 
 
+def test_an_arms_count_opens_its_calls(visit, server, agent):
+    send_judged(server, [*calls(agent, 2, "YES", "v1"), *calls(agent, 3, "YES", "v2")])
+    page = visit(server, f"/agents/{agent}/versions")
+    follow(page, "Compare results")
+    page.get_by_label("Name").fill(agent)
+    press(page, "Create experiment")
+
+    for count in (2, 3):
+        follow(page.get_by_label("Setup"), f"{count} calls")
+        expect(page.get_by_role("region", name="Calls of").locator("tbody tr")).to_have_count(count)
+
+
 def test_estimate_works_in_each_rows_own_units_and_sentences_round_as_the_table_does(visit, server, agent):
     score = add_monitor(server, agent, "SCORE", scaleMin=0, scaleMax=100)
     send_judged(server, [*calls(agent, 23, "YES"), *calls(agent, 57), *calls(agent, 20, version="v2")])

@@ -122,6 +122,7 @@ def test_an_alert_is_created_fires_and_is_edited(visit, server, agent, receiver)
     rule = f"the completion rate of refund for {agent} is under 57.0% in the last hour, with at least 4 judged calls"
     expect(page.locator(".about")).to_have_text(f"Fires when {rule}.")
     expect(rows(page, "Incidents")).to_contain_text([re.compile("Open.*Delivered")])
+    expect(card(page, "Calls in the window").locator("tbody tr")).to_have_count(4)
     press(page, "Send a test")
     expect(fact(page, "Last test")).to_contain_text("Delivered")
 

@@ -98,6 +98,8 @@ def test_only_enough_real_calls_inside_the_window_count(server, receiver, agent)
     time.sleep(SEVERAL_SWEEPS)
 
     assert alert(server, id)["reading"] == {"value": 0, "calls": 3, "breached": None}
+    listed = look_up(server, "alert", id, "sessions { nodes { id } }")["sessions"]["nodes"]
+    assert {call["id"] for call in listed} == {call["id"] for call in calls(agent, "bad", 3)}
     assert receiver.deliveries == []
     assert try_create(server, receiver, agent, goalName=None)["alert"]["reading"]["calls"] == 8
 

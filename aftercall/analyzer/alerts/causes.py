@@ -11,6 +11,7 @@ from aftercall.clickhouse.features import alert_values
 from aftercall.schema.alerts import Alert, AlertValue, Event
 from aftercall.schema.errors import Unavailable
 from aftercall.schema.monitors import Monitor
+from aftercall.schema.selection import Selection
 from aftercall.stats.slices import Standout, explains, standouts
 
 _COMPARED_WITH = timedelta(days=7)
@@ -32,13 +33,14 @@ async def with_cause(
     return replace(event, slice_key=cause.key, slice_value=cause.value, slice_figures=figures)
 
 
-async def _cause(db: Database, alert: Alert, window: alert_values.Window) -> Standout | None:
-    skipped = await slices.per_call_keys(db, window.calls)
-    now, groups = await slices.groups(db, window.inside(), skipped)
+async def _cause(db: Database, alert: Alert, window: Selection) -> Standout | None:
+    skipped = await slices.per_call_keys(db, window)
+    now, groups = await slices.groups(db, alert_values.measured(window), skipped)
     is_floor, is_rate = alert.below is not None, window.measure is None or window.measure.is_rate
     if not (worse := await asyncio.to_thread(standouts, groups, now, higher_is_better=is_floor, is_rate=is_rate)):
         return None
-    earlier, earlier_groups = await slices.groups(db, window.before(_COMPARED_WITH), skipped)
+    earlier_calls = alert_values.measured(alert_values.earlier(window, _COMPARED_WITH))
+    earlier, earlier_groups = await slices.groups(db, earlier_calls, skipped)
     before = {(group.key, group.value): group for group in earlier_groups}
     limit = (alert.below if is_floor else alert.above) or 0
     return next((s for s in worse if explains(s, now, earlier, before.get((s.key, s.value)), limit=limit)), None)

@@ -7,7 +7,7 @@ from aftercall.clickhouse.calls.measures import COUNTS, measure_sql
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.schema.measures import Measure, State
-from aftercall.schema.selection import Caller, CallOutcome, Selection, VersionKey
+from aftercall.schema.selection import Caller, CallOutcome, Selection, VersionKey, WindowStart
 
 HAS_GOAL_VERDICTS = "(goals_met + goals_unmet > 0)"
 FAILURE = "if(fault != '', fault, judge_error)"
@@ -43,6 +43,10 @@ def _conditions(calls: Selection, bind: Params) -> Iterable[str]:
         yield f"started_at >= {bind(calls.started_from, TIME)}"
     if calls.started_before:
         yield f"started_at < {bind(calls.started_before, TIME)}"
+    if calls.known_from:
+        yield _known_from(calls.known_from, calls.measure, bind)
+    if calls.known_before:
+        yield f"NOT ({_known_from(calls.known_before, calls.measure, bind)})"
     if calls.account_id is not None:
         yield f"account_id = {bind(calls.account_id)}"
     if calls.versions is not None:
@@ -77,6 +81,12 @@ def _conditions(calls: Selection, bind: Params) -> Iterable[str]:
             yield f"{measure.value} < {bind(calls.value_below, 'Float64')}"
     if calls.search:
         yield search.matches(calls.search, bind)
+
+
+def _known_from(start: WindowStart, measure: Measure | None, bind: Params) -> str:
+    if measure and (known_at := measure_sql(measure, bind).known_at):
+        return f"{known_at} >= {bind(start.at, TIME)}"
+    return f"ended_at >= if(end_marked, {bind(start.at, TIME)}, {bind(start.idle_at, TIME)})"
 
 
 def has_version(versions: Iterable[VersionKey], bind: Params) -> str:

@@ -1,6 +1,6 @@
 """What an alert's figure is now."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from aftercall.clickhouse.calls.measures import measure_sql
@@ -14,7 +14,7 @@ from aftercall.schema.alerts import Alert, AlertKind, AlertValue
 from aftercall.schema.jobs import LIVE_RUN
 from aftercall.schema.measures import Measure
 from aftercall.schema.monitors import Monitor
-from aftercall.schema.selection import CallOutcome, Selection
+from aftercall.schema.selection import CallOutcome, Selection, WindowStart
 from aftercall.schema.times import now
 
 # Without a key nothing is queued. A call that had ended this long before then came by an import.
@@ -34,49 +34,34 @@ WITHOUT_PER_KEY = f"""
 """
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+async def window(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> Selection:
     """The calls that an alert's figure is over. With no measure, it is over all their goals."""
-
-    measure: Measure | None
-    calls: Selection
-    start: datetime
-    idle_start: datetime
-    """A call with no end marker is known to be over only after the idle time, which may be longer than the window."""
-
-    def inside(self) -> Measured:
-        return self._measured(self.calls, "")
-
-    def before(self, length: timedelta) -> Measured:
-        """The calls that would have been inside it, had it started that much earlier."""
-        return self._measured(replace(self.calls, started_from=(self.calls.started_from or self.start) - length), "NOT")
-
-    def _measured(self, calls: Selection, negation: str) -> Measured:
-        bind = Params()
-        inside = f"ended_at >= if(end_marked, {bind(self.start, TIME)}, {bind(self.idle_start, TIME)})"
-        if self.measure:
-            its = measure_sql(self.measure, bind)
-            value, calls = its.value, calls.having(CallOutcome.JUDGED, self.measure)
-            inside = f"{its.known_at} >= {bind(self.start, TIME)}" if its.known_at else inside
-        else:
-            value, calls = "goals_met / (goals_met + goals_unmet)", replace(calls, has_goal_verdicts=True)
-        return Measured(value, f"{where(calls, bind)} AND {negation} ({inside})", bind)
-
-
-async def window(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> Window:
-    start = now() - timedelta(minutes=alert.window_minutes)
-    idle_start = start - timedelta(seconds=idle_seconds)
+    at = now() - timedelta(minutes=alert.window_minutes)
+    start = WindowStart(at, at - timedelta(seconds=idle_seconds))
     measure = await _measure(db, alert, monitor)
-    started_from = await _first_start(db, idle_start - _delay(measure))
-    calls = Selection(started_from=started_from, dimensions=alert.dimensions, counted=True)
-    return Window(measure, calls.of_agent(alert.agent_id or None).for_figures(), start, idle_start)
+    started_from = await _first_start(db, start.idle_at - _delay(measure))
+    calls = Selection(started_from=started_from, known_from=start, dimensions=alert.dimensions, counted=True)
+    calls = calls.of_agent(alert.agent_id or None).for_figures()
+    return calls.having(CallOutcome.JUDGED, measure) if measure else replace(calls, has_goal_verdicts=True)
+
+
+def earlier(window: Selection, length: timedelta) -> Selection:
+    """The calls that would also have been inside the window, had it started that much earlier."""
+    started_from = window.started_from and window.started_from - length
+    return replace(window, started_from=started_from, known_from=None, known_before=window.known_from)
+
+
+def measured(calls: Selection) -> Measured:
+    bind = Params()
+    value = measure_sql(calls.measure, bind).value if calls.measure else "goals_met / (goals_met + goals_unmet)"
+    return Measured(value, where(calls, bind), bind)
 
 
 async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> AlertValue:
     if alert.kind is AlertKind.STALLED:
         return AlertValue(await _waiting_since(db, now() - timedelta(minutes=alert.window_minutes)))
     watched = await window(db, alert, monitor, idle_seconds)
-    measure, calls = watched.measure, watched.inside()
+    measure, calls = watched.measure, measured(watched)
     value = f"avgOrNull({calls.value})" if measure else "sum(goals_met) / nullIf(sum(goals_met + goals_unmet), 0)"
     if measure and (values := measure_sql(measure, calls.bind).values):
         value = f"quantileExactOrNullArray({alert.percentile / 100})" if alert.percentile else "avgOrNullArray"

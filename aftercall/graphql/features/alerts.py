@@ -7,6 +7,7 @@ import strawberry
 from pydantic import AwareDatetime
 from yarl import URL
 
+from aftercall.graphql.calls.sessions import Session, sessions_page
 from aftercall.graphql.calls.spans import Attribute
 from aftercall.graphql.features.measures import Measure
 from aftercall.graphql.features.monitors import Monitor
@@ -120,6 +121,12 @@ class Alert(Mirror):
         value = await service.value_of(info.context, self.stored)
         idle = await service.idle_reason(info.context, self.stored)
         return AlertReading.of(value, breached=None if idle else self.stored.is_breached(value))
+
+    @described
+    async def sessions(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Session] | None:
+        """The calls that its reading counts, newest first. Null for STALLED."""
+        calls = await service.window(info.context, self.stored)
+        return await sessions_page(info, calls, first, after) if calls else None
 
     @strawberry.field
     async def last_test(self, info: Info) -> AlertEvent | None:

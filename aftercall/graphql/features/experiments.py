@@ -8,6 +8,7 @@ from typing import Any, Self
 import strawberry
 from pydantic import AwareDatetime
 
+from aftercall.graphql.calls.sessions import Session, sessions_page
 from aftercall.graphql.calls.versions import PromptVersion
 from aftercall.graphql.features.monitors import Monitor
 from aftercall.graphql.features.results import ExperimentResult
@@ -47,6 +48,11 @@ class Arm(Mirror):
     async def session_count(self, info: Info) -> int:
         """Its calls inside the window."""
         return (await results.of(info.context, self.experiment)).whole_calls(self.stored).eligible
+
+    @described
+    async def sessions(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Session]:
+        """Those calls, newest first."""
+        return await sessions_page(info, self.experiment.calls(self.stored), first, after)
 
     @described
     async def next_run_calls(self, info: Info) -> int:

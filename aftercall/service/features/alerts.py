@@ -15,6 +15,7 @@ from aftercall.schema.conversation import MAX_ID_BYTES
 from aftercall.schema.dimensions import parse_filters
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.measures import Measure
+from aftercall.schema.selection import Selection
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.service import edits
 from aftercall.service.checks import LONGEST_NAME, checked_text, found
@@ -37,6 +38,14 @@ incidents = once(alerts.incidents)
 async def value_of(context: Context, alert: Alert) -> AlertValue:
     monitor = (await monitors.current(context)).get(alert.monitor_id)
     return await once(alert_values.read)(context, alert, monitor, context.settings.idle_seconds)
+
+
+async def window(context: Context, alert: Alert) -> Selection | None:
+    """The calls that its figure is over. One that watches for waiting calls has none."""
+    if alert.kind is AlertKind.STALLED:
+        return None
+    monitor = (await monitors.current(context)).get(alert.monitor_id)
+    return await once(alert_values.window)(context, alert, monitor, context.settings.idle_seconds)
 
 
 async def idle_reason(context: Context, alert: Alert) -> str:

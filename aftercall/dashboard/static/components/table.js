@@ -71,13 +71,14 @@ export const Titled = ({ title, note }) => html`
 `;
 
 /** Moves through a connection by the `after` parameter. Cursors only go forward, so it remembers the way back. */
-export function Pager({ pageInfo }) {
-  const { after } = useParams();
+/** A page's second list needs a `param` of its own. */
+export function Pager({ pageInfo, param = "after" }) {
+  const after = useParams()[param];
   const cameFrom = useRef(new Map()).current;
   if (!after && !pageInfo.hasNextPage) return null;
   function turnTo(cursor, event) {
     event.target.closest(".card").scrollIntoView({ block: "start" });
-    navigate(here({ after: cursor }));
+    navigate(here({ [param]: cursor }));
   }
   function next(event) {
     if (pageInfo.endCursor !== after) cameFrom.set(pageInfo.endCursor, after);

@@ -1,18 +1,22 @@
+import { CallTable } from "../../components/calls.js";
 import { Ago } from "../../components/chips.js";
 import { Code } from "../../components/code.js";
 import { ActionButton, Button } from "../../components/controls.js";
 import { DeleteButton } from "../../components/dialog.js";
 import { Card, Facts, NotFound, Page } from "../../components/page.js";
-import { Loaded, Notice } from "../../components/states.js";
+import { Empty, Loaded, Notice } from "../../components/states.js";
 import { gql, mutate } from "../../lib/api.js";
 import { html, useEffect } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { href } from "../../lib/router.js";
+import { href, useParams } from "../../lib/router.js";
 import { store } from "../../lib/store.js";
 import { Incidents } from "./incidents.js";
 import { AlertState, describe, reading } from "./rule.js";
 
 const ALERT = gql`query Alert($id: ID!) { alert(id: $id) { ...AlertState lastTest { ...Event } } }`;
+const CALLS = gql`query AlertCalls($id: ID!, $after: String) {
+  alert(id: $id) { sessions(first: 25, after: $after) { ...CallPage nodes { agent { id name } } } }
+}`;
 const TEST = gql`mutation TestAlert($id: ID!) { alertTest(id: $id) { userErrors { message } } }`;
 const DELETE = gql`mutation DeleteAlert($id: ID!) { alertDelete(id: $id) { userErrors { message } } }`;
 export const UPDATE = gql`mutation UpdateAlert($id: ID!, $input: AlertUpdateInput!, $version: String) {
@@ -75,6 +79,24 @@ function Status({ alert }) {
   `;
 }
 
+function Calls({ alert: { id, agentId } }) {
+  const query = useQuery(CALLS, { id, after: useParams().after });
+  const empty = html`
+    <${Empty} title="No calls count in this window yet" />
+  `;
+  return html`
+    <${Card} flush title="Calls in the window" about="The figure above is over these.">
+      <${Loaded} query=${query}>
+        ${({ alert }) =>
+          alert &&
+          html`
+            <${CallTable} page=${alert.sessions} withAgent=${!agentId} empty=${empty} />
+          `}
+      <//>
+    <//>
+  `;
+}
+
 export function AlertPage({ id }) {
   const query = useQuery(ALERT, { id }, { every: (data) => isSending(data.alert?.lastTest) && 1 });
   const secret = newSecret.use();
@@ -121,6 +143,12 @@ export function AlertPage({ id }) {
           }
           <${Status} alert=${alert} />
           <${Incidents} alertId=${id} />
+          ${
+            alert.kind !== "STALLED" &&
+            html`
+              <${Calls} alert=${alert} />
+            `
+          }
         `}
       <//>
     <//>

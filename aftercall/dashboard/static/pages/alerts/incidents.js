@@ -67,7 +67,7 @@ const COLUMNS = [
 ];
 
 export function Incidents({ alertId }) {
-  const query = useQuery(INCIDENTS, { alertId, after: useParams().after });
+  const query = useQuery(INCIDENTS, { alertId, after: useParams().older });
   const link = alertId ? undefined : ({ alert }) => href(alert ? ["alerts", alert.id] : ["alerts"]);
   return html`
     <${Card} flush title="Incidents">
@@ -82,7 +82,7 @@ export function Incidents({ alertId }) {
               <${Empty} icon="check" title="No incidents" />
             `}
           />
-          <${Pager} pageInfo=${incidents.pageInfo} />
+          <${Pager} param="older" pageInfo=${incidents.pageInfo} />
         `}
       <//>
     <//>

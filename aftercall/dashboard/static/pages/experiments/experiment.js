@@ -1,7 +1,7 @@
 import { Chip, Moment } from "../../components/chips.js";
 import { Button } from "../../components/controls.js";
 import { ConfirmButton, DeleteButton } from "../../components/dialog.js";
-import { Card, Facts, NotFound, Page } from "../../components/page.js";
+import { Card, CountLink, Facts, NotFound, Page } from "../../components/page.js";
 import { ActiveRuns, isRunning, RunOutcome, RunProgress } from "../../components/progress.js";
 import { RunButton } from "../../components/runs.js";
 import { Loaded, Notice } from "../../components/states.js";
@@ -11,6 +11,7 @@ import { agentName, count, percent, plural } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { href } from "../../lib/router.js";
+import { armCallsHref } from "./arm-calls.js";
 import { Decision } from "./decision.js";
 import { ArmName, Results } from "./results.js";
 
@@ -146,7 +147,9 @@ function Setup({ experiment: { armA, armB, dimensions, startsAt, endsAt } }) {
       <dt><${ArmName} side=${side} label=${label} /></dt>
       <dd class="chips">
         ${promptVersions.map(version)}
-        <span class="muted">${plural(sessionCount, "call")}</span>
+        <span class="muted">
+          <${CountLink} calls=${sessionCount} href=${armCallsHref(side)}>${sessionCount === 1 ? "call" : "calls"}<//>
+        </span>
       </dd>
     </div>
   `;

@@ -9,6 +9,7 @@ import { count, percent } from "../../lib/format.js";
 import { classes, html } from "../../lib/preact.js";
 import { here, useParams } from "../../lib/router.js";
 import { KINDS, MonitorState } from "../monitors/check.js";
+import { ArmCalls, NO_ROW } from "./arm-calls.js";
 import { RowDetails } from "./row.js";
 import { gapText, hasCaveats, hasWinner, toneOf, valueText, VerdictChip, verdictLook } from "./verdict.js";
 
@@ -114,8 +115,8 @@ function Name({ row, hasPrimary }) {
 export function Results({ experiment }) {
   const params = useParams();
   const rows = experiment.results.map((row) => ({ ...row, id: row.monitor?.id ?? row.key }));
-  const chosen =
-    rows.find(({ id }) => id === params.row) ?? rows.find((row) => row.isPrimary) ?? rows.find(hasWinner) ?? rows[0];
+  const usual = rows.find((row) => row.isPrimary) ?? rows.find(hasWinner) ?? rows[0];
+  const chosen = params.row === NO_ROW ? null : (rows.find(({ id }) => id === params.row) ?? usual);
   const arm = (side) => ({
     title: html`
       <${ArmName} side=${side} label=${experiment[`arm${side}`].label} />
@@ -167,6 +168,12 @@ export function Results({ experiment }) {
       chosen &&
       html`
         <${RowDetails} key=${chosen.id} experiment=${experiment} row=${chosen} />
+      `
+    }
+    ${
+      params.row === NO_ROW &&
+      html`
+        <${ArmCalls} experiment=${experiment} />
       `
     }
   `;

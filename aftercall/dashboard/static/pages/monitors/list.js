@@ -2,7 +2,7 @@ import { Chip } from "../../components/chips.js";
 import { Button } from "../../components/controls.js";
 import { Filter, FilterBar, scopedHref, useFilters } from "../../components/filters.js";
 import { Sparkline } from "../../components/graphics.js";
-import { Card, Page } from "../../components/page.js";
+import { Card, CountLink, Page } from "../../components/page.js";
 import { Empty, Loaded } from "../../components/states.js";
 import { Pager, Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
@@ -73,7 +73,10 @@ const COLUMNS = [
   {
     title: "Judged",
     kind: "number optional muted",
-    cell: ({ summary }) => `${count(summary.judgedCount)} of ${count(summary.sessionCount - summary.notApplicableCount)}`,
+    cell: ({ id, summary }) => html`
+      <${CountLink} calls=${summary.judgedCount} href=${scopedHref(["monitors", id], { outcome: "JUDGED" })} />
+      ${` of ${count(summary.sessionCount - summary.notApplicableCount)}`}
+    `,
   },
 ];
 

@@ -88,7 +88,12 @@ function Figures({ outcome, agentId }) {
     <div class="columns lead">
       <${Stats}>
         <${Stat} label=${label} value=${format(summary.mean)} note=${isRate ? "Yes, of the calls that count" : null} />
-        <${Stat} label="Calls that count" value=${count(summary.count)} note=${counted} />
+        <${Stat}
+          label="Calls that count"
+          value=${count(summary.count)}
+          note=${counted}
+          link=${summary.count > 0 && here({ show: null, after: null })}
+        />
       <//>
       <${Card} title="${label} by day">
         <${DayChart}
