@@ -7,6 +7,7 @@ import json
 import pytest
 
 from tests.support.api import add_experiment, add_monitor, await_run, ids, look_up, mistake, mutate
+from tests.support.clickhouse import query
 from tests.support.samples import report
 from tests.support.waiting import until
 
@@ -153,12 +154,15 @@ def test_an_experiment_shows_each_arms_share_and_withholds_what_it_could_explain
     assert found["coverage"] == {"unjudgedCalls": 0, "nextRunCalls": 0}
 
 
-def test_an_export_brings_its_findings_along(server, serve, judge, agent, three_calls):
+def test_an_export_and_grafana_have_its_findings(server, serve, judge, clickhouse_url, agent, three_calls):
     sheet = server.http(f"/api/export?agent={agent}&format=csv").body.decode("utf-8-sig")
     assert sorted(row["not_applicable_goals"] for row in csv.DictReader(io.StringIO(sheet))) == ["", "", "refund"]
 
-    other = serve(judge=judge)
+    other = serve(judge=judge, AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
     other.send(*map(json.loads, server.http(f"/api/export?agent={agent}").body.splitlines()))
 
     until(lambda: totals(other, agent) == totals(server, agent))
     assert (goal_of(other, f"{agent}-SKIP"), judge.calls) == (goal_of(server, f"{agent}-SKIP"), [])
+    assert query(clickhouse_url, "SELECT session_id, goal FROM not_applicable") == f"{agent}-SKIP\trefund"
+    rated = query(clickhouse_url, "SELECT description, condition, avg(met) FROM goal_verdicts GROUP BY ALL")
+    assert rated == f"The refund is done\t{WHEN}\t0.5"

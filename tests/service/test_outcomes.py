@@ -15,6 +15,7 @@ from aftercall.schema.outcomes import MAX_PER_CALL, Outcome, latest
 from aftercall.schema.selection import Caller
 from aftercall.schema.settings import Settings
 from aftercall.service.context import Service
+from tests.operations.commands import succeeds
 from tests.privacy.support import erase, everything_on_disk
 from tests.support.api import add_experiment, await_assembly, look_up, mistake, mutate
 from tests.support.clickhouse import connect, query
@@ -230,7 +231,7 @@ def test_an_export_carries_outcomes_into_a_store_that_masks(server, serve, agent
     until(lambda: held(other, agent)["booked"] == 0)
 
 
-def test_erasure_and_retention_leave_no_outcome_on_disk(serve):
+def test_erasure_leaves_no_outcome_on_disk(serve):
     server = serve(AFTERCALL_SWEEP_SECONDS=0.2)
     post(server, outcome("gone", "secret-before"))
     until(lambda: unmatched(server))
@@ -246,6 +247,31 @@ def test_erasure_and_retention_leave_no_outcome_on_disk(serve):
         return "secret" not in rows or not server.start()
 
     until(is_clean, 90)
+
+
+def test_a_backup_keeps_outcomes_and_retention_ends_them(serve, clickhouse_url):
+    server = serve()
+    server.send(report("old", started_ago=40 * DAY), report("recent", started_ago=DAY))
+    post(server, outcome("old"), outcome("early"))
+    declare(server, "booked", noAfterHours=1)
+    until(lambda: (figure(server, "booked"), unmatched(server)) == ({"count": 2, "mean": 0.5}, {"booked": 1}))
+    succeeds(server, "backup", "backup.tar.zst")
+
+    restored = serve(start=False, AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
+    succeeds(restored, "restore", server.folder / "backup.tar.zst")
+    assert query(clickhouse_url, "SELECT count(), avg(value) FROM call_outcomes") == "2\t0.5"
+    stale = "SELECT 'stale', 'booked', now() - INTERVAL 40 DAY"
+    query(clickhouse_url, f"INSERT INTO unmatched_outcomes (session_id, name, received_at) {stale}")
+    restored.start().send(report("early"))
+    until(lambda: (held(restored, "early"), unmatched(restored)) == ({"booked": 1}, {"booked": 1}))
+    assert held(restored, "old") == {"booked": 1}
+
+    unfinished = "SELECT (SELECT count() FROM commits FINAL) + (SELECT count() FROM open_calls FINAL)"
+    until(lambda: query(clickhouse_url, unfinished) == "0")
+    restored.stop()
+    restored.env["AFTERCALL_CALL_RETENTION_DAYS"] = "30"
+    restored.start()
+    until(lambda: (held(restored, "old"), held(restored, "early"), unmatched(restored)) == (None, {"booked": 1}, {}))
 
 
 def test_an_account_and_grafana_count_as_the_api_does(serve, clickhouse_url):
