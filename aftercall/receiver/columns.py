@@ -31,7 +31,10 @@ def _handler(message: Descriptor) -> Any:
 
 
 def field(structs: pa.Array, *path: str) -> pa.Array:
-    return pc.struct_field(structs, list(path))
+    """Null where any struct on the way is. With no nulls to pass down, a plain look-up is many times quicker."""
+    for name in path:
+        structs = pc.struct_field(structs, name) if structs.null_count else structs.field(name)
+    return structs
 
 
 def text(structs: pa.Array, *path: str) -> pa.Array:

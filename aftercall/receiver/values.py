@@ -20,7 +20,10 @@ def attribute_maps(key_values: pa.ListArray) -> pa.MapArray:
 
 
 def as_text(values: pa.StructArray) -> pa.Array:
-    strings, doubles = field(values, "string_value"), field(values, "double_value").cast(pa.string())
+    strings = field(values, "string_value")
+    if not strings.null_count:
+        return strings
+    doubles = field(values, "double_value").cast(pa.string())
     # Strings are nearly all the bytes, and `coalesce` would copy them again each time that its buffer grows.
     return pc.if_else(
         strings.is_valid(), strings, pc.coalesce(_base64(values), doubles, *_plain_json(values, 0), EMPTY)

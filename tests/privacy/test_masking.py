@@ -86,10 +86,11 @@ def has_ended(pid):
 def test_other_senders_are_answered_while_a_large_value_is_masked(serve):
     server = serve(AFTERCALL_MASK="true", AFTERCALL_IDLE_SECONDS=1)
     large = traces(chat("table", "415-555-0132 " * 200_000))
+    (for_small_jobs,) = masking_processes(server)  # It starts with the server.
 
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(server.http, "/v1/traces", large, PROTOBUF)
-        (worker,) = until(lambda: masking_processes(server))
+        (worker,) = until(lambda: set(masking_processes(server)) - {for_small_jobs})
         os.kill(worker, signal.SIGSTOP)  # as if it took for ever
         try:
             upload(server, "RM_beside", CARD)

@@ -29,6 +29,8 @@ class Masking:
         self._settings = settings
         self._masker: Masker | None = None
         self._workers = Workers()
+        if settings.mask:
+            self._workers.start(Masker.attribute)
         # The loop's own threads decode everyone else's batches.
         self._threads = ThreadPoolExecutor(thread_name_prefix="masking")
         self._one_heavy_request = asyncio.Lock()
@@ -64,6 +66,8 @@ class Masking:
         if not (values := suspects.values):
             return batch.rows
         masked = await self._workers.map((await self.masker()).attribute, values)
+        if masked == [text for _, text in values]:
+            return batch.rows
         return replace(batch.rows, rows=await self._in_thread(lambda: suspects.replaced_by(masked)))
 
     async def _in_thread(self, work: Callable[[], T]) -> T:

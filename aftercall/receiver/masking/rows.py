@@ -1,6 +1,8 @@
 """Finds the values to mask in decoded spans and log records, and puts them back. Python runs only for those."""
 
 from collections.abc import Callable
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,14 +30,31 @@ def may_hold_any(texts: pa.Array) -> pa.BooleanArray:
     return pc.match_substring_regex(texts, MAY_HOLD_ANY)
 
 
+class _Column(NamedTuple):
+    """The texts inside a column's lists and maps, side by side."""
+
+    texts: pa.Array
+    keys: pa.Array | None
+    chosen: pa.BooleanArray
+    rebuild: _Rebuilder
+    """Makes the column again from other texts."""
+
+
 class Suspects:
     """The values of the chosen rows that may hold something."""
 
     def __init__(self, rows: pa.Table, chosen: pa.BooleanArray) -> None:
         self._rows = rows
         self._places: dict[tuple[str, str], int] = {}
-        names = (name for name in _CONTENT if name in rows.column_names)
-        self._rebuilders = {name: self._search(rows[name].combine_chunks(), chosen) for name in names}
+        self._found: dict[str, tuple[_Column, pa.BooleanArray, list[int]]] = {}
+        names = [name for name in _CONTENT if name in rows.column_names]
+        columns = [_flatten(rows[name].combine_chunks(), chosen) for name in names]
+        for name, column, matches in zip(names, columns, _search([each.texts for each in columns]), strict=True):
+            if (suspects := pc.and_(column.chosen, matches)).true_count:
+                texts = column.texts.filter(suspects).to_pylist()
+                keys = column.keys.filter(suspects).to_pylist() if column.keys else [""] * len(texts)
+                places = [self._places.setdefault(value, len(self._places)) for value in zip(keys, texts, strict=True)]
+                self._found[name] = column, suspects, places
 
     @property
     def values(self) -> list[tuple[str, str]]:
@@ -45,25 +64,26 @@ class Suspects:
     def replaced_by(self, masked: list[str]) -> pa.Table:
         """The rows, given a text for each of `values`."""
         rows, texts = self._rows, pa.array(masked, pa.string())
-        for name, rebuild in self._rebuilders.items():
-            rows = rows.set_column(rows.column_names.index(name), name, rebuild(texts))
+        for name, (column, suspects, places) in self._found.items():
+            rebuilt = column.rebuild(pc.replace_with_mask(column.texts, suspects, texts.take(places)))
+            rows = rows.set_column(rows.column_names.index(name), name, rebuilt)
         return rows
 
-    def _search(self, values: pa.Array, chosen: pa.BooleanArray, keys: pa.Array | None = None) -> _Rebuilder:
-        if isinstance(values, pa.ListArray):
-            starts = offsets(values)
-            inside = pa.array(np.repeat(chosen.to_numpy(zero_copy_only=False), np.diff(starts.to_numpy())))
-            if isinstance(values, pa.MapArray):
-                rebuild = self._search(values.items, inside, values.keys)
-                return lambda masked: pa.MapArray.from_arrays(starts, values.keys, rebuild(masked))
-            rebuild = self._search(values.values, inside)
-            return lambda masked: regroup(values, rebuild(masked))
-        if not pc.max(pc.binary_length(values)).as_py():
-            return lambda _: values
-        suspects = pc.and_(chosen, may_hold_any(values))
-        if not suspects.true_count:
-            return lambda _: values
-        texts = values.filter(suspects).to_pylist()
-        names = keys.filter(suspects).to_pylist() if keys else [""] * len(texts)
-        places = [self._places.setdefault(value, len(self._places)) for value in zip(names, texts, strict=True)]
-        return lambda masked: pc.replace_with_mask(values, suspects, masked.take(places))
+
+def _flatten(values: pa.Array, chosen: pa.BooleanArray) -> _Column:
+    if not isinstance(values, pa.ListArray):
+        return _Column(values, None, chosen, lambda texts: texts)
+    starts = offsets(values)
+    inside = pa.array(np.repeat(chosen.to_numpy(zero_copy_only=False), np.diff(starts.to_numpy())))
+    if isinstance(values, pa.MapArray):
+        keys = values.keys
+        return _Column(values.items, keys, inside, lambda texts: pa.MapArray.from_arrays(starts, keys, texts))
+    inner = _flatten(values.values, inside)
+    return inner._replace(rebuild=lambda texts: regroup(values, inner.rebuild(texts)))
+
+
+def _search(columns: list[pa.Array]) -> list[pa.BooleanArray]:
+    """One search of the distinct texts. Each search starts slowly, while RE2 builds its automaton."""
+    encoded = pa.chunked_array(columns).dictionary_encode().combine_chunks()
+    matches = may_hold_any(encoded.dictionary).take(encoded.indices)
+    return [matches[start:end] for start, end in pairwise(accumulate(map(len, columns), initial=0))]

@@ -22,10 +22,14 @@ _PROCESSES_BY_JOB_SIZE = {_JOB_CHARACTERS: 2, 256 << 10: 1, 2 << 20: 1, math.inf
 
 
 class Workers:
-    """A process starts when it is first needed."""
+    """A process starts when it is first needed, or on `start`."""
 
     def __init__(self) -> None:
         self._pools: dict[float, ProcessPoolExecutor] = {}
+
+    def start(self, mask: Callable[..., str]) -> None:
+        """Has a process for small jobs load `mask` now, so that the first sender does not wait for that."""
+        self._pool(_JOB_CHARACTERS).submit(_mask_each, mask, [])
 
     async def map(self, mask: Callable[..., str], arguments: Sequence[Texts]) -> list[str]:
         """A request has one job in line at a time, so requests take turns."""
@@ -42,11 +46,14 @@ class Workers:
         for process in multiprocessing.active_children():
             process.kill()
 
-    async def _run(self, mask: Callable[..., str], job: list[Texts], most: float) -> list[str]:
+    def _pool(self, most: float) -> ProcessPoolExecutor:
         if most not in self._pools:
             spawn = multiprocessing.get_context("spawn")  # a fork would copy the store's threads and locks
             self._pools[most] = ProcessPoolExecutor(_PROCESSES_BY_JOB_SIZE[most], spawn, _end_with_the_server)
-        pool = self._pools[most]
+        return self._pools[most]
+
+    async def _run(self, mask: Callable[..., str], job: list[Texts], most: float) -> list[str]:
+        pool = self._pool(most)
         try:
             return await asyncio.wrap_future(pool.submit(_mask_each, mask, job))
         except BrokenProcessPool:
