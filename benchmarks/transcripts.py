@@ -9,13 +9,20 @@ from aftercall.frameworks import rebuild
 from tests.frameworks.captures import FIXTURES, evidence, read_capture
 from tests.frameworks.pieces import chat, span
 
+USAGE = {
+    "gen_ai.request.model": "gpt-4o-mini",
+    "gen_ai.usage.input_tokens": 3000,
+    "gen_ai.usage.cache_read.input_tokens": 2048,
+    "gen_ai.usage.output_tokens": 40,
+}
+
 
 def long_call(turns):
     history, spans = [], []
     for day in range(turns):
         attributes = chat(f"Is there room on the ferry on day {day}?", f"Day {day} has room for two. Shall I book it?")
         history += attributes["gen_ai.input.messages"]
-        spans.append(span(day, attributes | {"gen_ai.input.messages": history}))
+        spans.append(span(day, attributes | USAGE | {"gen_ai.input.messages": history}))
         history += attributes["gen_ai.output.messages"]
     return evidence(spans)
 
@@ -37,5 +44,5 @@ if __name__ == "__main__":
     row("LiveKit's history and logs, 4 exchanges", replace(upload, spans=[]), repeats=200)
     row(f"The same with its {len(upload.spans)} spans", upload, repeats=200)
     row("OpenInference, 4 exchanges", read_capture(FIXTURES / "wire" / "openinference"), repeats=200)
-    for turns in (125, 250, 500):
-        row(f"GenAI, {turns} exchanges, each with the whole history", long_call(turns), repeats=3)
+    for turns in (12, 125, 250, 500):
+        row(f"GenAI, {turns} exchanges, each with the whole history", long_call(turns), repeats=max(3, 1000 // turns))

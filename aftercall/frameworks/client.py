@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import StrEnum, auto
 from itertools import chain
 
 from aftercall.frameworks.history.transcript import build_transcript
@@ -13,7 +13,7 @@ from aftercall.schema.timing import Stage
 ModelCalls = Sequence[tuple[Span, Exchange]]
 
 
-class Label(Enum):
+class Label(StrEnum):
     """What an attribute says about its call."""
 
     TAGS = auto()

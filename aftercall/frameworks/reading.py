@@ -1,8 +1,8 @@
 """What one source says about a call. Assembly weighs the readings of reports, uploads and spans against each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from aftercall.frameworks.messages import Message
 from aftercall.frameworks.metrics.cost import ModelUse
@@ -16,8 +16,7 @@ from aftercall.schema.timing import Latency
 UNKNOWN_AGENT = "unknown"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Reading:
+class Reading(NamedTuple):
     framework: str = ""
     agent_id: str = ""
     """An id that the client stated outright, which outranks a tag."""

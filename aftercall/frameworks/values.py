@@ -4,13 +4,12 @@ import ast
 import json
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
 
 from aftercall.schema.report import MAX_LATENCY_MS, MAX_TOKENS, encodable_json
-from aftercall.schema.times import EPOCH
 
 Fields = dict[str, Any]
 
@@ -147,7 +146,7 @@ def latency_ms(seconds: object) -> float | None:
 def moment(value: object) -> datetime | None:
     """A time given in seconds or milliseconds since the epoch, or in RFC 3339."""
     if (count := number(value, 1000 * _MILLISECONDS_FROM)) is not None:
-        return EPOCH + timedelta(seconds=count / 1000 if count >= _MILLISECONDS_FROM else count)
+        return datetime.fromtimestamp(count / 1000 if count >= _MILLISECONDS_FROM else count, UTC)
     try:
         time = datetime.fromisoformat(text(value))
     except ValueError:

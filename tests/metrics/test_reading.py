@@ -113,11 +113,14 @@ def test_every_client_is_priced_from_its_tokens(folder):
 
 
 @pytest.mark.parametrize("model", ["gpt-4o-mini", "claude-sonnet-4-5", "gemini-2.5-pro"])
-@pytest.mark.parametrize(("read", "cached"), [(1, 0), (200_000, 0), (200_001, 0), (5000, 4000)])
-def test_prices_are_the_librarys(model, read, cached):
-    usage = Usage(input_tokens=read, output_tokens=70, cache_read_tokens=cached)
+@pytest.mark.parametrize(
+    ("read", "cached", "kept"), [(1, 0, 0), (200_000, 0, 0), (200_001, 0, 0), (5000, 4000, 0), (200_001, 9000, 700)]
+)
+def test_prices_are_the_librarys(model, read, cached, kept):
+    usage = Usage(input_tokens=read, output_tokens=70, cache_read_tokens=cached, cache_write_tokens=kept)
     listed = float(calc_price(usage, model, genai_request_timestamp=NOON).total_price)
-    use = ModelUse(f"gateway/{model}", read, 70, {"gen_ai.usage.cache_read.input_tokens": str(cached)})
+    details = {"gen_ai.usage.cache_read.input_tokens": cached, "gen_ai.usage.cache_creation.input_tokens": kept}
+    use = ModelUse(f"gateway/{model}", read, 70, details)
     assert cost_usd([use], NOON) == pytest.approx(listed, abs=1e-9)
 
 

@@ -175,6 +175,8 @@ def _body(event: SpanEvent) -> Fields:
 
 def with_logged_events(spans: list[Span], logs: Sequence[LogRecord]) -> list[Span]:
     """Makes each GenAI log record an event of its span. Records whose span is missing get a stand-in."""
+    if not logs:
+        return spans
     events: defaultdict[str, list[tuple[LogRecord, SpanEvent]]] = defaultdict(list)
     for log in logs:
         name = log.event_name or log.attributes.get("event.name")

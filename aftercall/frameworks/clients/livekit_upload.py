@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from aftercall.frameworks.clients import livekit
 from aftercall.frameworks.formats import read_chat
@@ -27,8 +28,7 @@ from aftercall.schema.evidence import Evidence, LogRecord, ReportKind
 from aftercall.schema.times import EPOCH, from_nanoseconds
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class _Summary:
+class _Summary(NamedTuple):
     """One job's account of itself, from the recording's header or from the report record."""
 
     job_id: str
@@ -37,8 +37,8 @@ class _Summary:
     usage: list[object]
     start: datetime | None
     end: datetime | None
-    close_reason: str = ""
     simulated: bool
+    close_reason: str = ""
 
 
 @dataclass(slots=True)
@@ -52,10 +52,12 @@ class _Upload:
 
 
 def read_upload(evidence: Evidence) -> Reading | None:
+    recordings = _recordings(evidence)
+    if not (recordings or evidence.logs):
+        return None
     upload = _Upload()
-    for report in evidence.reports:
-        if report.kind is ReportKind.LIVEKIT:
-            _add_recording(upload, fields(parse(report.body)))
+    for recording in recordings:
+        _add_recording(upload, recording)
     _add_logs(upload, evidence.logs)
     if not (upload.summaries or upload.histories or upload.tags or upload.evaluations):
         return None
@@ -88,6 +90,10 @@ def read_upload(evidence: Evidence) -> Reading | None:
     )
 
 
+def _recordings(evidence: Evidence) -> list[Fields]:
+    return [fields(parse(report.body)) for report in evidence.reports if report.kind is ReportKind.LIVEKIT]
+
+
 def _model_use(entry: Fields, requests: int) -> ModelUse:
     read, written = first(entry, "input_tokens", "inputTokens"), first(entry, "output_tokens", "outputTokens")
     return ModelUse(text(entry.get("model")), token_count(read), token_count(written), entry, requests)
@@ -95,8 +101,7 @@ def _model_use(entry: Fields, requests: int) -> ModelUse:
 
 def needs_spare_logs(evidence: Evidence) -> bool:
     """Chat item records are needed only for a job whose recording brought no history."""
-    recordings = (fields(parse(report.body)) for report in evidence.reports if report.kind is ReportKind.LIVEKIT)
-    histories = sum(bool(fields(recording.get("chat_history")).get("items")) for recording in recordings)
+    histories = sum(bool(fields(recording.get("chat_history")).get("items")) for recording in _recordings(evidence))
     return histories < max(1, sum((log.scope, log.body) in END_LOGS for log in evidence.logs))
 
 

@@ -18,7 +18,7 @@ from aftercall.frameworks.formats.parts import (
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.identity import SCRUBBED
 from aftercall.frameworks.messages import Message, Transcript, pair_results, tool_result
-from aftercall.frameworks.metrics.timing import read_timing
+from aftercall.frameworks.metrics.timing import TIMING_KEYS, read_timing
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, number, parse_exactly, text
 from aftercall.schema.conversation import Role
 from aftercall.schema.report import MAX_LATENCY_MS
@@ -46,6 +46,7 @@ _OTHER_KEYS = frozenset(("tool_calls", "toolCalls", "function_call", "refusal", 
 _READ_KEYS = frozenset((*_CONTENT_KEYS, *_OTHER_KEYS))
 _MESSAGE_KEYS = _READ_KEYS - {"function_call"}  # which is also how Gemini wraps a part
 _LABEL_KEYS = frozenset((*_ROLE_KEYS, "type", "id", "name", "status", "finish_reason", "timestamp", "created_at"))
+_DELIVERY_KEYS = frozenset(("latency_ms", "interrupted", *TIMING_KEYS))
 _PLAIN_RESULT = frozenset(("role", "tool_call_id", "content"))
 _CUT_MARK = "<truncated due to size exceeding limit>"
 _HIDDEN_MARKS = frozenset(("__REDACTED__", "<elided>", "redacted-by-litellm"))
@@ -97,8 +98,8 @@ class _Reader:
                 self._unanswered = 0
             elif name == "system" and (words := _plain_words(entry)):
                 self.prompt = self.prompt or words
-            elif name == "tool" and entry.keys() == _PLAIN_RESULT and (words := _plain_words(entry)):
-                self._add_tool(tool_result(text(entry["tool_call_id"]), "", words))
+            elif name == "tool" and _is_plain_result(entry):
+                self._add_tool(tool_result(text(entry["tool_call_id"]), "", entry["content"]))
             else:
                 self._add(entry)
 
@@ -272,6 +273,12 @@ def _plain_words(message: Fields) -> str:
     return "" if "<" in words or words in _HIDDEN_MARKS else words
 
 
+def _is_plain_result(message: Fields) -> bool:
+    if message.keys() != _PLAIN_RESULT or not message["tool_call_id"]:
+        return False
+    return isinstance(result := message["content"], str) and not decode_parts(result)
+
+
 def _unwrap(entry: object) -> Fields:
     """LangChain has three more ways to write a message: two envelopes, and a pair of role and content."""
     if not isinstance(entry, dict):
@@ -322,6 +329,8 @@ def _listed_calls(message: Fields) -> list[object]:
 
 
 def _said(role: Role, words: str, message: Fields) -> Message:
+    if _DELIVERY_KEYS.isdisjoint(message):
+        return Message(role, words)
     if metrics := message.get("metrics"):  # LiveKit's, in seconds
         wait_ms = latency_ms(first(fields(metrics), "e2e_latency", "llm_node_ttft")) if role is Role.ASSISTANT else None
     else:

@@ -23,8 +23,8 @@ _HANDOFF = re.compile(r"transfer|hand_?off", re.IGNORECASE)
 def drop_side_calls(exchanges: Sequence[Exchange]) -> list[tuple[Exchange, Sequence[str]]]:
     """The exchanges of the conversation, each with the latest side replies, which its history may hold as a summary."""
     asked = [exchange for exchange in exchanges if exchange.inputs or exchange.system_prompt]
-    personas = Counter(map(_persona, asked))
-    speakers = _find_speakers(asked, personas) if len(personas) > 1 else set(personas)
+    personas = set(map(_persona, asked))
+    speakers = _find_speakers(asked) if len(personas) > 1 else set(personas)
     keeps_history = any(_has_history(exchange) and _persona(exchange) in speakers for exchange in asked)
     # Under one prompt, only a call that lacks the history which others carry can be a side call.
     if len(personas) < 2 and not (keeps_history and any(not _has_history(exchange) for exchange in asked[1:])):
@@ -72,7 +72,7 @@ def _request(exchange: Exchange) -> str:
     return exchange.inputs[-1].text if exchange.inputs else exchange.system_prompt
 
 
-def _find_speakers(exchanges: Sequence[Exchange], personas: Counter[str]) -> set[str]:
+def _find_speakers(exchanges: Sequence[Exchange]) -> set[str]:
     """The personas with a request and reply that came back as history; failing that, the likeliest one."""
     replies: dict[tuple[str, str], str] = {}
     speakers: set[str] = set()
@@ -83,7 +83,8 @@ def _find_speakers(exchanges: Sequence[Exchange], personas: Counter[str]) -> set
             replies[said[-1], reply] = _persona(exchange)
             if not _chores(f"{exchange.system_prompt} {_request(exchange)}"):
                 replies["", reply] = _persona(exchange)  # a short window opens with the reply
-    return speakers or {_persona(max(exchanges, key=lambda e: (not _chores(e.system_prompt), personas[_persona(e)])))}
+    counts = Counter(map(_persona, exchanges))
+    return speakers or {_persona(max(exchanges, key=lambda e: (not _chores(e.system_prompt), counts[_persona(e)])))}
 
 
 def _next_to_speak(exchanges: Sequence[Exchange], speakers: set[str]) -> list[Exchange | None]:

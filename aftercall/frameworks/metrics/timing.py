@@ -20,6 +20,8 @@ _LIVEKIT_STAGES = {
     "tts_node_ttfb": Stage.SPEECH,
 }
 _REPORT_STAGES = {stage.lower(): stage for stage in Stage if stage is not Stage.REPLY}
+TIMING_KEYS = ("metrics", "start_ms", "stages_ms")
+"""A message with none of these has no timing."""
 
 
 def read_timing(message: Fields) -> Timing | None:
