@@ -18,7 +18,7 @@ from aftercall.schema.tags import dimension_in
 
 _DIGIT = f"(?:[0-9]|{NUMBER_WORDS})"
 _GAP = r"""(?:[^\w"':]|\\[nrt]|\\u....)"""
-# Text with none of these has nothing to mask. Arrow compiles it for each column, so it is kept short.
+# Text with none of these has nothing to mask. Arrow compiles it for each request, so it is kept short.
 MAY_HOLD_ANY = (
     rf"(?i)@|\\u00[2-7]| dot |hundred|thousand|[0-9](?:{_GAP}*[0-9]){{5}}"
     rf"|{_DIGIT}{_GAP}*(?:(?:{NUMBER_WORDS}|{JOINING_WORDS}){_GAP}+)+{_DIGIT}"
