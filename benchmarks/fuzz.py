@@ -21,16 +21,17 @@ with atheris.instrument_imports(
     include=["aftercall.frameworks", "aftercall.schema", "aftercall.receiver", "multipart"]
 ):
     from aftercall.frameworks import rebuild
-    from aftercall.receiver import livekit_upload, otlp_json
+    from aftercall.receiver import livekit_upload
     from aftercall.receiver.limits import MIB, Budget
     from aftercall.receiver.masking.text import Masker
+    from aftercall.receiver.otlp import otlp_json
+    from aftercall.receiver.otlp.signals import TRACES
+    from aftercall.receiver.otlp.spans import decode_spans
     from aftercall.receiver.reports import parse_session_reports
-    from aftercall.receiver.signals import TRACES
-    from aftercall.receiver.spans import decode_spans
     from aftercall.schema.access import Permission
+    from aftercall.schema.calls.evidence import Evidence, Span
+    from aftercall.schema.calls.tags import parse_tags
     from aftercall.schema.errors import Rejected
-    from aftercall.schema.evidence import Evidence, Span
-    from aftercall.schema.tags import parse_tags
     from aftercall.schema.times import now
 
 MASKER = Masker("key", ("US", "GB"))

@@ -10,7 +10,7 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.embedded import EmbeddedBackend
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.features import monitors
-from aftercall.schema.monitors import Check, Monitor, MonitorKind
+from aftercall.schema.features.monitors import Check, Monitor, MonitorKind
 from aftercall.schema.times import EPOCH, now, to_milliseconds
 from aftercall.wiring import logs
 from benchmarks.loads import corpus

@@ -13,7 +13,7 @@ from signal import SIGKILL
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.embedded import EmbeddedBackend
 from aftercall.clickhouse.engine.migrate import migrate
-from aftercall.receiver.spans import decode_spans
+from aftercall.receiver.otlp.spans import decode_spans
 from aftercall.wiring import logs
 from benchmarks import loads
 from benchmarks.harness import CACHE, scratch, send_http, show

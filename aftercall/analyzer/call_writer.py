@@ -13,8 +13,8 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.work import jobs, judging, outcome_queue
 from aftercall.clickhouse.work.judging import AnalyzerState
-from aftercall.schema.jobs import Job
-from aftercall.schema.session import Session
+from aftercall.schema.calls.session import Session
+from aftercall.schema.features.jobs import Job
 
 
 @dataclass(slots=True)

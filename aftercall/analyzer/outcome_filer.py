@@ -9,7 +9,7 @@ from aftercall.analyzer.loops import Wakeup, forever, isolate_failures
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.work import outcome_queue
 from aftercall.clickhouse.work.outcome_queue import Queued
-from aftercall.schema.outcomes import latest
+from aftercall.schema.calls.outcomes import latest
 
 # Assembly and judging wait while a batch's calls are rewritten.
 _BATCH = 500

@@ -8,10 +8,10 @@ from random import Random
 from aftercall.demo import monitors
 from aftercall.demo.agents import AGENTS
 from aftercall.demo.story import Agent, Finding, Story
-from aftercall.schema.conversation import Conversation, Role, Turn
-from aftercall.schema.endings import end_reason_of
+from aftercall.schema.calls.conversation import Conversation, Role, Turn
+from aftercall.schema.calls.endings import end_reason_of
+from aftercall.schema.calls.timing import Latency, Stage, TurnTime
 from aftercall.schema.times import to_milliseconds
-from aftercall.schema.timing import Latency, Stage, TurnTime
 
 DAYS = 14
 _SEED = 1

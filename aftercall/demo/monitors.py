@@ -1,7 +1,7 @@
 """The demo's monitors, and what the scripted judge finds for them in a story."""
 
 from aftercall.demo.story import Finding, Story
-from aftercall.schema.conversation import Role
+from aftercall.schema.calls.conversation import Role
 
 FRUSTRATION = {
     "name": "Caller frustration",

@@ -10,7 +10,7 @@ import orjson
 
 from aftercall.demo.calls import Call
 from aftercall.demo.story import Cause
-from aftercall.schema.reasons import MAX_REASONS, as_read
+from aftercall.schema.features.reasons import MAX_REASONS, as_read
 
 _NOTE = re.compile(r'^(note_\d+): (".*")$', re.MULTILINE)
 _REASON = re.compile(r"^(reason_\d+): (\{.*\})$", re.MULTILINE)

@@ -14,7 +14,7 @@ from aftercall.demo.calls import DAYS, Call
 from aftercall.demo.stage import Stage
 from aftercall.demo.story import Agent
 from aftercall.frameworks.reports import to_report
-from aftercall.schema.conversation import Goal
+from aftercall.schema.calls.conversation import Goal
 from aftercall.schema.times import now
 
 _TRACED_CALLS = 150

@@ -7,7 +7,7 @@ from random import Random
 
 import orjson
 
-from aftercall.schema.conversation import Evaluation, Goal, Role, Turn
+from aftercall.schema.calls.conversation import Evaluation, Goal, Role, Turn
 
 
 @dataclass(frozen=True, slots=True)

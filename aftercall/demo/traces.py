@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from aftercall.demo.calls import Call, seconds_to_say, tokens
-from aftercall.schema.conversation import Role, Turn
+from aftercall.schema.calls.conversation import Role, Turn
 
 _AGENT_MODEL = "invented-model"
 _ERROR = 2

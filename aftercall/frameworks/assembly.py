@@ -16,13 +16,13 @@ from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.reports import FRAMEWORK, read_reports
 from aftercall.frameworks.telemetry import read_telemetry
 from aftercall.frameworks.values import number
-from aftercall.schema import dimensions
-from aftercall.schema.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, Role, transcript_digest
-from aftercall.schema.endings import end_reason_of
-from aftercall.schema.evidence import Evidence
-from aftercall.schema.outcomes import latest
-from aftercall.schema.report import MAX_COST_USD
-from aftercall.schema.tags import MAX_GOALS, Tags, dimension_in, parse_tags
+from aftercall.schema.calls import dimensions
+from aftercall.schema.calls.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, Role, transcript_digest
+from aftercall.schema.calls.endings import end_reason_of
+from aftercall.schema.calls.evidence import Evidence
+from aftercall.schema.calls.outcomes import latest
+from aftercall.schema.calls.report import MAX_COST_USD
+from aftercall.schema.calls.tags import MAX_GOALS, Tags, dimension_in, parse_tags
 from aftercall.schema.times import plausible, to_milliseconds
 
 

@@ -7,8 +7,8 @@ from itertools import chain
 
 from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, Message, Transcript
-from aftercall.schema.evidence import Span
-from aftercall.schema.timing import Stage
+from aftercall.schema.calls.evidence import Span
+from aftercall.schema.calls.timing import Stage
 
 ModelCalls = Sequence[tuple[Span, Exchange]]
 

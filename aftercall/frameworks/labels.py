@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from aftercall.frameworks.client import METADATA_KEYS, Label
 from aftercall.frameworks.clients import CLIENTS
 from aftercall.frameworks.values import fields, parse_or_text, text
-from aftercall.schema.evidence import Attributes
-from aftercall.schema.tags import STEP_TAGS
+from aftercall.schema.calls.evidence import Attributes
+from aftercall.schema.calls.tags import STEP_TAGS
 
 _LABELS = {
     "session.tags": Label.TAGS,

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.values import normal_arguments, normal_result
-from aftercall.schema.conversation import Role, Turn
-from aftercall.schema.timing import Stage
+from aftercall.schema.calls.conversation import Role, Turn
+from aftercall.schema.calls.timing import Stage
 
 _COPIES_APART = 64  # results; a bound keeps the work linear
 _JSON = ('"', "{", "[")

@@ -8,8 +8,8 @@ from aftercall.frameworks.clients import CLIENTS
 from aftercall.frameworks.identity import END_SPANS
 from aftercall.frameworks.labels import distinct_values
 from aftercall.frameworks.values import fields, first, parse_exactly
-from aftercall.schema.dimensions import USER_ID, Pair, flatten
-from aftercall.schema.evidence import Attributes, Span
+from aftercall.schema.calls.dimensions import USER_ID, Pair, flatten
+from aftercall.schema.calls.evidence import Attributes, Span
 
 _HOLDERS = ["metadata", "metadata."]
 _HOLDERS += [key for client in CLIENTS for key, label in client.labels.items() if label is Label.METADATA]

@@ -7,8 +7,8 @@ from aftercall.frameworks.client import ModelCalls
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Message, speech
 from aftercall.frameworks.nesting import Nesting
-from aftercall.schema.conversation import Role
-from aftercall.schema.evidence import Span
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.evidence import Span
 
 Wrappers = dict[str, list[str]]
 """For each model call's span, the spans that it ran inside, and the earlier traces of that same call."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from aftercall.schema.evidence import Span
+from aftercall.schema.calls.evidence import Span
 
 _DEEPEST = 32  # ids come from the client, so parents may form a loop
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from aftercall.frameworks.messages import Message
 from aftercall.frameworks.metrics.cost import ModelUse
-from aftercall.schema.conversation import Evaluation, Goal
-from aftercall.schema.dimensions import Pair
-from aftercall.schema.endings import EndReason
-from aftercall.schema.outcomes import Outcome
-from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
-from aftercall.schema.timing import Latency
+from aftercall.schema.calls.conversation import Evaluation, Goal
+from aftercall.schema.calls.dimensions import Pair
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.outcomes import Outcome
+from aftercall.schema.calls.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
+from aftercall.schema.calls.timing import Latency
 
 UNKNOWN_AGENT = "unknown"
 

@@ -11,9 +11,9 @@ from datetime import timedelta
 from aftercall.frameworks.formats.chat import is_message
 from aftercall.frameworks.platforms import PLATFORMS
 from aftercall.frameworks.values import Fields, fields, first, items, moment, token_count
+from aftercall.schema.calls.report import encodable_json
+from aftercall.schema.calls.tags import parse_tags
 from aftercall.schema.errors import Rejected
-from aftercall.schema.report import encodable_json
-from aftercall.schema.tags import parse_tags
 
 _SHOWN_KEYS = 6
 

@@ -14,16 +14,16 @@ from aftercall.frameworks.messages import Transcript, speech
 from aftercall.frameworks.metrics.cost import ModelUse
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.values import parse
-from aftercall.schema.conversation import Conversation, Role, Turn
-from aftercall.schema.dimensions import MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
-from aftercall.schema.endings import EndReason
-from aftercall.schema.evidence import Evidence, ReportKind
-from aftercall.schema.outcomes import Outcome
-from aftercall.schema.report import ChatMessage, ReportedOutcome, SessionReport
-from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
-from aftercall.schema.tags import parse_tags
+from aftercall.schema.calls.conversation import Conversation, Role, Turn
+from aftercall.schema.calls.dimensions import MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.evidence import Evidence, ReportKind
+from aftercall.schema.calls.outcomes import Outcome
+from aftercall.schema.calls.report import ChatMessage, ReportedOutcome, SessionReport
+from aftercall.schema.calls.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
+from aftercall.schema.calls.tags import parse_tags
+from aftercall.schema.calls.timing import Latency, Stage
 from aftercall.schema.times import plausible
-from aftercall.schema.timing import Latency, Stage
 
 FRAMEWORK = "report"
 

@@ -19,7 +19,7 @@ from aftercall.frameworks.nesting import Nesting
 from aftercall.frameworks.reading import Reading
 from aftercall.frameworks.tool_runs import ToolRuns, unseen_runs, with_outcomes
 from aftercall.frameworks.values import total_tokens
-from aftercall.schema.evidence import Evidence, Span
+from aftercall.schema.calls.evidence import Evidence, Span
 from aftercall.schema.times import from_nanoseconds, plausible
 
 _SET_CLOCK_NS = 946_684_800 * 10**9  # the year 2000

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from aftercall.frameworks.client import ModelCalls
 from aftercall.frameworks.messages import Exchange, Message
-from aftercall.schema.conversation import Role
-from aftercall.schema.evidence import Span
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.evidence import Span
 
 ToolRuns = Sequence[tuple[Span, Message]]
 

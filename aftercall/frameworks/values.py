@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from aftercall.schema.report import MAX_LATENCY_MS, MAX_TOKENS, encodable_json
+from aftercall.schema.calls.report import MAX_LATENCY_MS, MAX_TOKENS, encodable_json
 
 Fields = dict[str, Any]
 

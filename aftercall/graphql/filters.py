@@ -6,13 +6,13 @@ from typing import Any
 import strawberry
 
 from aftercall.graphql.fields import Info, Mirror, given
-from aftercall.schema.call_metrics import CallMetric
-from aftercall.schema.dimensions import parse_filters
-from aftercall.schema.endings import EndReason
+from aftercall.schema.calls.call_metrics import CallMetric
+from aftercall.schema.calls.dimensions import parse_filters
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.errors import Rejected
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import MAX_SEARCH_LENGTH, CallOutcome, Selection, VersionKey
-from aftercall.schema.session import SessionStatus
 from aftercall.service.features import measures, scopes
 from aftercall.service.features.scopes import ArmSide, Scope
 

@@ -10,10 +10,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from aftercall.http.export_formats import FORMATS, Format
 from aftercall.http.responses import attachment, parameters, send
-from aftercall.schema.dimensions import read_typed_filters
-from aftercall.schema.endings import EndReason, parse_end_reason
+from aftercall.schema.calls.dimensions import read_typed_filters
+from aftercall.schema.calls.endings import EndReason, parse_end_reason
+from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.selection import MAX_SEARCH_LENGTH, Selection, VersionKey
-from aftercall.schema.session import SessionStatus
 from aftercall.schema.times import read_typed_time
 from aftercall.service.calls import sessions
 from aftercall.service.context import Context

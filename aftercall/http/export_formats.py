@@ -10,8 +10,8 @@ from datetime import datetime
 import orjson
 
 from aftercall.frameworks.reports import to_report
-from aftercall.schema.conversation import Role, Turn
-from aftercall.schema.session import Session
+from aftercall.schema.calls.conversation import Role, Turn
+from aftercall.schema.calls.session import Session
 
 MonitorNames = Mapping[str, str]
 

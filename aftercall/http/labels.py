@@ -8,9 +8,9 @@ from aiohttp import web
 from pydantic import BaseModel, ConfigDict
 
 from aftercall.http.responses import attachment, parameters, send
-from aftercall.schema.conversation import Goal, Role, Turn
-from aftercall.schema.reviews import Review
-from aftercall.schema.session import Session
+from aftercall.schema.calls.conversation import Goal, Role, Turn
+from aftercall.schema.calls.session import Session
+from aftercall.schema.features.reviews import Review
 from aftercall.service.context import Context
 from aftercall.service.features import reviews
 

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 from yarl import URL
 
 from aftercall.http.responses import json_response, parameters
-from aftercall.schema.conversation import Goal
+from aftercall.schema.calls.conversation import Goal
+from aftercall.schema.calls.session import Session
 from aftercall.schema.selection import Selection
-from aftercall.schema.session import Session
 from aftercall.service.calls import sessions
 from aftercall.service.context import Context
 

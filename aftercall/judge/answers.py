@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
 from aftercall.judge.errors import BadAnswer
 from aftercall.judge.prompt import Question
-from aftercall.schema.conversation import Goal
-from aftercall.schema.monitors import MonitorKind
+from aftercall.schema.calls.conversation import Goal
+from aftercall.schema.features.monitors import MonitorKind
 
 # Some chat templates write the opening tag themselves. Then the closing one ends a line, as it cannot inside JSON.
 _THINKING = re.compile(r"\A(<think>.*?</think>|.*?</think>\n)", re.DOTALL)

@@ -1,6 +1,6 @@
 """Why a request gave no verdict. None of these is ever recorded as "unmet"."""
 
-from aftercall.schema.jobs import Ending
+from aftercall.schema.features.jobs import Ending
 
 
 class JudgeError(Exception):

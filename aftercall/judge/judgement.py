@@ -8,10 +8,10 @@ from aftercall.judge.answers import Answer
 from aftercall.judge.errors import TooLong
 from aftercall.judge.prompt import Question
 from aftercall.judge.provider import Meter, Provider
-from aftercall.schema.conversation import Goal, Role, Turn, transcript_digest
-from aftercall.schema.monitors import Monitor
+from aftercall.schema.calls.conversation import Goal, Role, Turn, transcript_digest
+from aftercall.schema.calls.verdicts import Verdict
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.schema.verdicts import Verdict
 
 # What was said is never cut. Tool payloads are, in steps, and only once the model has refused the whole.
 _PAYLOAD_LIMITS = (None, 4_000, 1_000, 200)

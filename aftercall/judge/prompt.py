@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 
 from aftercall.judge.provider import Prompt
-from aftercall.schema.conversation import Goal, Role, Turn
-from aftercall.schema.monitors import Check, MonitorKind
+from aftercall.schema.calls.conversation import Goal, Role, Turn
+from aftercall.schema.features.monitors import Check, MonitorKind
 
 Question = Goal | Check
 

@@ -8,7 +8,7 @@ from aftercall.judge.answers import read_object, storable
 from aftercall.judge.errors import BadAnswer
 from aftercall.judge.prompt import as_data, strict_object
 from aftercall.judge.provider import Prompt
-from aftercall.schema.reasons import MAX_REASONS, OTHER, Reason
+from aftercall.schema.features.reasons import MAX_REASONS, OTHER, Reason
 
 _WORDS_IN_A_NAME = 6
 _LONGEST_NAME = 80

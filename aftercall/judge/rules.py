@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, assert_never
 
-from aftercall.schema.conversation import Conversation, Role
-from aftercall.schema.monitors import Monitor, Rule, RuleKind
-from aftercall.schema.session import Session
+from aftercall.schema.calls.conversation import Conversation, Role
+from aftercall.schema.calls.session import Session
+from aftercall.schema.calls.timing import Stage
+from aftercall.schema.calls.verdicts import Verdict
+from aftercall.schema.features.monitors import Monitor, Rule, RuleKind
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.schema.timing import Stage
-from aftercall.schema.verdicts import Verdict
 
 # Letters of scripts that put spaces between words. In Chinese or Thai, a phrase can start anywhere.
 # `\w` leaves out the vowel signs of India's scripts, and accents that have no composed form.

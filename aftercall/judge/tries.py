@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from aftercall.judge.errors import JudgeError, Paused, Throttled
-from aftercall.schema.jobs import MAX_ATTEMPTS
+from aftercall.schema.features.jobs import MAX_ATTEMPTS
 from aftercall.schema.times import doubling_wait
 
 # With the default waits these take at least 3 minutes, so a quota per minute has refilled several times.

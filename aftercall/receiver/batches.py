@@ -10,7 +10,7 @@ import structlog
 
 from aftercall.clickhouse.telemetry.writer import Rows
 from aftercall.receiver.limits import MIB
-from aftercall.receiver.records import Decoded
+from aftercall.receiver.otlp.records import Decoded
 from aftercall.schema.errors import Rejected
 
 log = structlog.get_logger()

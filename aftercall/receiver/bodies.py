@@ -10,8 +10,8 @@ from typing import Any
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 
-from aftercall.receiver.counting import count_json_values
 from aftercall.receiver.limits import BYTES_PER_VALUE, MAX_REQUEST_BYTES, MIB, READ_TIMEOUT_SECONDS, Hold, refuse_past
+from aftercall.receiver.otlp.counting import count_json_values
 from aftercall.receiver.statuses import UnsupportedFormat
 from aftercall.schema.errors import Rejected, Unavailable
 

@@ -10,7 +10,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.limits import MAX_REQUEST_BYTES, READ_TIMEOUT_SECONDS
-from aftercall.receiver.signals import SIGNALS, Signal
+from aftercall.receiver.otlp.signals import SIGNALS, Signal
 from aftercall.receiver.statuses import Unauthenticated, refuse
 from aftercall.schema.access import Access, Permission
 from aftercall.schema.errors import Rejected, Unavailable

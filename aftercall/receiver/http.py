@@ -11,14 +11,15 @@ from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 
 from aftercall.frameworks.platforms import PLATFORMS
-from aftercall.receiver import otlp_json, webhooks
+from aftercall.receiver import webhooks
 from aftercall.receiver.bodies import read_body
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.limits import EXPORTER, LIVEKIT_EXPORTER, LIVEKIT_UPLOADER, WEBHOOK, Hold, Sender
 from aftercall.receiver.livekit_upload import store_upload
+from aftercall.receiver.otlp import otlp_json
+from aftercall.receiver.otlp.signals import SIGNALS, TRACES, Signal
 from aftercall.receiver.outcomes import parse_outcomes
 from aftercall.receiver.reports import BadReport, parse_session_reports
-from aftercall.receiver.signals import SIGNALS, TRACES, Signal
 from aftercall.receiver.statuses import UnsupportedFormat, refuse
 from aftercall.schema.access import Access, Permission
 from aftercall.schema.errors import Rejected, Unavailable

@@ -16,13 +16,13 @@ from aftercall.frameworks.identity import REDACTION_FLAG
 from aftercall.receiver.batches import BATCH_BYTES, HEAVY_BYTES, Ready, Request, Result, decode_batch, join
 from aftercall.receiver.limits import MIB, Budget, Hold
 from aftercall.receiver.masking.requests import Masking
+from aftercall.receiver.otlp.signals import Signal, count_data_points
 from aftercall.receiver.outage import Outage
 from aftercall.receiver.reports import decode_reports
-from aftercall.receiver.signals import Signal, count_data_points
 from aftercall.recordings import Recordings
 from aftercall.schema import metrics
-from aftercall.schema.evidence import Report
-from aftercall.schema.outcomes import SentOutcome
+from aftercall.schema.calls.evidence import Report
+from aftercall.schema.calls.outcomes import SentOutcome
 from aftercall.schema.settings import Settings
 
 Item = TypeVar("Item")

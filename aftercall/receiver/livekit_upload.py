@@ -17,9 +17,9 @@ from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.limits import MAX_AUDIO_BYTES, MAX_HEADER_BYTES, MAX_REQUEST_BYTES, Hold, refuse_past
 from aftercall.receiver.statuses import UnsupportedFormat
-from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.schema.calls.conversation import MAX_ID_BYTES
+from aftercall.schema.calls.evidence import Report, ReportKind
 from aftercall.schema.errors import Rejected, Unavailable
-from aftercall.schema.evidence import Report, ReportKind
 
 if TYPE_CHECKING:
     from livekit.protocol.metrics import MetricsRecordingHeader

@@ -5,8 +5,8 @@ from datetime import timedelta
 from pydantic import ValidationError
 
 from aftercall.receiver.reports import BadReport, describe, entries_of
-from aftercall.schema.outcomes import SentOutcome
-from aftercall.schema.report import PostedOutcome
+from aftercall.schema.calls.outcomes import SentOutcome
+from aftercall.schema.calls.report import PostedOutcome
 from aftercall.schema.times import now
 
 

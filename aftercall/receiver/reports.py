@@ -10,10 +10,10 @@ from aftercall.clickhouse.telemetry.writer import MARK, Rows
 from aftercall.frameworks.reports import validate_report
 from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.limits import MAX_REPORT_ENTRIES, MAX_REPORTS
-from aftercall.receiver.records import Decoded
+from aftercall.receiver.otlp.records import Decoded
 from aftercall.schema.access import Permission
+from aftercall.schema.calls.evidence import Report, ReportKind
 from aftercall.schema.errors import Rejected, TooLarge
-from aftercall.schema.evidence import Report, ReportKind
 
 _VERDICTS = ("goal_verdicts", "monitor_verdicts")
 _NEEDS_FULL_ACCESS = "A report with verdicts needs AFTERCALL_API_TOKEN. Use that token, or leave the verdicts out"

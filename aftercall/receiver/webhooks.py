@@ -16,8 +16,8 @@ from aftercall.receiver.limits import MAX_AUDIO_BYTES, MAX_REQUEST_BYTES, WEBHOO
 from aftercall.receiver.reports import checked_report
 from aftercall.receiver.statuses import Unauthenticated
 from aftercall.schema.access import Access, Permission
+from aftercall.schema.calls.evidence import Report
 from aftercall.schema.errors import Rejected
-from aftercall.schema.evidence import Report
 from aftercall.schema.times import now
 
 _HEAD_BYTES = 256

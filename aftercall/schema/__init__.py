@@ -1,1 +1,1 @@
-"""Domain types, errors and tag parsing. No I/O."""
+"""Domain types, settings and errors. No I/O."""

@@ -5,10 +5,10 @@ from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Self
 
-from aftercall.schema.call_metrics import METRIC_PREFIX, METRICS, CallMetric, Unit
-from aftercall.schema.monitors import Monitor, MonitorKind
-from aftercall.schema.outcomes import OUTCOME_PREFIX, OutcomeDefinition
-from aftercall.schema.verdicts import GOAL_PREFIX
+from aftercall.schema.calls.call_metrics import METRIC_PREFIX, METRICS, CallMetric, Unit
+from aftercall.schema.calls.outcomes import OUTCOME_PREFIX, OutcomeDefinition
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
+from aftercall.schema.features.monitors import Monitor, MonitorKind
 
 
 class MeasureKind(StrEnum):

@@ -7,10 +7,10 @@ from enum import StrEnum
 from typing import Self
 
 from aftercall.schema import opaque
-from aftercall.schema.dimensions import DimensionFilter
-from aftercall.schema.endings import EndReason
+from aftercall.schema.calls.dimensions import DimensionFilter
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.measures import Measure, State
-from aftercall.schema.session import SessionStatus
 
 MAX_SEARCH_LENGTH = 200
 

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.schema.calls.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Invalid, Mistake
 
 Value = TypeVar("Value")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from aftercall.schema.call_metrics import Unit
+from aftercall.schema.calls.call_metrics import Unit
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from math import floor, log10
 
-from aftercall.schema.call_metrics import Unit
+from aftercall.schema.calls.call_metrics import Unit
 from aftercall.stats.results import ArmResult, SinceChange, Withheld, WithheldReason
 from aftercall.stats.samples import RATE, Scale
 from aftercall.stats.sequential import ALPHA, MIN_JUDGED, Difference

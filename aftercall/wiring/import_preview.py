@@ -12,14 +12,14 @@ from google.protobuf.json_format import MessageToDict
 from aftercall.analyzer.assembly.forecast import forecast, forecast_telemetry
 from aftercall.clickhouse.engine.database import Database
 from aftercall.http.responses import error_response
-from aftercall.receiver import otlp_json
 from aftercall.receiver.batches import Request, decode_batch
 from aftercall.receiver.bodies import read_body
 from aftercall.receiver.http import PERMISSION
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.limits import Hold
+from aftercall.receiver.otlp import otlp_json
+from aftercall.receiver.otlp.signals import LOGS, TRACES, Signal
 from aftercall.receiver.reports import parse_session_reports
-from aftercall.receiver.signals import LOGS, TRACES, Signal
 from aftercall.receiver.statuses import refuse
 from aftercall.schema.errors import Rejected, Unavailable
 

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from aftercall.receiver.masking.text import Masker
-from aftercall.schema.conversation import PLACEHOLDER
+from aftercall.schema.calls.conversation import PLACEHOLDER
 from benchmarks.harness import show
 
 MASKER = Masker("key", ("US", "GB"))

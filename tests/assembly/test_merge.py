@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aftercall.analyzer.assembly.merge import Rebuilt, as_ended, as_open, asks_anew
-from aftercall.schema.conversation import Conversation, Goal, GoalSource, Role, Turn
-from aftercall.schema.monitors import Check, Monitor, MonitorKind, Rule, RuleKind
-from aftercall.schema.session import SessionStatus
-from aftercall.schema.tags import parse_tags
+from aftercall.schema.calls.conversation import Conversation, Goal, GoalSource, Role, Turn
+from aftercall.schema.calls.session import SessionStatus
+from aftercall.schema.calls.tags import parse_tags
+from aftercall.schema.calls.verdicts import Verdict
+from aftercall.schema.features.monitors import Check, Monitor, MonitorKind, Rule, RuleKind
 from aftercall.schema.times import EPOCH
-from aftercall.schema.verdicts import Verdict
 
 POLITE = Goal("polite", "The agent is polite", GoalSource.AGENT)
 NEWER = Goal("newer", "Set after the call ended", GoalSource.AGENT)

@@ -1,7 +1,7 @@
 """When a call ends, on a clock that the test holds."""
 
 from aftercall.analyzer.assembly.schedule import Schedule
-from aftercall.schema.session import Session
+from aftercall.schema.calls.session import Session
 from aftercall.schema.times import EPOCH
 
 

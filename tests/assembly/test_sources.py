@@ -9,7 +9,7 @@ import pytest
 
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.reports import to_report
-from aftercall.schema.evidence import LogRecord, Report, ReportKind
+from aftercall.schema.calls.evidence import LogRecord, Report, ReportKind
 from tests.frameworks.captures import evidence
 from tests.frameworks.pieces import START_NS, chat, from_reports, span, stored, texts
 

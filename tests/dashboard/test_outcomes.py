@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.dashboard.steps import calls, card, figure, follow, press, rows
-from tests.support.api import add_experiment, look_up
+from tests.support.api import add_experiment, look_up, mutate
 from tests.support.waiting import until
 
 WHEN = "The caller asks for a refund"
@@ -34,6 +34,10 @@ def test_bookings_that_are_only_ever_yes_become_a_rate_beside_a_goal(visit, serv
     rows(page, "Outcomes").get_by_role("link").click()
     expect(figure(page, "Rate")).to_have_text("100%")
     press(page, "Count silence as no")
+    mutate(server, "outcomeDeclare", input={"name": name, "noAfterHours": 1})
+    press(page, "Save")
+    expect(page.locator(".conflict ins")).to_contain_text("silence for 1 hour means no")
+    expect(page.get_by_label("Hours to wait after the call")).to_have_value("1")
     press(page, "Save")
     expect(figure(page, "Rate")).to_have_text("50.0%")
     expect(rows(page, "Goals and outcomes")).to_contain_text("+100.0 points")

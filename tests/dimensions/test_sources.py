@@ -13,8 +13,8 @@ from aftercall.clickhouse.engine.migrate import apply, migrations
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.reports import to_report
 from aftercall.receiver.masking.text import Masker
-from aftercall.schema.conversation import PLACEHOLDER
-from aftercall.schema.dimensions import MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
+from aftercall.schema.calls.conversation import PLACEHOLDER
+from aftercall.schema.calls.dimensions import MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
 from tests.frameworks.captures import CAPTURES, read_capture
 from tests.frameworks.pieces import chat, from_reports, from_spans, span, stored
 

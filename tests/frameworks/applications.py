@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 
 from aftercall.frameworks.messages import Exchange, Message, tool_call, tool_result
-from aftercall.schema.conversation import Role
+from aftercall.schema.calls.conversation import Role
 
 PROMPT = "You sell ferry tickets."
 

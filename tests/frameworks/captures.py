@@ -10,9 +10,9 @@ import pyarrow as pa
 from livekit.protocol.metrics import MetricsRecordingHeader
 
 from aftercall.frameworks.identity import CONVERSATION_LOG_SCOPES
-from aftercall.receiver.otlp_json import to_protobuf
-from aftercall.receiver.signals import LOGS, TRACES
-from aftercall.schema.evidence import Evidence, LogRecord, Report, ReportKind, Span, SpanEvent
+from aftercall.receiver.otlp.otlp_json import to_protobuf
+from aftercall.receiver.otlp.signals import LOGS, TRACES
+from aftercall.schema.calls.evidence import Evidence, LogRecord, Report, ReportKind, Span, SpanEvent
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 CAPTURES = sorted(path.parent for path in FIXTURES.glob("wire*/*/expected.json"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.reports import validate_report
-from aftercall.schema.evidence import Report, ReportKind, Span
+from aftercall.schema.calls.evidence import Report, ReportKind, Span
 from tests.frameworks.captures import evidence
 
 START_NS = 1_800_000_000 * 10**9

@@ -8,7 +8,7 @@ import pytest
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.identity import END_LOGS, END_SPANS, MODEL_ATTRIBUTES
 from aftercall.frameworks.reports import to_report
-from aftercall.schema.conversation import Evaluation, EvaluationKind, Role
+from aftercall.schema.calls.conversation import Evaluation, EvaluationKind, Role
 from tests.frameworks.captures import CAPTURES, FIXTURES, expected, read_capture
 from tests.frameworks.pieces import from_reports
 

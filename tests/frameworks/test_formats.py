@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.formats import decode, read_chat, read_response
 from aftercall.frameworks.messages import speech, to_turns
-from aftercall.schema.conversation import Role, Turn
-from aftercall.schema.evidence import LogRecord
+from aftercall.schema.calls.conversation import Role, Turn
+from aftercall.schema.calls.evidence import LogRecord
 from tests.frameworks.captures import evidence
 from tests.frameworks.pieces import from_reports, from_spans, span
 from tests.frameworks.renderings import FORMATS, Step, Tool

@@ -7,7 +7,7 @@ import pytest
 
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.reports import to_report
-from aftercall.schema.evidence import Report, ReportKind
+from aftercall.schema.calls.evidence import Report, ReportKind
 from tests.frameworks.captures import FIXTURES, evidence, read_capture
 from tests.frameworks.pieces import chat, from_reports, from_spans, span, stored, texts
 

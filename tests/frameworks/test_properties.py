@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.values import parse
-from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.schema.calls.conversation import MAX_ID_BYTES
 from tests.frameworks.captures import FIXTURES, read_capture
 from tests.frameworks.pieces import from_reports
 

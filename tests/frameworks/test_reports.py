@@ -6,9 +6,9 @@ from pydantic import ValidationError
 
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.reports import to_report
-from aftercall.schema.conversation import Goal, GoalSource, Role, Turn
-from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
-from aftercall.schema.tags import MAX_GOALS
+from aftercall.schema.calls.conversation import Goal, GoalSource, Role, Turn
+from aftercall.schema.calls.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict
+from aftercall.schema.calls.tags import MAX_GOALS
 from tests.frameworks.captures import RECEIVED_AT, evidence
 from tests.frameworks.pieces import chat, from_reports, span, stored, texts
 

@@ -1,7 +1,7 @@
 import pytest
 
-from aftercall.schema.conversation import Goal
-from aftercall.schema.tags import parse_tags
+from aftercall.schema.calls.conversation import Goal
+from aftercall.schema.calls.tags import parse_tags
 
 
 @pytest.mark.parametrize(

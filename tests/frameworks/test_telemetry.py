@@ -7,7 +7,7 @@ import pytest
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.formats import read_request
 from aftercall.frameworks.messages import to_turns
-from aftercall.schema.conversation import MAX_ID_BYTES, Goal, Role, Turn
+from aftercall.schema.calls.conversation import MAX_ID_BYTES, Goal, Role, Turn
 from tests.frameworks.captures import RECEIVED_AT, evidence
 from tests.frameworks.pieces import chat, from_spans, span, texts
 

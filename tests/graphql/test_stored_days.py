@@ -15,14 +15,14 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.engine.server import ServerBackend
 from aftercall.clickhouse.features import outcomes, review_queue, reviews
-from aftercall.schema.conversation import Goal, Role, Turn
+from aftercall.schema.calls.conversation import Goal, Role, Turn
+from aftercall.schema.calls.outcomes import Outcome
+from aftercall.schema.calls.session import Session
+from aftercall.schema.calls.verdicts import Verdict
+from aftercall.schema.features.monitors import Check, Monitor, MonitorKind
 from aftercall.schema.measures import Measure
-from aftercall.schema.monitors import Check, Monitor, MonitorKind
-from aftercall.schema.outcomes import Outcome
 from aftercall.schema.selection import Caller, Selection
-from aftercall.schema.session import Session
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.schema.verdicts import Verdict
 from aftercall.service.context import Service
 from aftercall.service.features.review_queue import draw
 from aftercall.service.features.scopes import Scope

@@ -5,9 +5,9 @@ import pytest
 from aftercall.frameworks.labels import split_tags
 from aftercall.judge import answers, prompt
 from aftercall.judge.errors import BadAnswer
-from aftercall.schema.conversation import Goal, Role, Turn
-from aftercall.schema.monitors import Check, MonitorKind
-from aftercall.schema.tags import parse_tags
+from aftercall.schema.calls.conversation import Goal, Role, Turn
+from aftercall.schema.calls.tags import parse_tags
+from aftercall.schema.features.monitors import Check, MonitorKind
 
 TURNS = [Turn(Role.USER, "Hello")]
 GOAL = Goal("refund", "It is refunded", when="A refund is asked for")

@@ -5,8 +5,8 @@ import json
 from dataclasses import asdict
 
 from aftercall.judge import prompt
-from aftercall.schema.conversation import Goal, Role, Turn
-from aftercall.schema.monitors import Check, MonitorKind
+from aftercall.schema.calls.conversation import Goal, Role, Turn
+from aftercall.schema.features.monitors import Check, MonitorKind
 
 # Never edit a line here. When the prompt changes, raise `prompt.VERSION` and add a line.
 DIGESTS = {

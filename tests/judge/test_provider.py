@@ -15,7 +15,7 @@ from aftercall.judge.error_replies import ErrorReply
 from aftercall.judge.errors import BadAnswer, JudgeError, Refused, Suspect, Throttled, TooLong
 from aftercall.judge.judgement import judge as judge_call
 from aftercall.judge.provider import Provider
-from aftercall.schema.conversation import Goal, Role, Turn
+from aftercall.schema.calls.conversation import Goal, Role, Turn
 from aftercall.schema.settings import Settings
 from tests.support.judge import completion, error
 from tests.support.server import clean_environment

@@ -4,7 +4,7 @@ import pytest
 
 from aftercall.judge.errors import BadAnswer
 from aftercall.judge.reason_prompts import read_names
-from aftercall.schema.reasons import Reason
+from aftercall.schema.features.reasons import Reason
 
 LINES = ["The card that ends in 4111 was declined.", "Caller hung up"]
 

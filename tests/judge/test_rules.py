@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from aftercall.judge.rules import check
-from aftercall.schema.conversation import Conversation, Role, Turn
-from aftercall.schema.monitors import Rule, RuleKind
+from aftercall.schema.calls.conversation import Conversation, Role, Turn
+from aftercall.schema.features.monitors import Rule, RuleKind
 from aftercall.schema.times import EPOCH
 
 TURNS = (

@@ -13,10 +13,10 @@ from aftercall.judge.errors import BadAnswer, NotStored, Paused, Refused, Suspec
 from aftercall.judge.judgement import Judgement
 from aftercall.judge.provider import Usage
 from aftercall.judge.tries import INTERRUPTED, MAX_LONE_THROTTLES
-from aftercall.schema.conversation import Goal, Role, Turn
-from aftercall.schema.jobs import MAX_ATTEMPTS, Ending, Job
-from aftercall.schema.monitors import Check, Monitor, MonitorKind
-from aftercall.schema.session import Session
+from aftercall.schema.calls.conversation import Goal, Role, Turn
+from aftercall.schema.calls.session import Session
+from aftercall.schema.features.jobs import MAX_ATTEMPTS, Ending, Job
+from aftercall.schema.features.monitors import Check, Monitor, MonitorKind
 from aftercall.schema.times import EPOCH, now
 
 SWEEP = 30

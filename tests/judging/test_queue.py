@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from aftercall.clickhouse.work import run_results
-from aftercall.schema.jobs import Ending, RunResult
+from aftercall.schema.features.jobs import Ending, RunResult
 from tests.service.operations import by_first_word, notes, scope_of
 from tests.support.api import add_monitor, await_empty_queue, await_run, look_up, mutate
 from tests.support.clickhouse import connect, new_database, query

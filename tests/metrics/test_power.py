@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 
 from aftercall import stats
-from aftercall.schema.call_metrics import METRICS, CallMetric
+from aftercall.schema.calls.call_metrics import METRICS, CallMetric
 
 NOON = datetime(2027, 1, 1, 12, tzinfo=UTC)
 RUNS = 100

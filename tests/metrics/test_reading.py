@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.metrics.cost import _SPECIAL_TOKENS, ModelUse, cost_usd
 from aftercall.frameworks.reports import to_report, validate_report
-from aftercall.schema.timing import Latency, Stage, TurnTime
+from aftercall.schema.calls.timing import Latency, Stage, TurnTime
 from tests.frameworks.captures import FIXTURES, read_capture
 from tests.frameworks.pieces import from_reports
 from tests.metrics.samples import TIMED, WORDS

@@ -13,12 +13,12 @@ from aftercall.frameworks.platforms import PLATFORMS
 from aftercall.frameworks.records import report_from
 from aftercall.judge import rules
 from aftercall.receiver.reports import checked_report
-from aftercall.schema.conversation import Role
-from aftercall.schema.endings import EndReason
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.evidence import Evidence
+from aftercall.schema.calls.timing import Stage
 from aftercall.schema.errors import Rejected
-from aftercall.schema.evidence import Evidence
-from aftercall.schema.monitors import Rule, RuleKind
-from aftercall.schema.timing import Stage
+from aftercall.schema.features.monitors import Rule, RuleKind
 from tests.platforms.records import CALLER, GREETING, HIDDEN, RECORDS, REPLY, REQUEST, credentials, event
 
 START = 1_790_000_000

@@ -4,7 +4,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from aftercall.schema.conversation import PLACEHOLDER
+from aftercall.schema.calls.conversation import PLACEHOLDER
 from tests.privacy.support import everything_on_disk, recordings, upload
 from tests.support.samples import PROTOBUF, key_values, report, span, traces
 from tests.support.waiting import until

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from aftercall.receiver.masking.phones import read_phone
 from aftercall.receiver.masking.rows import may_hold_any
 from aftercall.receiver.masking.text import Masker
-from aftercall.schema.conversation import PLACEHOLDER
+from aftercall.schema.calls.conversation import PLACEHOLDER
 from benchmarks.masking import errors, sentences, unlabelled
 
 MASKER = Masker("key", ("US", "GB"))

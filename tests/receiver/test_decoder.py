@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from aftercall.receiver.spans import KINDS, STATUSES, decode_spans
+from aftercall.receiver.otlp.spans import KINDS, STATUSES, decode_spans
 from tests.support.samples import key_values, traces
 
 LATEST_NS = 1 << 62

@@ -6,9 +6,9 @@ from google.rpc.status_pb2 import Status
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aftercall.receiver import counting
 from aftercall.receiver.limits import MAX_EVENTS, MAX_REPORT_ENTRIES, MAX_VALUES, MIB
-from aftercall.receiver.signals import TRACES
+from aftercall.receiver.otlp import counting
+from aftercall.receiver.otlp.signals import TRACES
 from aftercall.schema.errors import TooLarge
 from tests.receiver import crowds
 from tests.receiver.crowds import CROWDS, inside, listed, text_of

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from aftercall.receiver.otlp_json import to_protobuf
-from aftercall.receiver.signals import TRACES
+from aftercall.receiver.otlp.otlp_json import to_protobuf
+from aftercall.receiver.otlp.signals import TRACES
 from tests.support.samples import report
 
 GAPS = "query($id: ID!) { agent(id: $id) { transcriptGaps { hint calls } } }"

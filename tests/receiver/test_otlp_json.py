@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from aftercall.receiver.otlp_json import to_protobuf
-from aftercall.receiver.signals import TRACES
+from aftercall.receiver.otlp.otlp_json import to_protobuf
+from aftercall.receiver.otlp.signals import TRACES
 from aftercall.schema.errors import Rejected
 
 ODD = [None, True, 0, -1, 2, 2**32, 2**64, 1.0, 1.5, "", "7", "-7", "1e3", " 7", "NaN", "aGk=", "SPAN_KIND_CLIENT", "x"]

@@ -13,8 +13,8 @@ from google.rpc.status_pb2 import Status
 
 from aftercall.receiver.http import error_response
 from aftercall.receiver.limits import MAX_VALUES, MIB, Budget
+from aftercall.receiver.otlp.signals import TRACES
 from aftercall.receiver.outage import Outage
-from aftercall.receiver.signals import TRACES
 from aftercall.schema.errors import Unavailable
 from tests.privacy.support import upload
 from tests.receiver.crowds import CROWDS

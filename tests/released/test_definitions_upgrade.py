@@ -6,7 +6,7 @@ import pytest
 
 from aftercall.clickhouse.engine import migrate
 from aftercall.clickhouse.features import experiments
-from aftercall.schema.experiments import Definition
+from aftercall.schema.features.experiments import Definition
 from tests.support.clickhouse import connect
 
 BEFORE, CONCLUDED, AFTER = (f"'2026-03-0{day} 00:00:00'" for day in (1, 2, 3))

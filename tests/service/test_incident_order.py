@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aftercall.analyzer.alerts.watcher import next_event
-from aftercall.schema.alerts import Alert, AlertKind, AlertValue, EventKind
+from aftercall.schema.features.alerts import Alert, AlertKind, AlertValue, EventKind
 from aftercall.schema.times import EPOCH
 
 ALERT = Alert(

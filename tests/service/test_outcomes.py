@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aftercall.graphql.schema import schema
-from aftercall.schema.outcomes import MAX_PER_CALL, Outcome, latest
+from aftercall.schema.calls.outcomes import MAX_PER_CALL, Outcome, latest
 from aftercall.schema.selection import Caller
 from aftercall.schema.settings import Settings
 from aftercall.service.context import Service

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from aftercall.judge.evaluation import labelled
-from aftercall.schema.conversation import Role, Turn
+from aftercall.schema.calls.conversation import Role, Turn
 from tests.service.operations import already_judged, scope_of, send_judged, submit, wrong_field
 from tests.support.api import add_experiment, add_monitor, attempt, version_ids
 from tests.support.samples import ago, report

@@ -8,9 +8,9 @@ from aftercall.analyzer.loops import log_failure
 from aftercall.clickhouse.calls import slices
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import alert_values
-from aftercall.schema.alerts import Alert, AlertValue, Event
 from aftercall.schema.errors import Unavailable
-from aftercall.schema.monitors import Monitor
+from aftercall.schema.features.alerts import Alert, AlertValue, Event
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.selection import Selection
 from aftercall.stats.slices import Standout, explains, standouts
 

@@ -9,9 +9,9 @@ from aftercall.analyzer.alerts.causes import with_cause
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import forever, log_failure
 from aftercall.clickhouse.features import alert_values, alerts, monitors
-from aftercall.schema import dimensions
-from aftercall.schema.alerts import Alert, AlertKind, AlertValue, Event, EventKind
-from aftercall.schema.monitors import Monitor
+from aftercall.schema.calls import dimensions
+from aftercall.schema.features.alerts import Alert, AlertKind, AlertValue, Event, EventKind
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.settings import Settings
 from aftercall.schema.times import now
 

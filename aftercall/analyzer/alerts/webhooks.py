@@ -13,7 +13,7 @@ from standardwebhooks import Webhook
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import GRACE_SECONDS, Wakeup, forever, retry_forever
 from aftercall.clickhouse.features import alerts
-from aftercall.schema.alerts import Alert, Event, EventKind
+from aftercall.schema.features.alerts import Alert, Event, EventKind
 from aftercall.schema.times import doubling_wait, now
 
 log = structlog.get_logger()

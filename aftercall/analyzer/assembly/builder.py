@@ -19,11 +19,11 @@ from aftercall.clickhouse.telemetry.evidence import Location
 from aftercall.clickhouse.work import outcome_queue
 from aftercall.frameworks.reading import UNKNOWN_AGENT
 from aftercall.schema import metrics
-from aftercall.schema.conversation import Conversation
-from aftercall.schema.evidence import Evidence
-from aftercall.schema.jobs import HISTORY_RUN, LIVE_RUN, Job
-from aftercall.schema.outcomes import SentOutcome
-from aftercall.schema.session import Session
+from aftercall.schema.calls.conversation import Conversation
+from aftercall.schema.calls.evidence import Evidence
+from aftercall.schema.calls.outcomes import SentOutcome
+from aftercall.schema.calls.session import Session
+from aftercall.schema.features.jobs import HISTORY_RUN, LIVE_RUN, Job
 from aftercall.schema.times import now, to_milliseconds
 
 # A call that ended longer ago than this came by an import, and must not hold up calls that just hung up.

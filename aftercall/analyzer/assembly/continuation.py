@@ -6,11 +6,11 @@ from dataclasses import replace
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.assembly import account_fault, goal_fault
 from aftercall.frameworks.reports import read_reports
-from aftercall.schema.conversation import Conversation, GoalSource, Role, Turn
-from aftercall.schema.dimensions import settle
-from aftercall.schema.endings import EndReason
-from aftercall.schema.evidence import Evidence
-from aftercall.schema.outcomes import latest
+from aftercall.schema.calls.conversation import Conversation, GoalSource, Role, Turn
+from aftercall.schema.calls.dimensions import settle
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.evidence import Evidence
+from aftercall.schema.calls.outcomes import latest
 
 
 def rebuild_on(earlier: Conversation | None, evidence: Evidence) -> Conversation:

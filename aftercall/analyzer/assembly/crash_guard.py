@@ -7,7 +7,7 @@ from aftercall.analyzer.call_writer import CallWriter
 from aftercall.clickhouse.engine.database import cause_of
 from aftercall.clickhouse.telemetry import attempts
 from aftercall.schema.errors import Unavailable
-from aftercall.schema.jobs import MAX_ATTEMPTS
+from aftercall.schema.features.jobs import MAX_ATTEMPTS
 
 GIVEN_UP = f"Assembling this call ran out of memory, or stopped the server, {MAX_ATTEMPTS} times."
 _OUT_OF_MEMORY = {"MemoryError", "MEMORY_LIMIT_EXCEEDED", "CANNOT_ALLOCATE_MEMORY"}

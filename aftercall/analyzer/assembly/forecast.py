@@ -13,10 +13,10 @@ from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.telemetry import evidence, expiry, resends
 from aftercall.clickhouse.telemetry.writer import Rows
-from aftercall.schema.conversation import Conversation, Goal
-from aftercall.schema.evidence import Evidence, Report
-from aftercall.schema.monitors import Monitor
-from aftercall.schema.session import Session
+from aftercall.schema.calls.conversation import Conversation, Goal
+from aftercall.schema.calls.evidence import Evidence, Report
+from aftercall.schema.calls.session import Session
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.times import now
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields, replace
 from operator import attrgetter
 
 from aftercall.judge import rules
-from aftercall.schema.conversation import Conversation, Goal, GoalSource
-from aftercall.schema.monitors import Monitor
-from aftercall.schema.outcomes import latest
-from aftercall.schema.session import Session, SessionStatus
-from aftercall.schema.tags import parse_tags
+from aftercall.schema.calls.conversation import Conversation, Goal, GoalSource
+from aftercall.schema.calls.outcomes import latest
+from aftercall.schema.calls.session import Session, SessionStatus
+from aftercall.schema.calls.tags import parse_tags
+from aftercall.schema.features.monitors import Monitor
 
 _FIELDS = [field.name for field in fields(Conversation)]
 _values = attrgetter(*_FIELDS)

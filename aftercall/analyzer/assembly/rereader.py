@@ -19,10 +19,10 @@ from aftercall.clickhouse.work import rereads
 from aftercall.clickhouse.work.rereads import Reread, RereadStatus
 from aftercall.frameworks import rebuild
 from aftercall.judge import prompt
-from aftercall.schema.evidence import Evidence
-from aftercall.schema.jobs import HISTORY_RUN, Job
-from aftercall.schema.monitors import Monitor
-from aftercall.schema.session import Session
+from aftercall.schema.calls.evidence import Evidence
+from aftercall.schema.calls.session import Session
+from aftercall.schema.features.jobs import HISTORY_RUN, Job
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.times import now
 from aftercall.service.features.costs import tokens_in
 

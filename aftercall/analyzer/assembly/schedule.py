@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from aftercall.schema.session import Session
+from aftercall.schema.calls.session import Session
 
 QUIET_SECONDS = 1.0
 _LONGEST_IDLE_SECONDS = 3_600

@@ -8,12 +8,12 @@ from aftercall.judge import rules
 from aftercall.judge.errors import JudgeError, NotStored, Paused, Refused, Throttled
 from aftercall.judge.provider import Usage
 from aftercall.judge.tries import INTERRUPTED, Tries
-from aftercall.schema.conversation import Goal
-from aftercall.schema.jobs import MAX_ATTEMPTS, Ending, Job
-from aftercall.schema.monitors import Monitor
-from aftercall.schema.session import Session, SessionStatus
+from aftercall.schema.calls.conversation import Goal
+from aftercall.schema.calls.session import Session, SessionStatus
+from aftercall.schema.calls.verdicts import MONITOR_PREFIX, Verdict
+from aftercall.schema.features.jobs import MAX_ATTEMPTS, Ending, Job
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.times import EPOCH, now, to_milliseconds
-from aftercall.schema.verdicts import MONITOR_PREFIX, Verdict
 
 Questions = list[Goal | Monitor]
 _REJUDGING_FAILED = "Re-judging failed."

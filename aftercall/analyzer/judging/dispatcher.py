@@ -19,8 +19,8 @@ from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.work import jobs
 from aftercall.judge.errors import JudgeError, Paused
 from aftercall.schema import metrics
-from aftercall.schema.jobs import Job
-from aftercall.schema.monitors import Monitor
+from aftercall.schema.features.jobs import Job
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.settings import Settings
 from aftercall.schema.times import now
 

@@ -20,8 +20,8 @@ from aftercall.judge.judgement import Judgement
 from aftercall.judge.prompt import Question
 from aftercall.judge.provider import ModelText, Prompt, Provider, Usage
 from aftercall.schema import metrics
+from aftercall.schema.calls.session import Session
 from aftercall.schema.errors import Unavailable
-from aftercall.schema.session import Session
 from aftercall.schema.settings import Settings
 from aftercall.schema.times import now
 

@@ -12,8 +12,8 @@ from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.work import run_results
 from aftercall.clickhouse.work.run_results import JobResult
 from aftercall.judge.errors import NotStored
-from aftercall.schema.jobs import Ending
-from aftercall.schema.monitors import Monitor
+from aftercall.schema.features.jobs import Ending
+from aftercall.schema.features.monitors import Monitor
 
 
 def not_stored(outcome: Outcome, error: Exception) -> Outcome:

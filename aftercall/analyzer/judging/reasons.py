@@ -14,8 +14,8 @@ from aftercall.judge import reason_prompts
 from aftercall.judge.errors import JudgeError, Paused, Throttled
 from aftercall.judge.provider import Prompt, Usage
 from aftercall.judge.tries import INTERRUPTED, MAX_LONE_THROTTLES, Tries
-from aftercall.schema.jobs import MAX_ATTEMPTS
-from aftercall.schema.reasons import (
+from aftercall.schema.features.jobs import MAX_ATTEMPTS
+from aftercall.schema.features.reasons import (
     LINES_PER_REQUEST,
     NAMING_LINES,
     UNSORTED,

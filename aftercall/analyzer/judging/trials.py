@@ -9,8 +9,8 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.work import trials
 from aftercall.clickhouse.work.trials import Trial
 from aftercall.judge.errors import JudgeError
-from aftercall.schema.monitors import Monitor
-from aftercall.schema.verdicts import Verdict
+from aftercall.schema.calls.verdicts import Verdict
+from aftercall.schema.features.monitors import Monitor
 
 
 async def answer_trials(db: Database, gate: Gate, wakeup: Wakeup) -> None:

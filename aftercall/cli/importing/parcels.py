@@ -7,8 +7,8 @@ from typing import Any
 from aftercall.cli.importing.json_file import Entry
 from aftercall.frameworks import records
 from aftercall.frameworks.values import fields, items
+from aftercall.schema.calls.report import encodable_json
 from aftercall.schema.errors import Rejected
-from aftercall.schema.report import encodable_json
 
 EXPECTED = f'Each entry should be one of: {records.EXPECTED}; OTLP, {{"resourceSpans": […]}}.'
 

@@ -52,7 +52,7 @@ async def _download(name: str, since: datetime, file: IO[bytes]) -> tuple[int, i
 
     from aftercall import platform_client
     from aftercall.frameworks.platforms import PLATFORMS
-    from aftercall.schema.report import encodable_json
+    from aftercall.schema.calls.report import encodable_json
     from aftercall.schema.settings import load_settings
 
     if not (platform := PLATFORMS.get(name)):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from aftercall.clickhouse.engine.database import Database
-from aftercall.schema.conversation import Goal
+from aftercall.schema.calls.conversation import Goal
 
 GOALS = "SELECT agent_id, goals FROM agent_goals FINAL WHERE agent_id IN {agent_ids:Array(String)}"
 

@@ -8,11 +8,11 @@ from aftercall.clickhouse.calls.measures import METRIC_SQL, latencies_of, measur
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
-from aftercall.schema.call_metrics import CallMetric
-from aftercall.schema.endings import EndReason
+from aftercall.schema.calls.call_metrics import CallMetric
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.timing import Stage
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection
-from aftercall.schema.timing import Stage
 
 MOST_VERSIONS = 20
 

@@ -8,9 +8,9 @@ from aftercall.clickhouse.calls.measures import its_verdicts
 from aftercall.clickhouse.calls.rollups import NOT_APPLICABLE
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
-from aftercall.schema.verdicts import GOAL_PREFIX
 
 
 @dataclass(frozen=True, slots=True)

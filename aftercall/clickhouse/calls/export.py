@@ -11,8 +11,8 @@ from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.sessions import COLUMNS
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.schema.calls.session import Session
 from aftercall.schema.selection import Selection
-from aftercall.schema.session import Session
 
 KEYS_PER_READ = 20_000
 PAGE_CALLS = 2_000

@@ -11,8 +11,8 @@ from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.sessions import Key
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.schema.calls.session import Session
 from aftercall.schema.selection import Selection
-from aftercall.schema.session import Session
 from aftercall.schema.times import EPOCH, now
 
 Position = tuple[datetime, str]

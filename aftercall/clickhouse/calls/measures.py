@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from aftercall.clickhouse.engine.params import TIME, Params
-from aftercall.schema.call_metrics import CallMetric
+from aftercall.schema.calls.call_metrics import CallMetric
+from aftercall.schema.calls.outcomes import OutcomeDefinition
+from aftercall.schema.calls.timing import Stage
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure, State
-from aftercall.schema.outcomes import OutcomeDefinition
-from aftercall.schema.timing import Stage
-from aftercall.schema.verdicts import GOAL_PREFIX
 
 # An open call is not final, and a call whose pieces conflict is in no rate.
 COUNTS = "ended AND fault = ''"

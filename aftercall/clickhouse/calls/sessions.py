@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 
 from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.engine.database import Database
-from aftercall.schema.session import Session, UnreadTurns
+from aftercall.schema.calls.session import Session, UnreadTurns
 
 FIELDS = [field.name for field in fields(Session)]
 COLUMNS = ", ".join(FIELDS)

@@ -10,7 +10,7 @@ from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import has_version, where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
-from aftercall.schema.dimensions import DimensionFilter
+from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection, VersionKey
 from aftercall.stats import MIN_JUDGED

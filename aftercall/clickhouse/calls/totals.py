@@ -11,10 +11,10 @@ from aftercall.clickhouse.calls.rollups import CALLS, SUMS, VERDICTS
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 from aftercall.schema.totals import Activity, Totals, TranscriptGap, Trend
-from aftercall.schema.verdicts import GOAL_PREFIX
 
 TOTALS = ", ".join(f"sum({name}) AS {name}" for name in SUMS)
 # Without the last sum, a day whose calls are all open would be dropped.

@@ -10,10 +10,10 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.clickhouse.features import measures
 from aftercall.clickhouse.work import judging
-from aftercall.schema.alerts import Alert, AlertKind, AlertValue
-from aftercall.schema.jobs import LIVE_RUN
+from aftercall.schema.features.alerts import Alert, AlertKind, AlertValue
+from aftercall.schema.features.jobs import LIVE_RUN
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.measures import Measure
-from aftercall.schema.monitors import Monitor
 from aftercall.schema.selection import CallOutcome, Selection, WindowStart
 from aftercall.schema.times import now
 

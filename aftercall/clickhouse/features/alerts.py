@@ -7,7 +7,7 @@ from datetime import datetime
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.engine.params import TIME
 from aftercall.clickhouse.engine.row_versions import BELOW_EVERY_LEADER
-from aftercall.schema.alerts import Alert, Event, EventKind, Incident
+from aftercall.schema.features.alerts import Alert, Event, EventKind, Incident
 
 ALERTS = f"""
     SELECT {columns_of(Alert)} FROM alerts FINAL ORDER BY created_at DESC, id DESC

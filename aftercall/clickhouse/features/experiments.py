@@ -4,7 +4,7 @@ from datetime import datetime
 
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.engine.params import TIME
-from aftercall.schema.experiments import Experiment
+from aftercall.schema.features.experiments import Experiment
 
 SELECT = f"SELECT {columns_of(Experiment)} FROM experiments FINAL"
 PAGE = f"""

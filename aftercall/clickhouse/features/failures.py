@@ -8,10 +8,10 @@ from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.sessions import HAS_ID
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
+from aftercall.schema.features.reasons import MAX_SAMPLE, FailedCall, Group
 from aftercall.schema.measures import Measure
-from aftercall.schema.reasons import MAX_SAMPLE, FailedCall, Group
 from aftercall.schema.selection import CallOutcome, Selection
-from aftercall.schema.verdicts import GOAL_PREFIX
 
 MAX_VERSIONS = 20
 

@@ -6,9 +6,9 @@ from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection
-from aftercall.schema.verdicts import GOAL_PREFIX
 
 MAX_GOALS = 50
 

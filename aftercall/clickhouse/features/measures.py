@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import monitors, outcomes
-from aftercall.schema.call_metrics import METRIC_PREFIX, CallMetric
+from aftercall.schema.calls.call_metrics import METRIC_PREFIX, CallMetric
+from aftercall.schema.calls.outcomes import OUTCOME_PREFIX
+from aftercall.schema.calls.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 from aftercall.schema.measures import Measure
-from aftercall.schema.outcomes import OUTCOME_PREFIX
-from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 
 
 async def load(db: Database, keys: Sequence[str]) -> dict[str, Measure]:

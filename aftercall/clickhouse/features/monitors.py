@@ -7,7 +7,7 @@ import orjson
 from pydantic import Json
 
 from aftercall.clickhouse.engine.database import Database, columns_of
-from aftercall.schema.monitors import Check, Monitor
+from aftercall.schema.features.monitors import Check, Monitor
 
 COLUMNS = columns_of(Monitor)
 CURRENT = f"SELECT {COLUMNS} FROM monitors FINAL ORDER BY created_at DESC, id DESC, revision DESC LIMIT 1 BY id"

@@ -6,7 +6,7 @@ from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.calls.rollups import OUTCOMES
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.engine.params import Params
-from aftercall.schema.outcomes import MAX_LISTED, Declaration, OutcomeDefinition, Received
+from aftercall.schema.calls.outcomes import MAX_LISTED, Declaration, OutcomeDefinition, Received
 from aftercall.schema.selection import Selection
 
 DECLARATIONS = f"SELECT {columns_of(Declaration)} FROM outcome_declarations FINAL WHERE name IN {{names:Array(String)}}"
@@ -30,5 +30,5 @@ async def definitions(db: Database, names: Sequence[str] | None = None) -> dict[
     return {n: OutcomeDefinition(declared.get(n, Declaration(n)), received.get(n, Received(n))) for n in names}
 
 
-async def declare(db: Database, declaration: Declaration) -> None:
-    await db.insert("outcome_declarations", [declaration])
+async def declaration(db: Database, name: str) -> Declaration:
+    return await db.first("declarations", Declaration, DECLARATIONS, names=[name]) or Declaration(name)

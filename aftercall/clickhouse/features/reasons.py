@@ -6,7 +6,7 @@ from datetime import datetime
 
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.engine.row_versions import BELOW_EVERY_LEADER
-from aftercall.schema.reasons import UNSORTED, Analysis
+from aftercall.schema.features.reasons import UNSORTED, Analysis
 
 SELECT = f"SELECT {columns_of(Analysis)} FROM reason_analyses FINAL"
 RUNNING = f"{SELECT} WHERE status = 'RUNNING' ORDER BY created_at, id"

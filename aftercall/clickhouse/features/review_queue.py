@@ -9,8 +9,8 @@ from aftercall.clickhouse.calls.measures import judge_id, measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.features.reviews import DrawStage, Judge
 from aftercall.schema.measures import Measure
-from aftercall.schema.reviews import DrawStage, Judge
 from aftercall.schema.selection import CallOutcome, Selection
 
 MAX_JUDGES = 20

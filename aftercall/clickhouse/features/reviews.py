@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict
 
 from aftercall.clickhouse.engine.database import Database
-from aftercall.schema.reviews import DrawStage, Review
+from aftercall.schema.features.reviews import DrawStage, Review
 
 OF_CALLS = f"""
     SELECT session_id, subject, question, digest, value, note, reviewed_at, earlier, (session_id, subject) IN (

@@ -8,8 +8,9 @@ CREATE TABLE IF NOT EXISTS outcome_declarations (
     low Nullable(Float64),
     high Nullable(Float64),
     higher_is_better Bool,
+    edit_id String,
     updated_at DateTime64(6, 'UTC') DEFAULT now64(6)
-) ENGINE = ReplacingMergeTree(updated_at) ORDER BY name SETTINGS $durable;
+) ENGINE = ReplacingMergeTree(updated_at) ORDER BY name SETTINGS non_replicated_deduplication_window = 1000, $durable;
 
 CREATE TABLE IF NOT EXISTS daily_outcomes (
     agent_id LowCardinality(String),

@@ -12,7 +12,7 @@ from aftercall.clickhouse.privacy.mutations import one_of
 from aftercall.clickhouse.telemetry import evidence
 from aftercall.clickhouse.telemetry.marks import MARKS, Commit
 from aftercall.frameworks.identity import WEAK_RANK
-from aftercall.schema.dimensions import DimensionFilter
+from aftercall.schema.calls.dimensions import DimensionFilter
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.telemetry import limits, ownership, pieces
 from aftercall.clickhouse.telemetry.marks import MixedTrace
 from aftercall.frameworks import needs_spare_logs
-from aftercall.schema.evidence import Evidence, LogRecord, LogUse, Span
+from aftercall.schema.calls.evidence import Evidence, LogRecord, LogUse, Span
 
 BATCH_BYTES = 16 << 20
 

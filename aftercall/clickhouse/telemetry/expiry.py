@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
-from aftercall.schema.session import Session
+from aftercall.schema.calls.session import Session
 
 
 async def outliving_their_pieces(db: Database, first_arrivals: Mapping[str, datetime]) -> dict[str, Session]:

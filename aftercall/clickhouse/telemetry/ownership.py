@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from aftercall.clickhouse.telemetry.marks import MixedTrace, TraceTouch
-from aftercall.schema.evidence import Span
+from aftercall.schema.calls.evidence import Span
 
 
 def owners(trace: MixedTrace) -> set[str]:

@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.telemetry.marks import MIXED_TRACES, MixedTrace
-from aftercall.schema.evidence import LogRecord, LogUse, Report, Span
+from aftercall.schema.calls.evidence import LogRecord, LogUse, Report, Span
 
 FILES = """
     SELECT session_id, groupUniqArray(trace_id) AS trace_ids, min(first_received_at) AS first_received_at,

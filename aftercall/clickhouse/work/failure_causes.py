@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from aftercall.clickhouse.calls.selection import FAILURE, FAILURE_CAUSE, where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.selection import Selection
-from aftercall.schema.session import SessionStatus
 
 MAX_CAUSES = 20
 

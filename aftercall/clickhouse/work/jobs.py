@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from aftercall.clickhouse.engine.database import Database, columns_of
-from aftercall.schema.jobs import LIVE_RUN, Job
+from aftercall.schema.features.jobs import LIVE_RUN, Job
 from aftercall.schema.times import now
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.privacy import mutations
-from aftercall.schema.outcomes import MAX_LISTED, SentOutcome, Unmatched
+from aftercall.schema.calls.outcomes import MAX_LISTED, SentOutcome, Unmatched
 
 _COLUMNS = columns_of(SentOutcome)
 OLDEST = f"SELECT id, {_COLUMNS} FROM new_outcomes FINAL ORDER BY received_at LIMIT {{limit:UInt32}}"

@@ -9,8 +9,8 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.clickhouse.work import judge_models, judging
 from aftercall.clickhouse.work.runs import Candidate, RunPlan
-from aftercall.schema.conversation import BEFORE_CONDITION, Goal
-from aftercall.schema.jobs import MAX_RUN_CALLS
+from aftercall.schema.calls.conversation import BEFORE_CONDITION, Goal
+from aftercall.schema.features.jobs import MAX_RUN_CALLS
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 from aftercall.schema.times import EPOCH

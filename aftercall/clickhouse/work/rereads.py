@@ -7,8 +7,8 @@ from enum import StrEnum
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.engine.params import Params
+from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.selection import Selection
-from aftercall.schema.session import SessionStatus
 
 _ENDED = tuple(status for status in SessionStatus if status is not SessionStatus.OPEN)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from aftercall.clickhouse.engine.database import Database
-from aftercall.schema.jobs import Ending, RunResult
+from aftercall.schema.features.jobs import Ending, RunResult
 
 COUNTS = """
     SELECT run_id, ending, count() AS calls FROM run_results FINAL

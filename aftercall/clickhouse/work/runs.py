@@ -11,13 +11,13 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.clickhouse.engine.row_versions import ABOVE_EVERY_LEADER, BELOW_EVERY_LEADER
 from aftercall.clickhouse.work import jobs
-from aftercall.schema.conversation import Goal
-from aftercall.schema.jobs import MAX_RUN_CALLS, Job, Run, RunKind
+from aftercall.schema.calls.conversation import Goal
+from aftercall.schema.calls.session import SessionStatus
+from aftercall.schema.calls.verdicts import GOAL_PREFIX, MONITOR_PREFIX
+from aftercall.schema.features.jobs import MAX_RUN_CALLS, Job, Run, RunKind
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.selection import Selection
-from aftercall.schema.session import SessionStatus
 from aftercall.schema.times import now
-from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 
 NOT_QUEUED = "id NOT IN (SELECT session_id FROM jobs FINAL)"
 

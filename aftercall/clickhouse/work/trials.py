@@ -9,9 +9,9 @@ import orjson
 from pydantic import Json
 
 from aftercall.clickhouse.engine.database import Database
-from aftercall.schema.monitors import Check
+from aftercall.schema.calls.verdicts import Verdict
+from aftercall.schema.features.monitors import Check
 from aftercall.schema.times import now
-from aftercall.schema.verdicts import Verdict
 
 SELECT = "SELECT id, session_id, created_at, check, verdict, error FROM trials FINAL"
 # Nobody is still waiting for an older one.

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from aftercall.demo.story import Agent, Cause, Story
-from aftercall.schema.conversation import Goal, GoalSource
+from aftercall.schema.calls.conversation import Goal, GoalSource
 
 EXPLAINED = Goal("charge_explained", "The agent explains the disputed charge from the invoice", GoalSource.AGENT)
 SETTLED = Goal("dispute_settled", "The customer accepts the charge, or it is credited", GoalSource.AGENT)

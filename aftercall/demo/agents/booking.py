@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from aftercall.demo.story import Agent, Cause, Story
-from aftercall.schema.conversation import Evaluation, EvaluationKind, Goal
+from aftercall.schema.calls.conversation import Evaluation, EvaluationKind, Goal
 
 BOOKED = Goal("appointment_booked", "An appointment is booked at a time that the caller accepted")
 READ_BACK = Goal("details_read_back", "The agent reads back the day and time of the booking")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from aftercall.demo.story import Agent, Cause, Story
-from aftercall.schema.conversation import Evaluation, EvaluationKind, Goal
+from aftercall.schema.calls.conversation import Evaluation, EvaluationKind, Goal
 
 IDENTITY = Goal("identity_verified", "The agent checks the caller's postcode before it shares or changes an order")
 REFUND = Goal("refund_issued", "A refund is issued, and a tool result confirms it")

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from aftercall.demo.story import Agent, Cause, Story
-from aftercall.schema.conversation import Goal
+from aftercall.schema.calls.conversation import Goal
 
 RESERVED = Goal("table_reserved", "A table is reserved for the caller's party, at the time that they asked for")
 ALLERGY = Goal("allergy_noted", "The allergy is saved with the reservation", when="The caller mentions an allergy")

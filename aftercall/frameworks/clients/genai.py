@@ -11,8 +11,8 @@ from aftercall.frameworks.formats import decode, read_chat, read_text, unflatten
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Message, speech
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, parse_or_text, token_count
-from aftercall.schema.conversation import Role
-from aftercall.schema.evidence import Attributes, LogRecord, Span, SpanEvent
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.evidence import Attributes, LogRecord, Span, SpanEvent
 
 ATTRIBUTE_LIMIT = 128  # the default in OpenTelemetry's SDKs
 

@@ -6,7 +6,7 @@ from aftercall.frameworks.formats import decode, is_response, read_exchange
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Message
 from aftercall.frameworks.values import Fields, fields, first, moment, parse, parse_or_text, token_count, total_tokens
-from aftercall.schema.evidence import Span
+from aftercall.schema.calls.evidence import Span
 
 
 def _read_span(span: Span) -> Exchange | Message | None:

@@ -16,9 +16,9 @@ from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call, tool_result
 from aftercall.frameworks.metrics.timing import with_speaking_times
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, text, token_count
-from aftercall.schema.conversation import Role
-from aftercall.schema.evidence import Span
-from aftercall.schema.timing import Stage
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.evidence import Span
+from aftercall.schema.calls.timing import Stage
 
 Timed = tuple[int, Message]
 

@@ -23,8 +23,8 @@ from aftercall.frameworks.values import (
     token_count,
     total_tokens,
 )
-from aftercall.schema.conversation import Evaluation, EvaluationKind
-from aftercall.schema.evidence import Evidence, LogRecord, ReportKind
+from aftercall.schema.calls.conversation import Evaluation, EvaluationKind
+from aftercall.schema.calls.evidence import Evidence, LogRecord, ReportKind
 from aftercall.schema.times import EPOCH, from_nanoseconds
 
 

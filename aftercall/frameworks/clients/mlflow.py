@@ -5,7 +5,7 @@ from aftercall.frameworks.clients import genai
 from aftercall.frameworks.formats import decode, read_exchange
 from aftercall.frameworks.messages import Exchange, Message
 from aftercall.frameworks.values import fields, parse, token_count
-from aftercall.schema.evidence import Span
+from aftercall.schema.calls.evidence import Span
 
 
 def _read_span(span: Span) -> Exchange | Message | None:

@@ -6,9 +6,9 @@ from aftercall.frameworks.formats import decode, is_response, read_exchange, rea
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Message
 from aftercall.frameworks.values import fields, first, number, parse, token_count
-from aftercall.schema.conversation import Role
-from aftercall.schema.evidence import Attributes, Span
-from aftercall.schema.report import MAX_LATENCY_MS
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.evidence import Attributes, Span
+from aftercall.schema.calls.report import MAX_LATENCY_MS
 
 _HIDDEN = "__REDACTED__"
 

@@ -3,7 +3,7 @@
 from aftercall.frameworks.client import Client, Label, metadata_under
 from aftercall.frameworks.clients import genai
 from aftercall.frameworks.messages import Exchange, Message
-from aftercall.schema.evidence import Span
+from aftercall.schema.calls.evidence import Span
 
 _MARKS = ("traceloop.span.kind", "llm.request.type", "gen_ai.is_streaming", "gen_ai.openai.api_base")
 

@@ -15,9 +15,9 @@ from aftercall.frameworks.history.overlap import letters
 from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call
 from aftercall.frameworks.values import fields, first, latency_ms, parse, text
-from aftercall.schema.conversation import Role
-from aftercall.schema.evidence import Attributes, Span
-from aftercall.schema.timing import Stage
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.evidence import Attributes, Span
+from aftercall.schema.calls.timing import Stage
 
 _BOILERPLATE = "\n\nASYNC TOOL"  # what Pipecat itself adds to the prompt starts here
 _REPLIES_IN_FLIGHT = 2  # the words before a tool call may still be playing when the next reply starts

@@ -3,7 +3,7 @@
 from aftercall.frameworks.client import Client, Label
 from aftercall.frameworks.clients import genai
 from aftercall.frameworks.messages import Exchange, Message
-from aftercall.schema.evidence import Span
+from aftercall.schema.calls.evidence import Span
 
 
 def _read_span(span: Span) -> Exchange | Message | None:

@@ -8,8 +8,8 @@ from aftercall.frameworks.clients import genai
 from aftercall.frameworks.formats import is_request, is_response, read_exchange
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Exchange, Message
-from aftercall.schema.conversation import Role
-from aftercall.schema.evidence import Span
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.evidence import Span
 
 
 def _read_span(span: Span) -> Exchange | Message | None:

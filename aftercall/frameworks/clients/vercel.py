@@ -5,8 +5,8 @@ from aftercall.frameworks.clients import genai
 from aftercall.frameworks.formats import decode, read_exchange
 from aftercall.frameworks.messages import Exchange, Message
 from aftercall.frameworks.values import fields, first, items, number, parse, token_count
-from aftercall.schema.evidence import Span
-from aftercall.schema.report import MAX_LATENCY_MS
+from aftercall.schema.calls.evidence import Span
+from aftercall.schema.calls.report import MAX_LATENCY_MS
 
 
 def _read_span(span: Span) -> Exchange | Message | None:

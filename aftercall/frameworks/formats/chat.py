@@ -20,8 +20,8 @@ from aftercall.frameworks.identity import SCRUBBED
 from aftercall.frameworks.messages import Message, Transcript, pair_results, tool_result
 from aftercall.frameworks.metrics.timing import TIMING_KEYS, read_timing
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, number, parse_exactly, text
-from aftercall.schema.conversation import Role
-from aftercall.schema.report import MAX_LATENCY_MS
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.report import MAX_LATENCY_MS
 
 
 class _Other(Enum):

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from aftercall.frameworks.values import Fields, fields, parse
-from aftercall.schema.evidence import Attributes
+from aftercall.schema.calls.evidence import Attributes
 
 _LONGEST_KEY = 200
 _WRAPPERS = ("message", "tool_call", "message_content")  # OpenInference names the type of each item

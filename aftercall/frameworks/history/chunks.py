@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from aftercall.frameworks.messages import Exchange, Message
-from aftercall.schema.conversation import Role
+from aftercall.schema.calls.conversation import Role
 
 
 def with_whole_replies(exchanges: Sequence[Exchange]) -> Iterator[Exchange]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from aftercall.frameworks.messages import Exchange, speech
-from aftercall.schema.conversation import Role
+from aftercall.schema.calls.conversation import Role
 
 _PERSONA_LENGTH = 60  # the rest of a prompt is often filled in for each request
 _SHORTEST_QUOTE = 12  # shorter text, such as "yes", turns up anywhere

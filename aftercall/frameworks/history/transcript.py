@@ -13,7 +13,7 @@ from aftercall.frameworks.history.overlap import Overlap, find_overlap, letters
 from aftercall.frameworks.history.side_calls import drop_side_calls
 from aftercall.frameworks.history.tool_calls import Entry, ToolCalls
 from aftercall.frameworks.messages import Exchange, Message, Transcript, speech
-from aftercall.schema.conversation import Role
+from aftercall.schema.calls.conversation import Role
 
 _ELLIPSES = ("…", "...")
 

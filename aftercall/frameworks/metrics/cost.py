@@ -7,7 +7,7 @@ from operator import mul
 from typing import Any, NamedTuple
 
 from aftercall.frameworks.values import fields, first, number, parse, token_count
-from aftercall.schema.report import MAX_COST_USD
+from aftercall.schema.calls.report import MAX_COST_USD
 
 _STATED = ("gen_ai.usage.cost", "operation.cost", "llm.cost.total", "gen_ai.cost.total_cost")
 # Tokens that have a price of their own, by their name in genai-prices. The last name of each is in LiveKit's upload.

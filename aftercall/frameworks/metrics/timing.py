@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from aftercall.frameworks.messages import Message, Timing
 from aftercall.frameworks.values import Fields, fields, latency_ms, moment, number
-from aftercall.schema.conversation import Role, Turn
-from aftercall.schema.evidence import Span
-from aftercall.schema.report import MAX_LATENCY_MS, MAX_OFFSET_MS
+from aftercall.schema.calls.conversation import Role, Turn
+from aftercall.schema.calls.evidence import Span
+from aftercall.schema.calls.report import MAX_LATENCY_MS, MAX_OFFSET_MS
+from aftercall.schema.calls.timing import Latency, Stage, TurnTime
 from aftercall.schema.times import from_nanoseconds
-from aftercall.schema.timing import Latency, Stage, TurnTime
 
 _LIVEKIT_STAGES = {
     "end_of_turn_delay": Stage.END_OF_TURN,

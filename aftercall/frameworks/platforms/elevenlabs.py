@@ -8,9 +8,9 @@ from urllib.parse import quote
 from aftercall.frameworks.platforms import reporting
 from aftercall.frameworks.platforms.platform import Api, Listed, Platform, Signing
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, moment, number, text
-from aftercall.schema.endings import EndReason, end_reason_of
+from aftercall.schema.calls.endings import EndReason, end_reason_of
+from aftercall.schema.calls.report import MAX_COST_USD, MAX_OFFSET_MS
 from aftercall.schema.errors import Unavailable
-from aftercall.schema.report import MAX_COST_USD, MAX_OFFSET_MS
 
 _CONVERSATIONS = "/v1/convai/conversations"
 _PAGE_CALLS = 100  # the most that it allows

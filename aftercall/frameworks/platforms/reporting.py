@@ -9,9 +9,9 @@ from typing import Any
 from yarl import URL
 
 from aftercall.frameworks.values import Fields, fields, number, text, to_json
-from aftercall.schema.conversation import EvaluationKind
-from aftercall.schema.dimensions import DIRECTION, MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
-from aftercall.schema.report import LONGEST_URL, MAX_LATENCY_MS, MAX_OFFSET_MS
+from aftercall.schema.calls.conversation import EvaluationKind
+from aftercall.schema.calls.dimensions import DIRECTION, MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
+from aftercall.schema.calls.report import LONGEST_URL, MAX_LATENCY_MS, MAX_OFFSET_MS
 
 _SECRET_KEY = re.compile(
     r"(?<![a-z])(tokens?|secrets?|pass(word|code|wd)|pin|jwt|bearer|credentials?|auth(orization)?|signature|cookie"

@@ -8,8 +8,8 @@ from urllib.parse import quote
 from aftercall.frameworks.platforms import reporting
 from aftercall.frameworks.platforms.platform import Api, Listed, Platform, Refusal, Signing
 from aftercall.frameworks.values import Fields, fields, first, items, moment, number, text
+from aftercall.schema.calls.report import MAX_COST_USD
 from aftercall.schema.errors import Unavailable
-from aftercall.schema.report import MAX_COST_USD
 from aftercall.schema.times import now
 
 _PAGE_CALLS = 100

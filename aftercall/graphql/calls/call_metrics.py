@@ -6,9 +6,9 @@ import strawberry
 
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import SessionFilter, selection
-from aftercall.schema.endings import EndReason
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.timing import Stage
 from aftercall.schema.selection import Selection, VersionKey
-from aftercall.schema.timing import Stage
 from aftercall.service.calls import call_metrics as service
 
 

@@ -17,13 +17,13 @@ from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload
-from aftercall.schema import conversation
-from aftercall.schema import session as domain
-from aftercall.schema.conversation import PLACEHOLDER, Role
-from aftercall.schema.endings import EndReason
+from aftercall.schema.calls import conversation
+from aftercall.schema.calls import session as domain
+from aftercall.schema.calls.conversation import PLACEHOLDER, Role
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.session import SessionStatus
+from aftercall.schema.calls.timing import Stage
 from aftercall.schema.selection import Selection, VersionKey
-from aftercall.schema.session import SessionStatus
-from aftercall.schema.timing import Stage
 from aftercall.service.calls import sessions as service
 
 if TYPE_CHECKING:

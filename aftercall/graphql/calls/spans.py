@@ -7,7 +7,7 @@ import strawberry
 
 from aftercall.graphql.fields import Info, Mirror
 from aftercall.graphql.pages import Connection, Page
-from aftercall.schema import evidence
+from aftercall.schema.calls import evidence
 from aftercall.schema.times import from_nanoseconds
 from aftercall.service.calls import sessions as service
 

@@ -9,9 +9,9 @@ import strawberry
 
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.schema import totals as domain
-from aftercall.schema.conversation import Goal
+from aftercall.schema.calls.conversation import Goal
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.selection import Selection
-from aftercall.schema.verdicts import GOAL_PREFIX
 from aftercall.service.calls import agents as service
 
 

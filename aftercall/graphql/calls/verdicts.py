@@ -7,9 +7,9 @@ import strawberry
 
 from aftercall.graphql.features import monitors
 from aftercall.graphql.fields import Info, Mirror, described
-from aftercall.schema import conversation
-from aftercall.schema import verdicts as domain
-from aftercall.schema.conversation import EvaluationKind, GoalSource
+from aftercall.schema.calls import conversation
+from aftercall.schema.calls import verdicts as domain
+from aftercall.schema.calls.conversation import EvaluationKind, GoalSource
 from aftercall.service.features import reviews
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from aftercall.graphql.fields import EditVersion, Info, Mirror, RequestId, descr
 from aftercall.graphql.filters import DimensionFilter, MeasureInput, SavedDimensionFilter
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
-from aftercall.schema import alerts as domain
-from aftercall.schema.alerts import AlertKind, EventKind
+from aftercall.schema.features import alerts as domain
+from aftercall.schema.features.alerts import AlertKind, EventKind
 from aftercall.service.features import alerts as service
 from aftercall.service.features import measures
 

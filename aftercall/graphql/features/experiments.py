@@ -17,8 +17,8 @@ from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, Reque
 from aftercall.graphql.filters import DimensionFilter, MeasureInput, SavedDimensionFilter
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
-from aftercall.schema import experiments as domain
-from aftercall.schema.call_metrics import CallMetric
+from aftercall.schema.calls.call_metrics import CallMetric
+from aftercall.schema.features import experiments as domain
 from aftercall.schema.measures import State
 from aftercall.schema.selection import VersionKey
 from aftercall.service.features import definitions, results, runs

@@ -9,7 +9,7 @@ from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
 from aftercall.graphql.pages import Connection
 from aftercall.schema import measures as domain
-from aftercall.schema.call_metrics import Unit
+from aftercall.schema.calls.call_metrics import Unit
 from aftercall.schema.measures import MeasureKind
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.totals import Trend, ValuesOfDay

@@ -13,10 +13,10 @@ from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, Reque
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import UserError, attempt
-from aftercall.schema import monitors as domain
-from aftercall.schema.conversation import Role
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.features import monitors as domain
+from aftercall.schema.features.monitors import MonitorKind, RuleKind
 from aftercall.schema.measures import Measure
-from aftercall.schema.monitors import MonitorKind, RuleKind
 from aftercall.schema.selection import CallOutcome
 from aftercall.service.features import monitors as service
 from aftercall.service.features import runs

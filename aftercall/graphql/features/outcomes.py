@@ -6,15 +6,16 @@ from typing import Any, Self
 import strawberry
 
 from aftercall.graphql.features.measures import Measure
-from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.fields import EditVersion, Info, Mirror, described, given, version_field
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import measures
-from aftercall.schema import outcomes as domain
+from aftercall.schema.calls import outcomes as domain
 from aftercall.service.features import outcomes as service
 
 
 @strawberry.type(description="The outcomes that share one name.")
 class OutcomeDefinition(Mirror):
+    stored: strawberry.Private[domain.Declaration]
     name: str
     measure: Measure
     no_after_hours: float | None = strawberry.field(description="A call still without it this long after has 0.")
@@ -23,6 +24,7 @@ class OutcomeDefinition(Mirror):
     higher_is_better: bool
     only_yes: bool = strawberry.field(description="Every value is yes, so silence should probably mean no.")
     out_of_range: bool = strawberry.field(description="Some values are past the declared range, and count as its end.")
+    version = version_field()
 
     @classmethod
     def of(cls, outcome: domain.OutcomeDefinition, /, **_: Any) -> Self:
@@ -79,9 +81,11 @@ class OutcomePayload:
 @strawberry.type
 class OutcomeMutations:
     @described
-    async def outcome_declare(self, info: Info, input: OutcomeDeclareInput) -> OutcomePayload:
+    async def outcome_declare(
+        self, info: Info, input: OutcomeDeclareInput, version: EditVersion = None
+    ) -> OutcomePayload:
         """It changes figures, past ones too, and no stored value."""
-        outcome, errors = await attempt(info, service.declare(info.context, **given(input)))
+        outcome, errors = await attempt(info, service.declare(info.context, version, **given(input)))
         return OutcomePayload(outcome=OutcomeDefinition.or_null(outcome), user_errors=errors)
 
     @described

@@ -13,7 +13,7 @@ from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
 from aftercall.graphql.pages import Connection, counted
 from aftercall.graphql.user_errors import UserError, attempt
-from aftercall.schema.reasons import Analysis, AnalysisStatus
+from aftercall.schema.features.reasons import Analysis, AnalysisStatus
 from aftercall.schema.selection import VersionKey
 from aftercall.service.calls import sessions
 from aftercall.service.features import reason_shares

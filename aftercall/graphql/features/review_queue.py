@@ -10,8 +10,8 @@ from aftercall.graphql.features.measures import Interval
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
 from aftercall.graphql.user_errors import UserError, attempt
-from aftercall.schema import reviews
-from aftercall.schema.conversation import Goal
+from aftercall.schema.calls.conversation import Goal
+from aftercall.schema.features import reviews
 from aftercall.schema.measures import Measure
 from aftercall.service.features import review_queue as service
 

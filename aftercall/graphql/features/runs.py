@@ -11,7 +11,7 @@ import strawberry
 from aftercall.graphql.fields import Info, Mirror, PreviewId, described, given
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
 from aftercall.graphql.user_errors import UserError, attempt
-from aftercall.schema.jobs import Ending, Run, RunKind, RunResult
+from aftercall.schema.features.jobs import Ending, Run, RunKind, RunResult
 from aftercall.service.features import runs as service
 from aftercall.service.features.costs import Cost
 

@@ -9,9 +9,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from aftercall.schema.conversation import Role, Turn
+from aftercall.schema.calls.conversation import Role, Turn
+from aftercall.schema.calls.tags import MAX_GOALS
 from aftercall.schema.errors import Rejected
-from aftercall.schema.tags import MAX_GOALS
 
 MAX_LINE_CHARACTERS = 16_000_000
 _PROBLEMS_SHOWN = 10

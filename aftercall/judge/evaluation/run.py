@@ -11,7 +11,7 @@ from aftercall.judge.errors import BadAnswer, JudgeError, Refused, Suspect, Thro
 from aftercall.judge.evaluation.labelled import Label, Labelled
 from aftercall.judge.provider import Provider, Usage
 from aftercall.judge.tries import Tries
-from aftercall.schema.conversation import Goal
+from aftercall.schema.calls.conversation import Goal
 
 _LONGEST_BACKOFF_SECONDS = 30
 # A probe uses the quota too, and most throttles pass before this.

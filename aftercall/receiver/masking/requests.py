@@ -16,8 +16,8 @@ from aftercall.receiver.batches import HEAVY_BYTES, Ready, Request, Result, deco
 from aftercall.receiver.masking.rows import Suspects
 from aftercall.receiver.masking.text import Masker
 from aftercall.receiver.masking.workers import Workers
-from aftercall.receiver.records import Decoded
-from aftercall.schema.evidence import Report
+from aftercall.receiver.otlp.records import Decoded
+from aftercall.schema.calls.evidence import Report
 from aftercall.schema.settings import Settings
 
 T = TypeVar("T")

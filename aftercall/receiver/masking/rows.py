@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aftercall.receiver.columns import offsets, regroup
 from aftercall.receiver.masking.text import MAY_HOLD_ANY
+from aftercall.receiver.otlp.columns import offsets, regroup
 
 _CONTENT = (
     "SpanName",

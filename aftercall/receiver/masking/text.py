@@ -14,7 +14,7 @@ from aftercall.frameworks.values import parse_or_text
 from aftercall.receiver.masking.cues import REACH, Cue, cue_in
 from aftercall.receiver.masking.numbers import find_numbers
 from aftercall.receiver.masking.speech import FEWEST_DIGITS, JOINING_WORDS, NUMBER_WORDS
-from aftercall.schema.tags import dimension_in
+from aftercall.schema.calls.tags import dimension_in
 
 _DIGIT = f"(?:[0-9]|{NUMBER_WORDS})"
 _GAP = r"""(?:[^\w"':]|\\[nrt]|\\u....)"""

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from aftercall.clickhouse.calls import agent_goals
-from aftercall.schema.conversation import MAX_ID_BYTES, Goal, GoalSource
+from aftercall.schema.calls.conversation import MAX_ID_BYTES, Goal, GoalSource
+from aftercall.schema.calls.tags import MAX_GOALS
 from aftercall.schema.errors import Invalid
-from aftercall.schema.tags import MAX_GOALS
 from aftercall.service import edits
 from aftercall.service.checks import LONGEST_GOAL, checked_goal_name, checked_text
 from aftercall.service.context import Context, batched

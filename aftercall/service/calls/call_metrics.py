@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from aftercall.clickhouse.calls import call_metrics
 from aftercall.clickhouse.calls.call_metrics import Figures, Waits
-from aftercall.schema.call_metrics import METRICS, CallMetric
+from aftercall.schema.calls.call_metrics import METRICS, CallMetric
+from aftercall.schema.calls.timing import Stage
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
-from aftercall.schema.timing import Stage
 from aftercall.service.context import Context, once
 
 versions = once(call_metrics.busiest_versions)

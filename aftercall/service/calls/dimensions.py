@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from aftercall.clickhouse.calls import slices
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
-from aftercall.schema.dimensions import (
+from aftercall.schema.calls.dimensions import (
     FRAMEWORK,
     MAX_VALUE_LENGTH,
     MODEL,
@@ -16,7 +16,7 @@ from aftercall.schema.dimensions import (
     settle,
 )
 from aftercall.schema.errors import Invalid, Mistake
-from aftercall.schema.experiments import Experiment
+from aftercall.schema.features.experiments import Experiment
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 from aftercall.service.calls import sessions

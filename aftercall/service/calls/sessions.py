@@ -6,10 +6,10 @@ from aftercall.clickhouse.calls import export, listing, sessions, totals
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.telemetry import evidence, limits
+from aftercall.schema.calls.evidence import Span
+from aftercall.schema.calls.session import Session, UnreadTurns
 from aftercall.schema.errors import Rejected
-from aftercall.schema.evidence import Span
 from aftercall.schema.selection import Selection
-from aftercall.schema.session import Session, UnreadTurns
 from aftercall.service.checks import found
 from aftercall.service.context import Context, batched, once
 

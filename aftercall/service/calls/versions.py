@@ -1,7 +1,7 @@
 """Prompt versions."""
 
 from aftercall.clickhouse.calls import versions
-from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.schema.calls.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.selection import VersionKey
 from aftercall.service.checks import checked_text

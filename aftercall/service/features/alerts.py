@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import HttpUrl, ValidationError
 
 from aftercall.clickhouse.features import alert_values, alerts
-from aftercall.schema.alerts import Alert, AlertKind, AlertValue, Event, EventKind
-from aftercall.schema.call_metrics import METRIC_PREFIX
-from aftercall.schema.conversation import MAX_ID_BYTES
-from aftercall.schema.dimensions import parse_filters
+from aftercall.schema.calls.call_metrics import METRIC_PREFIX
+from aftercall.schema.calls.conversation import MAX_ID_BYTES
+from aftercall.schema.calls.dimensions import parse_filters
 from aftercall.schema.errors import Invalid, Mistake
+from aftercall.schema.features.alerts import Alert, AlertKind, AlertValue, Event, EventKind
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 from aftercall.schema.times import now, to_milliseconds

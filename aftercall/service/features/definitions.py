@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 
-from aftercall.schema.experiments import Definition, Experiment
+from aftercall.schema.calls.outcomes import Declaration
+from aftercall.schema.features.experiments import Definition, Experiment
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.measures import Measure
-from aftercall.schema.monitors import Monitor
-from aftercall.schema.outcomes import Declaration
 from aftercall.service.calls import call_metrics
 from aftercall.service.context import Context
 from aftercall.service.features import monitors, outcomes

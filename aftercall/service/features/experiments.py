@@ -8,13 +8,21 @@ from typing import Any
 
 from aftercall.clickhouse.features import experiments
 from aftercall.clickhouse.work.runs import RunPlan
-from aftercall.schema import dimensions
+from aftercall.schema.calls import dimensions
+from aftercall.schema.calls.outcomes import OUTCOME_PREFIX
 from aftercall.schema.errors import Invalid, Mistake
-from aftercall.schema.experiments import MAX_ARM_VERSIONS, Arm, Change, Definition, Experiment, Snapshot, SnapshotRow
-from aftercall.schema.jobs import RunKind
+from aftercall.schema.features.experiments import (
+    MAX_ARM_VERSIONS,
+    Arm,
+    Change,
+    Definition,
+    Experiment,
+    Snapshot,
+    SnapshotRow,
+)
+from aftercall.schema.features.jobs import RunKind
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.measures import Measure
-from aftercall.schema.monitors import Monitor
-from aftercall.schema.outcomes import OUTCOME_PREFIX
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.service import edits

@@ -7,13 +7,13 @@ from pydantic.alias_generators import to_camel
 from aftercall import stats
 from aftercall.clickhouse.calls import conditions, totals
 from aftercall.clickhouse.features import goal_links, measures
-from aftercall.schema.call_metrics import METRIC_PREFIX
+from aftercall.schema.calls.call_metrics import METRIC_PREFIX
+from aftercall.schema.calls.outcomes import OUTCOME_PREFIX
+from aftercall.schema.calls.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 from aftercall.schema.errors import Invalid
 from aftercall.schema.measures import Measure
-from aftercall.schema.outcomes import OUTCOME_PREFIX
 from aftercall.schema.selection import Selection
 from aftercall.schema.totals import Trend
-from aftercall.schema.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 from aftercall.service.checks import LONGEST_GOAL, checked_text, found
 from aftercall.service.context import Context, batched, once
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from aftercall.schema.conversation import MAX_ID_BYTES, Role
+from aftercall.schema.calls.conversation import MAX_ID_BYTES, Role
 from aftercall.schema.errors import Invalid
-from aftercall.schema.monitors import Check, MonitorKind, Rule, RuleKind
+from aftercall.schema.features.monitors import Check, MonitorKind, Rule, RuleKind
 from aftercall.service.checks import LONGEST_GOAL, LONGEST_NAME, checked_text
 
 _LONGEST_INSTRUCTIONS = 8_000

@@ -12,15 +12,15 @@ from aftercall.clickhouse.calls import totals
 from aftercall.clickhouse.features import monitors
 from aftercall.clickhouse.work import trials
 from aftercall.judge import rules
-from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.schema.calls.conversation import MAX_ID_BYTES
+from aftercall.schema.calls.verdicts import Verdict
 from aftercall.schema.errors import Invalid, Mistake
-from aftercall.schema.jobs import Run, RunKind
+from aftercall.schema.features.jobs import Run, RunKind
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.measures import Measure
-from aftercall.schema.monitors import Monitor
 from aftercall.schema.selection import Selection
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.schema.totals import Trend
-from aftercall.schema.verdicts import Verdict
 from aftercall.service import edits
 from aftercall.service.calls import sessions
 from aftercall.service.checks import LONGEST_NAME, checked_text, found

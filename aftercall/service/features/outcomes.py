@@ -4,12 +4,16 @@ from typing import Any
 
 from aftercall.clickhouse.features import outcomes
 from aftercall.clickhouse.work import outcome_queue
+from aftercall.schema.calls.outcomes import LARGEST_VALUE, LONGEST_NAME, Declaration, OutcomeDefinition
 from aftercall.schema.errors import Invalid
-from aftercall.schema.outcomes import LARGEST_VALUE, LONGEST_NAME, Declaration, OutcomeDefinition
+from aftercall.service import edits
 from aftercall.service.checks import checked_text
 from aftercall.service.context import Context, once
 
 _LONGEST_SILENCE_HOURS = 366 * 24
+_DECLARATION = edits.Editable[Declaration](
+    noun="outcome", table="outcome_declarations", key_columns=("name",), load=outcomes.declaration
+)
 
 unmatched = once(outcome_queue.unmatched)
 
@@ -28,7 +32,8 @@ async def declarations(context: Context, names: tuple[str, ...]) -> tuple[Declar
     return tuple(outcome.declared for outcome in await named(context, names))
 
 
-async def declare(context: Context, /, name: str, **parts: Any) -> OutcomeDefinition:
+@edits.retried
+async def declare(context: Context, /, version: str | None, name: str, **parts: Any) -> OutcomeDefinition:
     declared = Declaration(checked_text(name, LONGEST_NAME, "input", "name"), **parts)
     hours, low, high = declared.no_after_hours, declared.low, declared.high
     if hours is not None and not 0 <= hours <= _LONGEST_SILENCE_HOURS:
@@ -42,7 +47,8 @@ async def declare(context: Context, /, name: str, **parts: Any) -> OutcomeDefini
             )
         if hours is not None and not low <= 0 <= high:
             raise Invalid("Silence counts as 0, so the range must include 0.", "input", "low")
-    await outcomes.declare(context.db, declared)
+    edit = await edits.begin(context, _DECLARATION, declared.name, version=version)
+    await edit.save(declared)
     return (await outcomes.definitions(context.db, [declared.name]))[declared.name]
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from aftercall import stats
 from aftercall.clickhouse.features import failures, reasons
 from aftercall.clickhouse.features.reasons import Line
-from aftercall.schema.reasons import OTHER, UNSORTED, Analysis, Group, Reason
+from aftercall.schema.features.reasons import OTHER, UNSORTED, Analysis, Group, Reason
 from aftercall.schema.selection import Selection
 from aftercall.service.context import Context, batched, once
 

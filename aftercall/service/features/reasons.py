@@ -8,10 +8,8 @@ from aftercall.clickhouse.features import failures, reasons
 from aftercall.clickhouse.features.reasons import Line
 from aftercall.judge import reason_prompts
 from aftercall.schema.errors import Invalid, Mistake
-from aftercall.schema.experiments import MAX_ARM_VERSIONS, Arm
-from aftercall.schema.measures import MeasureKind
-from aftercall.schema.opaque import fingerprint
-from aftercall.schema.reasons import (
+from aftercall.schema.features.experiments import MAX_ARM_VERSIONS, Arm
+from aftercall.schema.features.reasons import (
     LINES_PER_REQUEST,
     NAMING_LINES,
     Analysis,
@@ -20,6 +18,8 @@ from aftercall.schema.reasons import (
     Group,
     as_read,
 )
+from aftercall.schema.measures import MeasureKind
+from aftercall.schema.opaque import fingerprint
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.schema.totals import Trend

@@ -8,9 +8,9 @@ from itertools import compress, groupby
 from aftercall import stats
 from aftercall.clickhouse.features import experiment_counts
 from aftercall.clickhouse.features.experiment_counts import Count
-from aftercall.schema.experiments import Arm, Experiment
+from aftercall.schema.features.experiments import Arm, Experiment
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.measures import Measure, State
-from aftercall.schema.monitors import Monitor
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.times import now
 from aftercall.service.calls import dimensions

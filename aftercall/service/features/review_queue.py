@@ -10,11 +10,11 @@ from aftercall import stats
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import review_queue, reviews
 from aftercall.clickhouse.features.review_queue import Queue
+from aftercall.schema.calls.session import Session
 from aftercall.schema.errors import Invalid
+from aftercall.schema.features.reviews import DrawStage, Judge
 from aftercall.schema.opaque import fingerprint
-from aftercall.schema.reviews import DrawStage, Judge
 from aftercall.schema.selection import Selection
-from aftercall.schema.session import Session
 from aftercall.service.calls import sessions
 from aftercall.service.checks import found
 from aftercall.service.context import Context, once

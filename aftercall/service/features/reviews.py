@@ -5,12 +5,12 @@ from dataclasses import asdict, replace
 
 from aftercall.clickhouse.calls import sessions as stored_sessions
 from aftercall.clickhouse.features import reviews
+from aftercall.schema.calls.session import Session
+from aftercall.schema.calls.verdicts import Verdict
 from aftercall.schema.errors import Invalid, Mistake
+from aftercall.schema.features.reviews import DrawStage, Review
 from aftercall.schema.measures import Measure
-from aftercall.schema.reviews import DrawStage, Review
-from aftercall.schema.session import Session
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.schema.verdicts import Verdict
 from aftercall.service import edits
 from aftercall.service.calls import sessions
 from aftercall.service.checks import checked_text, found

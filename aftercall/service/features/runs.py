@@ -9,12 +9,12 @@ from aftercall.clickhouse.work import failure_causes, jobs, judging, lease, reju
 from aftercall.clickhouse.work.runs import Candidate, RunPlan
 from aftercall.judge import prompt
 from aftercall.judge.provider import CHARACTERS_PER_TOKEN
+from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.errors import Invalid, Mistake
-from aftercall.schema.jobs import Run, RunKind
+from aftercall.schema.features.jobs import Run, RunKind
 from aftercall.schema.measures import Measure, MeasureKind
 from aftercall.schema.opaque import fingerprint
 from aftercall.schema.selection import Selection
-from aftercall.schema.session import SessionStatus
 from aftercall.service.calls import agent_goals, sessions
 from aftercall.service.checks import LONGEST_GOAL, checked_text, found
 from aftercall.service.context import Context, batched, once

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from aftercall.clickhouse.features import experiments, monitors
 from aftercall.schema.errors import Invalid
-from aftercall.schema.experiments import Experiment
+from aftercall.schema.features.experiments import Experiment
 from aftercall.schema.measures import Measure
 from aftercall.schema.opaque import fingerprint
 from aftercall.schema.selection import Selection

@@ -1,12 +1,15 @@
 /** Saying what an outcome's values cannot: what silence means, a number's range, and which way is better. */
+import { Conflict, merged, useVersioned } from "../../components/conflict.js";
 import { Checkbox, Choice, Field, Input } from "../../components/controls.js";
 import { Dialog } from "../../components/dialog.js";
-import { gql, mutate } from "../../lib/api.js";
+import { gql, mutate, request } from "../../lib/api.js";
 import { html } from "../../lib/preact.js";
 import { useDraft } from "../../lib/query.js";
+import { describe } from "./figures.js";
 
-const DECLARE = gql`mutation DeclareOutcome($input: OutcomeDeclareInput!) {
-  outcomeDeclare(input: $input) { userErrors { field message } }
+const DECLARED = gql`query DeclaredOutcome($name: String!) { outcome(name: $name) { ...OutcomeSetup } }`;
+const DECLARE = gql`mutation DeclareOutcome($input: OutcomeDeclareInput!, $version: String) {
+  outcomeDeclare(input: $input, version: $version) { userErrors { ...Mistake } }
 }`;
 
 const DIRECTIONS = [
@@ -17,18 +20,30 @@ const USUAL_WAIT_HOURS = 24;
 
 const numberOrNull = (text) => (text === "" ? null : Number(text));
 
-export function DeclareDialog({ outcome: { name, noAfterHours, low, high, higherIsBetter, ...outcome }, suggested, onClose }) {
-  const [draft, change, field] = useDraft({
-    silenceCounts: suggested || noAfterHours != null,
-    hours: noAfterHours ?? USUAL_WAIT_HOURS,
-    low: low ?? "",
-    high: high ?? "",
-    higherIsBetter,
+const draftOf = ({ noAfterHours, low, high, higherIsBetter }) => ({
+  silenceCounts: noAfterHours != null,
+  hours: noAfterHours ?? USUAL_WAIT_HOURS,
+  low: low ?? "",
+  high: high ?? "",
+  higherIsBetter,
+});
+
+export function DeclareDialog({ outcome, suggested, onClose }) {
+  const { name } = outcome;
+  const [draft, change, field] = useDraft({ ...draftOf(outcome), ...(suggested && { silenceCounts: true }) });
+  const asMap = (values) => new Map(Object.entries(values));
+  const versioned = useVersioned({
+    item: outcome,
+    reload: async () => (await request(DECLARED, { name })).outcome,
+    factsOf: (declared) => [["Meaning", describe(declared)]],
+    onNewer: (before, after) =>
+      change(Object.fromEntries(merged(asMap(draftOf(before)), asMap(draft), asMap(draftOf(after))))),
   });
   function save() {
     const range = { low: numberOrNull(draft.low), high: numberOrNull(draft.high) };
     const noAfterHours = draft.silenceCounts ? Number(draft.hours) : null;
-    return mutate(DECLARE, { input: { name, noAfterHours, ...range, higherIsBetter: draft.higherIsBetter } });
+    const input = { name, noAfterHours, ...range, higherIsBetter: draft.higherIsBetter };
+    return versioned.save((version) => mutate(DECLARE, { input, version }));
   }
   const { isRate } = outcome.measure;
   return html`
@@ -65,6 +80,7 @@ export function DeclareDialog({ outcome: { name, noAfterHours, low, high, higher
       <${Field} group label="Direction">
         <${Choice} label="Direction" options=${DIRECTIONS} ...${field("higherIsBetter")} />
       <//>
+      <${Conflict} changes=${versioned.changes} />
     <//>
   `;
 }

@@ -9,7 +9,7 @@ import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 
 gql`fragment OutcomeSetup on OutcomeDefinition {
-  name noAfterHours low high higherIsBetter onlyYes outOfRange measure { isRate }
+  name noAfterHours low high higherIsBetter onlyYes outOfRange version measure { isRate }
 }`;
 gql`fragment Link on GoalLink { goalName met { count mean } unmet { count mean } interval { low high } }`;
 

@@ -11,9 +11,9 @@ from google.protobuf.message import Message
 
 from aftercall.clickhouse.telemetry.writer import MARK, UNNAMED_RANK, Rows
 from aftercall.frameworks.identity import AMBIGUOUS_IDS, REDACTION_FLAG, SCRUBBED, SESSION_ID_RANKS
-from aftercall.receiver.columns import EMPTY, decode, field, text
-from aftercall.receiver.values import attribute_maps
-from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.receiver.otlp.columns import EMPTY, decode, field, text
+from aftercall.receiver.otlp.values import attribute_maps
+from aftercall.schema.calls.conversation import MAX_ID_BYTES
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from opentelemetry.proto.common.v1.common_pb2 import ArrayValue, KeyValueList
 
-from aftercall.receiver.columns import EMPTY, decode, field, offsets, regroup, text
 from aftercall.receiver.limits import MAX_NESTED_BYTES, MAX_VALUES, refuse_past, too_many
+from aftercall.receiver.otlp.columns import EMPTY, decode, field, offsets, regroup, text
 
 _NO_TEXT = pa.scalar(None, pa.string())
 _SHORT_ESCAPES = {ord("\n"): "\\n", ord("\r"): "\\r", ord("\t"): "\\t", ord('"'): '\\"', ord("\\"): "\\\\"}

@@ -8,10 +8,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
-from aftercall.schema.endings import EndReason
-from aftercall.schema.outcomes import Outcome
-from aftercall.schema.timing import Latency, TurnTime
-from aftercall.schema.verdicts import GOAL_PREFIX, Verdict
+from aftercall.schema.calls.endings import EndReason
+from aftercall.schema.calls.outcomes import Outcome
+from aftercall.schema.calls.timing import Latency, TurnTime
+from aftercall.schema.calls.verdicts import GOAL_PREFIX, Verdict
 
 MAX_ID_BYTES = 512
 BEFORE_CONDITION = "\x1f"

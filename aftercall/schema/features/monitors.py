@@ -5,9 +5,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
-from aftercall.schema.conversation import Role
+from aftercall.schema.calls.conversation import Role
+from aftercall.schema.calls.verdicts import MONITOR_PREFIX
 from aftercall.schema.times import EPOCH
-from aftercall.schema.verdicts import MONITOR_PREFIX
 
 
 class MonitorKind(StrEnum):

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
-from aftercall.schema.call_metrics import CallMetric
-from aftercall.schema.dimensions import DimensionFilter
-from aftercall.schema.monitors import Monitor
-from aftercall.schema.outcomes import Declaration
+from aftercall.schema.calls.call_metrics import CallMetric
+from aftercall.schema.calls.dimensions import DimensionFilter
+from aftercall.schema.calls.outcomes import Declaration
+from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.selection import Selection, VersionKey
 
 MAX_ARM_VERSIONS = 20

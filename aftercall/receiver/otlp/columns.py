@@ -11,7 +11,7 @@ from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 from ptars import HandlerPool
 
-from aftercall.receiver.descriptors import with_opaque_fields
+from aftercall.receiver.otlp.descriptors import with_opaque_fields
 
 # In the year 2116. DateTime64(9) ends in 2262, and a start plus a duration must stay inside it.
 _LATEST_NS = pa.scalar(1 << 62, pa.uint64())

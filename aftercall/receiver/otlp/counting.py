@@ -7,8 +7,8 @@ import numpy as np
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 
-from aftercall.receiver.descriptors import one_level_of
 from aftercall.receiver.limits import MAX_VALUES, too_many
+from aftercall.receiver.otlp.descriptors import one_level_of
 
 # Each level is another pass over the request. Below these, the estimate stands.
 _LEVELS_COUNTED = 20

@@ -11,13 +11,13 @@ from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as trace
 
-from aftercall.receiver.counting import count_messages, estimate_messages
-from aftercall.receiver.descriptors import with_opaque_fields
 from aftercall.receiver.limits import BYTES_PER_VALUE, MAX_STORED_BYTES, MIB, refuse_past
-from aftercall.receiver.logs import decode_logs
-from aftercall.receiver.records import Decoded
-from aftercall.receiver.spans import decode_spans
-from aftercall.schema.conversation import MAX_ID_BYTES
+from aftercall.receiver.otlp.counting import count_messages, estimate_messages
+from aftercall.receiver.otlp.descriptors import with_opaque_fields
+from aftercall.receiver.otlp.logs import decode_logs
+from aftercall.receiver.otlp.records import Decoded
+from aftercall.receiver.otlp.spans import decode_spans
+from aftercall.schema.calls.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Rejected
 
 _BYTES_PER_ROW = 200

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
-from aftercall.schema.conversation import Goal
+from aftercall.schema.calls.conversation import Goal
 from aftercall.schema.times import EPOCH
 
 MAX_ATTEMPTS = 3

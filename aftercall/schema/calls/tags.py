@@ -6,8 +6,8 @@ Any other `key:value` is a dimension.
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from aftercall.schema.conversation import Goal
-from aftercall.schema.dimensions import Pair
+from aftercall.schema.calls.conversation import Goal
+from aftercall.schema.calls.dimensions import Pair
 
 MAX_GOALS = 50
 STEP_TAGS = ("seq:step:", "graph:step:", "langsmith:", "map:key:")

@@ -6,8 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NoReturn, Self
 
-from aftercall.schema.conversation import Conversation, Goal, Turn
-from aftercall.schema.verdicts import ReplacedVerdict, Verdict
+from aftercall.schema.calls.conversation import Conversation, Goal, Turn
+from aftercall.schema.calls.verdicts import ReplacedVerdict, Verdict
 
 
 class SessionStatus(StrEnum):

@@ -20,13 +20,13 @@ from pydantic import (
 from pydantic_core import PydanticCustomError, from_json
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from aftercall.schema.conversation import MAX_ID_BYTES, Evaluation, Goal
-from aftercall.schema.dimensions import flatten
-from aftercall.schema.endings import EndReason, parse_end_reason
-from aftercall.schema.outcomes import LARGEST_VALUE, LONGEST_NAME, MAX_PER_CALL
-from aftercall.schema.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict, ReportedVerdict
+from aftercall.schema.calls.conversation import MAX_ID_BYTES, Evaluation, Goal
+from aftercall.schema.calls.dimensions import flatten
+from aftercall.schema.calls.endings import EndReason, parse_end_reason
+from aftercall.schema.calls.outcomes import LARGEST_VALUE, LONGEST_NAME, MAX_PER_CALL
+from aftercall.schema.calls.reported_verdicts import ReportedGoalVerdict, ReportedMonitorVerdict, ReportedVerdict
+from aftercall.schema.calls.timing import Stage
 from aftercall.schema.times import now
-from aftercall.schema.timing import Stage
 
 MAX_TOKENS = 2**32 - 1
 MAX_LATENCY_MS = 24 * 3600 * 1000

@@ -7,10 +7,10 @@ import pyarrow.compute as pc
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from aftercall.frameworks.identity import END_SPANS, MODEL_ATTRIBUTES
-from aftercall.receiver.columns import field, hexadecimal, is_id, named, nanoseconds, regroup, text, timestamps
 from aftercall.receiver.limits import MAX_EVENTS, too_many
-from aftercall.receiver.records import Decoded, Records
-from aftercall.receiver.values import attribute_maps
+from aftercall.receiver.otlp.columns import field, hexadecimal, is_id, named, nanoseconds, regroup, text, timestamps
+from aftercall.receiver.otlp.records import Decoded, Records
+from aftercall.receiver.otlp.values import attribute_maps
 
 KINDS = ("Unspecified", "Internal", "Server", "Client", "Producer", "Consumer")
 STATUSES = ("Unset", "Ok", "Error")

@@ -10,7 +10,7 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
 from aftercall.receiver.json_text import parse_json
-from aftercall.receiver.signals import Signal
+from aftercall.receiver.otlp.signals import Signal
 from aftercall.schema.errors import Rejected
 
 _IDS = ("trace_id", "span_id", "parent_span_id")

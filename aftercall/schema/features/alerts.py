@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from aftercall.schema.call_metrics import Unit
-from aftercall.schema.dimensions import DimensionFilter
+from aftercall.schema.calls.call_metrics import Unit
+from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.times import EPOCH
 
 

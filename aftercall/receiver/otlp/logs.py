@@ -7,10 +7,10 @@ import pyarrow.compute as pc
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
 from aftercall.frameworks.identity import CONVERSATION_LOG_SCOPES, END_LOGS, SPARE_LOGS
-from aftercall.receiver.columns import EMPTY, field, hexadecimal, is_id, nanoseconds, timestamps
-from aftercall.receiver.records import Decoded, Records
-from aftercall.receiver.values import as_text
-from aftercall.schema.evidence import LogUse
+from aftercall.receiver.otlp.columns import EMPTY, field, hexadecimal, is_id, nanoseconds, timestamps
+from aftercall.receiver.otlp.records import Decoded, Records
+from aftercall.receiver.otlp.values import as_text
+from aftercall.schema.calls.evidence import LogUse
 
 
 def decode_logs(payloads: Sequence[bytes]) -> Decoded:

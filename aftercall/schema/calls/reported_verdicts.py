@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Self
 
-from aftercall.schema.conversation import Goal
-from aftercall.schema.verdicts import MONITOR_PREFIX, Verdict
+from aftercall.schema.calls.conversation import Goal
+from aftercall.schema.calls.verdicts import MONITOR_PREFIX, Verdict
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

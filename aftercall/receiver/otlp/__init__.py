@@ -1,0 +1,1 @@
+"""OTLP requests to rows, a whole batch at a time."""

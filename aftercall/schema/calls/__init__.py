@@ -1,0 +1,1 @@
+"""One call: what its client told, and what is kept of it."""
