@@ -46,7 +46,7 @@ def test_json_in_another_shape_is_refused(server, route, body):
     assert "should be" in response.json()["message"]
 
 
-@pytest.mark.parametrize("body", UNKNOWN_FIELDS)
+@pytest.mark.parametrize("body", UNKNOWN_FIELDS, ids=["request", "resource", "scope"])
 def test_protobuf_with_only_unknown_fields_is_refused(server, body):
     for route in ROUTES:
         response = server.http(route, body, PROTOBUF)
