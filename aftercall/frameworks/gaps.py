@@ -36,7 +36,7 @@ class Gap(Enum):
 
 _RAW = re.compile(
     r"""\s*(?:
-        [\[{"] .{0,2000}? (?:
+        "? [\[{] .{0,2000}? (?:
             ["']role\\?["']\s*:\s*(?:\\?["'](?:user|assistant|system|tool|model)\\?["']|<)
           | ["']type\\?["']\s*:\s*\\?["']
             (?:(?:input_|output_)?text|tool_(?:use|call|result)|function_call|human|ai)\\?["']

@@ -115,7 +115,7 @@ def test_completion_is_given_overall_by_goal_and_by_day(server):
     assert look_up(server, "agent", "nobody", "id") is None
     assert agent["activity"] == {"meanDurationMs": 190_000, "inputTokens": 15, "outputTokens": None}
     days = [tuple(day.values()) for day in agent["goalSummary"]["days"]]
-    assert days == [("2026-03-01", 2, 2, 1), ("2026-03-02", 2, 1, 0), ("2026-03-03", 1, 0, 0)]
+    assert days == [("2026-03-01", 2, 2, 1), ("2026-03-02", 2, 1, 0)], "the third day has only a test call"
     worst, best = agent["goalSummary"]["goals"]
     assert (worst["description"], worst["metTotal"], worst["unmetTotal"]) == ("The refund is done", 2, 1)
     assert [day["completionRate"] for day in worst["days"]] == [0.5, 1]
@@ -157,6 +157,7 @@ def test_the_rest_mirror_lists_judged_calls(server):
         "account_id": "acme",
         "ended_at": "2026-03-01T23:03:10Z",
         "duration_ms": 190_000,
+        "simulated": False,
         "met_count": 0,
         "unmet_count": 1,
         "goals": [

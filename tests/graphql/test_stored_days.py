@@ -20,6 +20,7 @@ from aftercall.schema.calls.outcomes import Outcome
 from aftercall.schema.calls.session import Session
 from aftercall.schema.calls.verdicts import Verdict
 from aftercall.schema.features.monitors import Check, Monitor, MonitorKind
+from aftercall.schema.features.reviews import DrawStage
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Caller, Selection
 from aftercall.schema.times import now, to_milliseconds
@@ -162,18 +163,16 @@ def test_reviews_are_drawn_in_the_order_of_their_hash_across_stored_days(db, cli
     async def draw_all():
         await sessions.save(db, calls, [], 1)
         await days.refresh(db, await days.plan(db), itertools.count(1).__next__)
-        judge = max(await review_queue.judges(db, REFUND, Selection()), key=lambda judge: judge.judged_count)
+        judge = max(await review_queue.judges(db, REFUND, Selection(simulated=False)), key=lambda judge: judge.judged_count)
         context = await Service(None, db, None, None, None).context_for(Caller())
         drawn = []
         while call := await draw(context, Scope(REFUND, Selection()), judge.id):
-            await reviews.skip(db, call.id, REFUND.key)
+            await reviews.move_draws(db, call.id, REFUND.key, DrawStage.OPEN, DrawStage.SKIPPED)
             drawn.append(call.id)
         return judge, drawn
 
     judge, drawn = asyncio.run(draw_all())
-    by_hash = (
-        "SELECT arrayStringConcat(arraySort(id -> cityHash64('goal:refund', id), groupArray(id)), ' ') FROM sessions"
-    )
+    by_hash = "SELECT id FROM sessions WHERE NOT simulated ORDER BY cityHash64('goal:refund', id)"
     verdicts = {call.id: call.goal_verdicts[0] for call in calls}
     assert len(drawn) == judge.judged_count > 10
     for met in (True, False):
