@@ -61,9 +61,7 @@ def test_the_page_says_when_the_server_is_gone_and_recovers_with_a_judge(visit, 
     expect(fact(page, "State")).to_have_text("Running")
     expect(fact(page, "Leader")).to_have_text(server.gql("{ analyzer { leader } }")["leader"])
     expect(page.get_by_text("Judging is paused.")).to_have_count(0)
-    press(page, "Judge waiting calls")
-    expect(page.get_by_role("dialog")).to_contain_text("There is nothing to judge.")
-    expect(page.get_by_role("button", name="Judge", exact=True)).to_be_disabled()
+    expect(page.get_by_role("button", name="Judge waiting calls")).to_have_count(0)
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(visit, server):

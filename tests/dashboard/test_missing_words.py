@@ -15,7 +15,7 @@ def test_an_agents_page_counts_the_calls_that_lack_words_and_each_says_why(visit
 
     notice = page.get_by_role("note").filter(has_text="2 calls not judged")
     expect(notice).to_contain_text("input audio transcription")
-    notice.get_by_role("link", name="See calls").click()
+    notice.get_by_role("link", name="See all calls with no transcript").click()
     rows(page, "Calls").first.click()
     expect(page.get_by_role("note").filter(has_text="incomplete")).to_contain_text("input audio transcription")
     expect(page.get_by_role("list", name="Transcript")).to_contain_text("Which day?")

@@ -114,7 +114,7 @@ def test_an_experiment_is_created_evaluated_concluded_reopened_and_deleted(visit
     press(page, "Judge 50 calls")
     expect(page.get_by_role("progressbar")).to_have_attribute("aria-valuemax", "50")
     model.released.set()
-    expect(page.get_by_text("Coverage is 100%")).to_be_visible()
+    expect(page.get_by_text("The judge has answered every question")).to_be_visible()
     expect(flag).to_contain_text("Old is ahead")
 
     press(page, "Conclude")

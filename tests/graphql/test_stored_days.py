@@ -163,7 +163,9 @@ def test_reviews_are_drawn_in_the_order_of_their_hash_across_stored_days(db, cli
     async def draw_all():
         await sessions.save(db, calls, [], 1)
         await days.refresh(db, await days.plan(db), itertools.count(1).__next__)
-        judge = max(await review_queue.judges(db, REFUND, Selection(simulated=False)), key=lambda judge: judge.judged_count)
+        judge = max(
+            await review_queue.judges(db, REFUND, Selection(simulated=False)), key=lambda judge: judge.judged_count
+        )
         context = await Service(None, db, None, None, None).context_for(Caller())
         drawn = []
         while call := await draw(context, Scope(REFUND, Selection()), judge.id):

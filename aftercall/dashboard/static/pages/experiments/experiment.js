@@ -112,7 +112,7 @@ function Coverage({ experiment }) {
     return (
       weakest != null &&
       html`
-        <${Notice} tone="good">Coverage is 100%. Every eligible call has been judged.<//>
+        <${Notice} tone="good">The judge has answered every question about these calls.<//>
       `
     );
   const incomplete = results.filter(({ armA, armB }) => armA.judged + armB.judged < armA.eligible + armB.eligible);
