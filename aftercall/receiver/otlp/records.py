@@ -38,7 +38,11 @@ class Attributes:
 
     def get(self, key: str) -> pa.Array:
         """Null where the key is missing or its value is empty."""
-        values = pc.map_lookup(self._maps, pa.scalar(key), "first")
+        # Arrow's `map_lookup` goes row by row, and takes several times as long.
+        bounds = self._maps.offsets.to_numpy()
+        matches = np.append(pc.indices_nonzero(pc.equal(self._maps.keys, key)).to_numpy().astype(np.int64), bounds[-1])
+        firsts = matches[np.searchsorted(matches, bounds[:-1])]
+        values = self._maps.items.take(pa.array(firsts, mask=firsts >= bounds[1:]))
         return self._for_each_record(pc.if_else(pc.equal(values, EMPTY), None, values))
 
     def _for_each_record(self, values: pa.Array) -> pa.Array:
