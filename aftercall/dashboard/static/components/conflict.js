@@ -13,6 +13,10 @@ export function merged(base, mine, theirs) {
   return keysOf(theirs, mine).flatMap((key) => (pick(key) === undefined ? [] : [[key, pick(key)]]));
 }
 
+/** The same, of three drafts. */
+export const mergedDraft = (...drafts) =>
+  Object.fromEntries(merged(...drafts.map((draft) => new Map(Object.entries(draft)))));
+
 function differences(before, after) {
   const [was, now] = [new Map(before), new Map(after)];
   return keysOf(was, now)

@@ -3,7 +3,7 @@ import { mutate, refresh, request } from "../lib/api.js";
 import { html, useState } from "../lib/preact.js";
 import { useAction, useQuery } from "../lib/query.js";
 import { href, navigate } from "../lib/router.js";
-import { Conflict, merged, useVersioned } from "./conflict.js";
+import { Conflict, mergedDraft, useVersioned } from "./conflict.js";
 import { Button, Choice, Field, Input } from "./controls.js";
 import { NotFound, Page } from "./page.js";
 import { Failure, Loaded } from "./states.js";
@@ -39,7 +39,6 @@ export function EditorPage({ what, id, query, editor, narrow }) {
 
 // `randomUUID` exists only on https and localhost.
 const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
-const asMap = (object) => new Map(Object.entries(object));
 
 /**
  * Sends `input()` to the mutation `update`, or with no `item` to `create`, which also takes the `fixed` fields.
@@ -55,7 +54,7 @@ export function Form({ what, item, create, update, input, fixed, onSaved, childr
     factsOf,
     reload: async () => (await request(query, { id: item.id }))[what],
     onNewer(before, after) {
-      change(Object.fromEntries(merged(...[draftOf(before), draft, draftOf(after)].map(asMap))));
+      change(mergedDraft(draftOf(before), draft, draftOf(after)));
       refresh();
     },
   });

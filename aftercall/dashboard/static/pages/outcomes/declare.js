@@ -1,5 +1,5 @@
 /** Saying what an outcome's values cannot: what silence means, a number's range, and which way is better. */
-import { Conflict, merged, useVersioned } from "../../components/conflict.js";
+import { Conflict, mergedDraft, useVersioned } from "../../components/conflict.js";
 import { Checkbox, Choice, Field, Input } from "../../components/controls.js";
 import { Dialog } from "../../components/dialog.js";
 import { gql, mutate, request } from "../../lib/api.js";
@@ -31,13 +31,11 @@ const draftOf = ({ noAfterHours, low, high, higherIsBetter }) => ({
 export function DeclareDialog({ outcome, suggested, onClose }) {
   const { name } = outcome;
   const [draft, change, field] = useDraft({ ...draftOf(outcome), ...(suggested && { silenceCounts: true }) });
-  const asMap = (values) => new Map(Object.entries(values));
   const versioned = useVersioned({
     item: outcome,
     reload: async () => (await request(DECLARED, { name })).outcome,
     factsOf: (declared) => [["Meaning", describe(declared)]],
-    onNewer: (before, after) =>
-      change(Object.fromEntries(merged(asMap(draftOf(before)), asMap(draft), asMap(draftOf(after))))),
+    onNewer: (before, after) => change(mergedDraft(draftOf(before), draft, draftOf(after))),
   });
   function save() {
     const range = { low: numberOrNull(draft.low), high: numberOrNull(draft.high) };
