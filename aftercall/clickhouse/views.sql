@@ -94,7 +94,9 @@ WHERE if(
 );
 
 CREATE OR REPLACE VIEW experiment_versions AS
-SELECT id AS experiment_id, name AS experiment, starts_at, ends_at, monitor_ids, goal_names, definitions, outcome_names, metrics,
+WITH prefix -> arrayMap(key -> substring(key, length(prefix) + 1), arrayFilter(key -> startsWith(key, prefix), measure_keys)) AS named
+SELECT id AS experiment_id, name AS experiment, starts_at, ends_at, named('monitor:') AS monitor_ids,
+    named('goal:') AS goal_names, definitions, named('outcome:') AS outcome_names, named('metric:') AS metrics,
     dimensions AS dimension_filters,
     side.1 AS arm, tupleElement(side.2, 'label') AS arm_label,
     tupleElement(member, 'agent_id') AS agent_id, tupleElement(member, 'label') AS prompt_version

@@ -1,5 +1,6 @@
 """What figures are about. Totals, trends, experiment rows, alerts and reviews are each written once, over a measure."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum, StrEnum
@@ -7,8 +8,20 @@ from typing import Self
 
 from aftercall.schema.calls.call_metrics import METRIC_PREFIX, METRICS, CallMetric, Unit
 from aftercall.schema.calls.outcomes import OUTCOME_PREFIX, OutcomeDefinition
-from aftercall.schema.calls.verdicts import GOAL_PREFIX
+from aftercall.schema.calls.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 from aftercall.schema.features.monitors import Monitor, MonitorKind
+
+KEY_PREFIXES = {
+    "monitor_id": MONITOR_PREFIX,
+    "goal_name": GOAL_PREFIX,
+    "outcome_name": OUTCOME_PREFIX,
+    "metric": METRIC_PREFIX,
+}
+"""Each field by which the API names a measure, and how that measure's key begins. Rows are listed in this order."""
+
+
+def names_in(keys: Iterable[str], prefix: str) -> list[str]:
+    return [key.removeprefix(prefix) for key in keys if key.startswith(prefix)]
 
 
 class MeasureKind(StrEnum):

@@ -16,6 +16,7 @@ _LABELS = {
     "goalName": "goal's name",
     "goalNames": "goal's name",
     "monitorId": "monitor's id",
+    "monitorIds": "monitor's id",
     "outcomeName": "outcome's name",
     "outcomeNames": "outcome's name",
     "toolName": "tool's name",

@@ -46,3 +46,4 @@ def test_they_follow_from_the_times_of_edits_and_verdicts(db):
 
     found = asyncio.run(experiments.load(db, "trial"))
     assert (found.name, sorted(found.definitions, key=lambda one: one.monitor_id)) == ("Trial", WANTED)
+    assert found.measure_keys == tuple(f"monitor:{id}" for id in ids)

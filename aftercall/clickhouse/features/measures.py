@@ -7,19 +7,15 @@ from aftercall.clickhouse.features import monitors, outcomes
 from aftercall.schema.calls.call_metrics import METRIC_PREFIX, CallMetric
 from aftercall.schema.calls.outcomes import OUTCOME_PREFIX
 from aftercall.schema.calls.verdicts import GOAL_PREFIX, MONITOR_PREFIX
-from aftercall.schema.measures import Measure
+from aftercall.schema.measures import Measure, names_in
 
 
 async def load(db: Database, keys: Sequence[str]) -> dict[str, Measure]:
     """By key. A key that names nothing is left out."""
-
-    def named(prefix: str) -> list[str]:
-        return [key.removeprefix(prefix) for key in keys if key.startswith(prefix)]
-
-    found = [*map(Measure.of_goal, named(GOAL_PREFIX))]
-    found += (Measure.of_metric(CallMetric(name)) for name in named(METRIC_PREFIX))
-    if ids := named(MONITOR_PREFIX):
+    found = [*map(Measure.of_goal, names_in(keys, GOAL_PREFIX))]
+    found += (Measure.of_metric(CallMetric(name)) for name in names_in(keys, METRIC_PREFIX))
+    if ids := names_in(keys, MONITOR_PREFIX):
         found += [Measure.of_monitor(monitor) for id, monitor in (await monitors.current(db)).items() if id in ids]
-    if names := named(OUTCOME_PREFIX):
+    if names := names_in(keys, OUTCOME_PREFIX):
         found += map(Measure.of_outcome, (await outcomes.definitions(db, names)).values())
     return {measure.key: measure for measure in found}

@@ -19,7 +19,7 @@ from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema.calls.call_metrics import CallMetric
 from aftercall.schema.features import experiments as domain
-from aftercall.schema.measures import State
+from aftercall.schema.measures import KEY_PREFIXES, State, names_in
 from aftercall.schema.selection import VersionKey
 from aftercall.service.features import definitions, results, runs
 from aftercall.service.features import experiments as service
@@ -127,6 +127,7 @@ class Experiment(Mirror):
     created_at: datetime
     arm_a: Arm
     arm_b: Arm
+    monitor_ids: list[strawberry.ID]
     goal_names: list[str]
     outcome_names: list[str]
     metrics: list[CallMetric]
@@ -142,7 +143,8 @@ class Experiment(Mirror):
     def of(cls, stored: domain.Experiment, /, **_: Any) -> Self:
         a, b = (Arm.of(arm, experiment=stored) for arm in (stored.arm_a, stored.arm_b))
         status = ExperimentStatus.CONCLUDED if stored.ends_at else ExperimentStatus.RUNNING
-        return super().of(stored, status=status, arm_a=a, arm_b=b)
+        lists = {f"{part}s": names_in(stored.measure_keys, prefix) for part, prefix in KEY_PREFIXES.items()}
+        return super().of(stored, status=status, arm_a=a, arm_b=b, **lists)
 
     @strawberry.field
     async def monitors(self, info: Info) -> list[Monitor]:
@@ -150,7 +152,7 @@ class Experiment(Mirror):
 
     @described
     async def results(self, info: Info) -> list[ExperimentResult]:
-        """One row for each monitor, then for each goal, then for each outcome."""
+        """One row for each monitor, then for each goal, outcome and metric."""
         return ExperimentResult.each((await results.of(info.context, self.stored)).rows())
 
     @described
@@ -208,12 +210,9 @@ class ArmInput:
 
 
 @strawberry.input
-class ExperimentCreateInput:
-    name: str
-    arm_a: ArmInput
-    arm_b: ArmInput
+class _ExperimentInput:
     description: str | None = None
-    starts_at: datetime | None = strawberry.field(default=None, description="Now, unless back-dated.")
+    starts_at: datetime | None = strawberry.field(default=None, description="A new one starts now, unless back-dated.")
     monitor_ids: list[strawberry.ID] | None = None
     goal_names: list[str] | None = None
     outcome_names: list[str] | None = None
@@ -222,26 +221,24 @@ class ExperimentCreateInput:
     change_keys: list[str] | None = strawberry.field(
         default=None, description="Dimensions that describe the change itself, so the arms may differ in them."
     )
-    primary: MeasureInput | None = strawberry.field(default=None, description="The row that decides.")
     agents_share_calls: bool | None = strawberry.field(
         default=None, description="Calls are split between the arms' agents at random, so different agents may win."
     )
 
 
+@strawberry.input
+class ExperimentCreateInput(_ExperimentInput):
+    name: str
+    arm_a: ArmInput
+    arm_b: ArmInput
+    primary: MeasureInput | None = strawberry.field(default=None, description="The row that decides.")
+
+
 @strawberry.input(description="What is left out stays as it is.")
-class ExperimentUpdateInput:
+class ExperimentUpdateInput(_ExperimentInput):
     name: str | None = None
     arm_a: ArmInput | None = None
     arm_b: ArmInput | None = None
-    description: str | None = None
-    starts_at: datetime | None = None
-    monitor_ids: list[strawberry.ID] | None = None
-    goal_names: list[str] | None = None
-    outcome_names: list[str] | None = None
-    metrics: list[CallMetric] | None = None
-    dimensions: list[DimensionFilter] | None = None
-    change_keys: list[str] | None = None
-    agents_share_calls: bool | None = None
     primary: strawberry.Maybe[MeasureInput | None] = strawberry.field(description="Null for no primary row.")
 
 

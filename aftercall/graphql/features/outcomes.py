@@ -54,8 +54,7 @@ class OutcomeQueries:
     @described
     async def outcome(self, info: Info, name: str) -> OutcomeDefinition | None:
         """Null until a call holds it."""
-        (found,) = await service.named(info.context, (name,))
-        return OutcomeDefinition.of(found) if found.received.calls else None
+        return OutcomeDefinition.or_null(await service.held(info.context, name))
 
     @described
     async def unmatched_outcomes(self, info: Info) -> list[UnmatchedOutcomes]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
-from aftercall.schema.calls.call_metrics import CallMetric
 from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.calls.outcomes import Declaration
 from aftercall.schema.features.monitors import Monitor
@@ -68,10 +67,8 @@ class Experiment:
     ends_at: datetime | None = None
     arm_a: Arm = field(default=Arm("A", ()))
     arm_b: Arm = field(default=Arm("B", ()))
-    monitor_ids: tuple[str, ...] = ()
-    goal_names: tuple[str, ...] = ()
-    outcome_names: tuple[str, ...] = ()
-    metrics: tuple[CallMetric, ...] = ()
+    measure_keys: tuple[str, ...] = ()
+    """One for each row."""
     created_at: datetime
     changes: tuple[Change, ...] = ()
     snapshots: tuple[Snapshot, ...] = ()

@@ -6,32 +6,32 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from aftercall.clickhouse.features import experiments
 from aftercall.clickhouse.work.runs import RunPlan
 from aftercall.schema.calls import dimensions
-from aftercall.schema.calls.outcomes import OUTCOME_PREFIX
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.features.experiments import (
     MAX_ARM_VERSIONS,
     Arm,
     Change,
-    Definition,
     Experiment,
     Snapshot,
     SnapshotRow,
 )
 from aftercall.schema.features.jobs import RunKind
-from aftercall.schema.features.monitors import Monitor
-from aftercall.schema.measures import Measure
+from aftercall.schema.measures import KEY_PREFIXES, Measure, names_in
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.service import edits
 from aftercall.service.calls import versions
 from aftercall.service.checks import LONGEST_NAME, checked_goal_name, checked_text, found
 from aftercall.service.context import Context, once
-from aftercall.service.features import definitions, measures, monitors, outcomes, results, runs
+from aftercall.service.features import definitions, measures, results, runs
 
-MAX_ROWS = 30  # of monitors, of goals, and of outcomes
+MAX_ROWS = 30  # of each kind of measure
 _LONGEST_DESCRIPTION = 8_000
 # A client's "now" may be a little ahead of ours.
 _CLOCK_SKEW = timedelta(seconds=5)
@@ -59,7 +59,8 @@ async def update(context: Context, /, id: str, version: str | None = None, **cha
     edit = await edits.begin(context, _EXPERIMENT, id, version=version)
     before = edit.old
     after = await _changed(context, before, changes)
-    return await _save(edit, after, *_differences(before, after, await monitors.current(context)))
+    rows = await definitions.current(context, dict.fromkeys(before.measure_keys + after.measure_keys))
+    return await _save(edit, after, *_differences(before, after, rows))
 
 
 @edits.retried
@@ -67,14 +68,9 @@ async def conclude(context: Context, id: str) -> Experiment:
     edit = await edits.begin(context, _EXPERIMENT, id)
     if (experiment := edit.old).ends_at:
         return experiment
-    known, end = await monitors.current(context), to_milliseconds(now())
-    attached = [known[id] for id in experiment.monitor_ids]
-    changes = [f"{change}." for monitor in attached if (change := definitions.monitor_change(experiment, monitor))]
-    declared = await outcomes.declarations(context, experiment.outcome_names)
-    changes += [f"{change}." for one in declared if (change := definitions.outcome_change(experiment, one))]
-    experiment = replace(
-        experiment, ends_at=end, definitions=tuple(map(Definition.of, attached)), declarations=declared
-    )
+    rows, end = await definitions.current(context, experiment.measure_keys), to_milliseconds(now())
+    changes = [f"{change}." for row in rows if (change := definitions.change(experiment, row))]
+    experiment = definitions.recorded(replace(experiment, ends_at=end, definitions=(), declarations=()), rows)
     snapshot = Snapshot(end, tuple(map(_snapshot_row, (await results.of(context, experiment)).rows())))
     return await _save(edit, replace(experiment, snapshots=(*experiment.snapshots, snapshot)), *changes, "Concluded.")
 
@@ -122,26 +118,20 @@ def _snapshot_row(row: results.Row) -> SnapshotRow:
 
 async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) -> Experiment:
     description = given.get("description", old.description)
-    attached = await _monitors(context, given.get("monitor_ids", old.monitor_ids))
-    outcome_names = _outcome_names(given.get("outcome_names", old.outcome_names))
+    rows = await _rows(context, old, given)
     new = replace(
-        old,
+        definitions.recorded(old, rows),
         name=checked_text(given.get("name", old.name), LONGEST_NAME, "input", "name"),
         description=checked_text(description, _LONGEST_DESCRIPTION, "input", "description", required=False),
         starts_at=_start(given["starts_at"], old) if "starts_at" in given else old.starts_at,
         arm_a=await _arm(context, old.arm_a, "armA", **given["arm_a"]) if "arm_a" in given else old.arm_a,
         arm_b=await _arm(context, old.arm_b, "armB", **given["arm_b"]) if "arm_b" in given else old.arm_b,
-        monitor_ids=tuple(monitor.id for monitor in attached),
-        definitions=tuple(map(old.definition_of, attached)),
+        measure_keys=tuple(row.key for row in rows),
         agents_share_calls=given.get("agents_share_calls", old.agents_share_calls),
         dimensions=dimensions.parse_filters(given["dimensions"], "input", "dimensions")
         if "dimensions" in given
         else old.dimensions,
         change_keys=_change_keys(given.get("change_keys", old.change_keys)),
-        goal_names=_goal_names(given.get("goal_names", old.goal_names)),
-        outcome_names=outcome_names,
-        metrics=tuple(dict.fromkeys(given.get("metrics", old.metrics))),
-        declarations=tuple(map(old.declaration_of, await outcomes.declarations(context, outcome_names))),
     )
     second = "armB" if "arm_b" in given else "armA"
     if shared := {*new.arm_a.versions} & {*new.arm_b.versions}:
@@ -154,7 +144,7 @@ async def _changed(context: Context, old: Experiment, given: Mapping[str, Any]) 
 
 async def _primary_key(context: Context, experiment: Experiment, given: Mapping[str, Any]) -> str:
     """A primary row that is removed leaves the experiment with none."""
-    keys = {measure.key for measure in await definitions.measures_of(context, experiment)}
+    keys = experiment.measure_keys
     if "primary" not in given:
         return experiment.primary_key if experiment.primary_key in keys else ""
     if given["primary"] is None:
@@ -184,25 +174,18 @@ async def _arm(context: Context, old: Arm, name: str, prompt_version_ids: Sequen
     return Arm(checked_text(label, LONGEST_NAME, "input", name, "label", required=False) or old.label, keys)
 
 
-async def _monitors(context: Context, ids: Sequence[str]) -> list[Monitor]:
-    if len({*ids}) > MAX_ROWS:
-        raise Invalid(f"An experiment can have at most {MAX_ROWS} monitors.", "input", "monitorIds")
-    known = await monitors.current(context)
-    return [found(known.get(id), "monitor", "input", "monitorIds") for id in dict.fromkeys(ids)]
-
-
-def _goal_names(names: Sequence[str]) -> tuple[str, ...]:
-    distinct = tuple(dict.fromkeys(checked_goal_name(name, "input", "goalNames") for name in names))
-    if len(distinct) > MAX_ROWS:
-        raise Invalid(f"An experiment can have at most {MAX_ROWS} goals.", "input", "goalNames")
-    return distinct
-
-
-def _outcome_names(names: Sequence[str]) -> tuple[str, ...]:
-    distinct = tuple(dict.fromkeys(checked_text(name, LONGEST_NAME, "input", "outcomeNames") for name in names))
-    if len(distinct) > MAX_ROWS:
-        raise Invalid(f"An experiment can have at most {MAX_ROWS} outcomes.", "input", "outcomeNames")
-    return distinct
+async def _rows(context: Context, old: Experiment, given: Mapping[str, Any]) -> list[Measure]:
+    """The input has a list for each kind of measure. A kind whose list is left out keeps its rows."""
+    rows: list[Measure] = []
+    for part, prefix in KEY_PREFIXES.items():
+        field = ("input", to_camel(f"{part}s"))
+        names = dict.fromkeys(given.get(f"{part}s", names_in(old.measure_keys, prefix)))
+        if len(names) > MAX_ROWS:
+            raise Invalid(f"An experiment can have at most {MAX_ROWS} {prefix.rstrip(':')}s.", *field)
+        if prefix == GOAL_PREFIX:
+            names = dict.fromkeys(checked_goal_name(name, *field) for name in names)
+        rows += await asyncio.gather(*(measures.find(context, part, name, *field) for name in names))
+    return [*dict.fromkeys(rows)]
 
 
 def _change_keys(keys: Sequence[str]) -> tuple[str, ...]:
@@ -211,7 +194,7 @@ def _change_keys(keys: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted({dimensions.checked_key(key, "input", "changeKeys") for key in keys}))
 
 
-def _differences(before: Experiment, after: Experiment, known: Mapping[str, Monitor]) -> Iterator[str]:
+def _differences(before: Experiment, after: Experiment, rows: Sequence[Measure]) -> Iterator[str]:
     if before.starts_at != after.starts_at:
         yield f"The start moved from {before.starts_at:%Y-%m-%d %H:%M} to {after.starts_at:%Y-%m-%d %H:%M} UTC."
     for old, new in ((before.arm_a, after.arm_a), (before.arm_b, after.arm_b)):
@@ -222,26 +205,18 @@ def _differences(before: Experiment, after: Experiment, known: Mapping[str, Moni
                 for arm in (old, new)
             )
             yield f"The versions of {new.label} changed from {was} to {labels}."
-    was_rows, rows = _row_names(before, known), _row_names(after, known)
-    for verb, these, others in (("Added", rows, was_rows), ("Removed", was_rows, rows)):
-        if names := [name for key, name in these.items() if key not in others]:
-            yield f"{verb} {', '.join(names)}."
+    names = {row.key: f"the {row.key.partition(':')[0]} “{row.name}”" for row in rows}
+    for verb, this, other in (("Added", after, before), ("Removed", before, after)):
+        if moved := [names[key] for key in this.measure_keys if key not in other.measure_keys]:
+            yield f"{verb} {', '.join(moved)}."
     if before.dimensions != after.dimensions:
         was, chosen = (dimensions.describe(each.dimensions) or "all" for each in (before, after))
         yield f"The calls that take part changed from {was} to {chosen}."
     for key in sorted({*before.change_keys} ^ {*after.change_keys}):
         yield f"{'Marked' if key in after.change_keys else 'Unmarked'} “{key}” as part of the change."
     if before.primary_key != after.primary_key:
-        was, chosen = was_rows.get(before.primary_key, "none"), rows.get(after.primary_key, "none")
+        was, chosen = (names.get(each.primary_key, "none") for each in (before, after))
         yield f"The primary row changed from {was} to {chosen}."
     if before.agents_share_calls != after.agents_share_calls:
         stated = "Stated" if after.agents_share_calls else "Withdrew the statement"
         yield f"{stated} that calls are split between the arms' agents at random."
-
-
-def _row_names(experiment: Experiment, known: Mapping[str, Monitor]) -> dict[str, str]:
-    """By the key of each row's measure."""
-    names = {known[id].key: f"the monitor “{known[id].name}”" for id in experiment.monitor_ids}
-    names |= {OUTCOME_PREFIX + name: f"the outcome “{name}”" for name in experiment.outcome_names}
-    names |= {one.key: f"the metric “{one.name}”" for one in map(Measure.of_metric, experiment.metrics)}
-    return names | {Measure.of_goal(name).key: f"the goal “{name}”" for name in experiment.goal_names}

@@ -7,23 +7,12 @@ from pydantic.alias_generators import to_camel
 from aftercall import stats
 from aftercall.clickhouse.calls import conditions, totals
 from aftercall.clickhouse.features import goal_links, measures
-from aftercall.schema.calls.call_metrics import METRIC_PREFIX
-from aftercall.schema.calls.outcomes import OUTCOME_PREFIX
-from aftercall.schema.calls.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 from aftercall.schema.errors import Invalid
-from aftercall.schema.measures import Measure
+from aftercall.schema.measures import KEY_PREFIXES, Measure
 from aftercall.schema.selection import Selection
 from aftercall.schema.totals import Trend
 from aftercall.service.checks import LONGEST_GOAL, checked_text, found
 from aftercall.service.context import Context, batched, once
-
-# Each field of `MeasureInput`, and how the key of a measure that it names begins.
-_PREFIXES = {
-    "goal_name": GOAL_PREFIX,
-    "monitor_id": MONITOR_PREFIX,
-    "outcome_name": OUTCOME_PREFIX,
-    "metric": METRIC_PREFIX,
-}
 
 load = batched(measures.load)
 
@@ -42,10 +31,15 @@ class GoalLink:
 async def named(context: Context, *field: str, **names: str) -> Measure:
     """`names` are the given fields of a `MeasureInput`, and `field` is its path, for errors."""
     if len(names) != 1:
-        raise Invalid(f"Give exactly one of {', '.join(map(to_camel, _PREFIXES))}.", *field)
+        raise Invalid(f"Give exactly one of {', '.join(map(to_camel, KEY_PREFIXES))}.", *field)
     ((part, name),) = names.items()
-    name = checked_text(name, LONGEST_GOAL, *field, to_camel(part))
-    return found(await load(context, _PREFIXES[part] + name), part.partition("_")[0], *field, to_camel(part))
+    return await find(context, part, name, *field, to_camel(part))
+
+
+async def find(context: Context, part: str, name: str, *field: str) -> Measure:
+    """`part` is the field of `MeasureInput` that would hold the name."""
+    key = KEY_PREFIXES[part] + checked_text(name, LONGEST_GOAL, *field)
+    return found(await load(context, key), part.partition("_")[0], *field)
 
 
 async def trend(context: Context, measure: Measure, calls: Selection) -> Trend:

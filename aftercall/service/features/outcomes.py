@@ -23,13 +23,9 @@ async def listed(context: Context, agent_id: str | None) -> list[OutcomeDefiniti
     return [one for one in found if agent_id is None or agent_id in dict(one.received.first_days)]
 
 
-async def named(context: Context, names: tuple[str, ...]) -> list[OutcomeDefinition]:
-    """An outcome may be named before any call holds it."""
-    return [*(await once(outcomes.definitions)(context, names)).values()] if names else []
-
-
-async def declarations(context: Context, names: tuple[str, ...]) -> tuple[Declaration, ...]:
-    return tuple(outcome.declared for outcome in await named(context, names))
+async def held(context: Context, name: str) -> OutcomeDefinition | None:
+    found = (await once(outcomes.definitions)(context, (name,)))[name]
+    return found if found.received.calls else None
 
 
 @edits.retried

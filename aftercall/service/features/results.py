@@ -9,13 +9,12 @@ from aftercall import stats
 from aftercall.clickhouse.features import experiment_counts
 from aftercall.clickhouse.features.experiment_counts import Count
 from aftercall.schema.features.experiments import Arm, Experiment
-from aftercall.schema.features.monitors import Monitor
-from aftercall.schema.measures import Measure, State
+from aftercall.schema.measures import Measure, MeasureKind, State
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.times import now
 from aftercall.service.calls import dimensions
 from aftercall.service.context import Context, once
-from aftercall.service.features import definitions, monitors
+from aftercall.service.features import definitions
 from aftercall.stats.mix import MixCell
 
 _DAY = timedelta(days=1)
@@ -138,8 +137,8 @@ class Results:
     experiment: Experiment
     measures: tuple[Measure, ...]
     counts: list[Count]
-    monitors: Mapping[str, Monitor]
-    """As they are now."""
+    current: Sequence[Measure]
+    """The same measures as they are defined now."""
     mixes: Mapping[Measure, Sequence[MixCell]] = field(default_factory=dict)
 
     def whole_calls(self, arm: Arm | None = None) -> Figures:
@@ -187,10 +186,8 @@ class Results:
 
     def _definition_change(self, place: int, measure: Measure) -> str:
         experiment, judged = self.experiment, [count for count in self._counts(place) if count.state is State.JUDGED]
-        if measure.monitor:
-            change = definitions.monitor_change(experiment, self.monitors[measure.monitor.id])
-        elif measure.outcome:
-            change = definitions.outcome_change(experiment, measure.outcome.declared)
+        if measure.kind is not MeasureKind.GOAL:
+            change = definitions.change(experiment, self.current[place])
         else:
             since = experiment.ends_at or experiment.created_at
             change = f"“{measure.name}” was reworded" if any(count.reworded_at >= since for count in judged) else ""
@@ -206,7 +203,7 @@ class Results:
 async def of(context: Context, experiment: Experiment) -> Results:
     measures = await definitions.measures_of(context, experiment)
     counts = await once(experiment_counts.count)(context, measures, experiment.calls(), experiment.arm_b.versions)
-    found = Results(experiment, measures, counts, await monitors.current(context))
+    found = Results(experiment, measures, counts, await definitions.current(context, experiment.measure_keys))
     # Dimensions can only take a win away, so they are read for the rows that have one.
     won = tuple(row.measure for row in found.rows() if row.comparison.verdict in _WINS)
     return replace(found, mixes=await dimensions.mixes_of_arms(context, experiment, won)) if won else found
