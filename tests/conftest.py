@@ -1,5 +1,8 @@
 import itertools
+import os
+import sys
 from contextlib import ExitStack, closing
+from functools import cache
 
 import pytest
 import structlog
@@ -7,8 +10,12 @@ from hypothesis import settings
 
 from tests.support.clickhouse import REAL_SERVER, Front, new_database, query
 from tests.support.judge import ScriptedJudge
-from tests.support.server import Server
+from tests.support.server import QuickServer, Server
+from tests.support.stores import make_empty_store
 
+# Many images turn bytecode off. Each worker, and each program that it starts, would then compile everything again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # By default each logged exception is drawn with its source and variables, which can take longer than its test.
@@ -31,12 +38,23 @@ def judge():
         yield scripted
 
 
-def _servers(folder):
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Gives the folder, which is made when it is first asked for."""
+    return cache(lambda: make_empty_store(tmp_path_factory.mktemp("empty") / "data"))
+
+
+def _servers(folder, empty_store):
     numbers = itertools.count()
     with ExitStack() as stack:
 
-        def serve(command="serve", *, start=True, **options):
-            server = Server(folder / f"server-{next(numbers)}", command, **options)
+        def serve(command="serve", *, start=True, cold=False, **options):
+            """A cold server starts as a user's first does: from the installed command, and with no store."""
+            home = folder / f"server-{next(numbers)}"
+            if cold:
+                server = Server(home, command, **options)
+            else:
+                server = QuickServer(home, command, empty_store=empty_store, **options)
             stack.callback(server.kill)
             return server.start() if start else server
 
@@ -44,15 +62,15 @@ def _servers(folder):
 
 
 @pytest.fixture
-def serve(tmp_path):
+def serve(tmp_path, empty_store):
     """Starts servers that last for one test."""
-    yield from _servers(tmp_path)
+    yield from _servers(tmp_path, empty_store)
 
 
 @pytest.fixture(scope="module")
-def serve_for_module(tmp_path_factory):
+def serve_for_module(tmp_path_factory, empty_store):
     """For tests that can share a server, each with ids of its own."""
-    yield from _servers(tmp_path_factory.mktemp("servers"))
+    yield from _servers(tmp_path_factory.mktemp("servers"), empty_store)
 
 
 @pytest.fixture(scope="session")

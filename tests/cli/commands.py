@@ -1,15 +1,15 @@
 """Runs `aftercall import` and `aftercall export` as a user would."""
 
 import json
-import subprocess
 
-from tests.support.server import COMMAND, clean_environment
+from tests.support.forking import run_command
+from tests.support.server import clean_environment
 
 
 def run(server, *arguments, stdin=b"", env=None):
     """The server is found through its own settings, unless `env` is given."""
     env = server.env if env is None else clean_environment() | env
-    done = subprocess.run([COMMAND, *map(str, arguments)], env=env, input=stdin, capture_output=True, timeout=120)
+    done = run_command(arguments, env, input=stdin)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     return done
 

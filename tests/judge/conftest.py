@@ -1,9 +1,9 @@
 import json
-import subprocess
 
 import pytest
 
-from tests.support.server import COMMAND, clean_environment
+from tests.support.forking import run_command
+from tests.support.server import clean_environment
 
 
 @pytest.fixture
@@ -13,7 +13,8 @@ def judge_eval(tmp_path, judge):
     def run(conversations, *options, **settings):
         (tmp_path / "labels.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in conversations))
         environment = clean_environment() | judge.env | settings
-        arguments = [COMMAND, "judge-eval", "labels.jsonl", *options]
-        return subprocess.run(arguments, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        done = run_command(["judge-eval", "labels.jsonl", *options], environment, tmp_path)
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        return done
 
     return run

@@ -1,14 +1,11 @@
 """`aftercall backup` and `aftercall restore`, run as a user runs them."""
 
-import subprocess
-
-from tests.support.server import COMMAND
+from tests.support.forking import run_command
 
 
 def aftercall(server, *arguments, **options):
     """In the environment of that server, which need not be running."""
-    command = [COMMAND, *map(str, arguments)]
-    return subprocess.run(command, env=server.env, cwd=server.folder, capture_output=True, timeout=120, **options)
+    return run_command(arguments, server.env, server.folder, **options)
 
 
 def succeeds(server, *arguments, **options):

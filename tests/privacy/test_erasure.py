@@ -225,7 +225,7 @@ def test_erasing_one_call_of_a_shared_trace_spares_the_others(serve, clickhouse_
 
 
 def test_a_recording_is_served_to_the_api_token_alone_from_a_private_folder(serve):
-    server = serve(AFTERCALL_API_TOKEN="api-token", AFTERCALL_INGEST_TOKEN="ingest-token")
+    server = serve(cold=True, AFTERCALL_API_TOKEN="api-token", AFTERCALL_INGEST_TOKEN="ingest-token")
     audio = bytes(range(256)) * 20_000
     for _ in range(2):
         upload(server, "RM_../a b", "Hello", audio)

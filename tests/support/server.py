@@ -2,23 +2,22 @@
 
 import json
 import os
+import shutil
 import subprocess
-import sys
 import urllib.error
 import urllib.request
 from dataclasses import dataclass
 from email.message import Message
-from pathlib import Path
 
 import grpc
 
+from tests.support.forking import COMMAND, SETTINGS, Forked, can_fork
 from tests.support.ports import free_port
 from tests.support.waiting import PATIENCE, until
 
-COMMAND = str(Path(sys.executable).with_name("aftercall"))
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # Without bytecode, each start would spend a quarter of its time compiling.
-_OURS = ("AFTERCALL_", "OPENAI_", "LIVEKIT_", "JUDGE_", "GOAL_", "PYTHONDONTWRITEBYTECODE")
+_OURS = (*SETTINGS, "PYTHONDONTWRITEBYTECODE")
 
 SESSION = """query($id: ID!) { session(id: $id) {
   id status failure startedAt endedAt spanCount systemPrompt accountId simulated provisional contentHint tags
@@ -148,6 +147,26 @@ class Server:
 
     def paused_reason(self):
         return self.gql("{ analyzer { pausedReason } }")["pausedReason"]
+
+
+class QuickServer(Server):
+    """Starts in a fraction of the time: it is forked with its imports done, and its store starts out migrated."""
+
+    def __init__(self, folder, command="serve", *, empty_store, **options):
+        super().__init__(folder, command, **options)
+        self._empty_store = empty_store
+
+    def spawn(self):
+        data = self.folder / "data"
+        is_embedded = self.env["AFTERCALL_DATA_DIR"] == str(data) and not self.env.get("AFTERCALL_CLICKHOUSE_URL")
+        if self.command == "serve" and is_embedded and not data.exists():
+            shutil.copytree(self._empty_store(), data, symlinks=True)
+        if not can_fork(self.env):
+            return super().spawn()
+        log = self.folder / "log"
+        log.touch()
+        self.process = Forked(self.command.split(), self.env, self.folder, log, log)
+        return self
 
 
 def _await(read, wanted, seconds):

@@ -39,7 +39,7 @@ def test_a_busy_port_is_named(serve, setting):
 
 
 def test_start_up_says_where_to_send_data_and_keeps_its_folder_to_itself(serve):
-    first = serve()
+    first = serve(cold=True)
 
     line = complaint(serve(start=False, AFTERCALL_DATA_DIR=first.env["AFTERCALL_DATA_DIR"]))
 
@@ -50,7 +50,9 @@ def test_start_up_says_where_to_send_data_and_keeps_its_folder_to_itself(serve):
 
 
 def test_a_bad_setting_stops_the_command_with_one_line(serve):
-    assert complaint(serve(start=False, AFTERCALL_IDLE_SECONDS="soon")).startswith("aftercall: AFTERCALL_IDLE_SECONDS")
+    assert complaint(serve(start=False, cold=True, AFTERCALL_IDLE_SECONDS="soon")).startswith(
+        "aftercall: AFTERCALL_IDLE_SECONDS"
+    )
 
 
 @pytest.mark.parametrize(

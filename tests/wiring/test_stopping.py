@@ -18,7 +18,7 @@ def counts(server):
 
 @pytest.mark.parametrize("how", ["stop", "kill"])
 def test_everything_acknowledged_is_there_after_a_restart(serve, how):
-    server, acknowledged, numbers = serve(), [], itertools.count()
+    server, acknowledged, numbers = serve(cold=True), [], itertools.count()
 
     def send_until_refused():
         with suppress(OSError, HTTPException):
