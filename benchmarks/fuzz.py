@@ -28,10 +28,10 @@ with atheris.instrument_imports(
     from aftercall.receiver.otlp.signals import TRACES
     from aftercall.receiver.otlp.spans import decode_spans
     from aftercall.receiver.reports import parse_session_reports
-    from aftercall.schema.access import Permission
     from aftercall.schema.calls.evidence import Evidence, Span
     from aftercall.schema.calls.tags import parse_tags
     from aftercall.schema.errors import Rejected
+    from aftercall.schema.team import OWNER
     from aftercall.schema.times import now
 
 MASKER = Masker("key", ("US", "GB"))
@@ -54,7 +54,7 @@ def masking(data):
 
 
 def reports(data):
-    found, _ = parse_session_reports(data, Permission.API)
+    found, _ = parse_session_reports(data, OWNER)
     assemble(reports=found)
     for report in found:
         MASKER.report(report.body)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from aiohttp import web
 
+from aftercall.route_rules import public
+
 STATIC = Path(__file__).with_name("static")
 
 # Listed, so that a mistyped API path is a 404 and not a page.
@@ -36,9 +38,9 @@ def routes() -> list[web.RouteDef]:
         return web.FileResponse(path, headers=_HEADERS | {"Content-Type": _CONTENT_TYPES[path.suffix]})
 
     return [
-        web.get("/", shell, name="public.home"),
-        web.get(f"/{{page:(?:{_SECTIONS})(?:/(?s:.*))?}}", shell, name="public.page"),
-        web.get("/static/{name:.+}", static, name="public.static"),
+        web.get("/", public(shell)),
+        web.get(f"/{{page:(?:{_SECTIONS})(?:/(?s:.*))?}}", public(shell)),
+        web.get("/static/{name:.+}", public(static)),
     ]
 
 

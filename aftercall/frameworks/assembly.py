@@ -29,7 +29,7 @@ from aftercall.schema.times import plausible, to_milliseconds
 def rebuild(evidence: Evidence) -> Conversation:
     """The same pieces always give the same conversation. Values that cannot be read are skipped."""
     reports = read_reports(evidence)
-    found = [reading for reading in (*reports, read_upload(evidence), read_telemetry(evidence)) if reading]
+    found = _readings(evidence, reports)
     # A source with no transcript, such as an end marker or another system's note, only fills in what the others lack.
     readings = sorted(found, key=lambda reading: not reading.messages)
     leading = [reading for reading in readings if reading.messages] or readings
@@ -92,6 +92,15 @@ def rebuild(evidence: Evidence) -> Conversation:
         verdicts=tuple(verdict.on_transcript(digest) for verdict in imported),
     )
     return _withheld(call, fault) if (fault := account_fault(accounts)) else call
+
+
+def accounts_named_in(evidence: Evidence) -> set[str]:
+    readings = _readings(evidence, read_reports(evidence))
+    return _accounts(evidence, parse_tags(tuple(tag for reading in readings for tag in reading.tags)), readings)
+
+
+def _readings(evidence: Evidence, reports: Sequence[Reading]) -> list[Reading]:
+    return [reading for reading in (*reports, read_upload(evidence), read_telemetry(evidence)) if reading]
 
 
 def _content_hint(leading: Sequence[Reading]) -> str:

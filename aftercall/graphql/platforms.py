@@ -5,6 +5,8 @@ from datetime import datetime
 import strawberry
 
 from aftercall.graphql.fields import Info, Mirror
+from aftercall.graphql.rules import needs
+from aftercall.schema.team import Right
 from aftercall.service import platforms as service
 
 
@@ -32,6 +34,7 @@ class Platform(Mirror):
 
 @strawberry.type
 class PlatformQueries:
+    @needs(Right.READ_ALL)
     @strawberry.field
     async def platforms(self, info: Info) -> list[Platform]:
         return [

@@ -15,7 +15,6 @@ from strawberry.extensions import (
     ValidationCache,
 )
 from strawberry.schema.config import StrawberryConfig
-from strawberry.tools import merge_types
 from strawberry.types import ExecutionContext
 
 from aftercall.graphql.calls.agents import AgentMutations, AgentQueries
@@ -35,7 +34,10 @@ from aftercall.graphql.features.review_queue import ReviewQueueMutations, Review
 from aftercall.graphql.features.reviews import ReviewMutations
 from aftercall.graphql.features.runs import RunMutations, RunQueries
 from aftercall.graphql.platforms import PlatformQueries
+from aftercall.graphql.rules import root_type
 from aftercall.graphql.storage import StorageQueries
+from aftercall.graphql.team.audit import AuditQueries
+from aftercall.graphql.team.tokens import TokenMutations, TokenQueries
 from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.times import EPOCH
 
@@ -59,6 +61,8 @@ QUERIES = (
     AlertQueries,
     StorageQueries,
     PlatformQueries,
+    TokenQueries,
+    AuditQueries,
 )
 MUTATIONS = (
     AgentMutations,
@@ -75,6 +79,7 @@ MUTATIONS = (
     ReviewMutations,
     ReviewQueueMutations,
     AlertMutations,
+    TokenMutations,
 )
 
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC)
@@ -108,8 +113,8 @@ DateTime = strawberry.scalar(
 )
 
 schema = _Schema(
-    query=merge_types("Query", QUERIES),
-    mutation=merge_types("Mutation", MUTATIONS),
+    query=root_type("Query", QUERIES),
+    mutation=root_type("Mutation", MUTATIONS),
     config=StrawberryConfig(scalar_map={datetime: DateTime}),
     extensions=[
         lambda: MaxTokensLimiter(max_token_count=3_000),

@@ -3,11 +3,14 @@
 import strawberry
 
 from aftercall.graphql.fields import Info, described
+from aftercall.graphql.rules import needs
+from aftercall.schema.team import Right
 from aftercall.service import storage as service
 
 
 @strawberry.type
 class StorageQueries:
+    @needs(Right.READ_ALL)
     @described
     def storage_warnings(self, info: Info) -> list[str]:
         """Empty unless the embedded store's disk is nearly full, is full, or has failed a write."""

@@ -12,8 +12,9 @@ from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.limits import MAX_REQUEST_BYTES, READ_TIMEOUT_SECONDS
 from aftercall.receiver.otlp.signals import SIGNALS, Signal
 from aftercall.receiver.statuses import Unauthenticated, refuse
-from aftercall.schema.access import Access, Permission
+from aftercall.schema.access import Access
 from aftercall.schema.errors import Rejected, Unavailable
+from aftercall.schema.team import Right
 
 # A message is in memory before its size is known, so this bounds what the budget cannot.
 _CONCURRENT_READS = 16
@@ -58,8 +59,9 @@ class GrpcReceiver:
     ) -> bytes:
         try:
             headers = dict(tuple(context.invocation_metadata() or ()))
-            if self._access.granted_by(str(headers.get("authorization", ""))) < Permission.INGEST:
+            if not (caller := await self._access.caller(str(headers.get("authorization", "")))):
                 raise Unauthenticated
+            caller.require(Right.SEND)
             with self._ingest.budget.holding() as hold:
                 payload = await self._read(messages)
                 await hold.add(len(payload))

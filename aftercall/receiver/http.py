@@ -21,12 +21,12 @@ from aftercall.receiver.otlp.signals import SIGNALS, TRACES, Signal
 from aftercall.receiver.outcomes import parse_outcomes
 from aftercall.receiver.reports import BadReport, parse_session_reports
 from aftercall.receiver.statuses import UnsupportedFormat, refuse
-from aftercall.schema.access import Access, Permission
+from aftercall.route_rules import CALLER, needs, public
+from aftercall.schema.access import Access
 from aftercall.schema.errors import Rejected, Unavailable
+from aftercall.schema.team import Right
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
-PERMISSION = web.RequestKey("permission", Permission)
-"""What the request's credential allows. The guard sets it."""
 Route = Callable[[Ingest, web.Request, Hold], Awaitable[web.Response]]
 
 
@@ -47,7 +47,7 @@ async def _upload(ingest: Ingest, request: web.Request, hold: Hold) -> web.Respo
 
 async def _sessions(ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
     body = await read_body(request, hold)
-    reports, bad = await asyncio.to_thread(parse_session_reports, body, request[PERMISSION])
+    reports, bad = await asyncio.to_thread(parse_session_reports, body, request[CALLER])
     await ingest.report(reports, hold)
     return _receipt("Report", len(reports), bad)
 
@@ -75,7 +75,6 @@ _ROUTES: dict[str, Route] = {
     **{f"{root}observability/recordings/v0": _upload for root in ("/", "//")},
     **{f"{root}observability/{s.name}/otlp/v0": partial(_export, s) for s in SIGNALS for root in ("/", "//")},
 }
-PATHS = frozenset(_ROUTES)
 WEBHOOKS = {path: each for each in PLATFORMS.values() for path in (each.webhook_path, f"{each.webhook_path}/")}
 
 
@@ -91,7 +90,10 @@ def routes(ingest: Ingest, access: Access) -> list[web.RouteDef]:
         return handle
 
     signed = {path: partial(webhooks.receive, platform, access) for path, platform in WEBHOOKS.items()}
-    return [web.post(path, handler(route)) for path, route in (_ROUTES | signed).items()]
+    return [
+        *(web.post(path, needs(Right.SEND, handler(route))) for path, route in _ROUTES.items()),
+        *(web.post(path, public(handler(route))) for path, route in signed.items()),
+    ]
 
 
 def error_response(request: web.Request, error: Rejected | Unavailable) -> web.Response:

@@ -11,12 +11,12 @@ from aftercall.frameworks.reports import validate_report
 from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.limits import MAX_REPORT_ENTRIES, MAX_REPORTS
 from aftercall.receiver.otlp.records import Decoded
-from aftercall.schema.access import Permission
 from aftercall.schema.calls.evidence import Report, ReportKind
 from aftercall.schema.errors import Rejected, TooLarge
+from aftercall.schema.team import SENDER, Caller, Right
 
 _VERDICTS = ("goal_verdicts", "monitor_verdicts")
-_NEEDS_FULL_ACCESS = "A report with verdicts needs AFTERCALL_API_TOKEN. Use that token, or leave the verdicts out"
+_NEEDS_FULL_ACCESS = "A report with verdicts needs AFTERCALL_API_TOKEN or an ADMIN token. Use one, or leave them out"
 _LISTS = ("messages", "tags", "evaluations", "goals", *_VERDICTS)
 _LISTS_INSIDE = ("tool_calls", "turns")
 _TOO_LONG = f"report: Should have at most {MAX_REPORT_ENTRIES:,} messages, tool calls, tags and verdicts in all"
@@ -36,18 +36,18 @@ class BadReport:
     message: str
 
 
-def parse_session_reports(body: bytes, permission: Permission) -> tuple[list[Report], list[BadReport]]:
+def parse_session_reports(body: bytes, caller: Caller) -> tuple[list[Report], list[BadReport]]:
     """One report or a list of them. A bad one costs the others nothing."""
     reports, bad = [], []
     for index, item in enumerate(entries_of(body, "a session report", "reports")):
         try:
-            reports.append(checked_report(item, permission))
+            reports.append(checked_report(item, caller))
         except Rejected as error:
             bad.append(BadReport(index, str(error)))
     return reports, bad
 
 
-def checked_report(document: object, permission: Permission = Permission.INGEST) -> Report:
+def checked_report(document: object, caller: Caller = SENDER) -> Report:
     if _is_too_long(document):
         raise Rejected(_TOO_LONG)
     try:
@@ -55,7 +55,7 @@ def checked_report(document: object, permission: Permission = Permission.INGEST)
         stored = report.model_dump_json(exclude_defaults=True)
     except ValidationError as error:
         raise Rejected(describe(error, "report")) from None
-    if permission < Permission.API and (field := next((f for f in _VERDICTS if getattr(report, f)), None)):
+    if Right.ADMINISTER not in caller.rights and (field := next((f for f in _VERDICTS if getattr(report, f)), None)):
         raise Rejected(f"{field}: {_NEEDS_FULL_ACCESS}")
     return Report(session_id=report.id, kind=ReportKind.SESSION, body=stored)
 

@@ -9,7 +9,7 @@ from grpc import StatusCode
 
 from aftercall.receiver.limits import EXPORTER, Sender
 from aftercall.schema import metrics
-from aftercall.schema.errors import Rejected, TooLarge, Unavailable
+from aftercall.schema.errors import Forbidden, Rejected, TooLarge, Unavailable
 
 
 class Unauthenticated(Rejected):
@@ -23,6 +23,7 @@ class UnsupportedFormat(Rejected):
 
 _CODES: dict[type[Exception], tuple[int, StatusCode]] = {
     Unauthenticated: (401, StatusCode.UNAUTHENTICATED),
+    Forbidden: (403, StatusCode.PERMISSION_DENIED),
     UnsupportedFormat: (415, StatusCode.INVALID_ARGUMENT),
     TooLarge: (413, StatusCode.RESOURCE_EXHAUSTED),
     Rejected: (400, StatusCode.INVALID_ARGUMENT),
@@ -38,8 +39,13 @@ class Refusal:
     retry: RetryInfo | None
 
 
+def status_of(error: Rejected | Unavailable) -> tuple[int, StatusCode]:
+    """In HTTP and in gRPC."""
+    return next(codes for kind, codes in _CODES.items() if isinstance(error, kind))
+
+
 def refuse(error: Rejected | Unavailable, sender: Sender = EXPORTER) -> Refusal:
-    http_status, grpc_code = next(codes for kind, codes in _CODES.items() if isinstance(error, kind))
+    http_status, grpc_code = status_of(error)
     status = Status(code=grpc_code.value[0], message=str(error).encode(errors="replace").decode())
     retry = None
     if isinstance(error, Unavailable):

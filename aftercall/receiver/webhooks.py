@@ -15,9 +15,10 @@ from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.limits import MAX_AUDIO_BYTES, MAX_REQUEST_BYTES, WEBHOOK, Hold, refuse_past
 from aftercall.receiver.reports import checked_report
 from aftercall.receiver.statuses import Unauthenticated
-from aftercall.schema.access import Access, Permission
+from aftercall.schema.access import Access
 from aftercall.schema.calls.evidence import Report
 from aftercall.schema.errors import Rejected
+from aftercall.schema.team import Right
 from aftercall.schema.times import now
 
 _HEAD_BYTES = 256
@@ -41,7 +42,7 @@ class _Signature:
 
 
 async def receive(platform: Platform, access: Access, ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
-    signature = _credential(platform, access, request)
+    signature = await _credential(platform, access, request)
     body = await _read(platform, request, hold, signature)
     if signature and not signature.is_right():
         raise Unauthenticated(f"The signature does not match {platform.secret_setting}.")
@@ -64,19 +65,19 @@ async def store_fetched(ingest: Ingest, documents: list[Fields]) -> dict[str, st
     return refused
 
 
-def _credential(platform: Platform, access: Access, request: web.Request) -> _Signature | None:
+async def _credential(platform: Platform, access: Access, request: web.Request) -> _Signature | None:
     """Raises unless the request is allowed, or has a signature that is yet to be checked."""
     secret = access.settings.secret(platform.secret_setting)
-    if access.is_open:
-        return None
     if secret and platform.signing:
         return _Signature(platform.signing, secret, request)
+    if platform.signing and not access.is_open:
+        message = f"This server takes no webhook from {platform.title} until {platform.secret_setting} is set."
+        raise Unauthenticated(message)
     offered = (request.headers.get("Authorization", ""), f"Bearer {request.headers.get(platform.token_header, '')}")
-    if not platform.signing and max(map(access.granted_by, offered)) >= Permission.INGEST:
-        return None
-    if secret:
-        raise Unauthenticated
-    raise Unauthenticated(f"This server takes no webhook from {platform.title} until {platform.secret_setting} is set.")
+    if not (callers := [caller for header in offered if (caller := await access.caller(header))]):
+        raise Unauthenticated(f"Send {platform.secret_setting} or an INGEST token as 'Authorization: Bearer <token>'.")
+    max(callers, key=lambda caller: Right.SEND in caller.rights).require(Right.SEND)
+    return None
 
 
 async def _read(platform: Platform, request: web.Request, hold: Hold, signature: _Signature | None) -> bytes:

@@ -1,43 +1,43 @@
-"""Who may send data, and who may do everything."""
+"""From a credential to whoever holds it."""
 
 import base64
 import hmac
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from enum import IntEnum
 
 import jwt
 from pydantic import SecretStr
 
 from aftercall.schema.settings import Settings
+from aftercall.schema.team import LIVEKIT, LOCAL_USER, OWNER, SENDER, Caller, digest_of, is_named_token
 
 _CLOCK_SKEW_SECONDS = 60
-
-
-class Permission(IntEnum):
-    NONE = 0
-    INGEST = 1
-    API = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Access:
     settings: Settings
+    named: Callable[[str], Awaitable[Caller | None]]
+    """Finds an active named token by its digest."""
 
     @property
     def is_open(self) -> bool:
         """No credential is set, so the server listens on loopback alone."""
         return self.settings.api_token is None
 
-    def granted_by(self, authorization: str) -> Permission:
-        """What the value of an Authorization header allows."""
-        if self.is_open:
-            return Permission.API
+    async def caller(self, authorization: str) -> Caller | None:
+        """Whose credential an Authorization header holds. Raises `Unavailable` if the store cannot say."""
         token = _token(authorization)
         if _matches(token, self.settings.api_token):
-            return Permission.API
-        if _matches(token, self.settings.ingest_token) or self._signed_by_livekit(token):
-            return Permission.INGEST
-        return Permission.NONE
+            return OWNER
+        if _matches(token, self.settings.ingest_token):
+            return SENDER
+        # Even on an open server, so that a process which lacks the setting gives no named token more than its role.
+        if is_named_token(token):
+            return await self.named(digest_of(token))
+        if self.is_open:
+            return LOCAL_USER
+        return LIVEKIT if self._signed_by_livekit(token) else None
 
     def _signed_by_livekit(self, token: bytes) -> bool:
         if self.settings.livekit_api_secret is None:

@@ -1,6 +1,7 @@
 """Errors that reach a person. Each says whether trying again can help."""
 
 from enum import StrEnum
+from typing import ClassVar
 
 
 class Rejected(Exception):
@@ -9,6 +10,13 @@ class Rejected(Exception):
 
 class TooLarge(Rejected):
     """The input is past a stated limit of size."""
+
+
+class Forbidden(Rejected):
+    """The token is valid, but its role does not allow this."""
+
+    extensions: ClassVar = {"code": "FORBIDDEN"}
+    """GraphQL copies these into its error."""
 
 
 class Mistake(StrEnum):

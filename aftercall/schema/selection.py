@@ -1,4 +1,4 @@
-"""Which calls a list, a figure or a run is about, and who is asking."""
+"""Which calls a list, a figure or a run is about."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -13,12 +13,6 @@ from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.measures import Measure, State
 
 MAX_SEARCH_LENGTH = 200
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    account_id: str | None = None
-    """The only account whose calls it may see."""
 
 
 @dataclass(frozen=True, slots=True, order=True)

@@ -14,9 +14,10 @@ from aftercall.backup_file import Entry, Manifest
 from aftercall.clickhouse.backup.snapshot import Snapshot, snapshot
 from aftercall.clickhouse.privacy import erasure
 from aftercall.recordings import is_recording
-from aftercall.schema.errors import Rejected, Unavailable
+from aftercall.schema.errors import Unavailable
 from aftercall.schema.times import now
 from aftercall.service.context import Context
+from aftercall.service.team import audit
 
 if TYPE_CHECKING:
     from aftercall.clickhouse.engine.embedded import EmbeddedBackend
@@ -24,8 +25,7 @@ if TYPE_CHECKING:
 
 async def start(context: Context) -> tuple[int | None, AsyncGenerator[bytes]]:
     """How many recordings the file holds, or None if they are kept elsewhere, and the file. One may run at a time."""
-    if context.caller.account_id is not None:
-        raise Rejected("A backup holds the calls of every account.")
+    await audit.record(context, "backup")
     # A store that cannot be written needs its backup most. The requests then go into it, and a restore finishes them.
     with suppress(Unavailable):
         await _finish_erasures(context)

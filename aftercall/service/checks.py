@@ -11,6 +11,7 @@ LONGEST_NAME = 200
 LONGEST_GOAL = 4_000
 # What a form calls the fields whose names in the API are not plain words.
 _LABELS = {
+    "accountId": "account's id",
     "agentId": "agent's id",
     "agentIds": "agent's id",
     "goalName": "goal's name",

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
@@ -13,8 +14,8 @@ from aftercall.clickhouse.calls.selection import seen_by
 from aftercall.clickhouse.engine.database import Backend, Database
 from aftercall.recordings import Recordings
 from aftercall.schema.errors import Rejected
-from aftercall.schema.selection import Caller
 from aftercall.schema.settings import Settings
+from aftercall.schema.team import Caller
 
 Arguments = ParamSpec("Arguments")
 Key = TypeVar("Key", bound=Hashable)
@@ -41,6 +42,7 @@ class Service:
     """Wakes the leader, if it is in this process."""
     masked_value: Callable[[str, str], Awaitable[str]] = _unmasked
     """What masking would store for a dimension's key and value."""
+    token_revoked: Callable[[], None] = lambda: None
     locks: WeakValueDictionary[Hashable, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def context_for(self, caller: Caller) -> "Context":
@@ -52,9 +54,19 @@ class Context:
         self.service, self.settings, self.caller = service, service.settings, caller
         self.db = db
         """It shows only what the caller may see."""
+        self.noted: dict[str, Any] = {}
         self._loaders: dict[Hashable, DataLoader[Any, Any]] = {}
         self._nodes = 0
         self._lookups = 0
+
+    @cached_property
+    def unfiltered(self) -> "Context":
+        """For tables that do not know a row's account. Check what it gives before showing it."""
+        return self if self.db is self.service.db else Context(self.service, self.caller, self.service.db)
+
+    def note(self, **parts: str | int) -> None:
+        """Says what the change under way is about, in the fields of its `AuditEntry`."""
+        self.noted |= parts
 
     def forget(self) -> None:
         """What was read before a change is out of date after it."""

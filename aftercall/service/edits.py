@@ -80,6 +80,7 @@ class Edit(Generic[Thing]):
 
     async def save(self, new: Thing) -> Thing:
         """Saving what is already stored succeeds at any version, as when the first reply was lost."""
+        self.context.note(subject_name=getattr(new, "name", ""))
         if new != self.stored:
             await self._write(self.kind.as_row(new))
         return new
@@ -103,7 +104,11 @@ async def begin(context: Context, kind: Editable[Thing], *key: str, version: str
     """With no version, the change applies to whatever is stored."""
     row = RowKey(kind.table, dict(zip(kind.key_columns, key, strict=True)))
     written_at = await edits.last_written(context.db, row)
-    return Edit(context, kind, row, written_at, await kind.load(context.db, *key), version)
+    stored = await kind.load(context.db, *key)
+    # A call's id is kept apart, where erasure finds it.
+    context.note(**{name if name == "session_id" else "subject_id": value for name, value in row.columns.items()})
+    context.note(subject_name=getattr(stored, "name", ""))
+    return Edit(context, kind, row, written_at, stored, version)
 
 
 async def begin_new(context: Context, kind: Editable[Thing], request_id: str | None) -> Edit[Thing]:

@@ -1,4 +1,4 @@
-"""Checks every HTTP request's right to its route. A route that is not listed needs the API token."""
+"""Checks every HTTP request's right to its route. A route with no rule is kept for admins."""
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -6,41 +6,44 @@ from yarl import URL
 
 from aftercall.http.responses import error_response
 from aftercall.receiver import http as receiver
-from aftercall.receiver.statuses import Unauthenticated
-from aftercall.schema.access import Access, Permission
+from aftercall.receiver.statuses import Unauthenticated, status_of
+from aftercall.route_rules import CALLER, RULES
+from aftercall.schema.access import Access
+from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.settings import is_loopback
+from aftercall.schema.team import Right
 
-PUBLIC = "public"
-"""Routes whose name starts with this need no credential."""
+_ONLY_LOCALHOST = "With no AFTERCALL_API_TOKEN set, only localhost may be the Host, and no other site the Origin."
 
 
 def guard(access: Access) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if access.is_open:
-            if not _from_this_machine(request):
-                message = (
-                    "With no AFTERCALL_API_TOKEN set, only localhost may be the Host, and no other site the Origin."
-                )
-                return error_response(403, message)
-            request[receiver.PERMISSION] = Permission.API
-            return await handler(request)
-        # A platform's webhook checks its own credential.
-        if (request.match_info.route.name or "").startswith(PUBLIC) or request.path in receiver.WEBHOOKS:
-            return await handler(request)
-        granted = request[receiver.PERMISSION] = access.granted_by(request.headers.get("Authorization", ""))
-        resource = request.match_info.route.resource
-        sends_data = resource is not None and resource.canonical in receiver.PATHS
-        if granted >= (Permission.INGEST if sends_data else Permission.API):
-            return await handler(request)
-        if granted:
-            return error_response(403, "This token may only send data. Use AFTERCALL_API_TOKEN.")
-        refusal = Unauthenticated()
-        response = receiver.error_response(request, refusal) if sends_data else error_response(401, str(refusal))
-        response.headers["WWW-Authenticate"] = "Bearer"
-        return response
+        if access.is_open and not _from_this_machine(request):
+            return error_response(403, _ONLY_LOCALHOST)
+        match = request.match_info
+        # Any reader may learn that a path does not exist.
+        if right := Right.READ if match.http_exception else RULES.get(match.handler, Right.ADMINISTER):
+            try:
+                if not (caller := await access.caller(request.headers.get("Authorization", ""))):
+                    raise Unauthenticated
+                caller.require(right)
+            except (Rejected, Unavailable) as error:
+                return _refusal(request, right, error)
+            request[CALLER] = caller
+        return await handler(request)
 
     return check
+
+
+def _refusal(request: web.Request, right: Right, error: Rejected | Unavailable) -> web.Response:
+    if right is Right.SEND:
+        response = receiver.error_response(request, error)
+    else:
+        response = error_response(status_of(error)[0], str(error))
+    if isinstance(error, Unauthenticated):
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
 
 
 def _from_this_machine(request: web.Request) -> bool:

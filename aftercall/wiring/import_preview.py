@@ -14,14 +14,15 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.http.responses import error_response
 from aftercall.receiver.batches import Request, decode_batch
 from aftercall.receiver.bodies import read_body
-from aftercall.receiver.http import PERMISSION
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.limits import Hold
 from aftercall.receiver.otlp import otlp_json
 from aftercall.receiver.otlp.signals import LOGS, TRACES, Signal
 from aftercall.receiver.reports import parse_session_reports
 from aftercall.receiver.statuses import refuse
+from aftercall.route_rules import CALLER, needs
 from aftercall.schema.errors import Rejected, Unavailable
+from aftercall.schema.team import Right
 
 Answer = dict[str, object]
 Preview = Callable[[web.Request, Hold], Awaitable[Answer]]
@@ -30,7 +31,7 @@ Preview = Callable[[web.Request, Hold], Awaitable[Answer]]
 def routes(db: Database, ingest: Ingest) -> list[web.RouteDef]:
     async def reports(request: web.Request, hold: Hold) -> Answer:
         body = await read_body(request, hold)
-        reports, bad = await asyncio.to_thread(parse_session_reports, body, request[PERMISSION])
+        reports, bad = await asyncio.to_thread(parse_session_reports, body, request[CALLER])
         return {"calls": await forecast(db, await ingest.as_stored(reports, hold)), "rejected": bad}
 
     async def telemetry(signal: Signal, request: web.Request, hold: Hold) -> Answer:
@@ -53,7 +54,7 @@ def routes(db: Database, ingest: Ingest) -> list[web.RouteDef]:
                 return error_response(refuse(error).http_status, str(error))
             return web.Response(body=orjson.dumps(answer), content_type="application/json")
 
-        return handle
+        return needs(Right.ADMINISTER, handle)
 
     previews: dict[str, Preview] = {
         "": reports,

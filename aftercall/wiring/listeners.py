@@ -14,9 +14,11 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.http.endpoint import MAX_BODY_BYTES
 from aftercall.http.responses import error_response
 from aftercall.receiver.grpc import GrpcReceiver
+from aftercall.route_rules import needs, public
 from aftercall.schema.access import Access
 from aftercall.schema.errors import CannotStart, Rejected, Unavailable
-from aftercall.wiring.guard import PUBLIC, guard
+from aftercall.schema.team import Right
+from aftercall.wiring.guard import guard
 
 log = structlog.get_logger()
 
@@ -55,7 +57,7 @@ def operations(db: Database) -> list[web.RouteDef]:
             return web.json_response({"status": "warning", "message": " ".join(warnings)})
         return web.json_response({"status": "ok"})
 
-    return [web.get("/health", health, name=f"{PUBLIC}.health"), web.get("/metrics", make_aiohttp_handler())]
+    return [web.get("/health", public(health)), web.get("/metrics", needs(Right.READ_ALL, make_aiohttp_handler()))]
 
 
 async def serve_grpc(stack: AsyncExitStack, grpc: GrpcReceiver, host: str, port: int) -> str:

@@ -27,6 +27,7 @@ from aftercall.schema.access import Access
 from aftercall.schema.errors import CannotStart, Unavailable
 from aftercall.schema.settings import Settings
 from aftercall.service.context import Service
+from aftercall.service.team.token_cache import READ_SECONDS, TokenCache
 from aftercall.wiring import import_preview, listeners
 
 
@@ -61,15 +62,17 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         api_db = _pool(stack, backend, 6, **API_SETTINGS)
         health_db = _pool(stack, backend, 1, max_execution_time=listeners.HEALTH_SECONDS)
         backlog, waiting = await asyncio.gather(jobs.backlog(api_db), runs.count_waiting(api_db))
-        access = Access(settings)
+        tokens = _token_cache(stack, backend)
+        access = Access(settings, tokens.caller)
+        service = Service(
+            backend, api_db, ingest.recordings, settings, analyzer.work_queued, ingest.masked_value, tokens.forget
+        )
         grpc = GrpcReceiver(ingest, access, partial(listeners.store_is_up, health_db))
         grpc_address = await listeners.serve_grpc(stack, grpc, settings.host, settings.grpc_port)
         routes = [
             *receiver.routes(ingest, access),
             *dashboard.routes(),
-            *api.routes(
-                Service(backend, api_db, ingest.recordings, settings, analyzer.work_queued, ingest.masked_value)
-            ),
+            *api.routes(service),
             *import_preview.routes(api_db, ingest),
             *listeners.operations(health_db),
         ]
@@ -91,7 +94,8 @@ async def working(settings: Settings) -> AsyncIterator[URL]:
         backend, control_db = await _open_store(stack, settings)
         analyzer, _ = _analyzer_and_ingest(stack, backend, settings)
         _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
-        await listeners.serve_http(stack, listeners.operations(_pool(stack, backend, 1)), Access(settings), listener)
+        access = Access(settings, _token_cache(stack, backend).caller)
+        await listeners.serve_http(stack, listeners.operations(_pool(stack, backend, 1)), access, listener)
         yield URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
 
 
@@ -144,6 +148,11 @@ def _analyzer_and_ingest(stack: AsyncExitStack, backend: Backend, settings: Sett
     ingest: Ingest = Ingest(db, settings, analyzer.pieces_stored, analyzer.outcomes_stored)
     stack.push_async_callback(ingest.drain)
     return analyzer, ingest
+
+
+def _token_cache(stack: AsyncExitStack, backend: Backend) -> TokenCache:
+    """It has a thread of its own, so that slow queries cannot hold up a sender."""
+    return TokenCache(_pool(stack, backend, 1, **ONE_THREAD, max_execution_time=READ_SECONDS))
 
 
 def _calm_the_collector() -> None:

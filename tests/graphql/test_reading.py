@@ -9,8 +9,8 @@ import pytest
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.embedded import EmbeddedBackend
 from aftercall.graphql.schema import schema
-from aftercall.schema.selection import Caller
 from aftercall.schema.settings import Settings
+from aftercall.schema.team import OWNER
 from aftercall.service.context import Service
 from tests.support.api import add_monitor, await_assembly, await_empty_queue, ids, look_up, version_ids
 from tests.support.judge import ScriptedJudge
@@ -208,7 +208,7 @@ def test_more_rows_take_no_more_queries(server):
 
     async def queries_for(backend, rows):
         with closing(Counting(backend, threads=1)) as db:
-            context = await Service(backend, db, None, settings, lambda: None).context_for(Caller())
+            context = await Service(backend, db, None, settings, lambda: None).context_for(OWNER)
             result = await schema.execute(EVERYTHING, {"rows": rows}, context)
         assert (result.errors, len(result.data["agents"]["nodes"])) == (None, rows)
         return db.queries

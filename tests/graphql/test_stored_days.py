@@ -22,7 +22,8 @@ from aftercall.schema.calls.verdicts import Verdict
 from aftercall.schema.features.monitors import Check, Monitor, MonitorKind
 from aftercall.schema.features.reviews import DrawStage
 from aftercall.schema.measures import Measure
-from aftercall.schema.selection import Caller, Selection
+from aftercall.schema.selection import Selection
+from aftercall.schema.team import OWNER
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.service.context import Service
 from aftercall.service.features.review_queue import draw
@@ -166,7 +167,7 @@ def test_reviews_are_drawn_in_the_order_of_their_hash_across_stored_days(db, cli
         judge = max(
             await review_queue.judges(db, REFUND, Selection(simulated=False)), key=lambda judge: judge.judged_count
         )
-        context = await Service(None, db, None, None, None).context_for(Caller())
+        context = await Service(None, db, None, None, None).context_for(OWNER)
         drawn = []
         while call := await draw(context, Scope(REFUND, Selection()), judge.id):
             await reviews.move_draws(db, call.id, REFUND.key, DrawStage.OPEN, DrawStage.SKIPPED)

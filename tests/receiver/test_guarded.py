@@ -15,7 +15,6 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from aftercall.receiver.http import PATHS
 from tests.support.api import look_up, unique
 from tests.support.judge import ScriptedJudge
 from tests.support.samples import EXPORT, PROTOBUF, report, span, traces
@@ -90,10 +89,6 @@ def test_each_credential_allows_what_it_should(server, authorization, allowed):
         assert server.http(path, None, headers).status == reading
     error = export_over_grpc(server, authorization)
     assert (error and error.code()) == (None if sending == 200 else grpc.StatusCode.UNAUTHENTICATED)
-
-
-def test_no_ingest_route_is_left_open(server):
-    assert {server.http(path, b"", PROTOBUF | {"Authorization": ""}).status for path in PATHS} == {401}
 
 
 @pytest.mark.parametrize("field", VERDICTS)

@@ -4,8 +4,8 @@ import asyncio
 import json
 
 from aftercall.graphql.schema import schema
-from aftercall.schema.selection import Caller
 from aftercall.schema.settings import Settings
+from aftercall.schema.team import Caller, TokenRole
 from aftercall.service.context import Service
 from tests.support.clickhouse import connect
 from tests.support.samples import report
@@ -40,7 +40,9 @@ def test_every_read_is_narrowed_to_the_account_and_no_write_is_taken(serve, judg
 
     async def as_acme(operation):
         with connect(clickhouse_url) as db:
-            context = await Service(None, db, None, Settings(), lambda: None).context_for(Caller("acme"))
+            context = await Service(None, db, None, Settings(), lambda: None).context_for(
+                Caller("Acme", TokenRole.VIEWER, "acme")
+            )
             return await schema.execute(operation, None, context)
 
     seen = asyncio.run(as_acme(EVERYTHING))
@@ -52,4 +54,4 @@ def test_every_read_is_narrowed_to_the_account_and_no_write_is_taken(serve, judg
     assert [agent["goalSummary"]["goals"] for agent in seen.data["agents"]["nodes"]] == [
         [{"name": "refund", "metTotal": 1}]
     ]
-    assert [error.message for error in asyncio.run(as_acme(SET_GOALS)).errors] == ["This token may only read."]
+    assert [error.extensions for error in asyncio.run(as_acme(SET_GOALS)).errors] == [{"code": "FORBIDDEN"}]

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from aftercall.graphql.schema import schema
 from aftercall.schema.calls.outcomes import MAX_PER_CALL, Outcome, latest
-from aftercall.schema.selection import Caller
 from aftercall.schema.settings import Settings
+from aftercall.schema.team import Caller, TokenRole
 from aftercall.service.context import Service
 from tests.operations.commands import succeeds
 from tests.privacy.support import erase, everything_on_disk
@@ -290,7 +290,9 @@ def test_an_account_and_grafana_count_as_the_api_does(serve, clickhouse_url):
 
     async def as_acme():
         with connect(clickhouse_url) as db:
-            context = await Service(None, db, None, Settings(), lambda: None).context_for(Caller("acme"))
+            context = await Service(None, db, None, Settings(), lambda: None).context_for(
+                Caller("Acme", TokenRole.VIEWER, "acme")
+            )
             everything = "{ outcomes { name measure { summary { count mean } } } unmatchedOutcomes { name } }"
             return (await schema.execute(everything, None, context)).data
 

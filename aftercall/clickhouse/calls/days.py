@@ -95,7 +95,7 @@ class Days:
 
 async def of(db: Database, calls: Selection, *, with_outcomes: bool = False) -> Days:
     """Outcomes keep arriving for old days. Only a read of their own rollup need count those days from the calls."""
-    if replace(calls, started_from=None, started_before=None) != _known_to_days(calls):
+    if db.is_filtered or replace(calls, started_from=None, started_before=None) != _known_to_days(calls):
         return Days(calls)
     (state,) = await db.select("stored_days", _State, STATE, with_outcomes=with_outcomes)
     since, end = _midnight((calls.started_from or EPOCH) + _DAY - timedelta(milliseconds=1)), calls.started_before

@@ -6,8 +6,10 @@ from aftercall.clickhouse.calls import search
 from aftercall.clickhouse.calls.measures import COUNTS, measure_sql
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.schema.calls.verdicts import MONITOR_PREFIX
 from aftercall.schema.measures import Measure, State
-from aftercall.schema.selection import Caller, CallOutcome, Selection, VersionKey, WindowStart
+from aftercall.schema.selection import CallOutcome, Selection, VersionKey, WindowStart
+from aftercall.schema.team import Caller
 
 HAS_GOAL_VERDICTS = "(goals_met + goals_unmet > 0)"
 FAILURE = "if(fault != '', fault, judge_error)"
@@ -26,6 +28,9 @@ async def seen_by(db: Database, caller: Caller) -> Database:
     bind = Params()
     visible = {"sessions": where(Selection(account_id=caller.account_id), bind), "session_keys": "1"}
     visible["outcome_declarations"] = "1"  # They hold no counts, and rates would be wrong without them.
+    visible["monitors"] = f"""concat('{MONITOR_PREFIX}', id) IN (
+        SELECT DISTINCT arrayJoin(verdicts.measure) FROM sessions WHERE {visible["sessions"]}
+    )"""
     return db.with_row_filters(dict.fromkeys(await db.column("tables", str, _TABLES), "0") | visible, bind.bound)
 
 

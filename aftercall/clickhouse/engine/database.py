@@ -147,6 +147,10 @@ class Database:
         narrowed._row_filters = f"\nSETTINGS final = 1, additional_table_filters = {{{filters}}}"
         return narrowed
 
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self._row_filters)
+
     async def select(self, name: str, row: type[T], sql: str, /, **values: object) -> list[T]:
         """Rows as instances of `row`, whose fields are the columns."""
         parse = _parser(cast(Hashable, row))

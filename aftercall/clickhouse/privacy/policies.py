@@ -69,6 +69,7 @@ POLICIES: dict[str, Policy] = {
     "reviews": GOES_WITH_ITS_CALL,
     "trials": GOES_WITH_ITS_CALL,
     "unmatched_outcomes": GOES_WITH_ITS_CALL,
+    "audit_entries": OUTLIVES_ITS_CALL,
     "judge_requests": OUTLIVES_ITS_CALL,
     "platform_fetches": NAMES_NO_CALL,
     "commits": EMPTIES_ITSELF,
@@ -98,6 +99,7 @@ POLICIES: dict[str, Policy] = {
     "run_results": NAMES_NO_CALL,
     "runs": NAMES_NO_CALL,
     "telemetry_expiry": NAMES_NO_CALL,
+    "tokens": NAMES_NO_CALL,
     # These two tell where everything else is, so they stay last.
     "trace_claims": Policy(Erase.ROWS, Expire.BY_LAST_ARRIVAL, "session_id", Footprint.in_trace_index, has_marks=True),
     "session_traces": Policy(Erase.ROWS, Expire.WITH_THE_CALL, "session_id", Footprint.in_trace_index, has_marks=True),

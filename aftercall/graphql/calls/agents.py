@@ -11,10 +11,12 @@ from aftercall.graphql.calls.totals import GoalRate, GoalSummary, StatusCounts
 from aftercall.graphql.fields import EditVersion, Info, Mirror, described, given
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema import totals as domain
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
+from aftercall.schema.team import Right
 from aftercall.service.calls import agent_goals
 from aftercall.service.calls import agents as service
 from aftercall.service.calls import versions as version_service
@@ -144,6 +146,7 @@ class Agent:
 
 @strawberry.type
 class AgentQueries:
+    @needs(Right.READ)
     @described
     async def agents(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Agent]:
         """By id."""
@@ -151,6 +154,7 @@ class AgentQueries:
         rows = await service.page(info.context, page.limit, page.after or "")
         return page.of(rows, Agent.of, lambda agent: agent.agent_id)
 
+    @needs(Right.READ)
     @strawberry.field
     async def agent(self, info: Info, id: strawberry.ID) -> Agent | None:
         exists = await service.exists(info.context, id)
@@ -178,6 +182,7 @@ class AgentPayload:
 
 @strawberry.type
 class AgentMutations:
+    @needs(Right.EDIT)
     @described
     async def agent_goals_set(self, info: Info, input: AgentGoalsSetInput, version: EditVersion = None) -> AgentPayload:
         """Replaces the goals of calls that end from now on. A tag of the same name wins."""

@@ -6,9 +6,11 @@ import strawberry
 
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import SessionFilter, selection
+from aftercall.graphql.rules import needs
 from aftercall.schema.calls.endings import EndReason
 from aftercall.schema.calls.timing import Stage
 from aftercall.schema.selection import Selection, VersionKey
+from aftercall.schema.team import Right
 from aftercall.service.calls import call_metrics as service
 
 
@@ -103,6 +105,7 @@ class CallMetrics(CallGroup):
 
 @strawberry.type
 class CallMetricQueries:
+    @needs(Right.READ)
     @strawberry.field
     def call_metrics(self, agent_id: strawberry.ID, filter: SessionFilter | None = None) -> CallMetrics:
         return CallMetrics(calls=selection(filter).of_agent(agent_id).for_figures(), agent_id=agent_id)

@@ -5,7 +5,9 @@ import strawberry
 from aftercall.graphql.features.measures import Interval
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.schema.team import Right
 from aftercall.service.calls import dimensions as service
 
 
@@ -53,6 +55,7 @@ class DimensionErasePayload:
 
 @strawberry.type
 class DimensionQueries:
+    @needs(Right.READ)
     @described
     async def dimension_keys(
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
@@ -60,6 +63,7 @@ class DimensionQueries:
         """From the latest calls, most common first. A key with a value for each call is left out."""
         return DimensionKey.each(await service.suggestions(info.context, selection(filter).of_agent(agent_id)))
 
+    @needs(Right.READ)
     @described
     async def breakdown(
         self,
@@ -79,6 +83,7 @@ class DimensionQueries:
             await service.breakdown(info.context, chosen, selection(filter).of_agent(agent_id), by, first)
         )
 
+    @needs(Right.READ)
     @described
     async def standouts(
         self,
@@ -91,6 +96,7 @@ class DimensionQueries:
         chosen = await measure_of(info, measure)
         return Standout.each(await service.standouts(info.context, chosen, selection(filter).of_agent(agent_id)))
 
+    @needs(Right.ADMINISTER)
     @described
     async def dimension_erase_preview(self, info: Info, key: str, value: str) -> int:
         """How many calls `dimensionErase` would erase."""
@@ -99,6 +105,7 @@ class DimensionQueries:
 
 @strawberry.type
 class DimensionMutations:
+    @needs(Right.ADMINISTER)
     @described
     async def dimension_erase(self, info: Info, key: str, value: str, expected_calls: int) -> DimensionErasePayload:
         """Erases every call with this value, as `sessionErase` does, if there are as many as the preview said."""

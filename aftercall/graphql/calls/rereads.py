@@ -8,7 +8,9 @@ import strawberry
 
 from aftercall.graphql.features.runs import CostPreview
 from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.schema.team import Right
 from aftercall.service.calls import rereads as service
 from aftercall.service.calls.rereads import RereadStatus
 
@@ -61,6 +63,7 @@ class RereadPayload:
 
 @strawberry.type
 class RereadQueries:
+    @needs(Right.READ_ALL)
     @described
     async def reread(self, info: Info, id: strawberry.ID | None = None) -> Reread | None:
         """With no id, the latest."""
@@ -69,6 +72,7 @@ class RereadQueries:
 
 @strawberry.type
 class RereadMutations:
+    @needs(Right.EDIT)
     @described
     async def reread_preview(
         self,
@@ -80,11 +84,13 @@ class RereadMutations:
         """Starts to count the stored calls that this release would read differently. Follow it with `reread`."""
         return await RereadPayload.after(info, service.preview(info.context, agent_id, started_from, started_before))
 
+    @needs(Right.EDIT)
     @described
     async def reread_apply(self, info: Info, preview_id: strawberry.ID) -> RereadPayload:
         """Reads the preview's calls again, stores those that change, and has them judged behind live calls."""
         return await RereadPayload.after(info, service.apply(info.context, preview_id))
 
+    @needs(Right.EDIT)
     @described
     async def reread_cancel(self, info: Info, id: strawberry.ID) -> RereadPayload:
         """Calls that have changed already stay so, and are judged."""

@@ -16,6 +16,7 @@ from aftercall.graphql.calls.versions import PromptVersion
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import DeletePayload
 from aftercall.schema.calls import conversation
 from aftercall.schema.calls import session as domain
@@ -24,6 +25,7 @@ from aftercall.schema.calls.endings import EndReason
 from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.calls.timing import Stage
 from aftercall.schema.selection import Selection, VersionKey
+from aftercall.schema.team import Right
 from aftercall.service.calls import sessions as service
 
 if TYPE_CHECKING:
@@ -199,10 +201,12 @@ async def sessions_page(
 
 @strawberry.type
 class SessionQueries:
+    @needs(Right.READ)
     @strawberry.field
     async def session(self, info: Info, id: strawberry.ID) -> Session | None:
         return Session.or_null(await service.load(info.context, id))
 
+    @needs(Right.READ)
     @described
     async def sessions(
         self, info: Info, filter: SessionFilter | None = None, first: int = 50, after: str | None = None
@@ -210,6 +214,7 @@ class SessionQueries:
         """The calls of every agent, newest first."""
         return await sessions_page(info, selection(filter), first, after)
 
+    @needs(Right.READ)
     @described
     async def status_counts(self, info: Info, filter: SessionFilter | None = None) -> StatusCounts:
         """Every call received, by status."""
@@ -218,6 +223,7 @@ class SessionQueries:
 
 @strawberry.type
 class SessionMutations:
+    @needs(Right.ADMINISTER)
     @described
     async def session_erase(self, info: Info, id: strawberry.ID) -> DeletePayload:
         """Removes a call with its spans, logs and recording. Whatever arrives later under its id is dropped."""

@@ -67,7 +67,7 @@ class Span(Mirror):
 
 async def spans_page(info: Info, session_id: str, first: int, after: str | None) -> Connection[Span]:
     page = Page(info, first, after, tuple[int, int, str, str], most=MAX_SPANS_PAGE)
-    spans = await service.spans(info.context, session_id) or []
+    spans = await service.spans(info.context, session_id)
     return page.of([span for span in spans if not page.after or _position(span) > page.after], Span.of, _position)
 
 

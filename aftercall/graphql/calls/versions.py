@@ -8,8 +8,10 @@ import strawberry
 from aftercall.graphql.calls import agents
 from aftercall.graphql.fields import Info, described, given
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.selection import VersionKey
+from aftercall.schema.team import Right
 from aftercall.schema.totals import Version, VersionPosition
 from aftercall.service.calls import versions as service
 
@@ -94,6 +96,7 @@ async def versions_page(
 
 @strawberry.type
 class VersionQueries:
+    @needs(Right.READ)
     @strawberry.field
     async def prompt_version(self, info: Info, id: strawberry.ID) -> PromptVersion | None:
         key = VersionKey.from_id(id)
@@ -116,6 +119,7 @@ class PromptVersionPayload:
 
 @strawberry.type
 class VersionMutations:
+    @needs(Right.EDIT)
     @described
     async def prompt_version_register(self, info: Info, input: PromptVersionRegisterInput) -> PromptVersionPayload:
         """Adds a draft, or gives a version the prompt that its calls did not send."""

@@ -14,9 +14,11 @@ from aftercall.graphql.features.monitors import Monitor
 from aftercall.graphql.fields import EditVersion, Info, Mirror, RequestId, described, given, version_field
 from aftercall.graphql.filters import DimensionFilter, MeasureInput, SavedDimensionFilter
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema.features import alerts as domain
 from aftercall.schema.features.alerts import AlertKind, EventKind
+from aftercall.schema.team import Right
 from aftercall.service.features import alerts as service
 from aftercall.service.features import measures
 
@@ -135,10 +137,12 @@ class Alert(Mirror):
 
 @strawberry.type
 class AlertQueries:
+    @needs(Right.READ_ALL)
     @strawberry.field
     async def alert(self, info: Info, id: strawberry.ID) -> Alert | None:
         return Alert.or_null((await service.current(info.context)).get(id))
 
+    @needs(Right.READ_ALL)
     @described
     async def alerts(self, info: Info) -> list[Alert]:
         """Newest first. There are at most 100."""
@@ -146,6 +150,7 @@ class AlertQueries:
         info.context.count_nodes(len(known))
         return Alert.each(known.values())
 
+    @needs(Right.READ_ALL)
     @described
     async def incidents(
         self, info: Info, alert_id: strawberry.ID | None = None, first: int = 50, after: str | None = None
@@ -201,12 +206,14 @@ async def _payload(info: Info, change: Awaitable[domain.Alert], *, with_secret: 
 
 @strawberry.type
 class AlertMutations:
+    @needs(Right.EDIT)
     @strawberry.field
     async def alert_create(self, info: Info, input: AlertCreateInput, request_id: RequestId = None) -> AlertPayload:
         return await _payload(
             info, service.create(info.context, request_id=request_id, **given(input)), with_secret=True
         )
 
+    @needs(Right.EDIT)
     @described
     async def alert_update(
         self, info: Info, id: strawberry.ID, input: AlertUpdateInput, version: EditVersion = None
@@ -214,11 +221,13 @@ class AlertMutations:
         """Webhooks that are still waiting go to the new URL."""
         return await _payload(info, service.update(info.context, id, version, **given(input)))
 
+    @needs(Right.EDIT)
     @described
     async def alert_test(self, info: Info, id: strawberry.ID) -> AlertPayload:
         """Sends one test webhook, with no retry. `lastTest` tells how it went."""
         return await _payload(info, service.send_test(info.context, id))
 
+    @needs(Right.EDIT)
     @described
     async def alert_delete(self, info: Info, id: strawberry.ID) -> DeletePayload:
         """Its incidents go with it, and nothing more is sent."""

@@ -8,7 +8,9 @@ import strawberry
 from aftercall.graphql.features.runs import JudgeRun, JudgeRunPayload, RunPreview
 from aftercall.graphql.fields import Info, Mirror, PreviewId, described
 from aftercall.graphql.filters import SessionFilter, selection
+from aftercall.graphql.rules import needs
 from aftercall.schema.selection import Selection
+from aftercall.schema.team import Right
 from aftercall.service.features import runs as service
 
 
@@ -90,6 +92,7 @@ class AnalyzerStatus(Mirror):
 
 @strawberry.type
 class AnalyzerQueries:
+    @needs(Right.READ_ALL)
     @strawberry.field
     async def analyzer(self, info: Info) -> AnalyzerStatus:
         return AnalyzerStatus.of(await service.analyzer_status(info.context))
@@ -97,11 +100,13 @@ class AnalyzerQueries:
 
 @strawberry.type
 class AnalyzerMutations:
+    @needs(Right.EDIT)
     @described
     async def session_retry(self, info: Info, id: strawberry.ID) -> JudgeRunPayload:
         """Gives a failed call 3 more attempts."""
         return await JudgeRunPayload.after(info, service.retry_one(info.context, id))
 
+    @needs(Right.EDIT)
     @described
     async def failed_calls_retry(
         self,
@@ -115,6 +120,7 @@ class AnalyzerMutations:
             info, service.retry_failed(info.context, _calls(agent_id, filter), preview_id)
         )
 
+    @needs(Right.EDIT)
     @described
     async def waiting_calls_judge(self, info: Info, preview_id: PreviewId = None) -> JudgeRunPayload:
         """Judges the newest 5,000 calls that are pending and in no queue."""

@@ -16,11 +16,13 @@ from aftercall.graphql.features.runs import JudgeRun, RunPreview
 from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, RequestId, described, given, version_field
 from aftercall.graphql.filters import DimensionFilter, MeasureInput, SavedDimensionFilter
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema.calls.call_metrics import CallMetric
 from aftercall.schema.features import experiments as domain
 from aftercall.schema.measures import KEY_PREFIXES, State, names_in
 from aftercall.schema.selection import VersionKey
+from aftercall.schema.team import Right
 from aftercall.service.features import definitions, results, runs
 from aftercall.service.features import experiments as service
 from aftercall.stats import Decision, ExperimentVerdict
@@ -191,6 +193,7 @@ class Experiment(Mirror):
 
 @strawberry.type
 class ExperimentQueries:
+    @needs(Right.READ_ALL)
     @described
     async def experiments(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Experiment]:
         """Newest first."""
@@ -198,6 +201,7 @@ class ExperimentQueries:
         rows = await service.page(info.context, page.limit, page.after)
         return page.of(rows, Experiment.of, lambda experiment: (experiment.created_at, experiment.id))
 
+    @needs(Right.READ_ALL)
     @strawberry.field
     async def experiment(self, info: Info, id: strawberry.ID) -> Experiment | None:
         return Experiment.or_null(await service.load(info.context, id))
@@ -255,12 +259,14 @@ async def _payload(info: Info, change: Awaitable[domain.Experiment]) -> Experime
 
 @strawberry.type
 class ExperimentMutations:
+    @needs(Right.EDIT)
     @strawberry.mutation
     async def experiment_create(
         self, info: Info, input: ExperimentCreateInput, request_id: RequestId = None
     ) -> ExperimentPayload:
         return await _payload(info, service.create(info.context, request_id, **given(input)))
 
+    @needs(Right.EDIT)
     @strawberry.mutation
     async def experiment_update(
         self, info: Info, id: strawberry.ID, input: ExperimentUpdateInput, version: EditVersion = None
@@ -268,16 +274,19 @@ class ExperimentMutations:
         primary = {"primary": input.primary.value and given(input.primary.value)} if input.primary else {}
         return await _payload(info, service.update(info.context, id, version, **given(input) | primary))
 
+    @needs(Right.EDIT)
     @described
     async def experiment_conclude(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
         """Ends the window now, and keeps each row's definition and a snapshot of the results."""
         return await _payload(info, service.conclude(info.context, id))
 
+    @needs(Right.EDIT)
     @described
     async def experiment_reopen(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
         """Clears the end, so calls that started meanwhile count too."""
         return await _payload(info, service.reopen(info.context, id))
 
+    @needs(Right.EDIT)
     @described
     async def experiment_evaluate_missing(
         self, info: Info, id: strawberry.ID, preview_id: PreviewId = None
@@ -285,6 +294,7 @@ class ExperimentMutations:
         """Starts the run that `coverage.nextRun` previews. Follow it with `latestRun`."""
         return await _payload(info, service.evaluate_missing(info.context, id, preview_id))
 
+    @needs(Right.EDIT)
     @described
     async def experiment_delete(self, info: Info, id: strawberry.ID) -> DeletePayload:
         """Removes the experiment and stops its run. Calls, monitors and verdicts stay."""

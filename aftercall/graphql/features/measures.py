@@ -8,10 +8,12 @@ from aftercall.graphql.calls.sessions import Session, sessions_page
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
 from aftercall.graphql.pages import Connection
+from aftercall.graphql.rules import needs
 from aftercall.schema import measures as domain
 from aftercall.schema.calls.call_metrics import Unit
 from aftercall.schema.measures import MeasureKind
 from aftercall.schema.selection import CallOutcome, Selection
+from aftercall.schema.team import Right
 from aftercall.schema.totals import Trend, ValuesOfDay
 from aftercall.service.features import measures as service
 
@@ -117,6 +119,7 @@ def _calls(agent_id: str | None, filter: SessionFilter | None) -> Selection:
 
 @strawberry.type
 class MeasureQueries:
+    @needs(Right.READ)
     @strawberry.field
     async def measure(self, info: Info, measure: MeasureInput) -> Measure:
         return Measure.of(await measure_of(info, measure))

@@ -12,12 +12,14 @@ from aftercall.graphql.features.runs import JudgeRun, JudgeRunPayload, RunPrevie
 from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, RequestId, described, given, version_field
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.calls.conversation import Role
 from aftercall.schema.features import monitors as domain
 from aftercall.schema.features.monitors import MonitorKind, RuleKind
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome
+from aftercall.schema.team import Right
 from aftercall.service.features import monitors as service
 from aftercall.service.features import runs
 
@@ -27,6 +29,11 @@ if TYPE_CHECKING:
 
 strawberry.enum(MonitorKind)
 strawberry.enum(RuleKind)
+
+
+def _for_the_team(description: str | None = None) -> Any:
+    """A monitor's definition may name any account or agent, so a token that is held to one account gets null."""
+    return needs(Right.READ_ALL, or_null=True)(strawberry.field(description=description))
 
 
 @strawberry.type
@@ -46,11 +53,11 @@ class Rule(Mirror):
 class Check(Mirror):
     revision: int
     kind: MonitorKind
-    instructions: str | None
-    when: str | None = strawberry.field(description="Its condition. Calls where it does not hold get no value.")
+    instructions: str | None = _for_the_team()
+    when: str | None = _for_the_team("Its condition. Calls where it does not hold get no value.")
     scale_min: float | None
     scale_max: float | None
-    rule: Rule | None
+    rule: Rule | None = _for_the_team()
 
     @classmethod
     def of(cls, monitor: domain.Monitor, /, **_: Any) -> Self:
@@ -99,7 +106,7 @@ class Monitor(Check):
     stored: strawberry.Private[domain.Monitor]
     id: strawberry.ID
     name: str
-    agent_ids: list[strawberry.ID] | None = strawberry.field(description="Null for all agents.")
+    agent_ids: list[strawberry.ID] | None = _for_the_team("Null for all agents.")
     enabled: bool
     archived: bool
     created_at: datetime
@@ -133,12 +140,14 @@ class Monitor(Check):
         calls = selection(filter).for_figures().having(outcome, Measure.of_monitor(self.stored))
         return await sessions.sessions_page(info, calls, first, after)
 
+    @needs(Right.READ_ALL)
     @described
     async def missing_preview(self, info: Info, filter: SessionFilter | None = None) -> RunPreview:
         """What `monitorEvaluateMissing` would do."""
         plan = await runs.missing(info.context, selection(filter), (Measure.of_monitor(self.stored),))
         return RunPreview.of(await runs.preview(info.context, plan))
 
+    @needs(Right.READ_ALL)
     @strawberry.field
     async def latest_run(self, info: Info) -> JudgeRun | None:
         return JudgeRun.or_null(await runs.latest(info.context, self.id))
@@ -146,10 +155,12 @@ class Monitor(Check):
 
 @strawberry.type
 class MonitorQueries:
+    @needs(Right.READ)
     @strawberry.field
     async def monitor(self, info: Info, id: strawberry.ID) -> Monitor | None:
         return await Monitor.by_id(info, id)
 
+    @needs(Right.READ)
     @described
     async def monitors(
         self, info: Info, archived: bool = False, first: int = 50, after: str | None = None
@@ -220,6 +231,7 @@ async def _payload(info: Info, change: Awaitable[domain.Monitor]) -> MonitorPayl
 
 @strawberry.type
 class MonitorMutations:
+    @needs(Right.EDIT)
     @described
     async def monitor_create(
         self, info: Info, input: MonitorCreateInput, request_id: RequestId = None
@@ -227,6 +239,7 @@ class MonitorMutations:
         """It checks calls that end from now on."""
         return await _payload(info, service.create(info.context, request_id=request_id, **given(input)))
 
+    @needs(Right.EDIT)
     @described
     async def monitor_update(
         self, info: Info, id: strawberry.ID, input: MonitorUpdateInput, version: EditVersion = None
@@ -235,21 +248,25 @@ class MonitorMutations:
         agents = {"agent_ids": input.agent_ids.value} if input.agent_ids else {}
         return await _payload(info, service.update(info.context, id, version, **given(input) | agents))
 
+    @needs(Right.EDIT)
     @described
     async def monitor_enable(self, info: Info, id: strawberry.ID) -> MonitorPayload:
         """Also brings it back from the archive."""
         return await _payload(info, service.switch(info.context, id, enabled=True, archived=False))
 
+    @needs(Right.EDIT)
     @described
     async def monitor_disable(self, info: Info, id: strawberry.ID) -> MonitorPayload:
         """Also brings it back from the archive."""
         return await _payload(info, service.switch(info.context, id, enabled=False, archived=False))
 
+    @needs(Right.EDIT)
     @described
     async def monitor_archive(self, info: Info, id: strawberry.ID) -> MonitorPayload:
         """Disables it and takes it off the list. Its verdicts and experiments stay."""
         return await _payload(info, service.switch(info.context, id, enabled=False, archived=True))
 
+    @needs(Right.EDIT)
     @described
     async def monitor_try(self, info: Info, session_id: strawberry.ID, input: CheckInput) -> MonitorTryPayload:
         """Runs a check on one stored call. The verdict is not kept with the call."""
@@ -257,6 +274,7 @@ class MonitorMutations:
         shown = verdicts.MonitorVerdict.of(verdict, session_id="") if verdict else None
         return MonitorTryPayload(verdict=shown, user_errors=errors)
 
+    @needs(Right.EDIT)
     @described
     async def monitor_evaluate_missing(
         self, info: Info, id: strawberry.ID, filter: SessionFilter | None = None, preview_id: PreviewId = None

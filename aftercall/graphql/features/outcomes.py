@@ -7,9 +7,11 @@ import strawberry
 
 from aftercall.graphql.features.measures import Measure
 from aftercall.graphql.fields import EditVersion, Info, Mirror, described, given, version_field
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import measures
 from aftercall.schema.calls import outcomes as domain
+from aftercall.schema.team import Right
 from aftercall.service.features import outcomes as service
 
 
@@ -44,6 +46,7 @@ class UnmatchedOutcomes(Mirror):
 
 @strawberry.type
 class OutcomeQueries:
+    @needs(Right.READ)
     @described
     async def outcomes(
         self, info: Info, agent_id: strawberry.ID | None = None, first: int = 200
@@ -51,11 +54,13 @@ class OutcomeQueries:
         """Those that calls hold. The commonest come first, up to 200."""
         return OutcomeDefinition.each((await service.listed(info.context, agent_id))[: max(0, first)])
 
+    @needs(Right.READ)
     @described
     async def outcome(self, info: Info, name: str) -> OutcomeDefinition | None:
         """Null until a call holds it."""
         return OutcomeDefinition.or_null(await service.held(info.context, name))
 
+    @needs(Right.READ_ALL)
     @described
     async def unmatched_outcomes(self, info: Info) -> list[UnmatchedOutcomes]:
         """The commonest come first, up to 200."""
@@ -79,6 +84,7 @@ class OutcomePayload:
 
 @strawberry.type
 class OutcomeMutations:
+    @needs(Right.EDIT)
     @described
     async def outcome_declare(
         self, info: Info, input: OutcomeDeclareInput, version: EditVersion = None
@@ -87,6 +93,7 @@ class OutcomeMutations:
         outcome, errors = await attempt(info, service.declare(info.context, version, **given(input)))
         return OutcomePayload(outcome=OutcomeDefinition.or_null(outcome), user_errors=errors)
 
+    @needs(Right.EDIT)
     @described
     async def unmatched_outcomes_discard(self, info: Info, name: str) -> DeletePayload:
         """Deletes the outcomes of this name that match no call."""

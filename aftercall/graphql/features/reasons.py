@@ -12,9 +12,11 @@ from aftercall.graphql.features.runs import CostPreview
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
 from aftercall.graphql.pages import Connection, counted
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.features.reasons import Analysis, AnalysisStatus
 from aftercall.schema.selection import VersionKey
+from aftercall.schema.team import Right
 from aftercall.service.calls import sessions
 from aftercall.service.features import reason_shares
 from aftercall.service.features import reasons as service
@@ -164,6 +166,7 @@ class Failures:
         """As `analysis`, but passing over those that failed or are still running."""
         return await ReasonAnalysis.read(info, await service.latest(info.context, self.scope.topic, finished=True))
 
+    @needs(Right.READ_ALL)
     @strawberry.field
     async def preview(self, info: Info) -> ReasonsPreview:
         return ReasonsPreview.of(await service.preview(info.context, self.scope))
@@ -177,10 +180,12 @@ class ReasonsPayload:
 
 @strawberry.type
 class ReasonQueries:
+    @needs(Right.READ)
     @strawberry.field
     async def failures(self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None) -> Failures:
         return Failures(scope=service.checked(await scope_of(info, scope, filter)))
 
+    @needs(Right.READ_ALL)
     @strawberry.field
     async def reason_analysis(self, info: Info, id: strawberry.ID) -> ReasonAnalysis | None:
         return await ReasonAnalysis.read(info, await service.load(info.context, id))
@@ -188,6 +193,7 @@ class ReasonQueries:
 
 @strawberry.type
 class ReasonMutations:
+    @needs(Right.EDIT)
     @described
     async def reasons_find(self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None) -> ReasonsPayload:
         """Has the judge model name the reasons, and sort the failures under them. It runs in the background."""

@@ -9,10 +9,12 @@ from aftercall.graphql.calls.sessions import Session
 from aftercall.graphql.features.measures import Interval
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.calls.conversation import Goal
 from aftercall.schema.features import reviews
 from aftercall.schema.measures import Measure
+from aftercall.schema.team import Right
 from aftercall.service.features import review_queue as service
 
 
@@ -74,6 +76,7 @@ class ReviewDrawPayload:
 
 @strawberry.type
 class ReviewQueueQueries:
+    @needs(Right.READ_ALL)
     @described
     async def judge_accuracy(
         self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None, filter: SessionFilter | None = None
@@ -88,6 +91,7 @@ class ReviewQueueQueries:
 
 @strawberry.type
 class ReviewQueueMutations:
+    @needs(Right.EDIT)
     @described
     async def review_draw(
         self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None, filter: SessionFilter | None = None

@@ -7,7 +7,9 @@ import strawberry
 from aftercall.graphql.calls.sessions import Session
 from aftercall.graphql.calls.verdicts import Review
 from aftercall.graphql.fields import EditVersion, Info, described, given
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.schema.team import Right
 from aftercall.service.features import reviews as service
 
 
@@ -46,26 +48,31 @@ async def _payload(info: Info, change: Awaitable[service.Reviewed]) -> ReviewPay
 
 @strawberry.type
 class ReviewMutations:
+    @needs(Right.EDIT)
     @described
     async def review_submit(self, info: Info, input: ReviewSubmitInput, version: EditVersion = None) -> ReviewPayload:
         """Replaces any earlier review. It counts towards the judge's accuracy only if `reviewDraw` drew the call."""
         return await _payload(info, service.submit(info.context, version=version, **given(input)))
 
+    @needs(Right.EDIT)
     @described
     async def review_delete(self, info: Info, input: VerdictInput, version: EditVersion = None) -> ReviewPayload:
         """A call that was drawn goes back to the head of the queue."""
         return await _payload(info, service.take_back(info.context, restore=False, version=version, **given(input)))
 
+    @needs(Right.EDIT)
     @described
     async def review_undo(self, info: Info, input: VerdictInput, version: EditVersion = None) -> ReviewPayload:
         """As `reviewDelete`, but the review that this one replaced comes back."""
         return await _payload(info, service.take_back(info.context, restore=True, version=version, **given(input)))
 
+    @needs(Right.EDIT)
     @described
     async def review_skip(self, info: Info, input: VerdictInput) -> ReviewPayload:
         """Passes over a drawn call. Skips are counted, since many of them bias the figures."""
         return await _payload(info, service.set_skipped(info.context, True, **given(input)))
 
+    @needs(Right.EDIT)
     @described
     async def review_unskip(self, info: Info, input: VerdictInput) -> ReviewPayload:
         """A skipped call goes back to the head of the queue."""

@@ -10,8 +10,10 @@ import strawberry
 
 from aftercall.graphql.fields import Info, Mirror, PreviewId, described, given
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
+from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.features.jobs import Ending, Run, RunKind, RunResult
+from aftercall.schema.team import Right
 from aftercall.service.features import runs as service
 from aftercall.service.features.costs import Cost
 
@@ -113,10 +115,12 @@ class RejudgeOptions:
 
 @strawberry.type
 class RunQueries:
+    @needs(Right.READ_ALL)
     @strawberry.field
     async def judge_run(self, info: Info, id: strawberry.ID) -> JudgeRun | None:
         return JudgeRun.or_null(await service.load(info.context, id))
 
+    @needs(Right.READ_ALL)
     @described
     async def rejudge_preview(
         self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None, options: RejudgeOptions | None = None
@@ -128,11 +132,13 @@ class RunQueries:
 
 @strawberry.type
 class RunMutations:
+    @needs(Right.EDIT)
     @described
     async def judge_run_cancel(self, info: Info, id: strawberry.ID) -> JudgeRunPayload:
         """Requests already sent still give their verdicts."""
         return await JudgeRunPayload.after(info, service.cancel(info.context, id))
 
+    @needs(Right.EDIT)
     @described
     async def calls_rejudge(
         self,

@@ -86,6 +86,7 @@ async def erase(context: Context, key: str, value: str, expected_calls: int) -> 
     if len(ids := await slices.ids_with(context.db, wanted)) != expected_calls:
         message = f"The number of calls with this value is now {len(ids):,}, so nothing was erased. Check it again."
         raise Invalid(message, "expectedCalls", code=Mistake.CONFLICT)
+    context.note(subject_name=wanted.key)
     await erasure.forget_value(context.db, wanted)
     return len(await sessions.erase_all(context, ids))
 

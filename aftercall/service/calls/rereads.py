@@ -70,6 +70,7 @@ async def _start(
     )
     reread = replace(reread, total_calls=await rereads.count(context.db, reread.calls))
     await rereads.save(context.db, reread, BELOW_EVERY_LEADER)
+    context.note(subject_id=agent_id or "", calls=reread.total_calls)
     context.service.work_queued()
     return reread
 

@@ -1,12 +1,14 @@
 """Listing, reading, exporting and erasing calls."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 
 from aftercall.clickhouse.calls import export, listing, sessions, totals
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.telemetry import evidence, limits
-from aftercall.schema.calls.evidence import Span
+from aftercall.frameworks import accounts_named_in
+from aftercall.schema.calls.evidence import Evidence, Span
 from aftercall.schema.calls.session import Session, UnreadTurns
 from aftercall.schema.errors import Rejected
 from aftercall.schema.selection import Selection
@@ -24,20 +26,38 @@ async def with_text(context: Context, call: Session) -> Session | None:
     return await load(context, call.id) if isinstance(call.turns, UnreadTurns) else call
 
 
+async def spans(context: Context, id: str) -> list[Span]:
+    pieces = await _pieces(context.unfiltered, id) if await _may_see_pieces(context, id) else None
+    return pieces.spans if pieces else []
+
+
+async def _may_see_pieces(context: Context, id: str) -> bool:
+    """Another account may have just sent pieces under this id. The stored call says so only after its next assembly."""
+    if (account := context.caller.account_id) is None:
+        return True
+    if not await load(context, id):
+        return False
+    if not (pieces := await _pieces(context.unfiltered, id)):
+        return True
+    # Once the first pieces have expired, the rest may name no account.
+    return await asyncio.to_thread(accounts_named_in, pieces) <= {account}
+
+
 @batched
-async def spans(db: Database, session_ids: Sequence[str]) -> dict[str, list[Span]]:
+async def _pieces(db: Database, session_ids: Sequence[str]) -> dict[str, Evidence]:
     await limits.refuse_too_many_traces(db, session_ids)
     locations = await evidence.locate(db, session_ids)
     if sum(location.size for location in locations) > limits.MAX_CALL_BYTES:
         raise Rejected(f"These calls hold over {limits.MAX_CALL_BYTES >> 20} MiB of spans. Ask for fewer at once.")
     await evidence.refuse_if_too_large(db, locations)
-    return {call.session_id: call.spans for call in await evidence.gather(db, locations)} if locations else {}
+    return {call.session_id: call for call in await evidence.gather(db, locations)} if locations else {}
 
 
 async def recording(context: Context, id: str) -> tuple[int, AsyncIterator[bytes]] | None:
     """Its size and its bytes."""
     # Audio that is resent for an erased call is on disk for a moment, and must not be served.
-    return await context.service.recordings.read(id) if await load(context, id) else None
+    is_shown = await load(context, id) and await _may_see_pieces(context, id)
+    return await context.service.recordings.read(id) if is_shown else None
 
 
 def exported(context: Context, calls: Selection) -> AsyncIterator[list[Session]]:
@@ -54,4 +74,5 @@ async def erase_all(context: Context, ids: Sequence[str]) -> set[str]:
     if erased := await erasure.erase_all(context.db, ids):
         await context.service.recordings.delete([*erased])
         context.service.work_queued()
+    context.note(calls=len(erased))
     return erased

@@ -34,4 +34,5 @@ async def register(context: Context, agent_id: str, label: str, prompt: str = ""
         raise Invalid(message, "input", "label", code=Mistake.CONFLICT)
     if prompt or not known:
         await versions.register(context.db, key, prompt)
+    context.note(subject_id=key.agent_id, subject_name=key.label)
     return key

@@ -120,6 +120,7 @@ async def update(context: Context, /, id: str, version: str | None = None, **cha
 
 async def send_test(context: Context, id: str) -> Alert:
     alert, at = found((await current(context)).get(id), "alert", "id"), now()
+    context.note(subject_id=id, subject_name=alert.name)
     summary = "This is a test, and nothing is wrong."
     test = Event(alert_id=id, number=round(at.timestamp() * 1000), kind=EventKind.TEST, at=at, summary=summary)
     await alerts.save_events(context.db, [test])

@@ -83,6 +83,7 @@ async def reopen(context: Context, id: str) -> Experiment:
 
 async def evaluate_missing(context: Context, id: str, preview_id: str | None) -> Experiment:
     experiment = found(await load(context, id), "experiment", "id")
+    context.note(subject_id=id, subject_name=experiment.name)
     plan = await missing_calls(context, experiment)
     await runs.start(context, RunKind.EXPERIMENT, id, plan, preview_id, experiment.calls())
     return experiment

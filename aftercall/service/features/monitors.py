@@ -122,6 +122,7 @@ async def switch(context: Context, id: str, *, enabled: bool, archived: bool) ->
 
 async def evaluate_missing(context: Context, id: str, calls: Selection, preview_id: str | None) -> Run | None:
     monitor = found((await current(context)).get(id), "monitor", "id")
+    context.note(subject_id=id, subject_name=monitor.name)
     plan = await runs.missing(context, calls, (Measure.of_monitor(monitor),))
     return await runs.start(context, RunKind.MONITOR, id, plan, preview_id, calls)
 
@@ -130,6 +131,7 @@ async def try_on(context: Context, session_id: str, **fields: Any) -> Verdict:
     """A rule is tried here. A question for the model goes to the leader, since only the leader spends money."""
     check = monitor_checks.checked(**fields)
     call = found(await sessions.load(context, session_id), "call", "sessionId")
+    context.note(session_id=call.id)
     if not call.turns:
         raise Invalid("This call has no transcript.", "sessionId")
     if check.rule:

@@ -50,4 +50,5 @@ async def declare(context: Context, /, version: str | None, name: str, **parts: 
 
 async def discard_unmatched(context: Context, name: str) -> str:
     await outcome_queue.discard(context.db, name)
+    context.note(subject_name=name)
     return name

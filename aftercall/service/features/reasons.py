@@ -82,6 +82,7 @@ async def preview(context: Context, scope: Scope) -> Preview:
 
 async def find(context: Context, scope: Scope) -> Analysis | None:
     plan = await _plan(context, checked(scope))
+    context.note(subject_id=scope.measure.key, subject_name=scope.measure.name)
     if plan.already or not plan.sample:
         return plan.already
     await runs.require_judge(context)
@@ -100,6 +101,7 @@ async def find(context: Context, scope: Scope) -> Analysis | None:
         if len(await reasons.running(context.db)) >= MAX_RUNNING:
             raise Invalid(f"{MAX_RUNNING} analyses are waiting already. Let one finish.", code=Mistake.CONFLICT)
         await reasons.start(context.db, plan.analysis, lines)
+    context.note(calls=len(lines))
     context.service.work_queued()
     return plan.analysis
 

@@ -97,6 +97,7 @@ async def draw(context: Context, scope: Scope, judge_id: str | None) -> Session 
         return None
     async with context.alone("draw", queue.measure.key, queue.judge.id, queue.pools[0]):
         id = await _next(context, queue)
+    context.note(subject_id=queue.measure.key, session_id=id or "")
     return await sessions.load(context, id) if id else None
 
 

@@ -91,6 +91,7 @@ async def set_skipped(context: Context, skipped: bool, /, session_id: str, **nam
     _, call, verdict = await _verdict(context, session_id, **named)
     stages = (DrawStage.OPEN, DrawStage.SKIPPED) if skipped else (DrawStage.SKIPPED, DrawStage.OPEN)
     await reviews.move_draws(context.db, call.id, verdict.measure, *stages)
+    context.note(subject_id=verdict.measure, session_id=call.id)
     return call, verdict
 
 

@@ -119,12 +119,15 @@ async def start(
         if any(map(plan.needs_model, plan.calls)):
             await require_judge(context)
         run = await runs.start(context.db, kind, subject, plan, request=request)
+    context.note(calls=run.total)
     context.service.work_queued()
     return run
 
 
 async def cancel(context: Context, id: str) -> Run:
-    return await runs.cancel(context.db, found(await load(context, id), "run", "id"))
+    run = found(await load(context, id), "run", "id")
+    context.note(calls=run.remaining)
+    return await runs.cancel(context.db, run)
 
 
 async def waiting_calls(context: Context) -> RunPlan:
@@ -141,6 +144,7 @@ async def failed_calls(context: Context, calls: Selection) -> RunPlan:
 
 async def retry_failed(context: Context, calls: Selection, preview_id: str | None) -> Run | None:
     (subject,) = calls.agent_ids or ("",)
+    context.note(subject_id=subject)
     return await start(context, RunKind.RETRY, subject, await failed_calls(context, calls), preview_id, calls)
 
 
@@ -151,6 +155,7 @@ async def retry_one(context: Context, id: str) -> Run | None:
     if call.fault:
         raise Invalid(f"Judging again cannot help. {call.fault}", "id", code=Mistake.CONFLICT)
     plan = await runs.unqueued(context.db, Selection(agent_ids=(call.agent_id,), session_ids=(id,)), call.status)
+    context.note(session_id=id)
     # A run outlives an erasure, so it must not hold the id.
     return await start(context, RunKind.RETRY, sha256(id.encode()).hexdigest(), plan)
 
@@ -191,4 +196,6 @@ async def rejudge(
     if changed := {part: text for part, text in wording.items() if text is not None}:
         agent_ids = scope.calls.agent_ids or sorted({call.agent_id for call in plan.calls})
         await agent_goals.reword(context, agent_ids, scope.measure.name, changed)
+    if scope.chosen:
+        context.note(subject_id=scope.chosen.key, subject_name=scope.chosen.name)
     return run
