@@ -1,138 +1,168 @@
 """Weighs what each source says about a call, and settles on one conversation."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from itertools import chain
-from typing import Any
 
-from aftercall.frameworks.client import Label
+from aftercall.frameworks.clients.genai import with_logged_events
 from aftercall.frameworks.clients.livekit_upload import read_upload
-from aftercall.frameworks.labels import gather_labels
-from aftercall.frameworks.messages import to_turns
+from aftercall.frameworks.labels import accounts_in, resources_of
+from aftercall.frameworks.messages import USER, to_turns
 from aftercall.frameworks.metrics import timing
 from aftercall.frameworks.metrics.cost import cost_usd
-from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
+from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading, merged
 from aftercall.frameworks.reports import FRAMEWORK, read_reports
 from aftercall.frameworks.telemetry import read_telemetry
 from aftercall.frameworks.values import number
 from aftercall.schema.calls import dimensions
-from aftercall.schema.calls.conversation import MAX_ID_BYTES, Conversation, Goal, GoalSource, Role, transcript_digest
+from aftercall.schema.calls.conversation import (
+    MAX_ID_BYTES,
+    Conversation,
+    Goal,
+    GoalSource,
+    Turn,
+    transcript_digest,
+)
 from aftercall.schema.calls.endings import end_reason_of
 from aftercall.schema.calls.evidence import Evidence
 from aftercall.schema.calls.outcomes import latest
 from aftercall.schema.calls.report import MAX_COST_USD
-from aftercall.schema.calls.tags import MAX_GOALS, Tags, dimension_in, parse_tags
-from aftercall.schema.times import plausible, to_milliseconds
+from aftercall.schema.calls.tags import MAX_GOALS, Tags, parse_tags
+from aftercall.schema.calls.verdicts import Verdict
+from aftercall.schema.times import first_plausible, to_milliseconds
 
 
 def rebuild(evidence: Evidence) -> Conversation:
     """The same pieces always give the same conversation. Values that cannot be read are skipped."""
     reports = read_reports(evidence)
-    found = _readings(evidence, reports)
-    # A source with no transcript, such as an end marker or another system's note, only fills in what the others lack.
-    readings = sorted(found, key=lambda reading: not reading.messages)
-    leading = [reading for reading in readings if reading.messages] or readings
-
-    def best(field: str, default: Any = "", among: Sequence[Reading] = readings) -> Any:
-        for reading in among:
-            if value := getattr(reading, field):
-                return value
-        return default
-
-    all_tags = tuple(dict.fromkeys(tag for reading in readings for tag in reading.tags))
+    leading, others = _read_sources(evidence, reports)
+    readings = leading + others
+    best = merged(readings)
+    lead = merged(leading) if others else best
+    all_tags = tuple({tag: None for reading in readings for tag in reading.tags})
     tags = parse_tags(all_tags)
-    goals = _goals(tags, readings, leading)
-    messages = best("messages", ())
-    turns = to_turns(messages)
-    system_prompt = best("system_prompt") or best("fallback_system_prompt")
+    goals = _goals(tags, readings, leading) if best.goals else tags.goals
+    turns = to_turns(best.messages)
+    system_prompt = best.system_prompt or best.fallback_system_prompt
     version, derived = _version(tags, reports, leading, readings, system_prompt)
     started_at, ended_at = _times(evidence, readings)
-    usage = next((r for r in readings if r.input_tokens is not None or r.output_tokens is not None), None)
-    agent_id = best("agent_id", among=leading) or tags.agent_id or best("fallback_agent_id", among=leading)
-    agent_id = agent_id or best("agent_id") or best("fallback_agent_id") or best("service_name")
+    input_tokens, output_tokens = _tokens(readings)
+    agent_id = lead.agent_id or tags.agent_id or lead.fallback_agent_id
+    agent_id = agent_id or best.agent_id or best.fallback_agent_id or best.service_name
+    agent_name = best.agent_name and merged([r for r in readings if r.agent_id == agent_id]).agent_name
     accounts = _accounts(evidence, tags, readings)
-    times = tuple(timing.turn_times(messages, started_at))
-    imported = readings[0].verdicts if readings else ()
-    digest = transcript_digest(turns) if imported else 0
-    framework = best("framework", among=readings if turns else sorted(readings, key=lambda r: r.framework == FRAMEWORK))
+    times = timing.turn_times(best.messages, started_at)
+    framework = (best if turns else merged(sorted(readings, key=lambda r: r.framework == FRAMEWORK))).framework
     call = Conversation(
         id=evidence.session_id,
         started_at=started_at,
         ended_at=ended_at,
         agent_id=_fit(agent_id) or (UNKNOWN_AGENT if evidence.spans or evidence.reports else ""),
-        agent_name=_fit(best("agent_name", among=[r for r in readings if r.agent_id == agent_id]) or tags.agent_name),
-        account_id=min(accounts, default=""),
+        agent_name=_fit(agent_name or tags.agent_name),
+        account_id=min(accounts) if accounts else "",
         framework=framework,
         prompt_version=_fit(version),
         version_derived=derived,
         system_prompt=system_prompt,
         tags=all_tags,
-        dimensions=_dimensions(readings, best("model"), framework),
+        dimensions=_dimensions(readings, tags, best.model, framework),
         goals=goals,
         turns=turns,
-        evaluations=tuple(dict.fromkeys(evaluation for reading in readings for evaluation in reading.evaluations)),
-        input_tokens=usage.input_tokens if usage else None,
-        output_tokens=usage.output_tokens if usage else None,
+        evaluations=tuple({evaluation: None for reading in readings for evaluation in reading.evaluations}),
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
         span_count=len(evidence.spans),
-        close_reason=best("close_reason"),
-        end_reason=best("end_reason") or end_reason_of(tags.end_reason, best("close_reason")),
+        close_reason=best.close_reason,
+        end_reason=best.end_reason or end_reason_of(tags.end_reason, best.close_reason),
         cost_usd=_cost(readings, tags, started_at),
         turn_times=times,
-        latencies=timing.latencies(messages, (reading.latencies for reading in readings)),
+        latencies=timing.latencies(best.messages, [reading.latencies for reading in readings]),
         longest_silence_ms=timing.longest_silence_ms(turns, times),
-        recording_start_ms=timing.since(started_at, best("recording_start", None)) or 0,
-        simulated=best("simulated", False),
-        has_recording=best("has_recording", False),
-        recording_url=best("recording_url"),
+        recording_start_ms=timing.since(started_at, best.recording_start) or 0,
+        simulated=best.simulated,
+        has_recording=best.has_recording,
+        recording_url=best.recording_url,
         provisional=evidence.provisional,
-        content_hint=_content_hint(leading),
-        fault=_agent_fault(reports) or best("fault", among=leading) or goal_fault(goals),
-        outcomes=latest(outcome for reading in reversed(readings) for outcome in reading.outcomes),
-        verdicts=tuple(verdict.on_transcript(digest) for verdict in imported),
+        content_hint=_content_hint(lead, leading),
+        fault=_agent_fault(reports) or lead.fault or goal_fault(goals),
+        outcomes=latest([outcome for reading in reversed(readings) for outcome in reading.outcomes]),
+        verdicts=_imported_verdicts(readings[0], turns) if best.verdicts else (),
     )
     return _withheld(call, fault) if (fault := account_fault(accounts)) else call
 
 
 def accounts_named_in(evidence: Evidence) -> set[str]:
-    readings = _readings(evidence, read_reports(evidence))
-    return _accounts(evidence, parse_tags(tuple(tag for reading in readings for tag in reading.tags)), readings)
+    leading, others = _read_sources(evidence, read_reports(evidence))
+    readings = leading + others
+    return _accounts(evidence, parse_tags(tag for reading in readings for tag in reading.tags), readings)
 
 
-def _readings(evidence: Evidence, reports: Sequence[Reading]) -> list[Reading]:
-    return [reading for reading in (*reports, read_upload(evidence), read_telemetry(evidence)) if reading]
+def _read_sources(evidence: Evidence, reports: list[Reading]) -> tuple[list[Reading], list[Reading]]:
+    """Those with a transcript, best first, and those that only fill in what these lack, such as an end marker."""
+    found = [*reports, upload] if (upload := read_upload(evidence)) else [*reports]
+    if spans := with_logged_events(evidence.spans, evidence.logs):
+        told = next((reading for reading in found if reading.messages), None)
+        transcript_is_known = told is not None and _has_the_caller(told)
+        found.append(read_telemetry(spans, evidence.last_received_at, transcript_is_known=transcript_is_known))
+    leading: list[Reading] = []
+    others: list[Reading] = []
+    for reading in found:
+        (leading if reading.messages or reading.repeats_transcript else others).append(reading)
+    return (leading, others) if leading else (others, [])
 
 
-def _content_hint(leading: Sequence[Reading]) -> str:
+def _has_the_caller(reading: Reading) -> bool:
+    return USER in [message.role for message in reading.messages]
+
+
+def _content_hint(lead: Reading, leading: Sequence[Reading]) -> str:
     """The transcript's own source knows best. If it has no word of the caller's, another may know why."""
-    hint = next((reading.content_hint for reading in leading if reading.content_hint), "")
-    if hint and any(message.role is Role.USER for message in leading[0].messages):
-        return leading[0].content_hint
-    return hint
+    return leading[0].content_hint if lead.content_hint and _has_the_caller(leading[0]) else lead.content_hint
+
+
+def _imported_verdicts(reading: Reading, turns: Sequence[Turn]) -> tuple[Verdict, ...]:
+    digest = transcript_digest(turns)
+    return tuple(verdict.on_transcript(digest) for verdict in reading.verdicts)
+
+
+def _tokens(readings: Sequence[Reading]) -> tuple[int | None, int | None]:
+    for reading in readings:
+        if reading.input_tokens is not None or reading.output_tokens is not None:
+            return reading.input_tokens, reading.output_tokens
+    return None, None
 
 
 def _cost(readings: Sequence[Reading], tags: Tags, at: datetime) -> float | None:
     """A cost that is stated for the whole call may include speech and telephony, so it outranks any tokens."""
-    stated = [*(reading.cost_usd for reading in readings), number(tags.cost_usd or None, MAX_COST_USD)]
-    costs = chain(stated, (cost_usd(r.model_uses, at) for r in readings))
-    return next((cost for cost in costs if cost is not None), None)
+    for reading in readings:
+        if reading.cost_usd is not None:
+            return reading.cost_usd
+    if tags.cost_usd and (cost := number(tags.cost_usd, MAX_COST_USD)) is not None:
+        return cost
+    for reading in readings:
+        if reading.model_uses and (cost := cost_usd(reading.model_uses, at)) is not None:
+            return cost
+    return None
 
 
-def _dimensions(readings: Sequence[Reading], model: str, framework: str) -> dict[str, str]:
+def _dimensions(readings: Sequence[Reading], tags: Tags, model: str, framework: str) -> dict[str, str]:
     """A source's metadata outranks its tags, and whatever a source states outranks what we can tell."""
-    stated = (pair for r in readings for pair in (*r.metadata, *filter(None, map(dimension_in, r.tags))))
+    stated: list[dimensions.Pair] = []
+    for reading in readings:
+        stated += reading.metadata
+        if tags.dimensions:
+            stated += filter(None, map(tags.dimensions.get, reading.tags))
     return dimensions.settle([*stated, (dimensions.MODEL, model), (dimensions.FRAMEWORK, framework)])
 
 
 def _accounts(evidence: Evidence, tags: Tags, readings: Sequence[Reading]) -> set[str]:
     """Every account that any piece names, whichever source the transcript comes from."""
     named = [*tags.account_ids]
-    if evidence.logs:
-        resources = {id(log.resource): log.resource for log in evidence.logs}.values()
-        logged = gather_labels([*(log.attributes for log in evidence.logs), *resources])
-        account_tags = [tag for tag in logged[Label.TAGS] if "account_id" in tag.lower()]
-        named += [*parse_tags(account_tags).account_ids, *logged[Label.ACCOUNT_ID]]
-    return {*map(_fit, named), *(_fit(account) for reading in readings for account in reading.account_ids)}
+    for reading in readings:
+        named += reading.account_ids
+    if logs := evidence.logs:
+        named += accounts_in([log.attributes for log in logs] + resources_of(logs))
+    return set(map(_fit, named))
 
 
 def account_fault(accounts: set[str]) -> str:
@@ -155,6 +185,8 @@ def _withheld(call: Conversation, fault: str) -> Conversation:
 
 def _agent_fault(reports: Sequence[Reading]) -> str:
     """Only one report's transcript is kept, so a second agent's would be lost in silence."""
+    if len(reports) < 2:
+        return ""
     return _clash("Reports", "agents", {report.agent_id for report in reports if report.messages})
 
 
@@ -182,16 +214,17 @@ def _version(
     tags: Tags, reports: Sequence[Reading], leading: Sequence[Reading], readings: Sequence[Reading], system_prompt: str
 ) -> tuple[str, bool]:
     """The version, and whether it is a fingerprint."""
-    named = _named_versions(tags.prompt_versions, reports, readings)
+    stated = [version for reading in readings for version in reading.prompt_versions]
+    named = _named_versions(tags.prompt_versions, reports, readings) if stated else tags.prompt_versions
     if named and len(leading) < len(readings):
         tagged = parse_tags(tag for reading in leading for tag in reading.tags).prompt_versions
         named = _named_versions(tagged, reports, leading) or named
-    if len(named) > 1 or any(reading.versions_mixed for reading in leading):
+    if len(named) > 1 or (reports and any(reading.versions_mixed for reading in leading)):
         return "", False
     if named:
         return min(named), False
-    if imported := [version for reading in readings for version in reading.prompt_versions]:
-        return imported[0], True
+    if stated:
+        return stated[0], True
     if prompt := system_prompt.strip():
         return hashlib.sha256(prompt.encode()).hexdigest()[:12], True
     return "", False
@@ -206,14 +239,15 @@ def _named_versions(tagged: frozenset[str], reports: Sequence[Reading], readings
 
 def _times(evidence: Evidence, readings: Sequence[Reading]) -> tuple[datetime, datetime]:
     """When either time is unknown the two are equal, which stands for an unknown duration."""
-
-    def believed(times: Iterable[datetime | None]) -> datetime | None:
-        return next((time for time in times if time and plausible(time, evidence.last_received_at)), None)
-
-    end = believed(time for reading in readings for time in reading.ends)
-    start = believed(time for reading in readings for time in reading.starts) or end or evidence.first_received_at
+    start = end = None
+    for reading in readings:
+        start = start or first_plausible(reading.starts, evidence.last_received_at)
+        end = end or first_plausible(reading.ends, evidence.last_received_at)
+    start = start or end or evidence.first_received_at
     return to_milliseconds(start), to_milliseconds(max(start, end or start))
 
 
 def _fit(name: str) -> str:
+    if len(name) <= MAX_ID_BYTES // 4:  # No character takes more than four bytes.
+        return name
     return name.encode()[:MAX_ID_BYTES].decode(errors="ignore")

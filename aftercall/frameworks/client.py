@@ -71,6 +71,8 @@ class Client:
 
     It is given the spans that the client wrote, the model calls, and the runs of tools that no model call shows.
     """
+    skim: Callable[[Sequence[Span]], str | None] = lambda _: None
+    """For a call whose transcript came another way: only the system prompt, or None to have the spans read whole."""
 
     @property
     def reads_own_turns(self) -> bool:

@@ -3,12 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse, groupby
+from operator import attrgetter
 
 from aftercall.frameworks.client import METADATA_KEYS, Label
 from aftercall.frameworks.clients import CLIENTS
 from aftercall.frameworks.values import fields, parse_or_text, text
-from aftercall.schema.calls.evidence import Attributes
-from aftercall.schema.calls.tags import STEP_TAGS
+from aftercall.schema.calls.evidence import Attributes, LogRecord, Span
+from aftercall.schema.calls.tags import STEP_TAGS, parse_tags
+
+Labels = defaultdict[Label, list[str]]
 
 _LABELS = {
     "session.tags": Label.TAGS,
@@ -17,7 +21,14 @@ _LABELS = {
     "prompt_version": Label.PROMPT_VERSION,
 } | {key: label for client in CLIENTS for key, label in client.labels.items()}
 _KEYS = frozenset(_LABELS)
+_MAY_NAME_ACCOUNTS = (Label.ACCOUNT_ID, Label.METADATA, Label.TAGS, Label.JOINED_TAGS)
+_ACCOUNT_KEYS = frozenset(key for key, label in _LABELS.items() if label in _MAY_NAME_ACCOUNTS)
 _NEXT_NAMED_TAG = re.compile(r", (?=\w+:\S)")
+
+
+def resources_of(pieces: Sequence[Span] | Sequence[LogRecord]) -> list[Attributes]:
+    """Nearly every piece has the same resource as the one before it."""
+    return [resource for resource, _ in groupby(pieces, key=attrgetter("resource"))]
 
 
 def distinct_values(attribute_sets: Sequence[Attributes], keys: Iterable[str]) -> Iterable[tuple[str, str]]:
@@ -26,28 +37,43 @@ def distinct_values(attribute_sets: Sequence[Attributes], keys: Iterable[str]) -
     return {(key, each[key]): None for each in attribute_sets for key in in_order if key in each} if in_order else ()
 
 
-def gather_labels(
-    attribute_sets: Sequence[Attributes], present: set[str] | None = None
-) -> defaultdict[Label, list[str]]:
-    """Each label's values, earliest first. `present` is every key of the sets, where the caller has them."""
-    found: defaultdict[Label, list[str]] = defaultdict(list)
-    for key, raw in distinct_values(attribute_sets, _KEYS & (present or set().union(*attribute_sets))):
-        for label, value in _unpack(_LABELS[key], parse_or_text(raw)):
-            found[label].append(value)
+def gather_labels(attribute_sets: Sequence[Attributes], present: set[str]) -> Labels:
+    """Each label's values, earliest first. `present` is every key of the sets."""
+    return _read_labels(distinct_values(attribute_sets, _KEYS & present))
+
+
+def accounts_in(attribute_sets: Sequence[Attributes]) -> list[str]:
+    """For pieces whose other labels are not wanted."""
+    found = [
+        (key, each[key])
+        for each in filterfalse(_ACCOUNT_KEYS.isdisjoint, attribute_sets)
+        for key in _ACCOUNT_KEYS.intersection(each)
+        if "account" in (key + each[key]).lower()
+    ]
+    if not found:
+        return []
+    labels = _read_labels(set(found))
+    return [*parse_tags(labels[Label.TAGS]).account_ids, *labels[Label.ACCOUNT_ID]]
+
+
+def _read_labels(attributes: Iterable[tuple[str, str]]) -> Labels:
+    found: Labels = defaultdict(list)
+    for key, raw in attributes:
+        _add(found, _LABELS[key], parse_or_text(raw))
     return found
 
 
-def _unpack(label: Label, value: object) -> Iterator[tuple[Label, str]]:
+def _add(found: Labels, label: Label, value: object) -> None:
     if label is Label.METADATA:
         for key, inner in fields(value).items():
             if key in METADATA_KEYS:
-                yield from _unpack(METADATA_KEYS[key], inner)
+                _add(found, METADATA_KEYS[key], inner)
         return
     if label is Label.JOINED_TAGS:
         label, value = Label.TAGS, [tag for tag in split_tags(text(value)) if not tag.startswith(STEP_TAGS)]
     for each in value if isinstance(value, list) else [value]:
         if words := text(each).strip():
-            yield label, words
+            found[label].append(words)
 
 
 def split_tags(joined: str) -> Iterator[str]:

@@ -2,9 +2,10 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from itertools import groupby
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.values import normal_arguments, normal_result
@@ -13,11 +14,12 @@ from aftercall.schema.calls.timing import Stage
 
 _COPIES_APART = 64  # results; a bound keeps the work linear
 _JSON = ('"', "{", "[")
-_TOOL = Role.TOOL  # Looking up an enum's member takes as long as the rest of a loop's step.
+# Looking up an enum's member takes as long as the rest of a loop's step.
+USER, ASSISTANT, TOOL = Role.USER, Role.ASSISTANT, Role.TOOL
 
 
-# These two are tuples because each model call repeats its history, and a tuple is the cheapest frozen value to build.
-class Message(NamedTuple):
+# Each model call repeats its history, and a Struct is the cheapest frozen value to build.
+class Message(Struct, frozen=True):
     """Something said, or a tool's call, its result or both."""
 
     role: Role
@@ -41,7 +43,7 @@ class Message(NamedTuple):
         return Message(self.role, text, self.call_id, self.tool_name, arguments, self.called, answered, failed)
 
 
-class Exchange(NamedTuple):
+class Exchange(Struct, frozen=True):
     """One call to a model."""
 
     system_prompt: str = ""
@@ -52,35 +54,54 @@ class Exchange(NamedTuple):
     gap: Gap | None = None
 
 
-class Timing(NamedTuple):
-    """When a message was spoken: by the clock, or in milliseconds since the call started."""
+class Timing(Struct, frozen=True):
+    """When a message was spoken: in milliseconds since the epoch, or else since the call started."""
 
-    start: datetime | float | None
-    end: datetime | float | None
-    stages: tuple[tuple[Stage, float], ...] = ()
+    start_ms: float | None
+    end_ms: float | None
+    since_epoch: bool
+    stages: Sequence[tuple[Stage, float]] = ()
 
 
-class Transcript(NamedTuple):
+class Transcript(Struct, frozen=True):
     system_prompt: str
     messages: Sequence[Message]
     gap: Gap | None = None
 
 
 def tool_call(call_id: str, name: str, arguments: object) -> Message:
-    return Message(_TOOL, "", call_id, name, arguments, True)
+    return Message(TOOL, "", call_id, name, arguments, True)
 
 
 def tool_result(call_id: str, name: str, result: str, *, failed: bool = False) -> Message:
-    return Message(_TOOL, result, call_id, name, None, False, True, failed)
+    return Message(TOOL, result, call_id, name, None, False, True, failed)
 
 
 def speech(messages: Iterable[Message]) -> list[str]:
     """What was said, without the outer spaces in which copies of one message differ."""
-    return [message.text.strip() for message in messages if message.role is not _TOOL]
+    return [message.text.strip() for message in messages if message.role is not TOOL]
 
 
 def pair_results(messages: list[Message]) -> list[Message]:
     """Moves each result into its call. One whose call is missing stays where it is, unless it is a second copy."""
+    paired: list[Message] = []
+    waiting: dict[str, int] = {}
+    for message in messages:
+        if message.answered and not message.called:
+            if (place := waiting.pop(message.call_id, None)) is None:
+                return _pair_loosely(messages)
+            paired[place] = paired[place].with_result(message)
+            continue
+        if message.called and not message.answered:
+            if not message.call_id or message.call_id in waiting:
+                return _pair_loosely(messages)
+            waiting[message.call_id] = len(paired)
+        paired.append(message)
+    return paired
+
+
+def _pair_loosely(messages: list[Message]) -> list[Message]:
+    """For ids that are missing, repeated or mismatched. Names and order then decide."""
     paired: list[Message] = []
     waiting: defaultdict[str, deque[int]] = defaultdict(deque)
     latest: list[int] = []  # the calls that were made together, last
@@ -121,13 +142,13 @@ def answer_in_order(calls: Sequence[Message], results: Sequence[Message]) -> boo
 
 def with_normal_results(messages: Iterable[Message]) -> list[Message]:
     """Some clients send a result as it is and others as JSON, so both are brought to one spelling."""
-    return [m._replace(text=normal_result(m.text)) if m.answered and m.text.startswith(_JSON) else m for m in messages]
+    return [replace(m, text=normal_result(m.text)) if m.answered and m.text.startswith(_JSON) else m for m in messages]
 
 
 def to_turns(messages: Iterable[Message]) -> tuple[Turn, ...]:
     turns = [
-        Turn(_TOOL, message.text, message.tool_name, normal_arguments(message.arguments), message.failed)
-        if message.role is _TOOL
+        Turn(TOOL, message.text, message.tool_name, normal_arguments(message.arguments), message.failed)
+        if message.role is TOOL
         else Turn(message.role, message.text, "", "", False, message.interrupted, message.latency_ms)
         for message in messages
     ]

@@ -1,5 +1,6 @@
 """Finds a call's dimensions in its spans: the metadata that the application gave its framework, and the model."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -15,8 +16,10 @@ _HOLDERS = ["metadata", "metadata."]
 _HOLDERS += [key for client in CLIENTS for key, label in client.labels.items() if label is Label.METADATA]
 _OBJECTS = frozenset(key for key in _HOLDERS if not key.endswith("."))
 _PREFIXES = tuple(key for key in _HOLDERS if key.endswith("."))
+_HAS_PREFIX = re.compile("|".join(map(re.escape, _PREFIXES)))
 _USER_IDS = ("user.id", "langfuse.user.id")
 _SINGLE_KEYS = _OBJECTS.union(_USER_IDS)
+_END_NAMES = {name for _, name in END_SPANS}
 _MODELS = ("gen_ai.request.model", "llm.model_name", "langfuse.observation.model.name", "ai.model.id")
 
 # These name the call, or are what a framework notes about each of its own steps.
@@ -27,10 +30,10 @@ _FRAMEWORKS_OWN = ("_", "ls_", "lc_", "langgraph_", "LANGSMITH_", "LANGCHAIN_", 
 
 def gather_metadata(spans: Sequence[Span], attribute_sets: Sequence[Attributes], present: set[str]) -> list[Pair]:
     """Earliest first. The sets are those of the spans and their resources, and `present` is every key in them."""
-    keys = [key for key in present if key.startswith(_PREFIXES)] + [*present & _SINGLE_KEYS]
+    keys = [*filter(_HAS_PREFIX.match, present), *present & _SINGLE_KEYS]
     entries = [entry for key, raw in distinct_values(attribute_sets, keys) for entry in _entries(key, raw)]
     # LiveKit and Pipecat put the application's attributes beside their own, whose names all have a dot.
-    whole_calls = (span.attributes for span in spans if (span.scope, span.name) in END_SPANS)
+    whole_calls = [s.attributes for s in spans if s.name in _END_NAMES and (s.scope, s.name) in END_SPANS]
     entries += [(key, _decoded(raw)) for each in whole_calls for key, raw in each.items() if "." not in key]
     return [pair for key, value in entries if _is_dimension(key) for pair in flatten({key: value})]
 
@@ -42,7 +45,7 @@ def usual_model(names: Iterable[str]) -> str:
 
 
 def model_of(span: Span) -> str:
-    return first(span.attributes, *_MODELS) or ""
+    return span.attributes.get(_MODELS[0]) or first(span.attributes, *_MODELS) or ""
 
 
 def _entries(key: str, raw: str) -> Iterator[tuple[str, object]]:

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from aftercall.frameworks.client import ModelCalls
 from aftercall.frameworks.gaps import Gap
-from aftercall.frameworks.messages import Exchange, Message, speech
+from aftercall.frameworks.messages import USER, Exchange, Message, speech
 from aftercall.frameworks.nesting import Nesting
-from aftercall.schema.calls.conversation import Role
 from aftercall.schema.calls.evidence import Span
 
 Wrappers = dict[str, list[str]]
@@ -65,7 +66,7 @@ def settle_gaps(calls: ModelCalls) -> tuple[ModelCalls, Gap | None]:
     damaged: list[tuple[Span, Exchange]] = []
     for span, exchange in calls:
         if exchange.gap in _ABSENT and _never_answered(span, exchange):
-            exchange = exchange._replace(gap=None)
+            exchange = replace(exchange, gap=None)
         if exchange.gap:
             damaged.append((span, exchange))
             continue
@@ -87,7 +88,7 @@ def _never_answered(span: Span, exchange: Exchange) -> bool:
 def _fills(later: Exchange, before: Exchange | None) -> bool:
     """Whether a history holds both sides, and reaches back to the last call that was whole."""
     roles = {message.role for message in later.inputs}
-    if Role.USER not in roles or len(roles) < 2:
+    if USER not in roles or len(roles) < 2:
         return False
     last_known = speech([*before.inputs, *before.outputs])[-1:] if before else []
     return set(last_known) <= set(speech(later.inputs))

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from aftercall.frameworks.messages import Message
 from aftercall.frameworks.metrics.cost import ModelUse
@@ -16,7 +18,7 @@ from aftercall.schema.calls.timing import Latency
 UNKNOWN_AGENT = "unknown"
 
 
-class Reading(NamedTuple):
+class Reading(Struct, frozen=True):
     framework: str = ""
     agent_id: str = ""
     """An id that the client stated outright, which outranks a tag."""
@@ -37,6 +39,8 @@ class Reading(NamedTuple):
     fallback_system_prompt: str = ""
     """A prompt that may hold text made for this one call, and so makes a poor fingerprint."""
     messages: Sequence[Message] = ()
+    repeats_transcript: bool = False
+    """It has a transcript too, which was left unread since a better source has one."""
     starts: Sequence[datetime | None] = ()
     ends: Sequence[datetime | None] = ()
     """Candidates, best first. The first that is plausible counts."""
@@ -59,3 +63,11 @@ class Reading(NamedTuple):
     content_hint: str = ""
     fault: str = ""
     verdicts: Sequence[ReportedGoalVerdict | ReportedMonitorVerdict] = ()
+
+
+def merged(readings: Sequence[Reading]) -> Reading:
+    """Each field from the first reading that has it."""
+    best = readings[0] if readings else Reading()
+    for other in readings[1:]:
+        best = Reading(*[ours or theirs for ours, theirs in zip(astuple(best), astuple(other), strict=True)])
+    return best

@@ -1,7 +1,6 @@
 """Session reports in plain JSON: reading them, and writing a conversation back as one."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -10,11 +9,11 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from aftercall.frameworks.formats import is_message, is_request, read_chat
 from aftercall.frameworks.gaps import Gap, is_raw
-from aftercall.frameworks.messages import Transcript, speech
+from aftercall.frameworks.messages import TOOL, USER, Transcript, speech
 from aftercall.frameworks.metrics.cost import ModelUse
 from aftercall.frameworks.reading import UNKNOWN_AGENT, Reading
 from aftercall.frameworks.values import parse
-from aftercall.schema.calls.conversation import Conversation, Role, Turn
+from aftercall.schema.calls.conversation import Conversation, Turn
 from aftercall.schema.calls.dimensions import MAX_DIMENSIONS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH
 from aftercall.schema.calls.endings import EndReason
 from aftercall.schema.calls.evidence import Evidence, ReportKind
@@ -81,8 +80,10 @@ def _read_messages(messages: tuple[ChatMessage, ...]) -> Transcript:
 
 def read_reports(evidence: Evidence) -> list[Reading]:
     """The winner comes first: of those with a transcript, the one that ended last, then the longest."""
-    reports = dict(_parse(evidence))
+    reports = _parse(evidence)
     readings = {body: _read(report) for body, report in reports.items()}
+    if len(readings) < 2:
+        return [*readings.values()]
 
     def rank(body: str) -> tuple[bool, datetime, int, int, str]:
         messages, ended_at = readings[body].messages, reports[body].ended_at
@@ -93,21 +94,25 @@ def read_reports(evidence: Evidence) -> list[Reading]:
     return [readings[body] for body in sorted(readings, key=rank, reverse=True)]
 
 
-def _parse(evidence: Evidence) -> Iterator[tuple[str, SessionReport]]:
+def _parse(evidence: Evidence) -> dict[str, SessionReport]:
+    """Under their bodies."""
+    reports = {}
     for report in evidence.reports:
         if report.kind is ReportKind.SESSION:
             try:
-                yield report.body, SessionReport.model_validate(parse(report.body))
+                reports[report.body] = SessionReport.model_validate(parse(report.body))
             except ValidationError:
                 continue
+    return reports
 
 
 def _read(report: SessionReport) -> Reading:
-    prompt, messages, gap = _read_messages(report.messages)
-    gap = gap or (Gap.RAW if any(map(is_raw, speech(messages))) else None)
+    chat = _read_messages(report.messages)
+    messages = chat.messages
+    gap = chat.gap or (Gap.RAW if any(map(is_raw, speech(messages))) else None)
     # A call that comes with verdicts was judged as it stands, and keeps them.
     was_judged = report.goal_verdicts or report.monitor_verdicts
-    requests = sum(message.role is not Role.USER for message in messages) or 1
+    requests = report.model and len([message for message in messages if message.role is not USER])
     return Reading(
         framework=report.framework or FRAMEWORK,
         agent_id=report.agent_id,
@@ -119,7 +124,7 @@ def _read(report: SessionReport) -> Reading:
         prompt_versions=frozenset([report.prompt_version] if report.prompt_version else []),
         version_derived=report.version_derived,
         versions_mixed=report.versions_mixed,
-        system_prompt=prompt,
+        system_prompt=chat.system_prompt,
         messages=messages,
         starts=[report.started_at],
         ends=[report.ended_at],
@@ -129,8 +134,9 @@ def _read(report: SessionReport) -> Reading:
         output_tokens=report.output_tokens,
         model=report.model,
         cost_usd=report.cost_usd,
-        model_uses=[ModelUse(report.model, report.input_tokens, report.output_tokens, {}, requests)]
-        * bool(report.model),
+        model_uses=[ModelUse(report.model, report.input_tokens, report.output_tokens, {}, requests or 1)]
+        if report.model
+        else (),
         latencies=[Latency(Stage(name.upper()), ms) for name, waits in report.latencies_ms.items() for ms in waits],
         recording_start=report.recording_start_ms,
         close_reason=report.close_reason,
@@ -200,13 +206,13 @@ def _write_timings(conversation: Conversation) -> tuple[dict[int, Any], dict[str
 
 
 def _write_turn(turn: Turn, call_id: str) -> list[ChatMessage]:
-    if turn.role is Role.TOOL:
+    if turn.role is TOOL:
         call = {"id": call_id, "function": {"name": turn.tool_name, "arguments": turn.tool_arguments}}
         result = ChatMessage(role="tool", tool_call_id=call_id, content=turn.text)
         if turn.tool_failed:
             result["is_error"] = True
         return [ChatMessage(role="assistant", tool_calls=[call]), result]
-    message = ChatMessage(role="user" if turn.role is Role.USER else "assistant", content=turn.text)
+    message = ChatMessage(role="user" if turn.role is USER else "assistant", content=turn.text)
     if turn.interrupted:
         message["interrupted"] = True
     if turn.latency_ms is not None:

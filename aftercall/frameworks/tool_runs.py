@@ -4,9 +4,10 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from aftercall.frameworks.client import ModelCalls
-from aftercall.frameworks.messages import Exchange, Message
-from aftercall.schema.calls.conversation import Role
+from aftercall.frameworks.messages import USER, Exchange, Message
 from aftercall.schema.calls.evidence import Span
 
 ToolRuns = Sequence[tuple[Span, Message]]
@@ -17,7 +18,7 @@ _NAMESPACE = re.compile(r"^.*(?:[.-]|__)")
 
 def unseen_runs(runs: ToolRuns, calls: ModelCalls) -> ModelCalls:
     """The runs of tools that no model call names. A speech-to-speech model's spans hold only words."""
-    asked = {message.tool_name for _, exchange in calls for message in exchange.outputs} if runs else ()
+    asked = {message.tool_name for _, exchange in calls for message in exchange.outputs}
     if not (
         unseen := [(s, run) for s, run in runs if run.tool_name not in asked and _TOOL_NAME.fullmatch(run.tool_name)]
     ):
@@ -31,7 +32,7 @@ def unseen_runs(runs: ToolRuns, calls: ModelCalls) -> ModelCalls:
         traced_twice = other and other.scope != span.scope and other.end_ns > span.start_ns
         if not (traced_twice or span.parent_id in tools or seen & _names([run])):
             latest[run.tool_name] = span
-            found.append((span, Exchange(outputs=[run._replace(called=True)])))
+            found.append((span, Exchange(outputs=[replace(run, called=True)])))
     return found
 
 
@@ -55,6 +56,6 @@ def with_outcomes(messages: Sequence[Message], runs: ToolRuns) -> list[Message]:
             for found in (by_id,) if by_id and by_id[0].text else (by_id, by_name):
                 message = message.with_result(found.popleft()) if found else message
         # After a hand-off, AutoGen gives the next agent the tool's result in the user's voice.
-        if not (settled and settled[-1].called and settled[-1].text == message.text and message.role is Role.USER):
+        if not (settled and settled[-1].called and settled[-1].text == message.text and message.role is USER):
             settled.append(message)
     return settled

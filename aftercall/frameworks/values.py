@@ -16,6 +16,8 @@ Fields = dict[str, Any]
 _WIDER_THAN_64_BITS = re.compile(r"\d{19}")
 _LONGEST_PYTHON = 250_000  # its parser takes some hundred times the text's size in memory
 _MILLISECONDS_FROM = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
+_LATEST_MS = 1000 * _MILLISECONDS_FROM
+_LONGEST_WAIT_SECONDS = MAX_LATENCY_MS / 1000
 
 
 def parse(text: str | None) -> Any:
@@ -119,13 +121,14 @@ def first(mapping: Mapping[str, Any], *keys: str) -> Any:
 
 
 def number(value: Any, at_most: float) -> float | None:
-    if value is None:
-        return None
-    try:
-        result = float(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return result if 0 <= result <= at_most else None
+    if type(value) is not float:
+        if value is None:
+            return None
+        try:
+            value = float(value)
+        except (TypeError, ValueError, OverflowError):
+            return None
+    return value if 0.0 <= value <= at_most else None
 
 
 def token_count(value: object) -> int | None:
@@ -139,14 +142,24 @@ def total_tokens(counts: list[int | None]) -> int | None:
 
 
 def latency_ms(seconds: object) -> float | None:
-    wait = number(seconds, MAX_LATENCY_MS / 1000)
-    return None if wait is None else round(wait * 1000, 3)
+    """To the microsecond."""
+    wait = number(seconds, _LONGEST_WAIT_SECONDS)
+    return None if wait is None else round(wait * 1e6) / 1000
+
+
+def epoch_ms(value: object) -> float | None:
+    """As `moment`, in milliseconds since the epoch."""
+    if (count := number(value, _LATEST_MS)) is not None:
+        return count if count >= _MILLISECONDS_FROM else count * 1000
+    return time.timestamp() * 1000 if (time := moment(value)) else None
 
 
 def moment(value: object) -> datetime | None:
     """A time given in seconds or milliseconds since the epoch, or in RFC 3339."""
-    if (count := number(value, 1000 * _MILLISECONDS_FROM)) is not None:
+    if (count := number(value, _LATEST_MS)) is not None:
         return datetime.fromtimestamp(count / 1000 if count >= _MILLISECONDS_FROM else count, UTC)
+    if not value:
+        return None
     try:
         time = datetime.fromisoformat(text(value))
     except ValueError:

@@ -1,10 +1,12 @@
 """Clocks, and which of a client's times to believe."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 _CLOCK_SKEW = timedelta(days=1)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def now() -> datetime:
@@ -12,12 +14,12 @@ def now() -> datetime:
 
 
 def from_nanoseconds(nanoseconds: int) -> datetime:
-    return EPOCH + timedelta(microseconds=nanoseconds // 1000)
+    return EPOCH + _MICROSECOND * (nanoseconds // 1000)
 
 
 def to_milliseconds(time: datetime) -> datetime:
     """The store keeps milliseconds, so a finer time would not equal itself once read back."""
-    return time.astimezone(UTC).replace(microsecond=time.microsecond // 1000 * 1000)
+    return time.astimezone(UTC) - _MICROSECOND * (time.microsecond % 1000)
 
 
 def read_typed_time(text: str) -> datetime:
@@ -32,6 +34,13 @@ def read_typed_time(text: str) -> datetime:
 def plausible(time: datetime, received_at: datetime) -> bool:
     """False for an unset clock (year 1, 1970) and for a time well after its own arrival."""
     return _EARLIEST <= time <= received_at + _CLOCK_SKEW
+
+
+def first_plausible(times: Iterable[datetime | None], received_at: datetime) -> datetime | None:
+    for time in times:
+        if time and plausible(time, received_at):
+            return time
+    return None
 
 
 def doubling_wait(failures: int, *, first: float, longest: float) -> float:

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from msgspec import structs
 
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.identity import END_LOGS, END_SPANS, MODEL_ATTRIBUTES
@@ -114,7 +115,7 @@ def test_each_part_of_a_livekit_upload_tells_the_same_conversation(folder):
 
     def told(**missing):
         call = rebuild(replace(whole, **missing))
-        return call.system_prompt, [replace(turn, latency_ms=None) for turn in call.turns]
+        return call.system_prompt, [structs.replace(turn, latency_ms=None) for turn in call.turns]
 
     assert told(logs=[], spans=[]) == told(reports=[], spans=[]) == told(reports=[], logs=[]) == told()
 

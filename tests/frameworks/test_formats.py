@@ -1,11 +1,11 @@
 """One conversation reads the same in every provider's format, from a report, from spans and from log records."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.formats import decode, read_chat, read_response
@@ -80,7 +80,7 @@ def test_a_conversation_is_read_back_from_any_source(name, steps):
     }
 
     for source, call in sources.items():
-        read = [replace(turn, latency_ms=None) for turn in call.turns]
+        read = [structs.replace(turn, latency_ms=None) for turn in call.turns]
         assert (read, call.content_hint) == (turns_of(steps), ""), source
 
 
@@ -106,9 +106,9 @@ HELLO = {"role": "assistant", "content": "Hello"}
     ],
 )
 def test_a_reply_is_found_in_any_envelope(response):
-    _, messages, gap = read_response(response)
+    reply = read_response(response)
 
-    assert (speech(messages), gap) == (["Hello"], None)
+    assert (speech(reply.messages), reply.gap) == (["Hello"], None)
 
 
 def call(id, **arguments):

@@ -6,6 +6,7 @@ from functools import cache
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import Struct, structs
 
 from aftercall.frameworks import rebuild
 from aftercall.frameworks.values import parse
@@ -70,6 +71,10 @@ def test_a_partial_call_invents_no_words(whole, rng):
     assert words <= {turn.text for turn in rebuild(whole).turns} | {""}
 
 
+def plain(value):
+    return structs.asdict(value) if isinstance(value, Struct) else str(value)
+
+
 def spoil(value, rng, rate):
     """Swaps some values for junk, at any depth, and inside JSON that is held as text."""
     if rng.random() < rate:
@@ -104,7 +109,7 @@ def test_junk_never_raises_and_gives_a_call_that_can_be_stored(whole, rate, rng)
         )
     )
 
-    assert json.dumps(asdict(call), default=str, ensure_ascii=False, allow_nan=False).encode()
+    assert json.dumps(asdict(call), default=plain, ensure_ascii=False, allow_nan=False).encode()
     assert all(json.dumps(json.loads(t.tool_arguments), allow_nan=False) for t in call.turns if t.tool_arguments)
     assert 0 < len(call.agent_id.encode()) <= MAX_ID_BYTES
     assert call.started_at <= call.ended_at

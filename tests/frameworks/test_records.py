@@ -39,8 +39,8 @@ WORDS = st.text(alphabet='ab é,"\n', max_size=8).map("Say {}.".format)
 @given(WORDS, st.lists(WORDS, min_size=1, max_size=5))
 def test_every_kind_gives_the_same_words(prompt, words):
     for record in rendered(prompt, words):
-        read_prompt, messages, gap = read_chat(list(validate_report(report_from(record, "shop")).messages))
-        assert (read_prompt, [message.text for message in messages], gap) == (prompt, words, None), record
+        chat = read_chat(list(validate_report(report_from(record, "shop")).messages))
+        assert (chat.system_prompt, [m.text for m in chat.messages], chat.gap) == (prompt, words, None), record
 
 
 def test_an_id_follows_the_agent_and_the_content_but_not_the_goals():

@@ -104,9 +104,9 @@ def test_a_model_inside_a_tool_is_paid_for_but_not_heard():
 def test_other_providers_formats(call, result):
     thinking = {"role": "assistant", "content": [{"type": "reasoning", "text": "Hm"}]}
 
-    prompt, messages, _ = read_request({"system": "Be brief.", "messages": ["Hi", thinking, call, result]})
+    chat = read_request({"system": "Be brief.", "messages": ["Hi", thinking, call, result]})
 
-    assert (prompt, to_turns(messages)) == (
+    assert (chat.system_prompt, to_turns(chat.messages)) == (
         "Be brief.",
         (Turn(Role.USER, "Hi"), Turn(Role.TOOL, "ok", "find", '{"a":1}')),
     )

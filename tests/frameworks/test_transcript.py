@@ -1,6 +1,7 @@
 """The builder, on model calls written out by hand and on those of a simulated application."""
 
 import pytest
+from msgspec.structs import replace
 
 from aftercall.frameworks.history.transcript import build_transcript
 from aftercall.frameworks.messages import Exchange, tool_call, tool_result
@@ -32,7 +33,7 @@ def test_a_simulated_application_is_told_exactly(history):
 
         transcript = build_transcript(run.exchanges)
 
-        assert [message._replace(interrupted=False) for message in transcript.messages] == run.said, seed
+        assert [replace(message, interrupted=False) for message in transcript.messages] == run.said, seed
         assert transcript.system_prompt == PROMPT
 
 

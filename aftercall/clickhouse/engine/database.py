@@ -16,6 +16,7 @@ import pyarrow as pa
 import structlog
 from clickhouse_connect.driver.binding import format_query_value
 from clickhouse_connect.driver.exceptions import OperationalError
+from msgspec import structs
 from pydantic import TypeAdapter
 
 from aftercall.schema.errors import Rejected, Unavailable
@@ -178,12 +179,12 @@ class Database:
     async def insert(self, table: str, rows: Iterable[object]) -> None:
         """Rows are dataclasses or dicts. They are on disk when this returns."""
         if rows := list(rows):
-            await self._insert(table, "JSONEachRow", lambda: b"\n".join(map(orjson.dumps, rows)))
+            await self._insert(table, "JSONEachRow", lambda: b"\n".join(map(_encode, rows)))
 
     async def insert_first(self, table: str, row: object, token: str) -> None:
         """Does nothing if a recent insert had the same token. The table needs a deduplication window."""
         target = f"{table} SETTINGS deduplicate_insert = 'enable', insert_deduplication_token = {_literal(token)}"
-        await self._write(f"insert into {table}", lambda c: c.insert(target, "JSONEachRow", orjson.dumps(row)))
+        await self._write(f"insert into {table}", lambda c: c.insert(target, "JSONEachRow", _encode(row)))
 
     async def insert_arrow(self, table: str, rows: pa.Table) -> None:
         if len(rows):
@@ -265,6 +266,10 @@ def _literal(value: object) -> str:
 @cache
 def _parser(row: Any) -> Callable[[bytes], Any]:
     return TypeAdapter(row).validator.validate_json
+
+
+def _encode(row: object) -> bytes:
+    return orjson.dumps(row, default=structs.asdict)
 
 
 def _arrow_stream(rows: pa.Table) -> bytes:

@@ -1,17 +1,18 @@
 """The OpenTelemetry GenAI conventions, which several other clients build on."""
 
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from aftercall.frameworks import formats
 from aftercall.frameworks.client import Client, Label
 from aftercall.frameworks.formats import decode, read_chat, read_text, unflatten
 from aftercall.frameworks.gaps import Gap
-from aftercall.frameworks.messages import Exchange, Message, speech
+from aftercall.frameworks.messages import ASSISTANT, TOOL, Exchange, Message, speech
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, parse_or_text, token_count
-from aftercall.schema.calls.conversation import Role
 from aftercall.schema.calls.evidence import Attributes, LogRecord, Span, SpanEvent
 
 ATTRIBUTE_LIMIT = 128  # the default in OpenTelemetry's SDKs
@@ -43,7 +44,7 @@ def read_span(span: Span) -> Exchange | Message | None:
         exchange = read_exchange(span)
         # A span that only names a model may be for speech, images or embeddings, and have no words to lose.
         is_blank = exchange.gap is Gap.NO_REQUEST and not (exchange.outputs or exchange.output_tokens)
-        return None if "embed" in span.name.lower() else exchange._replace(gap=None) if is_blank else exchange
+        return None if "embed" in span.name.lower() else replace(exchange, gap=None) if is_blank else exchange
     return read_exchange(span) if operation in _MODEL_OPERATIONS else None
 
 
@@ -64,7 +65,7 @@ def read_exchange(span: Span) -> Exchange:
         exchange = _from_older_attributes(attributes, request, response, exchange)
     wait = first(attributes, "gen_ai.response.time_to_first_chunk", "gen_ai.client.operation.time_to_first_chunk")
     if "gen_ai.system_instructions" in attributes:
-        exchange = Exchange(system_instructions(attributes) or exchange.system_prompt, *exchange[1:])
+        exchange = replace(exchange, system_prompt=system_instructions(attributes) or exchange.system_prompt)
     return measured(exchange, span, latency_ms(wait), *tokens(attributes))
 
 
@@ -85,7 +86,7 @@ def _from_older_attributes(attributes: Attributes, request: object, response: ob
         response = find_response(attributes) if response is None else response
         response = _one_choice(unflatten(attributes, "gen_ai.completion.")) or response
     exchange = formats.read_exchange(request, response)
-    return exchange._replace(gap=Gap.FULL) if numbered and len(attributes) == ATTRIBUTE_LIMIT else exchange
+    return replace(exchange, gap=Gap.FULL) if numbered and len(attributes) == ATTRIBUTE_LIMIT else exchange
 
 
 def find_request(attributes: Attributes) -> object:
@@ -136,13 +137,13 @@ def tool_run(span: Span, call_id: str, name: str, arguments: str | None, result:
         match formats.read_response(decode(result)).messages:
             case [inner] if inner.answered:
                 outcome, call_id, failed = inner.text, call_id or inner.call_id, failed or inner.failed
-    return Message(Role.TOOL, outcome, call_id, name, arguments, answered=True, failed=failed)
+    return Message(TOOL, outcome, call_id, name, arguments, answered=True, failed=failed)
 
 
 def _timed(outputs: Sequence[Message], span: Span, wait_ms: float | None) -> list[Message]:
     """Gives the reply its latency. One that was not streamed came when the span ended."""
     wait_ms = elapsed_ms(span, span.end_ns) if wait_ms is None else wait_ms
-    return [Message(m.role, m.text, latency_ms=wait_ms) if m.role is Role.ASSISTANT else m for m in outputs]
+    return [Message(m.role, m.text, latency_ms=wait_ms) if m.role is ASSISTANT else m for m in outputs]
 
 
 def elapsed_ms(span: Span, time_ns: int) -> float | None:
@@ -186,7 +187,7 @@ def with_logged_events(spans: list[Span], logs: Sequence[LogRecord]) -> list[Spa
     if not events:
         return spans
     joined = [
-        replace(span, events=(*span.events, *(event for _, event in events.pop(span.span_id))))
+        dataclasses.replace(span, events=(*span.events, *(event for _, event in events.pop(span.span_id))))
         if span.span_id in events and "gen_ai.operation.name" in span.attributes
         else span
         for span in spans

@@ -13,14 +13,14 @@ from aftercall.frameworks.clients import genai
 from aftercall.frameworks.formats import decode, read_text
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.history.transcript import build_transcript
-from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call, tool_result
+from aftercall.frameworks.messages import ASSISTANT, USER, Exchange, Message, Transcript, speech, tool_call, tool_result
 from aftercall.frameworks.metrics.timing import with_speaking_times
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, parse, text, token_count
-from aftercall.schema.calls.conversation import Role
 from aftercall.schema.calls.evidence import Span
 from aftercall.schema.calls.timing import Stage
 
 Timed = tuple[int, Message]
+SpansByKey = defaultdict[str, list[Span]]
 
 
 def _content(span: Span, name: str) -> str:
@@ -34,13 +34,26 @@ def _read_span(span: Span) -> Exchange | None:
     return Exchange("", (), (), *genai.tokens(span.attributes))
 
 
-def _transcribe(spans: Sequence[Span], _calls: ModelCalls, _tools: ModelCalls) -> Transcript:
-    named: defaultdict[str, list[Span]] = defaultdict(list)
-    steps: defaultdict[str, list[Span]] = defaultdict(list)
+def _sort_out(spans: Sequence[Span]) -> tuple[SpansByKey, SpansByKey]:
+    """The spans by name, and the model's steps by their turn's id."""
+    named: SpansByKey = defaultdict(list)
+    steps: SpansByKey = defaultdict(list)
     for span in spans:
         named[span.name].append(span)
         if span.name == "llm_node":
             steps[span.parent_id].append(span)
+    return named, steps
+
+
+def _skim(spans: Sequence[Span]) -> str | None:
+    named, steps = _sort_out([span for span in spans if span.name in ("agent_turn", "llm_node", "llm_request")])
+    turns = named["agent_turn"]
+    has_words = any(_content(turn, "user_input") for turn in turns)
+    return _system_prompt(turns, steps, named["llm_request"]) if has_words else None
+
+
+def _transcribe(spans: Sequence[Span], _calls: ModelCalls, _tools: ModelCalls) -> Transcript:
+    named, steps = _sort_out(spans)
     turns = named["agent_turn"]
     if not turns:
         return build_transcript([genai.read_exchange(span) for span in named["llm_request"]])
@@ -55,7 +68,7 @@ def _transcribe(spans: Sequence[Span], _calls: ModelCalls, _tools: ModelCalls) -
     messages = with_speaking_times(timeline, named["user_speaking"], named["agent_speaking"])
     gap = Gap.CUT if _was_cut(messages, named["llm_node"]) else None
     # A speech-to-speech model may answer a caller whose words nothing writes down. Once could be noise.
-    if len(named["user_speaking"]) > 1 and len(replies) > 1 and all(m.role is not Role.USER for m in messages):
+    if len(named["user_speaking"]) > 1 and len(replies) > 1 and all(m.role is not USER for m in messages):
         gap = Gap.AUDIO
     return Transcript(_system_prompt(turns, steps, named["llm_request"]), messages, gap)
 
@@ -83,8 +96,10 @@ def _system_prompt(turns: Sequence[Span], steps: dict[str, list[Span]], requests
 
 
 def configured_prompt(history: Sequence[Fields]) -> str:
-    updates = (item for item in history if item.get("type") == "agent_config_update")
-    return next(filter(None, (read_text(update.get("instructions")) for update in updates)), "")
+    for item in history:
+        if item.get("type") == "agent_config_update" and (prompt := read_text(item.get("instructions"))):
+            return prompt
+    return ""
 
 
 def _is_from_node(turn: Span) -> bool:
@@ -107,10 +122,10 @@ def _requests(turns: Sequence[Span], heard: Sequence[Span], tools: Sequence[Span
         preemptive = latest >= 0 and turn.start_ns < heard[latest].end_ns
         if not preemptive or _content(turn, "response.text") or turn.span_id in used_tools:
             answered.add(latest)
-            yield turn.start_ns, Message(Role.USER, words)
+            yield turn.start_ns, Message(USER, words)
     for index, span in enumerate(heard):
         if index not in answered:
-            yield span.end_ns, Message(Role.USER, _content(span, "user_transcript"))
+            yield span.end_ns, Message(USER, _content(span, "user_transcript"))
 
 
 def _replies(turn: Span, steps: Sequence[Span]) -> list[Timed]:
@@ -126,7 +141,7 @@ def _replies(turn: Span, steps: Sequence[Span]) -> list[Timed]:
         end_to_end = None if replies else turn.attributes.get("lk.e2e_latency")
         wait = latency_ms(end_to_end or step.attributes.get("lk.response.ttft"))
         interrupted = step is last_step and turn.attributes.get("lk.interrupted") == "true"
-        replies.append((step.start_ns, Message(Role.ASSISTANT, words, interrupted=interrupted, latency_ms=wait)))
+        replies.append((step.start_ns, Message(ASSISTANT, words, interrupted=interrupted, latency_ms=wait)))
     return replies
 
 
@@ -140,7 +155,7 @@ def _fixed_speech(turns: Sequence[Span], steps: dict[str, list[Span]], replies: 
                 words, item_id = read_text(item.get("content")).strip(), str(item.get("id"))
                 if words and words not in known and item_id not in seen:
                     seen.add(item_id)
-                    yield turn.start_ns, Message(Role.ASSISTANT, words, interrupted=item.get("interrupted") is True)
+                    yield turn.start_ns, Message(ASSISTANT, words, interrupted=item.get("interrupted") is True)
 
 
 def _latest_replies(step: Span) -> list[Fields]:
@@ -152,6 +167,8 @@ def _latest_replies(step: Span) -> list[Fields]:
 
 
 def _in_order_called(tools: Sequence[Span], steps: Sequence[Span]) -> list[Span]:
+    if len(tools) < 2:
+        return list(tools)
     calls = [fields(call) for step in steps for call in items(parse(_content(step, "response.function_calls")))]
     places = {text(first(call, "call_id", "callId")): place for place, call in enumerate(calls)}
     return sorted(tools, key=lambda tool: places.get(tool.attributes.get("gen_ai.tool.call.id", ""), 0))
@@ -168,6 +185,7 @@ CLIENT = Client(
     wrote=lambda span: span.scope == "livekit-agents",
     read_span=_read_span,
     transcribe=_transcribe,
+    skim=_skim,
     labels={
         "lk.agent_name": Label.AGENT_ID,
         "lk.agent_label": Label.AGENT_NAME,

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from aftercall.frameworks.clients import livekit
 from aftercall.frameworks.formats import read_chat
@@ -27,8 +28,10 @@ from aftercall.schema.calls.conversation import Evaluation, EvaluationKind
 from aftercall.schema.calls.evidence import Evidence, LogRecord, ReportKind
 from aftercall.schema.times import EPOCH, from_nanoseconds
 
+_MILLISECOND = timedelta(milliseconds=1)
 
-class _Summary(NamedTuple):
+
+class _Summary(Struct, frozen=True):
     """One job's account of itself, from the recording's header or from the report record."""
 
     job_id: str
@@ -37,16 +40,16 @@ class _Summary(NamedTuple):
     usage: list[object]
     start: datetime | None
     end: datetime | None
-    simulated: bool
     close_reason: str = ""
 
 
-@dataclass(slots=True)
-class _Upload:
+class _Upload(Struct):
     summaries: list[_Summary] = field(default_factory=list)
     histories: list[list[Fields]] = field(default_factory=list)
+    recorded_jobs: set[str] = field(default_factory=set)
     tags: list[object] = field(default_factory=list)
     evaluations: list[Evaluation] = field(default_factory=list)
+    simulated: bool = False
     has_audio: bool = False
     audio_start: datetime | None = None
 
@@ -63,28 +66,37 @@ def read_upload(evidence: Evidence) -> Reading | None:
         return None
     history = _join(upload.histories)
     summaries = sorted(upload.summaries, key=lambda summary: summary.start or evidence.last_received_at)
-    usage = [
-        fields(entry) for entries in {s.job_id: s.usage for s in summaries if s.usage}.values() for entry in entries
+    agent_id = close_reason = ""
+    tags: list[object] = []
+    usage_by_job: dict[str, list[object]] = {}
+    for summary in summaries:
+        agent_id, close_reason = agent_id or summary.agent_name, summary.close_reason or close_reason
+        tags += summary.tags
+        if summary.usage:
+            usage_by_job[summary.job_id] = summary.usage
+    for item in history[:2]:
+        agent_id = agent_id or text(item.get("new_agent_id"))
+    uses = [
+        _model_use(entry, requests=len(history) // 2 or 1)
+        for usage in usage_by_job.values()
+        for entry in map(fields, usage)
+        if entry.get("type", "llm_usage") == "llm_usage"
     ]
-    usage = [entry for entry in usage if entry.get("type", "llm_usage") == "llm_usage"]
-    tags = [tag for summary in summaries for tag in summary.tags] + upload.tags
-    names = [summary.agent_name for summary in summaries] + [text(item.get("new_agent_id")) for item in history[:2]]
-    uses = [_model_use(entry, requests=len(history) // 2 or 1) for entry in usage]
     return Reading(
         framework=livekit.CLIENT.name,
-        fallback_agent_id=next(filter(None, names), ""),
-        tags=[tag for tag in tags if isinstance(tag, str)],
-        model=next(filter(None, (text(entry.get("model")) for entry in usage)), ""),
+        fallback_agent_id=agent_id,
+        tags=[tag for tag in tags + upload.tags if isinstance(tag, str)],
+        model=next(filter(None, [use.model for use in uses]), ""),
         fallback_system_prompt=livekit.configured_prompt(history),
         messages=_read_history(history),
-        starts=[*(summary.start for summary in summaries), *map(_created_at, history[:1])],
-        ends=[*sorted((s.end for s in summaries if s.end), reverse=True), *map(_created_at, history[-1:])],
+        starts=[*[summary.start for summary in summaries], *map(_created_at, history[:1])],
+        ends=[*sorted([s.end for s in summaries if s.end], reverse=True), *map(_created_at, history[-1:])],
         evaluations=upload.evaluations,
         input_tokens=total_tokens([use.input_tokens for use in uses]),
         output_tokens=total_tokens([use.output_tokens for use in uses]),
         model_uses=uses,
-        close_reason=next((summary.close_reason for summary in reversed(summaries) if summary.close_reason), ""),
-        simulated=any(summary.simulated for summary in summaries),
+        close_reason=close_reason,
+        simulated=upload.simulated,
         has_recording=upload.has_audio,
         recording_start=upload.audio_start,
     )
@@ -106,28 +118,31 @@ def needs_spare_logs(evidence: Evidence) -> bool:
 
 
 def _add_recording(upload: _Upload, recording: Fields) -> None:
-    summary = fields(recording.get("summary"))
+    job_id, summary = text(recording.get("job_id")), fields(recording.get("summary"))
+    upload.simulated |= recording.get("simulated") is True
     upload.has_audio |= recording.get("has_audio") is True
     end = moment(summary.get("timestamp"))
-    duration = timedelta(milliseconds=token_count(recording.get("duration_ms") or summary.get("duration_ms")) or 0)
+    duration_ms = token_count(recording.get("duration_ms") or summary.get("duration_ms"))
     audio_start = moment(recording.get("start_time_ms") or None)
-    upload.audio_start = max(filter(None, (audio_start, upload.audio_start)), default=None)
+    if audio_start:
+        upload.audio_start = max(audio_start, upload.audio_start or audio_start)
     upload.summaries.append(
         _Summary(
-            job_id=text(recording.get("job_id")),
+            job_id=job_id,
             agent_name=text(summary.get("agent_name")),
             tags=items(summary.get("tags")),
             usage=items(summary.get("usage")),
-            start=end - duration if end and duration and end > EPOCH else audio_start,
+            start=end - _MILLISECOND * duration_ms if end and duration_ms and end > EPOCH else audio_start,
             end=end,
             close_reason=text(summary.get("close_reason")).removeprefix("CR_").lower(),
-            simulated=recording.get("simulated") is True,
         )
     )
     if history := [
         item for item in items(fields(recording.get("chat_history")).get("items")) if isinstance(item, dict)
     ]:
         upload.histories.append(history)
+        if job_id:
+            upload.recorded_jobs.add(job_id)
 
 
 def _add_logs(upload: _Upload, logs: Sequence[LogRecord]) -> None:
@@ -138,15 +153,16 @@ def _add_logs(upload: _Upload, logs: Sequence[LogRecord]) -> None:
                 chat_items[log.attributes.get("job_id", "")].append(log)
             case "chat_history", "session report":
                 upload.summaries.append(_logged_summary(log))
+                upload.simulated |= log.attributes.get("lk.simulation.enabled") == "true"
             case "evaluations", "tag":
                 upload.tags.append(fields(parse(log.attributes.get("tag"))).get("name"))
             case "evaluations", "evaluation" | "outcome":
                 upload.evaluations += _evaluation(log)
-    if not chat_items:
+    if not (unrecorded := [records for job, records in chat_items.items() if job not in upload.recorded_jobs]):
         return
-    # Python 1.5 names no job in its recording, so a job is known by its items.
+    # Python 1.5 names no job in its recording, so there a job is known by its items.
     recorded = {text(item.get("id")) for history in upload.histories for item in history}
-    for records in chat_items.values():
+    for records in unrecorded:
         if text(_logged_item(records[0]).get("id")) not in recorded:
             upload.histories.append([_logged_item(record) for record in records])
 
@@ -160,7 +176,6 @@ def _logged_summary(log: LogRecord) -> _Summary:
         usage=items(parse(attributes.get("usage"))),
         start=from_nanoseconds(log.time_ns),
         end=moment(attributes.get("session.report_timestamp")),
-        simulated=attributes.get("lk.simulation.enabled") == "true",
     )
 
 
@@ -176,7 +191,8 @@ def _evaluation(log: LogRecord) -> list[Evaluation]:
         return []
     if log.body == "outcome":
         return [Evaluation(EvaluationKind.OUTCOME, "outcome", text(found.get("outcome")), text(found.get("reason")))]
-    return [Evaluation(EvaluationKind.JUDGE, *(text(found.get(key)) for key in ("name", "verdict", "reasoning")))]
+    name, verdict, reasoning = text(found.get("name")), text(found.get("verdict")), text(found.get("reasoning"))
+    return [Evaluation(EvaluationKind.JUDGE, name, verdict, reasoning)]
 
 
 def _join(histories: list[list[Fields]]) -> list[Fields]:
@@ -194,5 +210,5 @@ def _read_history(history: list[Fields]) -> list[Message]:
     # A log record leaves out the role of a developer's message, as its enum's zero.
     messages = read_chat(history, default_role="developer").messages
     return with_normal_results(
-        m if m.answered or m.text == m.text.strip() else m._replace(text=m.text.strip()) for m in messages
+        [m if m.answered or m.text == m.text.strip() else replace(m, text=m.text.strip()) for m in messages]
     )

@@ -1,10 +1,12 @@
 """OpenInference, the conventions of Arize and Phoenix."""
 
+from msgspec.structs import replace
+
 from aftercall.frameworks.client import Client, Label
 from aftercall.frameworks.clients import genai
 from aftercall.frameworks.formats import decode, is_response, read_exchange, read_request, unflatten
 from aftercall.frameworks.gaps import Gap
-from aftercall.frameworks.messages import Exchange, Message
+from aftercall.frameworks.messages import ASSISTANT, USER, Exchange, Message
 from aftercall.frameworks.values import fields, first, number, parse, token_count
 from aftercall.schema.calls.conversation import Role
 from aftercall.schema.calls.evidence import Attributes, Span
@@ -22,7 +24,7 @@ def _read_span(span: Span) -> Exchange | Message | None:
             return _read_exchange(span)
         case "USER":
             words = first(attributes, "input.audio.transcript", "input.value")
-            return _spoken(Role.USER, words) if words else Exchange(gap=Gap.AUDIO)
+            return _spoken(USER, words) if words else Exchange(gap=Gap.AUDIO)
         case "AUDIO":
             prompt = read_request(parse(attributes.get("llm.invocation_parameters"))).system_prompt
             return Exchange(prompt) if prompt else None
@@ -36,7 +38,7 @@ def _read_spoken_reply(span: Span) -> Exchange:
     """A speech-to-speech model keeps the history itself. Its span has only the reply, and none for a tool's call."""
     attributes = span.attributes
     words = first(attributes, "output.audio.transcript", "output.value")
-    exchange = _spoken(Role.ASSISTANT, words) if words else Exchange()
+    exchange = _spoken(ASSISTANT, words) if words else Exchange()
     wait_ms = number(attributes.get("time_to_first_token_ms"), MAX_LATENCY_MS)
     return genai.measured(exchange, span, wait_ms, *_tokens(attributes))
 
@@ -56,7 +58,7 @@ def _read_exchange(span: Span) -> Exchange | None:
     if is_full or exchange.gap or not (exchange.inputs and exchange.outputs) or tokens[0] is None:
         exchange = _from_bodies(attributes, exchange)
     if _was_cut(attributes):
-        exchange = exchange._replace(gap=Gap.CUT)
+        exchange = replace(exchange, gap=Gap.CUT)
     wait_ms = genai.ms_to_event(span, "First Token Stream Event")
     return genai.measured(exchange, span, wait_ms, *tokens)
 

@@ -6,6 +6,8 @@ A speech-to-speech model has an `llm_response` span for each reply, with only th
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from aftercall.frameworks.client import Client, ModelCalls, in_order
 from aftercall.frameworks.clients import genai
 from aftercall.frameworks.formats import decode, read_request
@@ -13,9 +15,8 @@ from aftercall.frameworks.formats.notes import without_reasoning
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.history.overlap import letters
 from aftercall.frameworks.history.transcript import build_transcript
-from aftercall.frameworks.messages import Exchange, Message, Transcript, speech, tool_call
+from aftercall.frameworks.messages import ASSISTANT, USER, Exchange, Message, Transcript, speech, tool_call
 from aftercall.frameworks.values import fields, first, latency_ms, parse, text
-from aftercall.schema.calls.conversation import Role
 from aftercall.schema.calls.evidence import Attributes, Span
 from aftercall.schema.calls.timing import Stage
 
@@ -32,19 +33,19 @@ def _read_span(span: Span) -> Exchange | Message | None:
     if span.name == "llm_tool_result":
         call_id, name = attributes.get("tool.call_id", ""), attributes.get("tool.function_name", "")
         run = genai.tool_run(span, call_id, name, None, attributes.get("tool.result"))
-        return run._replace(failed=attributes.get("tool.result_status") == "error")
+        return replace(run, failed=attributes.get("tool.result_status") == "error")
     if span.name == "llm_tool_call":
         return Exchange(outputs=_named_calls(attributes))
     if span.name not in ("llm", "llm_response"):
         return None
     request = attributes.get("input") if "input_modality" in attributes else decode(attributes.get("input"))
-    prompt, inputs, gap = read_request([*map(_settle_result, request)] if isinstance(request, list) else request)
-    prompt = (genai.system_instructions(attributes) or prompt).partition(_BOILERPLATE)[0]
+    asked = read_request([*map(_settle_result, request)] if isinstance(request, list) else request)
+    prompt = (genai.system_instructions(attributes) or asked.system_prompt).partition(_BOILERPLATE)[0]
     wait_ms, interrupted = latency_ms(attributes.get("metrics.ttfb")), attributes.get("llm.interrupted") == "true"
     words = without_reasoning(attributes.get("output", ""))
     cut_short = interrupted and span.name == "llm_response"
-    outputs = [Message(Role.ASSISTANT, words, interrupted=cut_short, latency_ms=wait_ms)] if words.strip() else []
-    return Exchange(prompt, inputs, outputs + _named_calls(attributes), *genai.tokens(attributes), gap)
+    outputs = [Message(ASSISTANT, words, interrupted=cut_short, latency_ms=wait_ms)] if words.strip() else []
+    return Exchange(prompt, asked.messages, outputs + _named_calls(attributes), *genai.tokens(attributes), asked.gap)
 
 
 def _named_calls(attributes: Attributes) -> list[Message]:
@@ -77,13 +78,13 @@ def _transcribe(spans: Sequence[Span], calls: ModelCalls, tools: ModelCalls) -> 
     timeline = in_order(calls, tools, _fixed_speech(voiced, calls), _unanswered(heard, calls))
     transcript = build_transcript(timeline, voice=True)
     only_audio = not heard and any(exchange.gap is Gap.AUDIO for _, exchange in calls)
-    return transcript._replace(gap=Gap.AUDIO) if only_audio or _caller_is_unheard(spans, transcript) else transcript
+    return replace(transcript, gap=Gap.AUDIO) if only_audio or _caller_is_unheard(spans, transcript) else transcript
 
 
 def _caller_is_unheard(spans: Sequence[Span], transcript: Transcript) -> bool:
     """Only the caller's speech starts another turn. Noise may start one, but is not answered again and again."""
     answered_turns = {span.parent_id for span in spans if span.name == "llm_response"}
-    return len(answered_turns) > 1 and all(message.role is not Role.USER for message in transcript.messages)
+    return len(answered_turns) > 1 and all(message.role is not USER for message in transcript.messages)
 
 
 def _without_cues(calls: ModelCalls, heard: Sequence[Span]) -> ModelCalls:
@@ -91,21 +92,21 @@ def _without_cues(calls: ModelCalls, heard: Sequence[Span]) -> ModelCalls:
     if not calls or not heard or heard[0].start_ns < calls[0][0].start_ns:
         return calls
     cue = calls[0][1].inputs
-    if len(cue) != 1 or cue[0].role is not Role.USER or calls[0][0].name != "llm":
+    if len(cue) != 1 or cue[0].role is not USER or calls[0][0].name != "llm":
         return calls
-    return [(span, e._replace(inputs=e.inputs[1:]) if e.inputs[:1] == cue else e) for span, e in calls]
+    return [(span, replace(e, inputs=e.inputs[1:]) if e.inputs[:1] == cue else e) for span, e in calls]
 
 
 def _as_far_as_voiced(calls: ModelCalls, voiced: Sequence[Span]) -> ModelCalls:
     """No later input tells how much of the last reply was spoken, so synthesis has to."""
-    if not calls or not voiced or [message.role for message in calls[-1][1].outputs] != [Role.ASSISTANT]:
+    if not calls or not voiced or [message.role for message in calls[-1][1].outputs] != [ASSISTANT]:
         return calls
     span, last = calls[-1]
     playback = [each for each in voiced if each.start_ns >= span.start_ns]
     if not playback:
-        last = last._replace(outputs=())
+        last = replace(last, outputs=())
     elif _was_cut(playback[0]):
-        last = last._replace(outputs=[last.outputs[0]._replace(text=playback[0].attributes["text"], interrupted=True)])
+        last = replace(last, outputs=[replace(last.outputs[0], text=playback[0].attributes["text"], interrupted=True)])
     return [*calls[:-1], (span, last)]
 
 
@@ -120,7 +121,7 @@ def _with_turn_latency(calls: ModelCalls, spans: Sequence[Span]) -> ModelCalls:
     for span, exchange in calls:
         if speech(exchange.outputs) and (wait_ms := latency_ms(waits.pop(span.parent_id, None))) is not None:
             reply, *rest = exchange.outputs
-            exchange = exchange._replace(outputs=[reply._replace(latency_ms=wait_ms), *rest])
+            exchange = replace(exchange, outputs=[replace(reply, latency_ms=wait_ms), *rest])
         timed.append((span, exchange))
     return timed
 
@@ -132,7 +133,7 @@ def _fixed_speech(voiced: Sequence[Span], calls: ModelCalls) -> Iterator[tuple[S
     for span in voiced:
         words, latest = span.attributes["text"].strip(), bisect_right(starts, span.start_ns)
         if not _is_read_from(words, "".join(written[max(latest - _REPLIES_IN_FLIGHT, 0) : latest])):
-            yield span, Exchange(outputs=[Message(Role.ASSISTANT, words, interrupted=_was_cut(span))])
+            yield span, Exchange(outputs=[Message(ASSISTANT, words, interrupted=_was_cut(span))])
 
 
 def _is_read_from(words: str, written: str) -> bool:
@@ -151,7 +152,7 @@ def _unanswered(heard: Sequence[Span], calls: ModelCalls) -> Iterator[tuple[Span
     for span in heard:
         words = span.attributes["transcript"].strip()
         if span.start_ns > last_input_ns and (span.parent_id, words) not in answering:
-            yield span, Exchange(outputs=[Message(Role.USER, words)])
+            yield span, Exchange(outputs=[Message(USER, words)])
 
 
 CLIENT = Client(

@@ -7,8 +7,7 @@ from aftercall.frameworks.client import Client
 from aftercall.frameworks.clients import genai
 from aftercall.frameworks.formats import is_request, is_response, read_exchange
 from aftercall.frameworks.gaps import Gap
-from aftercall.frameworks.messages import Exchange, Message
-from aftercall.schema.calls.conversation import Role
+from aftercall.frameworks.messages import USER, Exchange, Message
 from aftercall.schema.calls.evidence import Span
 
 
@@ -24,7 +23,7 @@ def _read_span(span: Span) -> Exchange | Message | None:
     if not ((request is Gap.CUT or is_request(request)) and (response is Gap.CUT or is_response(response))):
         return None
     exchange = read_exchange(request, response)
-    if any(message.role is Role.USER or message.answered for message in exchange.outputs):
+    if any(message.role is USER or message.answered for message in exchange.outputs):
         return None  # an agent's or a chain's span, which returns the whole history
     return genai.measured(exchange, span, None, None, None)
 

@@ -17,8 +17,8 @@ from aftercall.frameworks.formats.parts import (
 )
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.identity import SCRUBBED
-from aftercall.frameworks.messages import Message, Transcript, pair_results, tool_result
-from aftercall.frameworks.metrics.timing import TIMING_KEYS, read_timing
+from aftercall.frameworks.messages import ASSISTANT, TOOL, USER, Message, Transcript, pair_results, tool_result
+from aftercall.frameworks.metrics.timing import livekit_timing, reported_timing
 from aftercall.frameworks.values import Fields, fields, first, items, latency_ms, number, parse_exactly, text
 from aftercall.schema.calls.conversation import Role
 from aftercall.schema.calls.report import MAX_LATENCY_MS
@@ -32,21 +32,21 @@ class _Other(Enum):
 
 
 _ROLES: dict[str, Role | _Other] = {
-    **dict.fromkeys(("user", "human", "customer", "caller"), Role.USER),
-    **dict.fromkeys(("assistant", "ai", "model", "gpt", "bot", "chatbot", "agent"), Role.ASSISTANT),
-    **dict.fromkeys(("tool", "function", "observation", "toolresponse", "functionexecutionresult"), Role.TOOL),
+    **dict.fromkeys(("user", "human", "customer", "caller"), USER),
+    **dict.fromkeys(("assistant", "ai", "model", "gpt", "bot", "chatbot", "agent"), ASSISTANT),
+    **dict.fromkeys(("tool", "function", "observation", "toolresponse", "functionexecutionresult"), TOOL),
     **dict.fromkeys(("system", "developer"), _Other.SYSTEM),
     **dict.fromkeys(("functioncall", "toolcall"), _Other.TOOL_CALL),
 }
-_SPEAKERS = {"user": Role.USER, "assistant": Role.ASSISTANT}
+_SPEAKERS = {"user": USER, "assistant": ASSISTANT}
 _ROLE_KEYS = ("role", "from", "speaker", "author", "sender")
 _CONTENT_KEYS = ("parts", "content", "contents", "blocks", "text", "value", "message", "transcript")
 _FALLBACK_KEYS = frozenset(_CONTENT_KEYS[2:])
 _OTHER_KEYS = frozenset(("tool_calls", "toolCalls", "function_call", "refusal", "audio", "additional_kwargs"))
 _READ_KEYS = frozenset((*_CONTENT_KEYS, *_OTHER_KEYS))
 _MESSAGE_KEYS = _READ_KEYS - {"function_call"}  # which is also how Gemini wraps a part
+_SPEECH_KEYS = frozenset((*_ROLE_KEYS, "content", "data", "lc"))  # Without these, no role can be found.
 _LABEL_KEYS = frozenset((*_ROLE_KEYS, "type", "id", "name", "status", "finish_reason", "timestamp", "created_at"))
-_DELIVERY_KEYS = frozenset(("latency_ms", "interrupted", *TIMING_KEYS))
 _PLAIN_RESULT = frozenset(("role", "tool_call_id", "content"))
 _CUT_MARK = "<truncated due to size exceeding limit>"
 _HIDDEN_MARKS = frozenset(("__REDACTED__", "<elided>", "redacted-by-litellm"))
@@ -90,8 +90,11 @@ class _Reader:
     def add_all(self, entries: list[object]) -> None:
         """Most of every history is a role with plain words, so those take a short way."""
         for entry in entries:
-            if not (isinstance(entry, dict) and isinstance(name := entry.get("role"), str)):
+            if not isinstance(entry, dict):
                 self._add(entry)
+            elif not isinstance(name := entry.get("role"), str):
+                if not (_SPEECH_KEYS.isdisjoint(entry) and self._add_item(entry)):
+                    self._add(entry)
             elif name in _SPEAKERS and _OTHER_KEYS.isdisjoint(entry) and (words := _plain_words(entry)):
                 role = _SPEAKERS[name]
                 self._messages.append(Message(role, words) if len(entry) == 2 else _said(role, words, entry))
@@ -114,7 +117,7 @@ class _Reader:
         elif role is _Other.TOOL_CALL:
             content = _content(message)
             self._add_calls(parse_exactly(content) if isinstance(content, str) else content)
-        elif role is Role.TOOL:
+        elif role is TOOL:
             self._add_results(message)
         elif role:
             self._add_speech(message, role)
@@ -123,21 +126,21 @@ class _Reader:
         """The Responses API, Realtime and LiveKit list calls, results and the like beside the messages."""
         if item.get("type", "message") == "message" and not item.keys().isdisjoint(_MESSAGE_KEYS):
             return False
-        match read_part(item):
-            case Message() as tool:
-                self._add_tool(tool)
-            case "" if "type" in item:
-                self.prompt = self.prompt or read_text(item.get("instructions"))
-            case _:
-                return False
+        found = read_part(item)
+        if isinstance(found, Message):
+            self._add_tool(found)
+        elif found != "" or "type" not in item:
+            return False
+        elif not self.prompt and "instructions" in item:
+            self.prompt = read_text(item["instructions"])
         return True
 
     def _guess_role(self, message: Fields) -> Role | _Other | None:
         if not any(message.values()):
             return None
-        result_is_due = self._unanswered and self._default_role is not Role.ASSISTANT
+        result_is_due = self._unanswered and self._default_role is not ASSISTANT
         if names_a_call(message) or (result_is_due and message.get("type") != "message"):
-            return Role.TOOL
+            return TOOL
         if self._default_role and not first(message, *_ROLE_KEYS):
             return self._default_role
         self.gap = Gap.UNREADABLE
@@ -196,7 +199,7 @@ class _Reader:
             return None
         parts = [read_part(part) for part in encoded]
         forged = (isinstance(part, Message) and (part.called or not self._unanswered) for part in parts)
-        return None if role is Role.USER and any(forged) else parts
+        return None if role is USER and any(forged) else parts
 
     def _add_words(self, parts: list[str], message: Fields, role: Role) -> bool:
         if parts[0].startswith(notes.NOTE_OPENING) and self._add_note(parts, role):
@@ -205,19 +208,19 @@ class _Reader:
         if words in _HIDDEN_MARKS or words == _CUT_MARK or words.startswith(SCRUBBED):
             self._note(Gap.CUT if words == _CUT_MARK else Gap.HIDDEN)
             return True
-        if role is Role.ASSISTANT and "<" in words:
+        if role is ASSISTANT and "<" in words:
             words = notes.without_reasoning(words)
         if not words.strip():
             return False
         self._messages.append(_said(role, words, message))
-        if role is Role.USER:
+        if role is USER:
             self._unanswered = 0
         return True
 
     def _add_note(self, parts: list[str], role: Role) -> bool:
-        if role is Role.USER:
+        if role is USER:
             replies = notes.retold_replies(parts)
-            self._messages += [Message(Role.ASSISTANT, reply) for reply in replies or () if reply.strip()]
+            self._messages += [Message(ASSISTANT, reply) for reply in replies or () if reply.strip()]
             return replies is not None
         if self._retold or (history := notes.nested_history("\n".join(parts))) is None:
             return False
@@ -228,7 +231,7 @@ class _Reader:
 
     def _note_silence(self, message: Fields, role: Role, gap: Gap | None) -> None:
         """A message may well be empty. One whose words are somewhere unknown, or only in its audio, is a gap."""
-        if gap and (gap is not Gap.AUDIO or role is Role.USER):
+        if gap and (gap is not Gap.AUDIO or role is USER):
             self._note(gap)
         elif message.keys().isdisjoint(_READ_KEYS):
             unknown = (value for key, value in message.items() if key not in _LABEL_KEYS)
@@ -252,7 +255,10 @@ class _Reader:
     def _add_tool(self, tool: Message) -> None:
         self._messages.append(tool)
         self._has_tools = True
-        self._unanswered = self._unanswered + 1 if tool.called else max(self._unanswered - 1, 0)
+        if tool.called:
+            self._unanswered += 1
+        elif self._unanswered:
+            self._unanswered -= 1
 
 
 def _join(parts: list[str]) -> str:
@@ -268,7 +274,7 @@ def _plain_words(message: Fields) -> str:
         words = parts[0]
         if isinstance(words, dict) and len(words) == 2 and words.get("type") == "text":
             words = words.get("content") or words.get("text")
-    if not isinstance(words, str) or not words[:1].isalnum() or words[-1] == ")":
+    if not (isinstance(words, str) and words and words[0].isalnum()) or words[-1] == ")":
         return ""
     return "" if "<" in words or words in _HIDDEN_MARKS else words
 
@@ -307,7 +313,7 @@ def _role(name: str) -> Role | _Other | None:
     """Takes such spellings as "USER", "MessageRole.USER" and "HumanMessage"."""
     plain = name.strip().rpartition(".")[2].lower().replace("_", "").replace("-", "")
     if plain.startswith("assistant"):  # OpenAI's client joins the chunks of a stream, and some repeat the role
-        return Role.ASSISTANT
+        return ASSISTANT
     return _ROLES.get(plain.removesuffix("chunk").removesuffix("message"))
 
 
@@ -329,11 +335,11 @@ def _listed_calls(message: Fields) -> list[object]:
 
 
 def _said(role: Role, words: str, message: Fields) -> Message:
-    if _DELIVERY_KEYS.isdisjoint(message):
-        return Message(role, words)
-    if metrics := message.get("metrics"):  # LiveKit's, in seconds
-        wait_ms = latency_ms(first(fields(metrics), "e2e_latency", "llm_node_ttft")) if role is Role.ASSISTANT else None
-    else:
-        wait_ms = number(message.get("latency_ms"), MAX_LATENCY_MS)
-    interrupted = message.get("interrupted") is True
-    return Message(role, words, interrupted=interrupted, latency_ms=wait_ms, timing=read_timing(message))
+    wait_ms = timing = None
+    if (metrics := message.get("metrics")) and isinstance(metrics, dict):  # LiveKit's, in seconds
+        timing = livekit_timing(metrics)
+        if role is ASSISTANT:
+            wait_ms = latency_ms(first(metrics, "e2e_latency", "llm_node_ttft"))
+    elif "latency_ms" in message or "start_ms" in message or "stages_ms" in message:
+        wait_ms, timing = number(message.get("latency_ms"), MAX_LATENCY_MS), reported_timing(message)
+    return Message(role, words, interrupted=message.get("interrupted") is True, latency_ms=wait_ms, timing=timing)

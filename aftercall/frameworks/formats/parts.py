@@ -1,36 +1,15 @@
 """Reads the parts of one message: words, calls of tools and their results."""
 
 import re
-from enum import Enum, auto
+from collections.abc import Callable
 from functools import lru_cache
 
 from aftercall.frameworks.gaps import Gap
 from aftercall.frameworks.messages import Message, tool_call, tool_result
 from aftercall.frameworks.values import Fields, fields, first, parse, parse_exactly, parse_python, text, to_json
 
+_PartReader = Callable[[Fields], str | Message | Gap]
 
-class _Kind(Enum):
-    TEXT = auto()
-    AUDIO = auto()
-    CALL = auto()
-    RESULT = auto()
-    UNSPOKEN = auto()
-
-
-# The first pattern that matches a part's type decides. Types are compared in lower case, without "_" and "-".
-_KINDS = (
-    (_Kind.RESULT, re.compile(r"(tool|function)(call|execution)?(result|response|return|output)$|calloutput$")),
-    (_Kind.CALL, re.compile(r"(tool|function|mcp)(call|use)$|^function$")),
-    (
-        _Kind.UNSPOKEN,
-        re.compile(
-            r"reason|think|thought|summary|image|file|document|video|blob|uri|media|data|cache|citation|source|search"
-            r"|guard|step|code|compaction|handoff|update|reference|approval|listtools|call$|chunk$"
-        ),
-    ),
-    (_Kind.AUDIO, re.compile(r"audio")),
-    (_Kind.TEXT, re.compile(r"text|refusal")),
-)
 _OPENS_AS_PARTS = re.compile(r"\[\{|\{'|\[?[A-Z]\w+\(\w+=")
 LONGEST_NAME = 64  # of a type or a role, which are cached
 _TYPE_KEYS = ("type", "block_type", "part_kind", "content_type")
@@ -46,20 +25,8 @@ def read_part(part: object) -> str | Message | Gap:
     name = part.get("type") or first(part, *_TYPE_KEYS)
     if name == "text" and isinstance(words := part.get("content") or part.get("text"), str) and "thought" not in part:
         return words
-    match _kind(name[:LONGEST_NAME]) if isinstance(name, str) else _kind_by_keys(part):
-        case _Kind.TEXT:
-            words = part.get("content") or part.get("text") or part.get("refusal")
-            if words is None and part.keys() == {"type"}:
-                return Gap.HIDDEN
-            return "" if part.get("thought") else words if isinstance(words, str) else _nested_text(words)
-        case _Kind.AUDIO:
-            return text(part.get("transcript") or part.get("text")) or Gap.AUDIO
-        case _Kind.CALL:
-            return read_call(part)
-        case _Kind.RESULT:
-            return read_result(part, first(part, "response", "result", "output", "content"))
-        case _Kind.UNSPOKEN:
-            return Gap.AUDIO if _is_audio_file(part) else ""
+    if reader := _reader_for(name[:LONGEST_NAME]) if isinstance(name, str) else _reader_by_keys(part):
+        return reader(part)
     return _read_wrapped(part) if name is None else Gap.UNREADABLE if first(part, "text", "content") else ""
 
 
@@ -112,26 +79,59 @@ def is_tool_definition(content: object) -> bool:
     return "name" in tool and ("parameters" in tool or "input_schema" in tool)
 
 
+def _read_words(part: Fields) -> str | Gap:
+    words = part.get("content") or part.get("text") or part.get("refusal")
+    if words is None and part.keys() == {"type"}:
+        return Gap.HIDDEN
+    return "" if part.get("thought") else words if isinstance(words, str) else _nested_text(words)
+
+
+def _read_audio(part: Fields) -> str | Gap:
+    return text(part.get("transcript") or part.get("text")) or Gap.AUDIO
+
+
+def _read_result_part(part: Fields) -> Message:
+    return read_result(part, first(part, "response", "result", "output", "content"))
+
+
+def _read_unspoken(part: Fields) -> str | Gap:
+    is_audio_file = text(first(part, "modality", "mime_type", "mimeType", "mediaType")).startswith("audio")
+    return Gap.AUDIO if is_audio_file else ""
+
+
+# The first pattern that matches a part's type decides. Types are compared in lower case, without "_" and "-".
+_READERS: dict[str, _PartReader] = {
+    r"(tool|function)(call|execution)?(result|response|return|output)$|calloutput$": _read_result_part,
+    r"(tool|function|mcp)(call|use)$|^function$": read_call,
+    (
+        r"reason|think|thought|summary|image|file|document|video|blob|uri|media|data|cache|citation|source|search"
+        r"|guard|step|code|compaction|handoff|update|reference|approval|listtools|call$|chunk$"
+    ): _read_unspoken,
+    r"audio": _read_audio,
+    r"text|refusal|^$": _read_words,
+}
+
+
 @lru_cache(maxsize=512)
-def _kind(name: str) -> _Kind | None:
-    name = name.lower().replace("_", "").replace("-", "")
-    return next((kind for kind, pattern in _KINDS if pattern.search(name)), None) if name else _Kind.TEXT
+def _reader_for(type_name: str) -> _PartReader | None:
+    name = type_name.lower().replace("_", "").replace("-", "")
+    return next((reader for pattern, reader in _READERS.items() if re.search(pattern, name)), None)
 
 
-def _kind_by_keys(part: Fields) -> _Kind | None:
+def _reader_by_keys(part: Fields) -> _PartReader | None:
     if part.get("text") is not None:
-        return _Kind.TEXT
+        return _read_words
     if "arguments" in part and "name" in part:
-        return _Kind.CALL
+        return read_call
     if "content" in part:
-        return _Kind.RESULT if names_a_call(part) else _Kind.TEXT
+        return _read_result_part if names_a_call(part) else _read_words
     return None
 
 
 def _read_wrapped(part: Fields) -> str | Message | Gap:
     """Gemini, Bedrock and Haystack give a part no type, and wrap it in a key that names one."""
     for key, inner in part.items():
-        if isinstance(inner, dict) and _kind(key[:LONGEST_NAME]):
+        if isinstance(inner, dict) and _reader_for(key[:LONGEST_NAME]):
             return read_part(inner | {"type": key})
     return ""
 
@@ -140,13 +140,11 @@ def _is_part(part: object) -> bool:
     if not isinstance(part, dict) or not part:
         return False
     if isinstance(name := part.get("type"), str):
-        kind = _kind(name[:LONGEST_NAME])
-        return kind is not None and (kind is not _Kind.TEXT or "text" in part or "content" in part)
-    return all(_kind(key[:LONGEST_NAME]) and (key == "text" or isinstance(value, dict)) for key, value in part.items())
-
-
-def _is_audio_file(part: Fields) -> bool:
-    return text(first(part, "modality", "mime_type", "mimeType", "mediaType")).startswith("audio")
+        reader = _reader_for(name[:LONGEST_NAME])
+        return reader is not None and (reader is not _read_words or "text" in part or "content" in part)
+    return all(
+        _reader_for(key[:LONGEST_NAME]) and (key == "text" or isinstance(value, dict)) for key, value in part.items()
+    )
 
 
 def _nested_text(words: object) -> str:
@@ -154,7 +152,10 @@ def _nested_text(words: object) -> str:
 
 
 def _call_id(part: Fields) -> str:
-    return text(part.get("id") if part.keys().isdisjoint(_ID_KEYS) else first(part, *_ID_KEYS, "id"))
+    for key in _ID_KEYS:
+        if key in part and part[key] is not None:
+            return text(part[key])
+    return text(part.get("id"))
 
 
 def _spell_result(result: object) -> str:

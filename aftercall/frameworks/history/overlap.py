@@ -1,13 +1,14 @@
 """Where a model's input meets the transcript so far. Both are given as the text of their spoken messages."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _FURTHEST_REWIND = 8  # messages; a bound keeps the work on each input linear
 _NOT_WORDS = re.compile(r"\W+")
 
 
-class Overlap(NamedTuple):
+class Overlap(Struct, frozen=True):
     """The transcript's first `kept` messages end just as the input's first `known` do."""
 
     kept: int

@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from aftercall.frameworks.messages import Exchange, speech
-from aftercall.schema.calls.conversation import Role
+from aftercall.frameworks.messages import ASSISTANT, USER, Exchange, speech
 
 _PERSONA_LENGTH = 60  # the rest of a prompt is often filled in for each request
 _SHORTEST_QUOTE = 12  # shorter text, such as "yes", turns up anywhere
@@ -107,7 +106,7 @@ def _has_history(exchange: Exchange) -> bool:
     if len(exchange.inputs) < 2:
         return False
     roles = [message.role for message in exchange.inputs]
-    return Role.ASSISTANT in roles and Role.USER in roles[roles.index(Role.ASSISTANT) :]
+    return ASSISTANT in roles and USER in roles[roles.index(ASSISTANT) :]
 
 
 def _hands_off(exchange: Exchange) -> bool:
@@ -136,4 +135,4 @@ def _quotes(exchange: Exchange, previous: Exchange | None) -> bool:
         return False
     request, recent = _request(exchange), [*previous.inputs[:3], *previous.inputs[-3:], *previous.outputs]
     quoted = {m.role for m in recent if len(m.text) >= _SHORTEST_QUOTE and m.text.strip() in request}
-    return quoted >= {Role.USER, Role.ASSISTANT}
+    return quoted >= {USER, ASSISTANT}

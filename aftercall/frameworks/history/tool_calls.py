@@ -2,7 +2,8 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from aftercall.frameworks.messages import Message, answer_in_order
 from aftercall.frameworks.values import normal_arguments
@@ -10,8 +11,7 @@ from aftercall.frameworks.values import normal_arguments
 _FURTHEST_BACK = 100  # calls before those in the input; a bound keeps the work on each input linear
 
 
-@dataclass(slots=True, eq=False)
-class Entry:
+class Entry(Struct, eq=False):
     """A message in the transcript that is being built."""
 
     message: Message

@@ -8,11 +8,13 @@ often leave tool calls out of the history; those are matched by id.
 from collections.abc import Sequence
 from itertools import islice, pairwise
 
+from msgspec.structs import replace
+
 from aftercall.frameworks.history.chunks import with_whole_replies
 from aftercall.frameworks.history.overlap import Overlap, find_overlap, letters
 from aftercall.frameworks.history.side_calls import drop_side_calls
 from aftercall.frameworks.history.tool_calls import Entry, ToolCalls
-from aftercall.frameworks.messages import Exchange, Message, Transcript, speech
+from aftercall.frameworks.messages import ASSISTANT, TOOL, USER, Exchange, Message, Transcript, speech
 from aftercall.schema.calls.conversation import Role
 
 _ELLIPSES = ("…", "...")
@@ -27,7 +29,7 @@ def build_transcript(exchanges: Sequence[Exchange], *, voice: bool = False) -> T
     main = drop_side_calls(list(with_whole_replies(exchanges)))
     echoed = (1 for (exchange, _), (following, _) in pairwise(main) if _is_echoed(exchange, following))
     echoes = sum(islice(echoed, 2))
-    builder = _Builder(droppable={Role.ASSISTANT: voice or echoes > 0, Role.USER: echoes > 1})
+    builder = _Builder(droppable={ASSISTANT: voice or echoes > 0, USER: echoes > 1})
     for exchange, summaries in main:
         builder.add(exchange, summaries)
     return Transcript(next((e.system_prompt for e, _ in main if e.system_prompt), ""), builder.messages())
@@ -60,7 +62,7 @@ class _Builder:
         if self._goes_on(inputs):
             self._settled = len(self._said)
             self._append(inputs[-1])
-        elif len(inputs) == 1 and inputs[0].role is not Role.TOOL:
+        elif len(inputs) == 1 and inputs[0].role is not TOOL:
             if not self._awaits_reply_to(inputs[0]):
                 self._append(inputs[0])
         elif inputs:
@@ -74,9 +76,9 @@ class _Builder:
     def _goes_on(self, inputs: Sequence[Message]) -> bool:
         """The usual case, which needs no lining up: the last input, its reply and one new request."""
         before, replies = self._previous.inputs, self._previous.outputs
-        if not (before and len(replies) == 1 and len(inputs) == len(before) + 2 and inputs[-1].role is Role.USER):
+        if not (before and len(replies) == 1 and len(inputs) == len(before) + 2 and inputs[-1].role is USER):
             return False
-        return inputs[-2] == Message(Role.ASSISTANT, replies[0].text) and inputs[:-2] == before
+        return inputs[-2] == Message(ASSISTANT, replies[0].text) and inputs[:-2] == before
 
     def _awaits_reply_to(self, message: Message) -> bool:
         """A message sent with no history is new, unless it is a second try."""
@@ -85,7 +87,7 @@ class _Builder:
     def _line_up(self, inputs: Sequence[Message], summaries: Sequence[str]) -> int:
         """How many of the input's spoken messages the transcript already accounts for."""
         spoken = [message for message in inputs if not (message.called or message.answered)]
-        said, resumes = speech(spoken), inputs[-1].role is Role.TOOL
+        said, resumes = speech(spoken), inputs[-1].role is TOOL
         overlap = find_overlap(self._said, said, settled=self._settled, resumes=resumes) or self._find_reply(spoken)
         if overlap is None:
             return self._count_preamble(said, summaries)
@@ -99,7 +101,7 @@ class _Builder:
 
     def _find_reply(self, spoken: list[Message]) -> Overlap | None:
         """When nothing else lines up, the last reply may still be there, if cut short or joined to other words."""
-        replies = [index for index, message in enumerate(spoken) if message.role is Role.ASSISTANT]
+        replies = [index for index, message in enumerate(spoken) if message.role is ASSISTANT]
         if replies and self._entries and _revise(self._entries[-1].message, spoken[replies[-1]]):
             return Overlap(len(self._said) - 1, replies[-1])
         return None
@@ -150,14 +152,14 @@ class _Builder:
 
     def _move_after_reply(self, call: Entry) -> None:
         """Some tracers leave the words before a call out of the output, so they turn up only in the history."""
-        if len(self._entries) > 1 and self._entries[-1].message.role is Role.ASSISTANT:
+        if len(self._entries) > 1 and self._entries[-1].message.role is ASSISTANT:
             earlier = self._entries[-2].attached
             self._tail().extend(entry for entry in earlier if entry is call)
             earlier[:] = [entry for entry in earlier if entry is not call]
 
     def _append(self, message: Message, *, fixed: bool = False) -> None:
         entry = Entry(message, fixed)
-        if message.role is Role.TOOL:
+        if message.role is TOOL:
             self._tail().append(entry)
             self._calls.add(entry)
         else:
@@ -172,20 +174,20 @@ class _Builder:
 
 
 def _opens(copy: Message, reply: Message) -> bool:
-    return copy.role is reply.role is Role.ASSISTANT and copy.text.startswith(reply.text)
+    return copy.role is reply.role is ASSISTANT and copy.text.startswith(reply.text)
 
 
 def _revise(message: Message, copy: Message) -> Message | None:
     """What was really said, going by the history's `copy` of a message. None if it is another message."""
     if copy.role is not message.role:
         return None
-    if message.role is Role.USER:
+    if message.role is USER:
         return copy if copy.text.strip() in message.text else None  # context was added for that one request
     original, kept = letters(message.text), letters(copy.text)
     if kept.endswith(original):
         is_last_chunk = message.text.startswith(" ")  # Some tracers keep no more of a stream.
-        return message._replace(text=copy.text) if is_last_chunk else message
+        return replace(message, text=copy.text) if is_last_chunk else message
     if not original.startswith(kept):
         return None
     clipped_to_save_tokens = copy.text.rstrip().endswith(_ELLIPSES)
-    return message if clipped_to_save_tokens else message._replace(text=copy.text, interrupted=True)
+    return message if clipped_to_save_tokens else replace(message, text=copy.text, interrupted=True)

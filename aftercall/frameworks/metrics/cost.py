@@ -1,10 +1,12 @@
 """What a call's model requests cost: as their tracer says, or else at the list prices that genai-prices holds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from operator import mul
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from aftercall.frameworks.values import fields, first, number, parse, token_count
 from aftercall.schema.calls.report import MAX_COST_USD
@@ -48,11 +50,13 @@ _SPECIAL_TOKENS = {
     ),
 }
 _UNITS = {key: unit for unit, keys in _SPECIAL_TOKENS.items() for key in keys}
+_LANGFUSE_COSTS = "langfuse.observation.cost_details"
+_DETAIL_KEYS = frozenset((*_STATED, _LANGFUSE_COSTS, *_UNITS))
 _PROMPT_STEP = 8000  # tokens; a model's price rises only at multiples of this
 _LONGEST_NAME = 200
 
 
-class ModelUse(NamedTuple):
+class ModelUse(Struct, frozen=True):
     """One request to a model, or the sum of several."""
 
     model: str
@@ -63,15 +67,19 @@ class ModelUse(NamedTuple):
     requests: int = 1
 
 
-def cost_usd(uses: Iterable[ModelUse], at: datetime) -> float | None:
+def cost_usd(uses: Sequence[ModelUse], at: datetime) -> float | None:
     """Unknown if any request's cost is, since a part would pass for the whole."""
-    costs = [_cost(use, at.date()) for use in uses]
-    known = [cost for cost in costs if cost is not None]
-    return number(round(sum(known), 9), MAX_COST_USD) if costs and len(known) == len(costs) else None
+    day, total = at.date(), 0.0
+    for use in uses:
+        if (cost := _cost(use, day)) is None:
+            return None
+        total += cost
+    return number(round(total, 9), MAX_COST_USD) if uses else None
 
 
 def _cost(use: ModelUse, day: date) -> float | None:
-    if stated := _stated(use.details):  # Tracers write 0 for a model that they do not know.
+    is_plain = _DETAIL_KEYS.isdisjoint(use.details)
+    if not is_plain and (stated := _stated(use.details)):  # Tracers write 0 for a model that they do not know.
         return stated
     if use.input_tokens is None or use.output_tokens is None:
         return None
@@ -80,18 +88,23 @@ def _cost(use: ModelUse, day: date) -> float | None:
     if not 0 < len(use.model) <= _LONGEST_NAME:
         return None
     tokens = {"input_tokens": use.input_tokens, "output_tokens": use.output_tokens}
-    for key in sorted(_UNITS.keys() & use.details.keys()):
-        if count := token_count(use.details[key]):
-            tokens[_UNITS[key]] = count
-    cached = tokens.get("cache_read_tokens", 0) + tokens.get("cache_write_tokens", 0)
-    if cached > use.input_tokens:  # Anthropic counts them apart from the input, and some tracers pass that on.
-        tokens["input_tokens"] += cached
+    if not is_plain:
+        _add_special_tokens(tokens, use.details)
     rates = _rates(use.model, day, max(tokens["input_tokens"] // use.requests - 1, 0) // _PROMPT_STEP, tuple(tokens))
     return None if rates is None else sum(map(mul, rates, tokens.values()))
 
 
+def _add_special_tokens(tokens: dict[str, int], details: Mapping[str, Any]) -> None:
+    for key in sorted(_UNITS.keys() & details.keys()):
+        if count := token_count(details[key]):
+            tokens[_UNITS[key]] = count
+    cached = tokens.get("cache_read_tokens", 0) + tokens.get("cache_write_tokens", 0)
+    if cached > tokens["input_tokens"]:  # Anthropic counts them apart from the input, and some tracers pass that on.
+        tokens["input_tokens"] += cached
+
+
 def _stated(attributes: Mapping[str, Any]) -> float | None:
-    if details := attributes.get("langfuse.observation.cost_details"):
+    if details := attributes.get(_LANGFUSE_COSTS):
         costs = fields(parse(details))
         return number(costs.get("total"), MAX_COST_USD) or sum(number(c, MAX_COST_USD) or 0 for c in costs.values())
     return number(first(attributes, *_STATED), MAX_COST_USD)

@@ -1,45 +1,49 @@
 """Reads when each turn was spoken, and how long each stage of a reply took."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
+from operator import attrgetter
 
-from aftercall.frameworks.messages import Message, Timing
-from aftercall.frameworks.values import Fields, fields, latency_ms, moment, number
-from aftercall.schema.calls.conversation import Role, Turn
+from msgspec.structs import replace
+
+from aftercall.frameworks.messages import ASSISTANT, TOOL, USER, Message, Timing
+from aftercall.frameworks.values import Fields, epoch_ms, fields, latency_ms, number
+from aftercall.schema.calls.conversation import Turn
 from aftercall.schema.calls.evidence import Span
 from aftercall.schema.calls.report import MAX_LATENCY_MS, MAX_OFFSET_MS
 from aftercall.schema.calls.timing import Latency, Stage, TurnTime
-from aftercall.schema.times import from_nanoseconds
 
-_LIVEKIT_STAGES = {
-    "end_of_turn_delay": Stage.END_OF_TURN,
-    "transcription_delay": Stage.TRANSCRIPTION,
-    "llm_node_ttft": Stage.MODEL,
-    "tts_node_ttfb": Stage.SPEECH,
-}
-_REPORT_STAGES = {stage.lower(): stage for stage in Stage if stage is not Stage.REPLY}
-TIMING_KEYS = ("metrics", "start_ms", "stages_ms")
-"""A message with none of these has no timing."""
+# Both are in the order of their stages' names, which is the order of a turn's latencies.
+_LIVEKIT_STAGES = (
+    ("end_of_turn_delay", Stage.END_OF_TURN),
+    ("llm_node_ttft", Stage.MODEL),
+    ("tts_node_ttfb", Stage.SPEECH),
+    ("transcription_delay", Stage.TRANSCRIPTION),
+)
+_REPORT_STAGES = [(stage.lower(), stage) for stage in sorted(Stage) if stage is not Stage.REPLY]
 
 
-def read_timing(message: Fields) -> Timing | None:
-    """Of a message in LiveKit's history, or in a report."""
-    if metrics := fields(message.get("metrics")):
-        waits = [(stage, latency_ms(metrics[key])) for key, stage in _LIVEKIT_STAGES.items() if key in metrics]
-        start, end = metrics.get("started_speaking_at"), metrics.get("stopped_speaking_at")
-        return Timing(start and moment(start), end and moment(end), _known(waits))
-    if "start_ms" in message or "stages_ms" in message:
-        stages = fields(message.get("stages_ms"))
-        waits = [(stage, number(stages.get(key), MAX_LATENCY_MS)) for key, stage in _REPORT_STAGES.items()]
-        start, end = (number(message.get(key), MAX_OFFSET_MS) for key in ("start_ms", "end_ms"))
-        return Timing(start, end, _known(waits))
-    return None
+def livekit_timing(metrics: Fields) -> Timing:
+    waits = []
+    for key, stage in _LIVEKIT_STAGES:
+        if key in metrics and (ms := latency_ms(metrics[key])) is not None:
+            waits.append((stage, ms))
+    if not (start := metrics.get("started_speaking_at")):
+        return Timing(None, None, True, waits)
+    return Timing(epoch_ms(start), epoch_ms(metrics.get("stopped_speaking_at")), True, waits)
 
 
-def _known(waits: Iterable[tuple[Stage, float | None]]) -> tuple[tuple[Stage, float], ...]:
-    return tuple((stage, ms) for stage, ms in waits if ms is not None)
+def reported_timing(message: Fields) -> Timing | None:
+    if "start_ms" not in message and "stages_ms" not in message:
+        return None
+    stages = fields(message.get("stages_ms"))
+    waits = [
+        (stage, ms) for key, stage in _REPORT_STAGES if (ms := number(stages.get(key), MAX_LATENCY_MS)) is not None
+    ]
+    start, end = number(message.get("start_ms"), MAX_OFFSET_MS), number(message.get("end_ms"), MAX_OFFSET_MS)
+    return Timing(start, end, False, waits)
 
 
 def with_speaking_times(
@@ -50,15 +54,15 @@ def with_speaking_times(
     A caller's words are written down after they are spoken, and an agent's before.
     """
     messages = [message for _, message in timeline]
-    for role, spans in ((Role.USER, caller), (Role.ASSISTANT, agent)):
+    for role, spans in ((USER, caller), (ASSISTANT, agent)):
         if starts := [span.start_ns for span in spans]:
             places = [place for place, message in enumerate(messages) if message.role is role]
             cuts = [bisect_left(starts, timeline[place][0]) for place in places]
-            cuts = [0, *cuts] if role is Role.USER else [*cuts, len(spans)]
+            cuts = [0, *cuts] if role is USER else [*cuts, len(spans)]
             for place, (first, after) in zip(places, pairwise(cuts), strict=True):
                 if first < after:
-                    timing = Timing(from_nanoseconds(starts[first]), from_nanoseconds(spans[after - 1].end_ns))
-                    messages[place] = messages[place]._replace(timing=timing)
+                    timing = Timing(starts[first] / 1e6, spans[after - 1].end_ns / 1e6, since_epoch=True)
+                    messages[place] = replace(messages[place], timing=timing)
     return messages
 
 
@@ -75,25 +79,32 @@ def span_latencies(spans: Iterable[Span], stages: Mapping[str, Mapping[str, Stag
 
 def latencies(messages: Sequence[Message], others: Iterable[Sequence[Latency]]) -> tuple[Latency, ...]:
     """Sources repeat each other, so a stage comes from the first that has it. A turn holds its own whole wait."""
-    found = [
+    of_turns = [
         Latency(stage, ms, turn)
         for turn, message in enumerate(messages, 1)
         if message.timing
         for stage, ms in message.timing.stages
     ]
+    of_call: list[Latency] = []
     for source in filter(None, others):
-        known = {latency.stage for latency in found}
+        known = {latency.stage for latency in of_turns + of_call}
         if any(message.latency_ms is not None for message in messages):
             known.add(Stage.REPLY)
-        found += (latency for latency in source if latency.stage not in known)
-    return tuple(sorted(found, key=lambda each: (not each.turn, each.turn, each.stage)))
+        of_call += [latency for latency in source if latency.stage not in known]
+        of_call.sort(key=attrgetter("stage"))
+    return (*of_turns, *of_call)
 
 
-def turn_times(messages: Sequence[Message], call_start: datetime) -> Iterator[TurnTime]:
+def turn_times(messages: Sequence[Message], call_start: datetime) -> tuple[TurnTime, ...]:
+    times = []
+    start_since_epoch = call_start.timestamp() * 1000
     for turn, message in enumerate(messages, 1):
-        if message.timing and (start := since(call_start, message.timing.start)) is not None:
-            end = since(call_start, message.timing.end)
-            yield TurnTime(turn, start, None if end is None or end < start else end)
+        if (timing := message.timing) and timing.start_ms is not None:
+            origin = start_since_epoch if timing.since_epoch else 0.0
+            start, end = timing.start_ms - origin, -1.0 if timing.end_ms is None else timing.end_ms - origin
+            if 0.0 <= start <= MAX_OFFSET_MS:
+                times.append(TurnTime(turn, round(start), round(end) if start <= end <= MAX_OFFSET_MS else None))
+    return tuple(times)
 
 
 def since(call_start: datetime, time: datetime | float | None) -> int | None:
@@ -104,13 +115,19 @@ def since(call_start: datetime, time: datetime | float | None) -> int | None:
 
 def longest_silence_ms(turns: Sequence[Turn], times: Sequence[TurnTime]) -> int | None:
     """Between two spoken turns. A turn whose end is unknown may have filled the gap after it, so that gap is too."""
-    if not times:
-        return None
-    by_turn = {time.turn: time for time in times}
-    gaps = []
-    quiet_from = None
-    for time in (by_turn.get(place) for place, turn in enumerate(turns, 1) if turn.role is not Role.TOOL):
-        if time and quiet_from is not None:
-            gaps.append(max(time.start_ms - quiet_from, 0))
-        quiet_from = max(time.end_ms, quiet_from or 0) if time and time.end_ms is not None else None
-    return max(gaps, default=None)
+    longest = None
+    last_turn = quiet_from = 0
+    for time in times:
+        if last_turn and _only_tools(turns[last_turn : time.turn - 1]):
+            longest = max(time.start_ms - quiet_from, longest or 0)
+        else:
+            quiet_from = 0
+        if time.end_ms is None:
+            last_turn = 0
+        else:
+            last_turn, quiet_from = time.turn, time.end_ms if time.end_ms > quiet_from else quiet_from
+    return longest
+
+
+def _only_tools(turns: Sequence[Turn]) -> bool:
+    return not turns or (turns[0].role is TOOL and all(turn.role is TOOL for turn in turns))

@@ -8,6 +8,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
+from aftercall.schema.calls.compact import Compact
 from aftercall.schema.calls.endings import EndReason
 from aftercall.schema.calls.outcomes import Outcome
 from aftercall.schema.calls.timing import Latency, TurnTime
@@ -26,8 +27,7 @@ class Role(StrEnum):
     TOOL = "TOOL"
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Compact, frozen=True):
     """One message, or one tool call: then `text` is its result and `tool_arguments` is JSON."""
 
     role: Role

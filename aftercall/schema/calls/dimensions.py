@@ -78,8 +78,8 @@ def settle(pairs: Iterable[Pair]) -> dict[str, str]:
     """A key's first value wins. What is empty or past a limit is left out."""
     found: dict[str, str] = {}
     for key, value in pairs:
-        if 0 < len(key) <= MAX_KEY_LENGTH and 0 < len(value) <= MAX_VALUE_LENGTH:
-            found.setdefault(key, value.lower() if key == DIRECTION and value.lower() in _DIRECTIONS else value)
+        if key not in found and 0 < len(key) <= MAX_KEY_LENGTH and 0 < len(value) <= MAX_VALUE_LENGTH:
+            found[key] = value.lower() if key == DIRECTION and value.lower() in _DIRECTIONS else value
             if len(found) == MAX_DIMENSIONS:
                 break
     return dict(sorted(found.items()))

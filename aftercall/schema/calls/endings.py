@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from functools import lru_cache
 
 
 class EndReason(StrEnum):
@@ -50,11 +51,15 @@ _LONGEST_WORD = 500
 
 def end_reason_of(*clients_words: str) -> EndReason:
     """By the first of them that we know. Letter case and punctuation do not matter."""
-    for word in (_plain(each[:_LONGEST_WORD]) for each in clients_words if each):
-        for reason, words in _WORDS.items():
-            if re.fullmatch(words, word):
-                return reason
+    for word in clients_words:
+        if word and (reason := _meaning(word[:_LONGEST_WORD])):
+            return reason
     return EndReason.UNKNOWN
+
+
+@lru_cache(maxsize=256)
+def _meaning(word: str) -> EndReason | None:
+    return next((reason for reason, words in _WORDS.items() if re.fullmatch(words, _plain(word))), None)
 
 
 def parse_end_reason(typed: object) -> EndReason:

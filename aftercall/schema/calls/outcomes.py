@@ -1,6 +1,6 @@
 """What really happened after a call, as another system tells it: a booking, a payment, a rating."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -19,8 +19,10 @@ class Outcome:
     at: datetime
 
 
-def latest(outcomes: Iterable[Outcome]) -> tuple[Outcome, ...]:
+def latest(outcomes: Collection[Outcome]) -> tuple[Outcome, ...]:
     """For each name, the one with the latest `at`. Of those that tie, the last one given wins."""
+    if not outcomes:
+        return ()
     by_name = {outcome.name: outcome for outcome in sorted(outcomes, key=lambda outcome: outcome.at)}
     newest = sorted(by_name.values(), key=lambda outcome: (outcome.at, outcome.name))[-MAX_PER_CALL:]
     return tuple(sorted(newest, key=lambda outcome: outcome.name))

@@ -3,8 +3,9 @@
 Any other `key:value` is a dimension.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
 
 from aftercall.schema.calls.conversation import Goal
 from aftercall.schema.calls.dimensions import Pair
@@ -12,13 +13,11 @@ from aftercall.schema.calls.dimensions import Pair
 MAX_GOALS = 50
 STEP_TAGS = ("seq:step:", "graph:step:", "langsmith:", "map:key:")
 """LangChain's notes on its own steps."""
-_OUR_KINDS = ("agent_id", "agent_name", "account_id", "prompt_version", "goal", "goal_when", "end_reason", "cost_usd")
 # LiveKit's own tags say how the call went, so a slice by them would only restate the result.
 _FRAMEWORKS_OWN = ("lk.", *STEP_TAGS)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Tags:
+class Tags(Struct, frozen=True, kw_only=True):
     agent_id: str
     agent_name: str
     account_ids: frozenset[str]
@@ -26,20 +25,23 @@ class Tags:
     goals: tuple[Goal, ...]
     end_reason: str
     cost_usd: str
+    dimensions: Mapping[str, Pair]
+    """Under the tag that states each."""
 
 
 def parse_tags(tags: Iterable[str]) -> Tags:
-    """The first agent, and the first wording of a goal, win. Tags of other kinds, and empty ones, are passed over."""
+    """The first agent, and the first wording of a goal, win. Tags with no value are passed over."""
     first: dict[str, str] = {}
     accounts: set[str] = set()
     versions: set[str] = set()
     descriptions: dict[str, str] = {}
     conditions: dict[str, str] = {}
+    dimensions: dict[str, Pair] = {}
     for tag in tags:
-        kind, value = _split(tag)
+        key, value = _split(tag)
         if not value:
             continue
-        match kind.lower():
+        match key.lower():
             case "goal" | "goal_when" as part:
                 name, text = _split(value)
                 wordings = descriptions if part == "goal" else conditions
@@ -49,8 +51,10 @@ def parse_tags(tags: Iterable[str]) -> Tags:
                 accounts.add(value)
             case "prompt_version":
                 versions.add(value)
-            case other:
-                first.setdefault(other, value)
+            case "agent_id" | "agent_name" | "end_reason" | "cost_usd" as kind:
+                first.setdefault(kind, value)
+            case _ if not tag.startswith(_FRAMEWORKS_OWN):
+                dimensions[tag] = key, value
     return Tags(
         agent_id=first.get("agent_id", ""),
         agent_name=first.get("agent_name", ""),
@@ -58,13 +62,13 @@ def parse_tags(tags: Iterable[str]) -> Tags:
         cost_usd=first.get("cost_usd", ""),
         account_ids=frozenset(accounts),
         prompt_versions=frozenset(versions),
-        goals=tuple(Goal(name, text or name, when=conditions.get(name, "")) for name, text in descriptions.items()),
+        goals=tuple([Goal(name, text or name, when=conditions.get(name, "")) for name, text in descriptions.items()]),
+        dimensions=dimensions,
     )
 
 
 def dimension_in(tag: str) -> Pair | None:
-    key, value = _split(tag)
-    return (key, value) if value and key.lower() not in _OUR_KINDS and not tag.startswith(_FRAMEWORKS_OWN) else None
+    return parse_tags([tag]).dimensions.get(tag)
 
 
 def _split(text: str) -> tuple[str, str]:

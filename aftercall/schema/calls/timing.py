@@ -1,7 +1,8 @@
 """When a call's turns were spoken, and what its replies waited for. None of it is part of the transcript."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from aftercall.schema.calls.compact import Compact
 
 
 class Stage(StrEnum):
@@ -13,16 +14,14 @@ class Stage(StrEnum):
     SPEECH = "SPEECH"
 
 
-@dataclass(frozen=True, slots=True)
-class Latency:
+class Latency(Compact, frozen=True):
     stage: Stage
     ms: float
     turn: int = 0
     """The turn's number, or 0 when the client does not say which turn it measured."""
 
 
-@dataclass(frozen=True, slots=True)
-class TurnTime:
+class TurnTime(Compact, frozen=True):
     """In milliseconds since the call started."""
 
     turn: int
