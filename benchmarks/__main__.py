@@ -4,7 +4,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import footprint, ingest, judging, limits, masking, pages, peers, soak, transfer, webhooks
+from benchmarks import contention, footprint, ingest, judging, limits, masking, pages, peers, soak, transfer, webhooks
 
 BENCHMARKS = {
     "peers": peers.run,
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "webhooks": webhooks.run,
     "verdicts": judging.verdicts,
     "backfill": judging.backfill,
+    "contention": contention.run,
     "pages": pages.run,
     "dimensions": pages.dimensions,
     "dimensions-ingest": ingest.dimensions,

@@ -38,7 +38,7 @@ def verdicts(scale):
             "calls judged, 1 s judge, 64 at once",
             f"{len(reports) * 60 / (time.perf_counter() - started):,.0f} a minute",
         )
-        run = _start_backfill(server)
+        run = start_backfill(server)
         show_waits("hang-up to verdict, during a backfill", range(21, 21 + max(2, round(20 * scale))))
         assert server.gql(RUN, id=run)["status"] == "RUNNING"
 
@@ -49,7 +49,7 @@ def backfill(scale):
         server.send(*(loads.session_report(number, tags=[]) for number in range(calls)))
         server.await_summary(sessionCount=calls)
         started = time.perf_counter()
-        run = _start_backfill(server)
+        run = start_backfill(server)
         until(lambda: time.sleep(0.2) or server.gql(RUN, id=run)["status"] == "FINISHED", 600)
         assert len(judge.calls) == calls
         show(
@@ -58,5 +58,5 @@ def backfill(scale):
         )
 
 
-def _start_backfill(server):
+def start_backfill(server):
     return server.gql(EVALUATE, id=server.gql(CREATE)["monitor"]["id"])["run"]["id"]

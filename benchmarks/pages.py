@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 
 from playwright.sync_api import sync_playwright
 
@@ -165,16 +166,7 @@ def _measure_pages(server, experiment):
         "alerts": "/alerts",
         "judging": "/judging",
     }
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS) as browser,
-    ):
-        queries = {what: _queries_of(browser, server.url + path) for what, path in pages.items()}
-
-    def ask(body):
-        answer = server.http("/graphql", body).json()
-        assert "errors" not in answer, answer["errors"]
-
+    queries, ask = learn_queries(server, pages), partial(send_query, server)
     with ThreadPoolExecutor(6) as pool:
         for what, bodies in queries.items():
             measure(f"page: {what}", lambda bodies=bodies: list(pool.map(ask, bodies)), server)
@@ -183,6 +175,20 @@ def _measure_pages(server, experiment):
         server.await_session(late, "PENDING")
         for what in ("all agents", "an agent's overview", "one monitor, on every agent"):
             measure(f"just after a late call: {what}", lambda what=what: list(pool.map(ask, queries[what])), server)
+
+
+def learn_queries(server, pages):
+    """The bodies of the requests that a browser sends for each page."""
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS) as browser,
+    ):
+        return {what: _queries_of(browser, server.url + path) for what, path in pages.items()}
+
+
+def send_query(server, body):
+    answer = server.http("/graphql", body).json()
+    assert "errors" not in answer, answer["errors"]
 
 
 def _queries_of(browser, url):
