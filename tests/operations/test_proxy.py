@@ -21,6 +21,7 @@ from opentelemetry.sdk.trace.export import SpanExportResult
 
 from tests.operations.commands import succeeds
 from tests.support.api import unique
+from tests.support.certificates import self_sign
 from tests.support.ports import accepts, free_port
 from tests.support.server import Server
 from tests.support.waiting import until
@@ -29,10 +30,6 @@ pytestmark = pytest.mark.system
 
 SITE = Path(__file__).parents[2] / "docker/nginx.conf"
 NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
-SELF_SIGN = """
-    openssl req -x509 -newkey rsa:2048 -nodes -keyout privkey.pem -out fullchain.pem -days 1
-    -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1
-"""
 
 
 @dataclass
@@ -52,7 +49,7 @@ class Proxy:
 @contextmanager
 def nginx(server):
     folder, port = server.folder, free_port()
-    subprocess.run(SELF_SIGN.split(), cwd=folder, check=True, capture_output=True)
+    self_sign(folder)
     site = SITE.read_text().replace("listen 443", f"listen 127.0.0.1:{port}").replace("/etc/ssl/aftercall", str(folder))
     site = site.replace("http://127.0.0.1:4318;", f"{server.url};").replace(
         "127.0.0.1:4317;", f"{server.grpc_address};"

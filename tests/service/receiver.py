@@ -1,10 +1,12 @@
 """A webhook receiver on loopback."""
 
 import json
+import ssl
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.api import look_up, mutate
 from tests.support.waiting import until
 
 SECRET_PATH = "/services/kept-out-of-logs"
@@ -25,14 +27,19 @@ class Delivery:
 class Receiver:
     """`answer` gives the status for each delivery. A 3xx points at /elsewhere on this same receiver."""
 
-    def __init__(self):
+    def __init__(self, identity=None):
+        """With an identity, it speaks TLS."""
         self.deliveries = []
         self.answer = lambda delivery: 204
         self.released = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.receiver = self
+        if identity:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(identity.certificate, identity.key)
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
-        self.url = f"http://127.0.0.1:{self._server.server_port}{SECRET_PATH}"
+        self.url = f"{'https' if identity else 'http'}://127.0.0.1:{self._server.server_port}{SECRET_PATH}"
 
     @property
     def taken(self):
@@ -46,6 +53,17 @@ class Receiver:
         self.released.set()
         self._server.shutdown()
         self._server.server_close()
+
+
+def try_webhook(server, alert_id):
+    """Has the alert send its test webhook, and gives how that went."""
+
+    def tried():
+        test = look_up(server, "alert", alert_id, "lastTest { attempts deliveredAt error }")["lastTest"]
+        return test and test["attempts"] and test
+
+    mutate(server, "alertTest", id=alert_id)
+    return until(tried)
 
 
 class _Server(ThreadingHTTPServer):
