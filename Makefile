@@ -4,7 +4,7 @@ BIN := .venv/bin
 WORKERS ?= 4
 PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 
-.PHONY: install run demo test test-system lint schema constraints benchmark
+.PHONY: install run demo test test-system test-live lint schema constraints benchmark
 
 install: .venv/installed
 
@@ -36,7 +36,11 @@ test: lint
 test-system: install
 	$(PYTEST) -m system
 
-# Takes about an hour. `make benchmark ONLY="peers pages"` runs some.
+# Each part runs when its setting is given: a ClickHouse server, a judge, Slack, a platform or Compose. See docs/testing.md.
+test-live: install
+	$(BIN)/python -m tests.live
+
+# Takes about two hours. `make benchmark ONLY="peers pages"` runs some.
 benchmark: install
 	$(BIN)/python -m benchmarks $(ONLY)
 

@@ -54,12 +54,8 @@ def keeper_urls(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["ViewTerms", pytest.param("KeeperTerms", marks=pytest.mark.system)])
-def test_racing_processes_agree_on_one_winner(request, kind):
-    urls = (
-        request.getfixturevalue("keeper_urls")
-        if kind == "KeeperTerms"
-        else [request.getfixturevalue("clickhouse_url")] * 3
-    )
+def test_racing_processes_agree_on_one_winner(request, clickhouse_url, kind):
+    urls = request.getfixturevalue("keeper_urls") if kind == "KeeperTerms" else [clickhouse_url] * 3
     with ExitStack() as stack:
         racers = []
         for name, url in zip("abc", urls, strict=True):
