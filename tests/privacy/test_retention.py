@@ -58,6 +58,32 @@ def test_nothing_expires_by_default_and_telemetry_expires_apart_from_calls(serve
     assert query(clickhouse_url, "SELECT count(), countIf(session_id = '') FROM judge_requests FINAL") == "4\t1"
 
 
+def test_an_outcome_is_counted_after_its_calls_telemetry_has_expired(serve, judge, clickhouse_url):
+    server = serve(judge=judge, AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
+    server.send(report("old", "YES", started_ago=90 * DAY))
+    before = server.await_session("old")
+    age_what_was_sent(server, clickhouse_url, days=90)
+    server.stop()
+    server.env["AFTERCALL_TELEMETRY_RETENTION_DAYS"] = "7"
+    server.start()
+    until(lambda: query(clickhouse_url, "SELECT count() FROM reports") == "0")
+
+    def booked():
+        found = server.gql('{ measure(measure: {outcomeName: "booked"}) { summary { count mean } } }')
+        return found and found["summary"]
+
+    assert server.http("/v1/outcomes", {"session_id": "old", "name": "booked", "value": True}).status == 200
+
+    until(lambda: booked() == {"count": 1, "mean": 1})
+    assert server.session("old") == before
+    assert server.gql("{ unmatchedOutcomes { name } }") == []
+
+    # A late piece rebuilds the call from what is stored, and must keep the outcome.
+    server.send({"id": "old", "agent_id": "support", "account_id": "late"})
+    server.await_session("old", accountId="late", transcript=before["transcript"])
+    assert (booked(), judge.calls) == ({"count": 1, "mean": 1}, ["old"])
+
+
 def test_retention_that_stops_half_way_leaves_no_stale_totals(serve, clickhouse_url):
     server = serve(AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
     server.send(*(report(f"c{age}", started_ago=(age + 0.5) * DAY) for age in range(6)))
