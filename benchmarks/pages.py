@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import CACHE, cpu_seconds, percentile, show, timed
 from benchmarks.history import DAYS, MONITOR_IDS
+from benchmarks.loads import corpus
 from tests.support.api import unique
 from tests.support.samples import ago, report
 from tests.support.server import Server
@@ -29,11 +31,20 @@ BREAKDOWN = """query($agent: ID) { breakdown(measure: {goalName: "refund"}, by: 
 STANDOUTS = 'query($agent: ID) { standouts(measure: {goalName: "refund"}, agentId: $agent) { key value gap } }'
 OUTCOME = 'query($agent: ID) { measure(measure: {outcomeName: "booked"}) { %s } }'
 ERASE_PREVIEW = 'query($ticket: String!) { dimensionErasePreview(key: "ticket", value: $ticket) }'
+SEARCH = "query($filter: SessionFilter) { sessions(filter: $filter) { nodes { id } } }"
 DRAW = "mutation($scope: ScopeInput!) { reviewDraw(scope: $scope) { session { id } } }"
 SUBMIT = "mutation($i: ReviewSubmitInput!) { reviewSubmit(input: $i) { review { drawn } } }"
 LABELS = """query($scope: ScopeInput!) { judgeAccuracy(scope: $scope) {
   saidYes { reviewedCount } saidNo { reviewedCount } } }"""
 SUGGESTED_LABELS = 100
+FILTERS = {
+    "no filter": "",
+    "real calls": "test=no",
+    "one account": "account=account-7",
+    "one language": "where=language%3Dlanguage-3",
+    "one of 500 stores": "where=store%3Dstore-7",
+    "an account and a language": "account=account-7&where=language%3Dlanguage-3",
+}
 
 
 def run(scale):
@@ -48,6 +59,7 @@ def run(scale):
             if agents == 50:
                 measure_dimensions(server)
                 measure_outcomes(server)
+                measure_search(server)
                 _review(server, {"goalName": "refund"}, agentId="agent-1")
                 _review(server, {"monitorId": MONITOR_IDS[0]})
                 _measure_pages(server, experiment)
@@ -86,11 +98,29 @@ def outcomes(scale):
         measure_outcomes(server, "agent-0")
 
 
+def measure_search(server):
+    """Over all calls. The words are ranked by how often they are said."""
+    words = [word for word, _ in Counter(corpus().split()).most_common() if len(word) >= 5]
+    searches = {
+        "words that nobody said": "never said this",
+        "the commonest word": words[0],
+        "the rarest word": words[-1],
+        "the middle of that word": words[-1][1:-1],
+        "two of the rarest words together": f"{words[-1]} {words[-2]}",
+        "two common words that are seldom together": f"{words[50]} {words[90]}",
+        "three common words that are never together": f"{words[50]} {words[90]} {words[200]}",
+        "a word in Greek, which is not indexed": "καλημέρα",
+    }
+    for what, search in searches.items():
+        measure(f"searching 90 days: {what}", lambda text=search: server.gql(SEARCH, filter={"search": text}), server)
+
+
 def measure(what, work, server):
-    work()
+    # A few runs tell enough of what takes seconds.
+    repeats = REPEATS if timed(work) < 1 else 3
     before = cpu_seconds(server)
-    waits = [timed(work) for _ in range(REPEATS)]
-    cpu = (cpu_seconds(server) - before) / REPEATS
+    waits = [timed(work) for _ in range(repeats)]
+    cpu = (cpu_seconds(server) - before) / repeats
     show(what, f"{percentile(waits, 50)} at p50, {percentile(waits, 95)} at p95, {cpu * 1000:,.0f} ms of CPU")
 
 
@@ -166,6 +196,9 @@ def _measure_pages(server, experiment):
         "alerts": "/alerts",
         "judging": "/judging",
     }
+    for name, filter in FILTERS.items():
+        for what in ("all agents", "all calls", "one monitor, on every agent"):
+            pages[f"{what}, 90 days, {name}"] = f"{pages[what]}?range=90d&{filter}"
     queries, ask = learn_queries(server, pages), partial(send_query, server)
     with ThreadPoolExecutor(6) as pool:
         for what, bodies in queries.items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from aftercall.clickhouse.calls import days, sessions
+from aftercall.clickhouse.calls import recount, sessions
 from aftercall.clickhouse.engine import row_versions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
@@ -67,10 +67,10 @@ class CallWriter:
             )
             await self.save_jobs([job for job in change.jobs if job.done])
 
-    async def plan_recount(self) -> days.Recount:
+    async def plan_recount(self, *, with_new_hours: bool) -> recount.Recount:
         """Between two writes, so that each write is either seen by the count or noted for the next one."""
         async with self._lock:
-            work = await days.plan(self.db)
+            work = await recount.plan(self.db, with_new_hours=with_new_hours)
             self._counted_until = work.until
         return work
 

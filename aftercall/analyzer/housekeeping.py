@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import Wakeup, forever
-from aftercall.clickhouse.calls import days
+from aftercall.clickhouse.calls import recount
 from aftercall.clickhouse.privacy import erasure, mutations, retention
 from aftercall.clickhouse.privacy.late_rows import LateRows
 from aftercall.clickhouse.telemetry import marks
@@ -79,12 +79,16 @@ class Housekeeper:
 
     async def _tidy(self) -> None:
         await marks.forget_finished(self._db)
-        await self._count_days()
+        async with self._counting:
+            await recount.drop_outdated(self._db, self._writer.next_version)
+        # New hours are added only here, so that the counts which they replace last until the next round.
+        await self._count_days(with_new_hours=True)
         await asyncio.sleep(_TIDY_SECONDS)
 
-    async def _count_days(self) -> None:
+    async def _count_days(self, *, with_new_hours: bool = False) -> None:
         async with self._counting:
-            await days.refresh(self._db, await self._writer.plan_recount(), self._writer.next_version)
+            work = await self._writer.plan_recount(with_new_hours=with_new_hours)
+            await recount.refresh(self._db, work, self._writer.next_version)
 
     async def _expire(self) -> None:
         for_calls, for_telemetry = self._settings.call_retention_days, self._settings.telemetry_retention_days

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from strawberry.dataloader import DataLoader
 
-from aftercall.clickhouse.calls.selection import seen_by
+from aftercall.clickhouse.calls.visibility import seen_by
 from aftercall.clickhouse.engine.database import Backend, Database
 from aftercall.recordings import Recordings
 from aftercall.schema.errors import Rejected

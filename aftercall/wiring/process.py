@@ -16,7 +16,14 @@ from aftercall.analyzer.judging.gate import NO_KEY
 from aftercall.analyzer.leadership.election import Election, announce_receiver
 from aftercall.analyzer.leadership.leader import Analyzer
 from aftercall.analyzer.loops import retry_forever
-from aftercall.clickhouse.engine.database import API_SETTINGS, INGEST_SETTINGS, ONE_THREAD, Backend, Database
+from aftercall.clickhouse.engine.database import (
+    API_SETTINGS,
+    INGEST_SETTINGS,
+    LEADER_SETTINGS,
+    ONE_THREAD,
+    Backend,
+    Database,
+)
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.work import jobs, judging, lease, runs
 from aftercall.receiver import http as receiver
@@ -52,7 +59,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         analyzer, ingest = _analyzer_and_ingest(stack, backend, settings)
         if not settings.clickhouse_url:
             # Whoever holds the data folder leads.
-            paused_reason = await _lead(stack, analyzer, _pool(stack, backend, Analyzer.THREADS, **ONE_THREAD))
+            paused_reason = await _lead(stack, analyzer, _pool(stack, backend, Analyzer.THREADS, **LEADER_SETTINGS))
         else:
             paused_reason = "" if settings.openai_api_key else NO_KEY
             _run_until_exit(stack, announce_receiver(control_db, settings.lease_seconds))

@@ -10,13 +10,14 @@ from datetime import timedelta
 import pytest
 from pydantic import HttpUrl
 
-from aftercall.clickhouse.calls import agents, conditions, days, sessions, totals, versions
+from aftercall.clickhouse.calls import agents, conditions, days, recount, sessions, slices, totals, versions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.engine.server import ServerBackend
-from aftercall.clickhouse.features import outcomes, review_queue, reviews
+from aftercall.clickhouse.features import goal_links, outcomes, review_queue, reviews
 from aftercall.schema.calls.conversation import Goal, Role, Turn
-from aftercall.schema.calls.outcomes import Outcome
+from aftercall.schema.calls.dimensions import DimensionFilter
+from aftercall.schema.calls.outcomes import Declaration, Outcome, OutcomeDefinition, Received
 from aftercall.schema.calls.session import Session
 from aftercall.schema.calls.verdicts import Verdict
 from aftercall.schema.features.monitors import Check, Monitor, MonitorKind
@@ -45,6 +46,17 @@ FLAG = Monitor(
 )
 REFUND = Measure.of_goal("refund")
 MEASURES = (REFUND, Measure.of_monitor(FLAG))
+BOOKED = Measure.of_outcome(OutcomeDefinition(Declaration("booked"), Received("booked")))
+BREAKDOWNS = ("language", "agent", "account")
+SLICES = [
+    {},
+    {},
+    {"account_id": "acme"},
+    {"account_id": ""},
+    {"dimensions": (DimensionFilter("language", ("de", "es")),)},
+    {"dimensions": (DimensionFilter("language", ("de", "")),)},
+    {"dimensions": (DimensionFilter("plan", ("free",)),), "account_id": "acme"},
+]
 
 
 def random_call(chance, id, at):
@@ -69,6 +81,9 @@ def random_call(chance, id, at):
         turns=(Turn(Role.USER, "Hello"),),
         goals=(Goal("refund", wording), Goal(chance.choice(["greet", "book"]), "unjudged")),
         simulated=chance.random() < 0.2,
+        account_id=chance.choice(["", "acme", "other"]),
+        dimensions=dict(chance.sample([("language", chance.choice(["de", "es"])), ("plan", "free"), ("user", id)], 2)),
+        outcomes=(Outcome("booked", float(chance.random() < 0.5), at),) * (chance.random() < 0.7),
         verdicts=(
             Verdict(measure="goal:refund", question=wording, value=float(chance.random() < 0.5), **said),
             Verdict(measure=FLAG.key, question=chance.choice("12"), value=value, **said),
@@ -87,7 +102,10 @@ async def every_total(db, calls):
         {id: [*map(in_order, rows)] for id, rows in (await totals.goal_trends(db, AGENTS, calls)).items()},
         await totals.goal_names(db, AGENTS, calls),
         await totals.activity(db, AGENTS, calls),
-        await totals.trends(db, MEASURES, calls),
+        await totals.trends(db, (*MEASURES, BOOKED), calls),
+        await goal_links.by_goal(db, BOOKED, calls),
+        *[await slices.breakdown(db, m, calls, by, 9) for m, by in zip((*MEASURES, BOOKED), BREAKDOWNS, strict=True)],
+        await slices.groups(db, await slices.measure_calls(db, REFUND, calls, ["plan"]), ["plan"]),
         await totals.counted_by_day(db, [(), FLAG.agent_ids], calls),
         await conditions.not_applicable(db, MEASURES, calls),
         {n: (sorted(o.received.first_days), o.scale) for n, o in (await outcomes.definitions(db)).items()},
@@ -106,7 +124,9 @@ def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change
     db, clickhouse_url, monkeypatch
 ):
     chance, version, stored, clock = random.Random(3), itertools.count(1).__next__, {}, START
-    monkeypatch.setattr(days, "now", lambda: clock)
+    sliced = itertools.cycle(SLICES)
+    monkeypatch.setattr(recount, "now", lambda: clock)
+    monkeypatch.setattr(slices, "MIN_JUDGED", 1)
 
     async def from_the_calls(db, calls, **_):
         return days.Days(calls)
@@ -114,7 +134,7 @@ def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change
     async def agree():
         since = clock - chance.uniform(0, 72) * HOUR
         ranges = [{}, {"started_from": since}, {"started_before": since}]
-        calls = Selection(**chance.choice(ranges), simulated=chance.choice([None, False, True]))
+        calls = Selection(**chance.choice(ranges), **next(sliced), simulated=chance.choice([None, False, True]))
         answered = await every_total(db, calls)
         with monkeypatch.context() as patch:
             patch.setattr(days, "of", from_the_calls)
@@ -129,10 +149,11 @@ def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change
             new += [
                 random_call(chance, call.id, chance.choice([call.started_at, clock - 30 * HOUR])) for call in old[1:]
             ]
-            await sessions.save(db, new, old, version(), (await days.plan(db)).stored_until)
+            await sessions.save(db, new, old, version(), (await recount.plan(db)).stored_until)
             stored.update((call.id, call) for call in new)
             await agree()
-            await days.refresh(db, await days.plan(db), version)
+            await recount.drop_outdated(db, version)
+            await recount.refresh(db, await recount.plan(db), version)
             rated = replace(chance.choice([*stored.values()]), outcomes=(Outcome("rating", step, START),))
             await sessions.save(db, [rated], [stored[rated.id]], version(), outcomes_only=True)
             stored[rated.id] = rated
@@ -149,11 +170,49 @@ def test_a_removed_call_takes_its_wording_out_of_the_stored_days(db, clickhouse_
 
     async def write(new, old):
         await sessions.save(db, new, old, version())
-        await days.refresh(db, await days.plan(db), version)
+        await recount.refresh(db, await recount.plan(db), version)
 
     asyncio.run(write([call], []))
     assert query(clickhouse_url, kept) == "1"
     asyncio.run(write([], [call]))
+    assert query(clickhouse_url, kept) == "0"
+
+
+def test_a_key_with_a_value_for_each_call_gets_no_slices_and_is_still_counted(db, clickhouse_url):
+    chance = random.Random(1)
+    calls = [
+        replace(
+            random_call(chance, f"c{n}", START),
+            agent_id="a" if n else "b",
+            dimensions={"ticket": f"t{n if n > 1 else 0}"},
+        )
+        for n in range(150)
+    ]
+
+    async def count():
+        await sessions.save(db, calls, [], 1)
+        await recount.refresh(db, await recount.plan(db), itertools.count(1).__next__)
+        overall = await totals.overall(db, Selection(dimensions=(DimensionFilter("ticket", ("t0", "t7")),)))
+        return overall.total, sum(one.calls for one in await slices.breakdown(db, REFUND, Selection(), "ticket", 200))
+
+    assert asyncio.run(count()) == (3, 150)
+    assert query(clickhouse_url, "SELECT agent_id FROM sliced_calls WHERE slice_key = 'dimensions.ticket'") == "b"
+
+
+def test_a_removed_call_leaves_no_value_in_the_count_of_an_earlier_hour(db, clickhouse_url, monkeypatch):
+    morning, version = START.replace(hour=1), itertools.count(1).__next__
+    call = replace(random_call(random.Random(0), "secret", morning), dimensions={"user": "secret"})
+    kept = "SELECT count() FROM merge('^sliced_') WHERE slice_value = 'secret'"
+
+    async def write(new, old, hours):
+        monkeypatch.setattr(recount, "now", lambda: morning + hours * HOUR)
+        await sessions.save(db, new, old, version())
+        await recount.refresh(db, await recount.plan(db), version)
+
+    asyncio.run(write([call], [], 3))
+    asyncio.run(write([], [call], 4))
+    assert query(clickhouse_url, kept) != "0"
+    asyncio.run(recount.drop_outdated(db, version))
     assert query(clickhouse_url, kept) == "0"
 
 
@@ -163,7 +222,7 @@ def test_reviews_are_drawn_in_the_order_of_their_hash_across_stored_days(db, cli
 
     async def draw_all():
         await sessions.save(db, calls, [], 1)
-        await days.refresh(db, await days.plan(db), itertools.count(1).__next__)
+        await recount.refresh(db, await recount.plan(db), itertools.count(1).__next__)
         judge = max(
             await review_queue.judges(db, REFUND, Selection(simulated=False)), key=lambda judge: judge.judged_count
         )

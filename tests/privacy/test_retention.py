@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from aftercall.clickhouse.calls import days
+from aftercall.clickhouse.calls import recount
 from aftercall.clickhouse.engine import row_versions
 from aftercall.clickhouse.privacy import retention
 from aftercall.schema.errors import Unavailable
@@ -94,7 +94,7 @@ def test_retention_that_stops_half_way_leaves_no_stale_totals(serve, clickhouse_
     versions = row_versions.of_term(99)
 
     async def count_days():
-        await days.refresh(db, await days.plan(db), lambda: next(versions))
+        await recount.refresh(db, await recount.plan(db), lambda: next(versions))
 
     with connect(clickhouse_url) as db:
         asyncio.run(count_days())

@@ -208,7 +208,9 @@ def test_it_stands_beside_goals_and_in_experiments(server, agent):
 
     mutate(server, "experimentConclude", id=id)
     declare(server, agent)
-    assert look_up(server, "experiment", id, ROWS)["results"] == [row | {"definitionChange": None}]
+    (kept,) = look_up(server, "experiment", id, ROWS)["results"]
+    assert "declared anew after the experiment was concluded" in kept["definitionChange"]
+    assert kept == row | {"definitionChange": kept["definitionChange"]}
 
 
 def test_an_export_carries_outcomes_into_a_store_that_masks(server, serve, agent):

@@ -11,7 +11,7 @@ import structlog
 
 from aftercall.analyzer.leadership.leader import Analyzer
 from aftercall.analyzer.loops import forever, retry_forever
-from aftercall.clickhouse.engine.database import ONE_THREAD, Backend, Database
+from aftercall.clickhouse.engine.database import LEADER_SETTINGS, Backend, Database
 from aftercall.clickhouse.work import judging, lease
 from aftercall.clickhouse.work.lease import Term
 from aftercall.schema.errors import Unavailable
@@ -86,7 +86,7 @@ class Election:
 
     async def _serve(self, term: Term) -> None:
         """Returns when the lease is lost. On a clean stop, the lease is kept until the work has drained."""
-        db = Database(self._backend, threads=Analyzer.THREADS, settings=ONE_THREAD, permitted=self._leads)
+        db = Database(self._backend, threads=Analyzer.THREADS, settings=LEADER_SETTINGS, permitted=self._leads)
         renewing = asyncio.create_task(self._keep(term))
         leading = asyncio.create_task(self._lead(db, term))
         try:

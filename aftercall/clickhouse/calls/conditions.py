@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from aftercall.clickhouse.calls import days
-from aftercall.clickhouse.calls.measures import its_verdicts
+from aftercall.clickhouse.calls.measures import its_rows
 from aftercall.clickhouse.calls.rollups import NOT_APPLICABLE
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
@@ -21,7 +21,7 @@ class _ByGoal:
 
 async def not_applicable(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, int]:
     bind = Params()
-    sums = ", ".join(f"sumIf(calls, {its_verdicts(measure, bind)})" for measure in measures)
+    sums = ", ".join(f"sumIf(calls, {its_rows(measure, bind)})" for measure in measures)
     source = (await days.of(db, calls.of_agents_in(measures))).source(
         NOT_APPLICABLE, bind, "measure", "question", "calls"
     )

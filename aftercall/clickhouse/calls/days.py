@@ -1,61 +1,41 @@
-"""Stores the rollups up to an hour or two ago, so that a total need not read every call.
+"""Reads totals from the stored days, and from the calls themselves wherever those are not stored or have changed.
 
-A stored day is recounted, never adjusted, and is used only while none of its calls has changed. So totals are exact,
-whatever any clock says.
+A stored day is used only while none of its calls has changed. So totals are exact, whatever any clock says.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
-from uuid import UUID
 
 from aftercall.clickhouse.calls import rollups
-from aftercall.clickhouse.calls.measures import its_verdicts
-from aftercall.clickhouse.calls.rollups import Rollup
+from aftercall.clickhouse.calls.measures import its_rows
+from aftercall.clickhouse.calls.rollups import ACCOUNT, DIMENSION_PREFIX, END_OF_DAY, PER_CALL_KEYS, Rollup
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
-from aftercall.schema.times import EPOCH, now
-
-# Most calls are judged within this long of their start, and so never change a stored figure.
-_SETTLED_AFTER = timedelta(hours=1)
-_DAY = timedelta(days=1)
-_DAYS_PER_RECOUNT = 7
+from aftercall.schema.times import EPOCH
 
 STATE = """
-    SELECT (SELECT max(until) FROM counted_until) AS until, groupUniqArray(day) AS changed,
-        groupUniqArray(agent_id) AS changed_agents
-    FROM changed_days FINAL WHERE NOT outcomes_only OR {with_outcomes:Bool}
+    SELECT (SELECT max(until) FROM counted_until) AS until,
+        groupUniqArray((agent_id, day, outcomes_only)) AS notes FROM changed_days FINAL
 """
-NOTES = f"""
-    SELECT (SELECT max(until) FROM counted_until) AS stored_until, greatest(stored_until, {{settled:{TIME}}}) AS until,
-        groupUniqArrayIf(day, NOT outcomes_only) AS changed, groupUniqArray(day) AS changed_outcomes,
-        groupArray(id) AS notes
-    FROM changed_days FINAL
-"""
-WITH_CALLS = "SELECT DISTINCT toDate(started_at) FROM sessions WHERE toDate(started_at) >= {day:Date}"
-_END_OF_DAY = "toDateTime64(day + 1, 3, 'UTC')"
+UNSLICED = f"SELECT DISTINCT agent_id, day FROM {PER_CALL_KEYS} AND %s"
 
 
 @dataclass(frozen=True, slots=True)
 class _State:
     until: datetime
     """Calls that started before this are stored."""
-    changed: list[date]
-    changed_agents: list[str]
+    notes: list[tuple[str, date, bool]]
 
 
 @dataclass(frozen=True, slots=True)
-class Recount:
-    """What the next count has to do."""
-
-    stored_until: datetime
-    until: datetime
-    changed: list[date]
-    changed_outcomes: list[date]
-    notes: list[UUID]
+class _Unsliced:
+    agent_id: str
+    day: date
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,42 +45,82 @@ class Days:
     calls: Selection
     since: datetime = EPOCH
     until: datetime = EPOCH
-    changed: Collection[date] = ()
-    changed_agents: Collection[str] = ()
-    """Only these agents' changed days are counted from their calls."""
+    changed: Collection[tuple[str, date]] = ()
+    """Agents and days."""
+    slice: DimensionFilter | None = None
+    """The stored slices that hold the calls, if they are not all of their agents' calls."""
+
+    @property
+    def are_stored(self) -> bool:
+        return self.since < self.until
 
     def source(self, rollup: Rollup, bind: Params, *columns: str, only: str = "1") -> str:
         """A subquery with `agent_id`, `day` and those columns, to be summed. `only` may use any key."""
-        calls = f"{where(self.calls, bind)} AND {only}"
-        if self.since >= self.until:
+        stored, calls = rollup.by_slice if self.slice else rollup, f"{where(self.calls, bind)} AND {only}"
+        if not (self.are_stored and stored and {*columns} <= {*stored.columns}):
             return f"({rollup.count(columns, calls)} {ALL_THREADS})"
-        since, until = bind(self.since, TIME), bind(self.until, TIME)
-        agents, days = bind(self.changed_agents, "Array(String)"), bind(self.changed, "Array(Date)")
-        changed = f"agent_id IN {agents} AND %s IN {days}"
-        unstored = [f"started_at >= {until}"]
-        unstored += [f"started_at < {since}"] * (self.since > (self.calls.started_from or EPOCH))
-        unstored += [changed % "toDate(started_at)"] * bool(self.changed)
+        many = bool(self.changed) or self.since > (self.calls.started_from or EPOCH)
         return f"""(
-            {rollup.count(columns, f"{calls} AND ({' OR '.join(unstored)})")} {ALL_THREADS * (len(unstored) > 1)}
+            {rollup.count(columns, f"{calls} AND {self.unstored(bind)}")} {ALL_THREADS * many}
             UNION ALL
-            SELECT agent_id, day, {", ".join(columns)} FROM {rollup.table} FINAL
-            WHERE {where(_known_to_days(self.calls), bind)} AND {only}
-                AND day >= toDate({since}) AND until = least({_END_OF_DAY}, {until}) AND NOT ({changed % "day"})
+            SELECT agent_id, day, {", ".join(columns)} FROM {stored.table} FINAL WHERE {self.stored(bind)} AND {only}
         )"""
 
     def verdicts(self, measure: Measure, bind: Params, *columns: str) -> str:
         """As `source`, for the verdicts on one measure."""
-        return self.source(rollups.VERDICTS, bind, *columns, only=its_verdicts(measure, bind))
+        return self.source(rollups.VERDICTS, bind, *columns, only=its_rows(measure, bind))
+
+    def unstored(self, bind: Params) -> str:
+        """A condition on a row of `sessions`."""
+        if not self.are_stored:
+            return "1"
+        parts = [f"started_at >= {bind(self.until, TIME)}"]
+        parts += [f"started_at < {bind(self.since, TIME)}"] * (self.since > (self.calls.started_from or EPOCH))
+        parts += [self._has_changed("toDate(started_at)", bind)] * bool(self.changed)
+        return f"({' OR '.join(parts)})"
+
+    def stored(self, bind: Params) -> str:
+        """A condition on a row of a rollup."""
+        until = bind(self.until, TIME)
+        parts = [where(_known_to_days(self.calls), bind), f"until = least({END_OF_DAY}, {until})"]
+        parts += [f"day BETWEEN {bind(self.since.date(), 'Date')} AND {bind(self.until.date(), 'Date')}"]
+        parts += [f"NOT ({self._has_changed('day', bind)})"] * bool(self.changed)
+        if wanted := self.slice:
+            parts += [f"slice_key = {bind(wanted.key)} AND slice_value IN {bind(wanted.values, 'Array(String)')}"]
+        return " AND ".join(parts)
+
+    async def without_unsliced(self, db: Database, keys: str, bind: Params) -> "Days":
+        """For reading the slices whose `slice_key` meets that condition."""
+        if not self.are_stored:
+            return self
+        chosen = f"{keys} AND {where(Selection(agent_ids=self.calls.agent_ids), bind)}"
+        chosen += f" AND day >= {bind(self.since.date(), 'Date')}"
+        lacking = await db.select("unsliced_days", _Unsliced, UNSLICED % chosen, **bind.bound)
+        return replace(self, changed={*self.changed, *((row.agent_id, row.day) for row in lacking)})
+
+    def _has_changed(self, day: str, bind: Params) -> str:
+        """Each of the agents on each of the days, which is a shorter condition than their pairs."""
+        agents, days = (sorted({pair[part] for pair in self.changed}) for part in (0, 1))
+        return f"agent_id IN {bind(agents, 'Array(String)')} AND {day} IN {bind(days, 'Array(Date)')}"
 
 
 async def of(db: Database, calls: Selection, *, with_outcomes: bool = False) -> Days:
     """Outcomes keep arriving for old days. Only a read of their own rollup need count those days from the calls."""
-    if db.is_filtered or replace(calls, started_from=None, started_before=None) != _known_to_days(calls):
+    if calls.account_id is None:
+        calls = replace(calls, account_id=db.account_id)
+    slices = [DimensionFilter(DIMENSION_PREFIX + wanted.key, wanted.values) for wanted in calls.dimensions]
+    # The calls that lack a key are no slice.
+    is_known = not any("" in wanted.values for wanted in slices)
+    slices += [DimensionFilter(ACCOUNT, (calls.account_id,))] if calls.account_id is not None else []
+    others = replace(calls, started_from=None, started_before=None, account_id=None, dimensions=())
+    if not is_known or len(slices) > 1 or others != _known_to_days(calls):
         return Days(calls)
-    (state,) = await db.select("stored_days", _State, STATE, with_outcomes=with_outcomes)
-    since, end = _midnight((calls.started_from or EPOCH) + _DAY - timedelta(milliseconds=1)), calls.started_before
+    (state,) = await db.select("stored_days", _State, STATE)
+    since, end = _midnight((calls.started_from or EPOCH) + timedelta(days=1, milliseconds=-1)), calls.started_before
     until = _midnight(end) if end and end < state.until else state.until
-    return Days(calls, since, until, state.changed, state.changed_agents)
+    changed = [(agent_id, day) for agent_id, day, outcomes_only in state.notes if with_outcomes or not outcomes_only]
+    days, bind = Days(calls, since, until, changed, *slices), Params()
+    return await days.without_unsliced(db, f"slice_key = {bind(slices[0].key)}", bind) if calls.dimensions else days
 
 
 async def note_changes(
@@ -112,58 +132,9 @@ async def note_changes(
     await db.insert("changed_days", notes)
 
 
-async def plan(db: Database) -> Recount:
-    """The writes that were noted by now must have ended before `refresh` runs."""
-    (found,) = await db.select("changed_days", Recount, NOTES, settled=_hour(now() - _SETTLED_AFTER))
-    return found
-
-
-async def refresh(db: Database, work: Recount, next_version: Callable[[], int]) -> None:
-    """Recounts the days that have changed or grown since the last time. Only one may run at once."""
-    has_grown = work.until > work.stored_until
-    grown = await db.column("grown_days", date, WITH_CALLS, day=work.stored_until.date()) if has_grown else []
-    for rollup in rollups.ALL:
-        changed = work.changed_outcomes if rollup is rollups.OUTCOMES else work.changed
-        if not (stale := sorted(day for day in {*changed, *grown} if day <= work.until.date())):
-            continue
-        for start in range(0, len(stale), _DAYS_PER_RECOUNT):
-            await _recount(db, rollup, stale[start : start + _DAYS_PER_RECOUNT], work, next_version())
-        # A replaced row may hold a goal's wording that only an erased call had.
-        await db.execute("drop_replaced_days", f"OPTIMIZE TABLE {rollup.table} FINAL CLEANUP")
-    if has_grown:
-        await db.insert("counted_until", [{"until": work.until}])
-    if work.notes:
-        await db.insert("changed_days", ({"id": id, "retired": 1} for id in work.notes))
-        await db.execute("drop_retired_notes", "OPTIMIZE TABLE changed_days FINAL CLEANUP")
-
-
-async def _recount(db: Database, rollup: Rollup, days: list[date], work: Recount, version: int) -> None:
-    """The last day's count up to `stored_until` stays for now, since a reader may have just been told to use it."""
-    bind = Params()
-    chosen, end, written = bind(days, "Array(Date)"), bind(work.until, TIME), bind(version, "UInt64")
-    keys = ", ".join(["agent_id", "day", "until", *rollup.keys])
-    counted = f"""
-        INSERT INTO {rollup.table} (agent_id, day, {", ".join(rollup.columns)}, until, version)
-        SELECT *, least({_END_OF_DAY}, {end}), {written}
-        FROM ({rollup.count(rollup.columns, f"toDate(started_at) IN {chosen} AND started_at < {end}")})
-    """
-    vanished = f"""
-        INSERT INTO {rollup.table} ({keys}, version, gone) SELECT {keys}, {written}, 1 FROM {rollup.table} FINAL
-        WHERE version < {written} AND if(
-            until = least({_END_OF_DAY}, {end}), day IN {chosen}, until != {bind(work.stored_until, TIME)}
-        )
-    """
-    for sql in (counted, vanished):
-        await db.execute(f"recount {rollup.table}", sql, **bind.bound)
-
-
 def _known_to_days(calls: Selection) -> Selection:
-    """Apart from their day, a stored row knows only this much of its calls."""
+    """Apart from their day and their slice, a stored row knows only this much of its calls."""
     return Selection(agent_ids=calls.agent_ids, simulated=calls.simulated)
-
-
-def _hour(at: datetime) -> datetime:
-    return at.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
 
 
 def _midnight(at: datetime) -> datetime:

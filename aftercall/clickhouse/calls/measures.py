@@ -141,8 +141,8 @@ def failure_line(key: str, bind: Params) -> str:
     return f"if(verdicts.value[{place}] = {failed}, verdicts.{line}[{place}], NULL)"
 
 
-def its_verdicts(measure: Measure, bind: Params) -> str:
-    """Chooses the measure's rows in the rollup of verdicts."""
+def its_rows(measure: Measure, bind: Params) -> str:
+    """Chooses the measure's rows in the rollup that holds it."""
     question = f" AND question = {bind(measure.question)}" if measure.question else ""
     return f"(measure = {bind(measure.key)} AND {_of_its_agents(measure, bind)}{question})"
 

@@ -1,10 +1,31 @@
 """What is counted for each agent and UTC day. Every total is a sum of these."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from aftercall.clickhouse.calls.measures import COUNTS
 from aftercall.clickhouse.calls.selection import HAS_GOAL_VERDICTS
+from aftercall.schema.calls.outcomes import OUTCOME_PREFIX
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
+from aftercall.schema.measures import Measure
+
+# The key of a slice is one of these, a goal's key, or empty for all calls.
+ACCOUNT, DIMENSION_PREFIX = "account", "dimensions."
+END_OF_DAY = "toDateTime64(day + 1, 3, 'UTC')"
+PER_CALL_KEYS = "daily_keys FINAL WHERE value_count > 100 AND 2 * value_count > calls"
+"""A key such as a ticket number has nearly a value for each call. On the days when it does, it gets no slices."""
+# The statement that stores a count sets `count_end`.
+_SLICES = f"""[('', ''), ('{ACCOUNT}', account_id)], arrayFilter(
+    slice -> (agent_id, toDate(started_at), slice.1) NOT IN (
+        SELECT agent_id, day, slice_key FROM {PER_CALL_KEYS} AND until = least({END_OF_DAY}, count_end)
+    ),
+    arrayMap((key, value) -> (concat('{DIMENSION_PREFIX}', key), value), mapKeys(dimensions), mapValues(dimensions))
+)"""
+_SLICES_BY_GOAL = f"""arrayFilter(
+    slice -> startsWith(slice.1, '{GOAL_PREFIX}') AND slice.2 != '',
+    arrayMap((key, met) -> (toString(key), ifNull(toString(met), '')), verdicts.measure, verdicts.value)
+)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +36,8 @@ class Rollup:
     figures: Mapping[str, str]
     each: str = ""
     where: str = "1"
+    by_slice: "Rollup | None" = None
+    """The same once more for each account and each value of a dimension, so that one of those reads few rows."""
 
     @property
     def columns(self) -> list[str]:
@@ -27,6 +50,12 @@ class Rollup:
             SELECT agent_id, toDate(started_at) AS day, {", ".join(f"{expressions[c]} AS {c}" for c in columns)}
             FROM sessions FINAL {self.each} WHERE {self.where} AND {where} GROUP BY ALL
         """
+
+    def sliced(self, table: str, *, without: Collection[str] = (), slices: str = _SLICES) -> Self:
+        keys, figures = ({k: v for k, v in part.items() if k not in without} for part in (self.keys, self.figures))
+        each = f"ARRAY JOIN arrayConcat({slices}) AS slice {self.each}"
+        keys |= {"slice_key": "slice.1", "slice_value": "slice.2"}
+        return replace(self, by_slice=Rollup(table, keys, figures, each, self.where))
 
 
 _TEST_CALLS = {"simulated": "simulated"}
@@ -61,7 +90,15 @@ CALLS = Rollup(
         "last_call": "max(started_at)",
         "name": "argMaxIf(toString(agent_name), started_at, agent_name != '')",
         "goal_names": "groupUniqArrayArray(CAST(goals.name AS Array(String)))",
+        "measures": "groupUniqArrayArray(CAST(verdicts.measure AS Array(String)))",
     },
+).sliced("sliced_calls")
+
+KEYS = Rollup(
+    "daily_keys",
+    keys={"slice_key": f"concat('{DIMENSION_PREFIX}', key)"},
+    figures={"calls": "count()", "value_count": "uniq(value)"},
+    each="ARRAY JOIN mapKeys(dimensions) AS key, mapValues(dimensions) AS value",
 )
 
 VERSIONS = Rollup(
@@ -97,7 +134,7 @@ VERDICTS = Rollup(
     },
     each="ARRAY JOIN " + ", ".join(f"verdicts.{name} AS {name}" for name in (*_OF_A_VERDICT, "value", "judged_at")),
     where="value IS NOT NULL",
-)
+).sliced("sliced_verdicts", without=("judge_model", "judge_prompt", "said_yes", "last_judged", "first_place"))
 
 NOT_APPLICABLE = Rollup(
     "daily_not_applicable",
@@ -105,17 +142,30 @@ NOT_APPLICABLE = Rollup(
     figures={"calls": "count()"},
     each="ARRAY JOIN " + ", ".join(f"verdicts.{n} AS {n}" for n in ("measure", "question", "judge_model", "value")),
     where="value IS NULL AND judge_model != ''",
-)
+).sliced("sliced_not_applicable")
 
+# It has the columns of a trend, as `VERDICTS` does, and what tells an outcome's kind and scale.
 OUTCOMES = Rollup(
     "daily_outcomes",
-    keys={**_TEST_CALLS, "name": "name"},
+    keys={**_TEST_CALLS, "measure": f"concat('{OUTCOME_PREFIX}', name)", "question": "''"},
     figures={
+        "judged": f"countIf({COUNTS})",
+        "total": f"sumIf(value, {COUNTS})",
+        "last_call": "max(started_at)",
         "calls": "count()",
         "numbers": "countIf(value NOT IN (0, 1))",
         "least": "min(value)",
         "greatest": "max(value)",
     },
     each="ARRAY JOIN outcomes.name AS name, outcomes.value AS value",
-)
-ALL = (CALLS, VERSIONS, VERDICTS, NOT_APPLICABLE, OUTCOMES)
+).sliced("sliced_outcomes", slices=f"{_SLICES}, {_SLICES_BY_GOAL}")
+
+# Slices need the keys to be counted first. The calls come last, since their rows tell what is left to tidy.
+ALL = (KEYS, VERSIONS, VERDICTS, NOT_APPLICABLE, OUTCOMES, CALLS)
+
+
+def holding(measure: Measure) -> Rollup | None:
+    """The rollup that has the sums of this measure's values, if one does."""
+    if outcome := measure.outcome:
+        return OUTCOMES if outcome.declared.no_after_hours is None and not outcome.out_of_range else None
+    return VERDICTS if measure.is_verdict else None

@@ -1,15 +1,12 @@
-"""The one place where a selection becomes SQL, and where reads are narrowed to what their caller may see."""
+"""The one place where a selection becomes SQL."""
 
 from collections.abc import Iterable
 
 from aftercall.clickhouse.calls import search
 from aftercall.clickhouse.calls.measures import COUNTS, measure_sql
-from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
-from aftercall.schema.calls.verdicts import MONITOR_PREFIX
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.selection import CallOutcome, Selection, VersionKey, WindowStart
-from aftercall.schema.team import Caller
 
 HAS_GOAL_VERDICTS = "(goals_met + goals_unmet > 0)"
 FAILURE = "if(fault != '', fault, judge_error)"
@@ -17,21 +14,6 @@ FAILURE = "if(fault != '', fault, judge_error)"
 FAILURE_CAUSE = rf"""lower(hex(cityHash64(replaceRegexpAll(
     splitByRegexp('[.:] ', {FAILURE})[1], '\\b(\\d+([,.]\\d+)+|\\d\\d?)\\b', ''
 ))))"""
-
-_TABLES = "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine != 'View'"
-
-
-async def seen_by(db: Database, caller: Caller) -> Database:
-    """To a caller that is held to one account, every table but those named here is empty, whatever the query."""
-    if caller.account_id is None:
-        return db
-    bind = Params()
-    visible = {"sessions": where(Selection(account_id=caller.account_id), bind), "session_keys": "1"}
-    visible["outcome_declarations"] = "1"  # They hold no counts, and rates would be wrong without them.
-    visible["monitors"] = f"""concat('{MONITOR_PREFIX}', id) IN (
-        SELECT DISTINCT arrayJoin(verdicts.measure) FROM sessions WHERE {visible["sessions"]}
-    )"""
-    return db.with_row_filters(dict.fromkeys(await db.column("tables", str, _TABLES), "0") | visible, bind.bound)
 
 
 def where(calls: Selection, bind: Params) -> str:
@@ -85,7 +67,10 @@ def _conditions(calls: Selection, bind: Params) -> Iterable[str]:
         if calls.value_below is not None:
             yield f"{measure.value} < {bind(calls.value_below, 'Float64')}"
     if calls.search:
-        yield search.matches(calls.search, bind)
+        among = Selection(
+            agent_ids=calls.agent_ids, started_from=calls.started_from, started_before=calls.started_before
+        )
+        yield search.matches(calls.search, where(among, bind), bind)
 
 
 def _known_from(start: WindowStart, measure: Measure | None, bind: Params) -> str:

@@ -1,16 +1,19 @@
 """Calls grouped by a dimension: what keys there are, and any measure's sums for each value."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, time
-from typing import Self
+from typing import Any
 
 from aftercall.clickhouse.calls import sessions, totals
 from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.calls.rollups import ACCOUNT, DIMENSION_PREFIX
 from aftercall.clickhouse.calls.selection import has_version, where
+from aftercall.clickhouse.calls.stored_rates import StoredRates
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.calls.dimensions import DimensionFilter
+from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection, VersionKey
 from aftercall.stats import MIN_JUDGED
@@ -19,7 +22,6 @@ from aftercall.stats.slices import Group, Sums, Whole
 
 # What else a breakdown can be by. The prefix reaches a dimension that has one of these names.
 _COLUMNS = {"agent": "agent_id", "account": "account_id", "version": "prompt_version", "end_reason": "end_reason"}
-DIMENSION_PREFIX = "dimensions."
 
 _RECENT_CALLS = 20_000
 _MOST_KEYS = 200
@@ -79,11 +81,7 @@ class Measured:
     value: str
     condition: str
     bind: Params
-
-    @classmethod
-    def of(cls, measure: Measure, calls: Selection) -> Self:
-        bind = Params()
-        return cls(measure_sql(measure, bind).value, where(calls.having(CallOutcome.JUDGED, measure), bind), bind)
+    stored: StoredRates = field(default_factory=StoredRates)
 
 
 async def latest(db: Database, calls: Selection, count: int) -> Selection:
@@ -99,6 +97,10 @@ async def latest(db: Database, calls: Selection, count: int) -> Selection:
 async def recent_keys(db: Database, calls: Selection) -> list[Key]:
     """The most common first."""
     bind, calls = Params(), await latest(db, calls, _RECENT_CALLS)
+    chosen = where(calls, bind)
+    # One day of a busy fleet can hold many times the calls that are wanted.
+    newest = f"SELECT started_at FROM sessions FINAL WHERE {chosen} ORDER BY started_at DESC LIMIT {_RECENT_CALLS}"
+    chosen += f" AND started_at >= (SELECT min(started_at) FROM ({newest}))"
     sql = f"""
         SELECT key, sum(its_calls) AS calls, count() AS value_count, CAST(
             arrayMap(top -> (top.2, -top.1), groupArraySorted({_MOST_VALUES})((-toInt64(its_calls), value)))
@@ -106,7 +108,7 @@ async def recent_keys(db: Database, calls: Selection) -> list[Key]:
         ) AS values
         FROM (
             SELECT key, value, count() AS its_calls
-            FROM (SELECT dimensions FROM sessions FINAL WHERE {where(calls, bind)})
+            FROM (SELECT dimensions FROM sessions FINAL WHERE {chosen})
             ARRAY JOIN mapKeys(dimensions) AS key, mapValues(dimensions) AS value GROUP BY key, value
         ) GROUP BY key ORDER BY calls DESC, key LIMIT {_MOST_KEYS}
     """
@@ -120,28 +122,54 @@ async def per_call_keys(db: Database, calls: Selection) -> list[str]:
 async def breakdown(db: Database, measure: Measure, calls: Selection, by: str, first: int) -> list[Slice]:
     """The largest first."""
     bind = Params()
-    measured = measure_sql(measure, bind)
-    values = measured.values or f"[toFloat64({measured.value})]"
-    column = _COLUMNS.get(by) or f"dimensions[{bind(by.removeprefix(DIMENSION_PREFIX))}]"
+    its = measure_sql(measure, bind)
+    values = its.values or f"[toFloat64({its.value})]"
+    key = by.removeprefix(DIMENSION_PREFIX)
+    column = _COLUMNS.get(by) or f"dimensions[{bind(key)}]"
+    slice_key = {"agent": "", "account": ACCOUNT}.get(by, None if by in _COLUMNS else DIMENSION_PREFIX + key)
+    stored = StoredRates()
+    if slice_key is not None:
+        stored = await StoredRates.of(db, measure, calls, f"slice_key IN ('', {bind(slice_key)})", bind)
+    # The calls that lack the key are all calls, less those that have it.
+    signed = "[(agent_id, 1)]" if by == "agent" else "if(slice_key = '', [('', 1)], [(slice_value, 1), ('', -1)])"
+    stored_sums = "part.1, sum(part.2 * judged) AS n, n, n, sum(part.2 * total) AS x, x, x, []"
     sql = f"""
-        SELECT value, count() AS calls, sum(n) AS size, sum(x) AS total, sum(n * n) AS size_squares,
-            sum(x * x) AS total_squares, sum(n * x) AS products,
-            {"[]" if measure.is_rate else "quantilesExactArray(0.5, 0.95)(xs)"} AS percentiles
-        FROM (
-            SELECT toString({column}) AS value, {values} AS xs, length(xs) AS n, arraySum(xs) AS x
-            FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)}
-        ) WHERE n > 0 GROUP BY value ORDER BY size DESC, value LIMIT {first:d}
+        SELECT value, {_summed(Sums)}, any(percentiles) AS percentiles FROM (
+            SELECT value, toInt64(count()) AS calls, toInt64(sum(n)) AS size, toInt64(sum(n * n)) AS size_squares,
+                sum(x) AS total, sum(x * x) AS total_squares, sum(n * x) AS products,
+                {"[]" if measure.is_rate else "quantilesExactArray(0.5, 0.95)(xs)"} AS percentiles
+            FROM (
+                SELECT toString({column}) AS value, {values} AS xs, length(xs) AS n, arraySum(xs) AS x
+                FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)} AND {stored.rest}
+            ) WHERE n > 0 GROUP BY value
+            {stored.union(stored_sums, f"ARRAY JOIN {signed} AS part GROUP BY part.1")}
+        ) GROUP BY value HAVING sum(calls) > 0 ORDER BY sum(size) DESC, value LIMIT {first:d}
     """
     return await db.scan("breakdown", Slice, sql, **bind.bound)
+
+
+async def measure_calls(db: Database, measure: Measure, calls: Selection, skipped: Collection[str]) -> Measured:
+    """For `groups`, with the same keys skipped."""
+    bind = Params()
+    keys = f"slice_key NOT IN {bind([ACCOUNT, *(DIMENSION_PREFIX + key for key in skipped)], 'Array(String)')}"
+    stored = await StoredRates.of(db, measure, calls, f"{keys} AND NOT startsWith(slice_key, '{GOAL_PREFIX}')", bind)
+    condition = f"{where(calls.having(CallOutcome.JUDGED, measure), bind)} AND {stored.rest}"
+    return Measured(measure_sql(measure, bind).value, condition, bind, stored)
 
 
 async def groups(db: Database, measured: Measured, skipped: Collection[str]) -> tuple[Whole, list[Group]]:
     """All the calls that have a value, and each slice of them that is large enough to test."""
     bind = measured.bind
+    stored_sums = f"substring(slice_key, {len(DIMENSION_PREFIX) + 1}), slice_value, sum(judged), sum(total) AS x, x, x"
     sql = f"""
-        SELECT key, value, count() AS calls, sum(x) AS total, sum(x * x) AS squares, sum(x * x * x) AS cubes
-        FROM {_by_dimension(f"toFloat64({measured.value}) AS x", measured.condition, skipped, bind)}
-        GROUP BY key, value HAVING calls >= {MIN_JUDGED} ORDER BY calls DESC, key, value LIMIT {_MOST_GROUPS}
+        SELECT key, value, {_summed(Whole)} FROM (
+            SELECT key, value, toInt64(count()) AS calls,
+                sum(x) AS total, sum(x * x) AS squares, sum(x * x * x) AS cubes
+            FROM {_by_dimension(f"toFloat64({measured.value}) AS x", measured.condition, skipped, bind)}
+            GROUP BY key, value
+            {measured.stored.union(stored_sums, "GROUP BY slice_key, slice_value")}
+        ) GROUP BY key, value HAVING sum(calls) >= {MIN_JUDGED}
+        ORDER BY sum(calls) DESC, key, value LIMIT {_MOST_GROUPS}
     """
     if not (rows := await db.scan("slices", _Group, sql, **bind.bound)):
         return Whole(0, 0, 0, 0), []
@@ -173,10 +201,14 @@ async def ids_with(db: Database, wanted: DimensionFilter) -> list[str]:
     # Reading one column without FINAL is far quicker, and leaves few rows to settle.
     ever_had_it = f"""(agent_id, started_at, id) IN (
         SELECT agent_id, started_at, id FROM sessions
-        PREWHERE hasAny(dimensions.values, {bind(wanted.values, "Array(String)")})
+        PREWHERE hasAny(mapValues(dimensions), {bind(wanted.values, "Array(String)")})
     )"""
     sql = f"SELECT DISTINCT id FROM ({sessions.newest_rows('id, dimensions', ever_had_it)}) WHERE {has_it}"
     return [row["id"] for row in await db.scan("calls_with_value", dict[str, str], sql, **bind.bound)]
+
+
+def _summed(row: Any) -> str:
+    return ", ".join(f"sum({part.name}) AS {part.name}" for part in fields(row))
 
 
 def _by_dimension(columns: str, condition: str, skipped: Collection[str], bind: Params) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from aftercall.clickhouse.calls import days
-from aftercall.clickhouse.calls.measures import its_verdicts, measure_sql
-from aftercall.clickhouse.calls.rollups import CALLS, SUMS, VERDICTS
+from aftercall.clickhouse.calls.measures import its_rows, measure_sql
+from aftercall.clickhouse.calls.rollups import CALLS, OUTCOMES, SUMS, VERDICTS, Rollup, holding
 from aftercall.clickhouse.calls.selection import where
-from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
@@ -40,7 +40,7 @@ TRENDS = """
         arraySort(groupArray((day, calls, day_total))) AS days
     FROM (
         SELECT %(by)s, day, sum(judged) AS calls, sum(total) AS day_total, argMax(question, last_call) AS wording
-        FROM %(source)s GROUP BY ALL
+        FROM %(source)s GROUP BY ALL HAVING calls > 0
     ) GROUP BY %(by)s
 """
 _TREND_COLUMNS = ("measure", "question", "judged", "total", "last_call")
@@ -89,19 +89,29 @@ async def transcript_gaps(db: Database, agent_ids: Sequence[str], calls: Selecti
 
 
 async def trends(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, Trend]:
-    """Verdicts are summed from the stored days, and other measures from the calls themselves."""
-    verdicts, others = ([m for m in measures if m.is_verdict == wanted] for wanted in (True, False))
-    found = await _trends_of_verdicts(db, verdicts, calls) if verdicts else {}
-    return found | (await _trends_from_calls(db, others, calls) if others else {})
+    """From the stored days where they hold the measure, and otherwise from the calls themselves."""
+    found: dict[Measure, Trend] = {}
+    for rollup in (VERDICTS, OUTCOMES, None):
+        if alike := [measure for measure in measures if holding(measure) is rollup]:
+            bind = Params()
+            source = await _stored(db, rollup, alike, calls, bind) if rollup else _from_calls(alike, calls, bind)
+            rows = await db.select("trends", Trend, TRENDS % {"by": "measure", "source": source}, **bind.bound)
+            found |= {measure: row for measure in alike for row in rows if row.measure == measure.key}
+    return found
 
 
-async def _trends_from_calls(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, Trend]:
-    bind = Params()
+async def _stored(db: Database, rollup: Rollup, measures: Sequence[Measure], calls: Selection, bind: Params) -> str:
+    only = f"({' OR '.join(its_rows(measure, bind) for measure in measures)})"
+    chosen = await days.of(db, calls.of_agents_in(measures), with_outcomes=rollup is OUTCOMES)
+    return chosen.source(rollup, bind, *_TREND_COLUMNS, only=only)
+
+
+def _from_calls(measures: Sequence[Measure], calls: Selection, bind: Params) -> str:
     parts = [measure_sql(measure, bind) for measure in measures]
     judged = ", ".join(part.judged for part in parts)
     values = ", ".join(part.values or f"[toFloat64({part.value})]" for part in parts)
     keys = bind([measure.key for measure in measures], "Array(String)")
-    source = f"""(
+    return f"""(
         SELECT measure, day, sum(length(value)) AS judged, sum(arraySum(value)) AS total,
             '' AS question, day AS last_call
         FROM (
@@ -109,18 +119,8 @@ async def _trends_from_calls(db: Database, measures: Sequence[Measure], calls: S
             FROM sessions FINAL WHERE {where(calls, bind)}
         )
         ARRAY JOIN {keys} AS measure, each_known AS known, each_value AS value
-        WHERE known GROUP BY measure, day
+        WHERE known GROUP BY measure, day {ALL_THREADS}
     )"""
-    rows = await db.scan("trends", Trend, TRENDS % {"by": "measure", "source": source}, **bind.bound)
-    return {measure: row for measure in measures for row in rows if row.measure == measure.key}
-
-
-async def _trends_of_verdicts(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, Trend]:
-    bind = Params()
-    only = f"({' OR '.join(its_verdicts(measure, bind) for measure in measures)})"
-    source = (await days.of(db, calls.of_agents_in(measures))).source(VERDICTS, bind, *_TREND_COLUMNS, only=only)
-    rows = await db.select("trends", Trend, TRENDS % {"by": "measure", "source": source}, **bind.bound)
-    return {measure: row for measure in measures for row in rows if row.measure == measure.key}
 
 
 async def goal_trends(
@@ -128,7 +128,7 @@ async def goal_trends(
 ) -> dict[str, list[Trend]]:
     """For each agent, the trend of that goal, or of each of its worst 200, worst first."""
     bind = Params()
-    only = its_verdicts(goal, bind) if goal else f"startsWith(measure, '{GOAL_PREFIX}')"
+    only = its_rows(goal, bind) if goal else f"startsWith(measure, '{GOAL_PREFIX}')"
     source = (await _of_agents(db, agent_ids, calls)).source(VERDICTS, bind, *_TREND_COLUMNS, only=only)
     sql = TRENDS % {"by": "agent_id, measure", "source": source}
     found = defaultdict(list)

@@ -49,6 +49,8 @@ SETTINGS: dict[str, str | int] = {
 }
 # For small statements, starting threads costs more than they save.
 ONE_THREAD: dict[str, str | int] = {"max_threads": 1, "max_insert_threads": 1}
+# A call is written several times, so its words are indexed only when its small parts are merged.
+LEADER_SETTINGS: dict[str, str | int] = {**ONE_THREAD, "exclude_materialize_skip_indexes_on_insert": "by_word"}
 # Readers drop repeated pieces anyway, and looking for them in each insert takes a sixth of its time.
 INGEST_SETTINGS: dict[str, str | int] = {**ONE_THREAD, "optimize_on_insert": 0}
 API_SETTINGS: dict[str, str | int] = {
@@ -139,18 +141,17 @@ class Database:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="clickhouse")
         self._connections: dict[int, Connection] = {}
         self._row_filters = ""
+        self.account_id: str | None = None
+        """The only account whose calls it shows."""
 
-    def with_row_filters(self, conditions: Mapping[str, str], values: Mapping[str, object]) -> Self:
+    def held_to(self, account_id: str, conditions: Mapping[str, str], values: Mapping[str, object]) -> Self:
         """The same pool, for reading only. The engine applies each table's condition wherever a query reads it."""
         filters = ", ".join(f"{_literal(table)}: {_literal(bind(sql, values))}" for table, sql in conditions.items())
         narrowed = copy.copy(self)
+        narrowed.account_id = account_id
         # Without FINAL, a filter could hide a row and show the one that it replaced.
         narrowed._row_filters = f"\nSETTINGS final = 1, additional_table_filters = {{{filters}}}"
         return narrowed
-
-    @property
-    def is_filtered(self) -> bool:
-        return bool(self._row_filters)
 
     async def select(self, name: str, row: type[T], sql: str, /, **values: object) -> list[T]:
         """Rows as instances of `row`, whose fields are the columns."""

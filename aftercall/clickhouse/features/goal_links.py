@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
+from aftercall.clickhouse.calls.stored_rates import StoredRates
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
@@ -26,17 +27,22 @@ class GoalSums:
 async def by_goal(db: Database, measure: Measure, calls: Selection) -> list[GoalSums]:
     """The goals with the most calls come first."""
     bind = Params()
-    sums = "[toFloat64(countIf({0})), sumIf(value, {0}), sumIf(value * value, {0})]"
+    of_goals = f"startsWith(slice_key, '{GOAL_PREFIX}')"
+    stored = await StoredRates.of(db, measure, calls, of_goals, bind) if measure.outcome else StoredRates()
+    stored_sums = "slice_key, slice_value = '1', [toFloat64(sum(judged)), sum(total), sum(total)]"
     sql = f"""
         SELECT substring(key, {len(GOAL_PREFIX) + 1}) AS goal_name,
-            {sums.format("answer = 1")} AS met, {sums.format("answer = 0")} AS unmet
+            arrayResize(sumForEachIf(sums, is_met), 3) AS met, arrayResize(sumForEachIf(sums, NOT is_met), 3) AS unmet
         FROM (
-            SELECT toFloat64({measure_sql(measure, bind).value}) AS value,
-                verdicts.measure AS keys, verdicts.value AS answers
-            FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)}
-        )
-        ARRAY JOIN keys AS key, answers AS answer
-        WHERE startsWith(key, '{GOAL_PREFIX}') AND key != {bind(measure.key)} AND answer IS NOT NULL
-        GROUP BY key ORDER BY count() DESC, key LIMIT {MAX_GOALS}
+            SELECT key, ifNull(answer = 1, 0) AS is_met, [toFloat64(count()), sum(value), sum(value * value)] AS sums
+            FROM (
+                SELECT toFloat64({measure_sql(measure, bind).value}) AS value,
+                    verdicts.measure AS keys, verdicts.value AS answers
+                FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)} AND {stored.rest}
+            )
+            ARRAY JOIN keys AS key, answers AS answer
+            WHERE startsWith(key, '{GOAL_PREFIX}') AND key != {bind(measure.key)} AND answer IS NOT NULL GROUP BY ALL
+            {stored.union(stored_sums, "GROUP BY ALL")}
+        ) GROUP BY key HAVING sum(sums[1]) > 0 ORDER BY sum(sums[1]) DESC, key LIMIT {MAX_GOALS}
     """
     return await db.scan("goal_links", GoalSums, sql, **bind.bound)

@@ -6,24 +6,24 @@ from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.calls.rollups import OUTCOMES
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.engine.params import Params
-from aftercall.schema.calls.outcomes import MAX_LISTED, Declaration, OutcomeDefinition, Received
+from aftercall.schema.calls.outcomes import MAX_LISTED, OUTCOME_PREFIX, Declaration, OutcomeDefinition, Received
 from aftercall.schema.selection import Selection
 
 DECLARATIONS = f"SELECT {columns_of(Declaration)} FROM outcome_declarations FINAL WHERE name IN {{names:Array(String)}}"
 RECEIVED = f"""
     WITH minMap([toString(agent_id)], [day]) AS by_agent
-    SELECT name, sum(calls) AS calls, sum(numbers) AS numbers, min(least) AS least, max(greatest) AS greatest,
-        arrayZip(by_agent.1, by_agent.2) AS first_days
-    FROM %s GROUP BY name ORDER BY sum(calls) DESC, name LIMIT {MAX_LISTED}
+    SELECT substring(measure, {len(OUTCOME_PREFIX) + 1}) AS name, sum(calls) AS calls, sum(numbers) AS numbers,
+        min(least) AS least, max(greatest) AS greatest, arrayZip(by_agent.1, by_agent.2) AS first_days
+    FROM %s GROUP BY measure ORDER BY sum(calls) DESC, measure LIMIT {MAX_LISTED}
 """
 
 
 async def definitions(db: Database, names: Sequence[str] | None = None) -> dict[str, OutcomeDefinition]:
     """Those with these names, whether or not a call holds them yet. Or else the commonest that calls hold."""
     bind = Params()
-    only = "1" if names is None else f"name IN {bind(names, 'Array(String)')}"
+    only = "1" if names is None else f"measure IN {bind([OUTCOME_PREFIX + n for n in names], 'Array(String)')}"
     stored = await days.of(db, Selection(), with_outcomes=True)
-    source = stored.source(OUTCOMES, bind, "name", *OUTCOMES.figures, only=only)
+    source = stored.source(OUTCOMES, bind, "measure", "calls", "numbers", "least", "greatest", only=only)
     received = {row.name: row for row in await db.select("outcomes", Received, RECEIVED % source, **bind.bound)}
     names = list(received) if names is None else names
     declared = {row.name: row for row in await db.select("declarations", Declaration, DECLARATIONS, names=names)}

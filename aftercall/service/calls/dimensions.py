@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from aftercall.clickhouse.calls import slices
+from aftercall.clickhouse.calls.rollups import DIMENSION_PREFIX
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.privacy import erasure
 from aftercall.schema.calls.dimensions import (
@@ -46,7 +47,7 @@ async def suggestions(context: Context, calls: Selection) -> list[slices.Key]:
 
 
 async def breakdown(context: Context, measure: Measure, calls: Selection, by: str, first: int) -> list[Slice]:
-    checked_key((by := by.strip()).removeprefix(slices.DIMENSION_PREFIX), "by")
+    checked_key((by := by.strip()).removeprefix(DIMENSION_PREFIX), "by")
     if not 1 <= first <= MAX_SLICES:
         raise Invalid(f"`first` must be from 1 to {MAX_SLICES}.", "first")
     context.count_nodes(first)
@@ -60,7 +61,8 @@ async def standouts(context: Context, measure: Measure, calls: Selection) -> lis
 
 async def _find_standouts(db: Database, measure: Measure, calls: Selection) -> list[inference.Standout]:
     calls = await slices.latest(db, calls.of_agents_in([measure]), STANDOUTS_FROM_CALLS)
-    whole, groups = await slices.groups(db, slices.Measured.of(measure, calls), await slices.per_call_keys(db, calls))
+    skipped = await slices.per_call_keys(db, calls)
+    whole, groups = await slices.groups(db, await slices.measure_calls(db, measure, calls, skipped), skipped)
     found = await asyncio.to_thread(
         inference.standouts, groups, whole, higher_is_better=measure.higher_is_better, is_rate=measure.is_rate
     )

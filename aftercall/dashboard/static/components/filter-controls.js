@@ -57,12 +57,15 @@ export function AgentFilter() {
 }
 
 export function VersionFilter({ chosen, agentId }) {
-  const listed = useVersionOptions(agentId);
-  const isUnlisted = !!chosen && !!listed && !listed.some(([id]) => id === chosen);
+  // A fleet has thousands of versions, so they are read only when someone reaches for the list.
+  const [ofEveryAgent, setOfEveryAgent] = useState(false);
+  const reach = () => setOfEveryAgent(true);
+  const listed = useVersionOptions(agentId, { ofEveryAgent });
+  const isUnlisted = !!chosen && (listed ? !listed.some(([id]) => id === chosen) : !agentId);
   const label = useVersionLabel(isUnlisted && chosen);
   const options = [...(listed ?? []), ...(isUnlisted ? [[chosen, label]] : [])];
   return html`
-    <${Filter} name="version" label="Prompt version" blank="All versions" options=${options} />
+    <${Filter} name="version" label="Prompt version" blank="All versions" options=${options} onPointerEnter=${reach} onFocus=${reach} />
   `;
 }
 

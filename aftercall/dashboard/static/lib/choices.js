@@ -42,10 +42,10 @@ export const useExperiments = () => useAll(EXPERIMENTS, {}, (data) => data.exper
 
 const withAgent = (agent, label) => `${agentName(agent)} · ${label}`;
 
-/** The [id, text] of one agent's versions, or else of every agent's latest. Undefined until they are known. */
-export function useVersionOptions(id) {
+/** The [id, text] of one agent's versions, or else, if asked, of every agent's latest. Undefined until they are known. */
+export function useVersionOptions(id, { ofEveryAgent = false } = {}) {
   const own = useAll(AGENT_VERSIONS, { id }, (data) => data.agent?.promptVersions, { skip: !id, live: true });
-  const latest = useQuery(LATEST_VERSIONS, {}, { skip: !!id, live: false });
+  const latest = useQuery(LATEST_VERSIONS, {}, { skip: !!id || !ofEveryAgent, live: false });
   if (id) return own.data?.map((version) => [version.id, version.label]);
   return latest.data?.agents.nodes.flatMap((agent) =>
     agent.promptVersions.nodes.map((version) => [version.id, withAgent(agent, version.label)]),
