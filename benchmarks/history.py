@@ -57,6 +57,10 @@ CALLS = f"""
 KEYS = """
     INSERT INTO session_keys SELECT id, agent_id, started_at FROM sessions WHERE started_at >= {since:DateTime64(3)}
 """
+CHANGED = """
+    INSERT INTO changed_days (agent_id, day)
+    SELECT DISTINCT agent_id, toDate(started_at) FROM sessions WHERE started_at >= {since:DateTime64(3)}
+"""
 
 
 async def fill(folder, calls, agents):
@@ -75,7 +79,7 @@ async def fill(folder, calls, agents):
         # As in a live store, the newest calls have been rewritten with their verdicts, and are not merged yet.
         recent = min(calls // DAYS, total - stored)
         await db.execute("rewrite", CALLS, first=total - recent, count=recent, one_in=2, version=2, **shared)
-        await db.execute("recount", "TRUNCATE TABLE counted_until")
+        await db.execute("recount", CHANGED, since=end - timedelta(days=1))
 
 
 async def _monitors_created_at(db):

@@ -1,8 +1,18 @@
+import asyncio
 import random
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
+from aftercall.clickhouse.calls import listing, sessions
+from aftercall.clickhouse.engine.migrate import migrate
+from aftercall.schema.calls.conversation import Role, Turn
+from aftercall.schema.calls.session import Session
+from aftercall.schema.selection import Selection
+from aftercall.schema.times import now, to_milliseconds
 from tests.support.api import await_assembly, ids
+from tests.support.clickhouse import connect, query
 from tests.support.samples import report, tool_use
 
 CURLY = "\N{RIGHT SINGLE QUOTATION MARK}"
@@ -72,6 +82,36 @@ def test_any_part_of_a_turn_finds_it_whatever_marks_it_has(server):
         start = rng.randrange(len(SAID[id]) - 3)
         part = SAID[id][start : start + rng.randint(3, 14)]
         assert id in ids(server.gql(SEARCH, filter={"search": part})), part
+
+
+def test_the_index_of_words_loses_no_match_and_finds_no_replaced_words(clickhouse_url):
+    rng, start = random.Random(2), to_milliseconds(now()) - timedelta(days=9)
+    words = ["Refund", "refunded", "order_4821", "canción", "x", "it's", "50%", "ΟΔΟΣ", "re-book", "unrefundable"]
+
+    def call(number):
+        at, said = start + timedelta(hours=number), " ".join(rng.choices(words, k=3))
+        turns = (Turn(Role.USER, said),)
+        return Session(id=f"CaLl-{number}x", agent_id="a", started_at=at, ended_at=at, ended=True, turns=turns)
+
+    old = [*map(call, range(40))]
+    new = [replace(one, turns=call(0).turns) for one in old[:15]]
+    texts = {one.id: one.turns[0].text for one in (*old, *new)}
+
+    async def check(db):
+        await migrate(db)
+        await db.execute("stop", "SYSTEM STOP MERGES sessions")
+        await sessions.save(db, old, [], 1)
+        await sessions.save(db, new, old[:15], 2)
+        for text in rng.choices([*texts.values()], k=25):
+            part = text[(at := rng.randrange(len(text) - 2)) : at + rng.randint(3, 16)].strip().swapcase()
+            wanted = {id for id, said in texts.items() if part.casefold() in said.casefold()}
+            assert {one.id for one in await listing.page(db, Selection(search=part), 50, None, 0)} == wanted, part
+        assert [one.id for one in await listing.page(db, Selection(search="cAlL-12"), 50, None)] == ["CaLl-12x"]
+
+    with connect(clickhouse_url) as db:
+        asyncio.run(check(db))
+    plan = query(clickhouse_url, "EXPLAIN indexes = 1 SELECT id FROM sessions WHERE spoken_words LIKE '%fund%'")
+    assert "by_word" in plan
 
 
 def test_a_whole_id_is_found_outside_the_dates_but_not_past_other_filters(server):

@@ -11,6 +11,7 @@ import pytest
 from pydantic import HttpUrl
 
 from aftercall.clickhouse.calls import agents, conditions, days, recount, sessions, slices, totals, versions
+from aftercall.clickhouse.calls.visibility import seen_by
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.engine.server import ServerBackend
@@ -24,7 +25,7 @@ from aftercall.schema.features.monitors import Check, Monitor, MonitorKind
 from aftercall.schema.features.reviews import DrawStage
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
-from aftercall.schema.team import OWNER
+from aftercall.schema.team import OWNER, Caller, TokenRole
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.service.context import Service
 from aftercall.service.features.review_queue import draw
@@ -176,6 +177,23 @@ def test_a_removed_call_takes_its_wording_out_of_the_stored_days(db, clickhouse_
     assert query(clickhouse_url, kept) == "1"
     asyncio.run(write([], [call]))
     assert query(clickhouse_url, kept) == "0"
+
+
+def test_a_caller_held_to_an_account_gets_its_totals_from_the_stored_days(db, clickhouse_url):
+    chance = random.Random(4)
+    calls = [random_call(chance, f"c{n}", START + chance.uniform(0, 120) * HOUR) for n in range(60)]
+
+    async def compare():
+        await sessions.save(db, calls, [], 1)
+        await recount.refresh(db, await recount.plan(db), itertools.count(1).__next__)
+        held = await seen_by(db, Caller("Acme", TokenRole.VIEWER, "acme"))
+        assert (await days.of(held, Selection())).are_stored
+        for read in (totals.overall, lambda db, calls: totals.trends(db, (*MEASURES, BOOKED), calls)):
+            assert await read(held, Selection()) == await read(db, Selection(account_id="acme"))
+        assert (await totals.overall(held, Selection())).total == sum(call.account_id == "acme" for call in calls)
+        assert not (await totals.overall(held, Selection(account_id="other"))).total
+
+    asyncio.run(compare())
 
 
 def test_a_key_with_a_value_for_each_call_gets_no_slices_and_is_still_counted(db, clickhouse_url):

@@ -56,7 +56,9 @@ def _has_phrase(search: str, bind: Params) -> str:
     # Lowering ASCII alone is far quicker.
     if all(map(str.isascii, words)):
         return f"match(lower(text), {bind(''.join(_pattern(part.lower()) for part in parts))})"
-    has_longest_word = f"positionCaseInsensitiveUTF8(text, {bind(max(words, key=len))}) > 0"
+    # This quick test does not know that a final sigma is a sigma.
+    longest = max(re.split("[Σσς ]", " ".join(words)), key=len)
+    has_longest_word = f"positionCaseInsensitiveUTF8(text, {bind(longest)}) > 0"
     return f"{has_longest_word} AND match(text, {bind(f'(?i){pattern}')})"
 
 
