@@ -1,5 +1,6 @@
 """The schema, and its limits. docs/schema.graphql is its committed text."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import strawberry
@@ -12,10 +13,12 @@ from strawberry.extensions import (
     MaxTokensLimiter,
     ParserCache,
     QueryDepthLimiter,
+    SchemaExtension,
     ValidationCache,
 )
 from strawberry.schema.config import StrawberryConfig
 from strawberry.types import ExecutionContext
+from strawberry.types.graphql import OperationType
 
 from aftercall.graphql.calls.agents import AgentMutations, AgentQueries
 from aftercall.graphql.calls.call_metrics import CallMetricQueries
@@ -99,6 +102,15 @@ def _is_bug(error: GraphQLError) -> bool:
     return error.path is not None and not isinstance(error.original_error, Rejected | Unavailable)
 
 
+class _ShareAnswers(SchemaExtension):
+    """A mutation must read what it has just written, so only queries share."""
+
+    def on_execute(self) -> Iterator[None]:
+        if self.execution_context.operation_type is OperationType.QUERY and (context := self.execution_context.context):
+            context.db = context.db.sharing_answers()
+        yield
+
+
 class _Schema(strawberry.Schema):
     def process_errors(self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None) -> None:
         for error in filter(_is_bug, errors):
@@ -122,5 +134,6 @@ schema = _Schema(
         lambda: ParserCache(maxsize=256),
         lambda: ValidationCache(maxsize=256),
         lambda: MaskErrors(_is_bug),
+        _ShareAnswers,
     ],
 )

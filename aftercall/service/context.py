@@ -62,7 +62,7 @@ class Context:
     @cached_property
     def unfiltered(self) -> "Context":
         """For tables that do not know a row's account. Check what it gives before showing it."""
-        return self if self.db is self.service.db else Context(self.service, self.caller, self.service.db)
+        return self if self.db.account_id is None else Context(self.service, self.caller, self.service.db)
 
     def note(self, **parts: str | int) -> None:
         """Says what the change under way is about, in the fields of its `AuditEntry`."""

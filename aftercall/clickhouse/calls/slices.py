@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, time
+from itertools import groupby
 from typing import Any
 
 from aftercall.clickhouse.calls import sessions, totals
@@ -10,7 +11,7 @@ from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.rollups import ACCOUNT, DIMENSION_PREFIX
 from aftercall.clickhouse.calls.selection import has_version, where
 from aftercall.clickhouse.calls.stored_rates import StoredRates
-from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
@@ -31,6 +32,7 @@ _MOST_GROUPS = 20_000
 
 @dataclass(frozen=True, slots=True)
 class Value:
+    key: str
     value: str
     calls: int
 
@@ -40,8 +42,6 @@ class Key:
     key: str
     calls: int
     value_count: int
-    values: list[Value]
-    """The most common, most common first."""
 
     @property
     def is_per_call(self) -> bool:
@@ -84,35 +84,48 @@ class Measured:
     stored: StoredRates = field(default_factory=StoredRates)
 
 
-async def latest(db: Database, calls: Selection, count: int) -> Selection:
-    """The fewest whole days, back from the last, that hold this many of the calls."""
+async def latest(db: Database, calls: Selection, count: int) -> tuple[Selection, int]:
+    """The fewest whole days, back from the last, that hold this many of the calls. Also how many they hold."""
     (by_day,) = (await totals.counted_by_day(db, [()], calls)).values()
+    held = 0
     for day in sorted(by_day, reverse=True):
-        if (count := count - by_day[day]) <= 0:
+        if (held := held + by_day[day]) >= count:
             start = datetime.combine(day, time(), UTC)
-            return replace(calls, started_from=max(start, calls.started_from or start))
-    return calls
+            return replace(calls, started_from=max(start, calls.started_from or start)), held
+    return calls, held
 
 
 async def recent_keys(db: Database, calls: Selection) -> list[Key]:
     """The most common first."""
-    bind, calls = Params(), await latest(db, calls, _RECENT_CALLS)
-    chosen = where(calls, bind)
-    # One day of a busy fleet can hold many times the calls that are wanted.
-    newest = f"SELECT started_at FROM sessions FINAL WHERE {chosen} ORDER BY started_at DESC LIMIT {_RECENT_CALLS}"
-    chosen += f" AND started_at >= (SELECT min(started_at) FROM ({newest}))"
+    bind = Params()
     sql = f"""
-        SELECT key, sum(its_calls) AS calls, count() AS value_count, CAST(
-            arrayMap(top -> (top.2, -top.1), groupArraySorted({_MOST_VALUES})((-toInt64(its_calls), value)))
-            AS Array(Tuple(value String, calls Int64))
-        ) AS values
-        FROM (
-            SELECT key, value, count() AS its_calls
-            FROM (SELECT dimensions FROM sessions FINAL WHERE {chosen})
-            ARRAY JOIN mapKeys(dimensions) AS key, mapValues(dimensions) AS value GROUP BY key, value
-        ) GROUP BY key ORDER BY calls DESC, key LIMIT {_MOST_KEYS}
+        SELECT key, count() AS calls, uniq(value) AS value_count FROM {await _recent_pairs(db, calls, bind)}
+        GROUP BY key ORDER BY calls DESC, key LIMIT {_MOST_KEYS}
     """
-    return await db.scan("dimension_keys", Key, sql, **bind.bound)
+    return await db.select("dimension_keys", Key, sql, **bind.bound)
+
+
+async def recent_values(db: Database, keys: Sequence[str], calls: Selection) -> dict[str, list[Value]]:
+    """Of each key, the most common first."""
+    bind = Params()
+    sql = f"""
+        SELECT key, value, count() AS calls FROM {await _recent_pairs(db, calls, bind)}
+        WHERE key IN {bind(keys, "Array(String)")} GROUP BY key, value
+        ORDER BY key, calls DESC, value LIMIT {_MOST_VALUES} BY key
+    """
+    rows = await db.scan("dimension_values", Value, sql, **bind.bound)
+    return {key: [*values] for key, values in groupby(rows, lambda row: row.key)}
+
+
+async def _recent_pairs(db: Database, calls: Selection, bind: Params) -> str:
+    """A row for each `key` and `value` of the latest calls."""
+    calls, held = await latest(db, calls, _RECENT_CALLS)
+    chosen = where(calls, bind)
+    if held > 2 * _RECENT_CALLS:  # as on one day of a busy fleet
+        newest = f"SELECT started_at FROM sessions WHERE {chosen} ORDER BY started_at DESC LIMIT {_RECENT_CALLS}"
+        chosen += f" AND started_at >= (SELECT min(started_at) FROM ({newest}))"
+    return f"""(SELECT dimensions FROM sessions FINAL WHERE {chosen} {ALL_THREADS})
+        ARRAY JOIN mapKeys(dimensions) AS key, mapValues(dimensions) AS value"""
 
 
 async def per_call_keys(db: Database, calls: Selection) -> list[str]:

@@ -8,8 +8,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any, Protocol, Self, TypeVar, cast
+from weakref import WeakValueDictionary
 
 import orjson
 import pyarrow as pa
@@ -19,6 +20,7 @@ from clickhouse_connect.driver.exceptions import OperationalError
 from msgspec import structs
 from pydantic import TypeAdapter
 
+from aftercall.clickhouse.engine.shared_answers import Answer, SharedAnswers
 from aftercall.schema.errors import Rejected, Unavailable
 
 T = TypeVar("T")
@@ -141,6 +143,8 @@ class Database:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="clickhouse")
         self._connections: dict[int, Connection] = {}
         self._row_filters = ""
+        self._answers: WeakValueDictionary[Hashable, Answer] = WeakValueDictionary()
+        self._shared: SharedAnswers | None = None
         self.account_id: str | None = None
         """The only account whose calls it shows."""
 
@@ -153,14 +157,17 @@ class Database:
         narrowed._row_filters = f"\nSETTINGS final = 1, additional_table_filters = {{{filters}}}"
         return narrowed
 
+    def sharing_answers(self) -> Self:
+        """The same pool, for one request that changes nothing."""
+        sharing = copy.copy(self)
+        sharing._shared = SharedAnswers(self._answers)
+        return sharing
+
     async def select(self, name: str, row: type[T], sql: str, /, **values: object) -> list[T]:
         """Rows as instances of `row`, whose fields are the columns."""
-        parse = _parser(cast(Hashable, row))
-        return await self._run(
-            name,
-            lambda c: c.query(bind(sql, values) + self._row_filters),
-            lambda data: [*map(parse, data.splitlines())],
-        )
+        parse, text = _parser(cast(Hashable, row)), bind(sql, values) + self._row_filters
+        ask = partial(self._run, name, lambda c: c.query(text), lambda data: [*map(parse, data.splitlines())])
+        return await (self._shared.get((parse, text), ask) if self._shared else ask())
 
     async def first(self, name: str, row: type[T], sql: str, /, **values: object) -> T | None:
         return next(iter(await self.select(name, row, sql, **values)), None)

@@ -7,6 +7,7 @@ from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
 from aftercall.graphql.rules import needs
 from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.schema.selection import Selection
 from aftercall.schema.team import Right
 from aftercall.service.calls import dimensions as service
 
@@ -19,9 +20,14 @@ class DimensionValue(Mirror):
 
 @strawberry.type
 class DimensionKey(Mirror):
+    calls: strawberry.Private[Selection]
     key: str
     value_count: int
-    values: list[DimensionValue] = strawberry.field(description="The 100 most common, most common first.")
+
+    @described
+    async def values(self, info: Info) -> list[DimensionValue]:
+        """The 100 most common, most common first."""
+        return DimensionValue.each(await service.suggested_values(info.context, self.key, self.calls))
 
 
 @strawberry.type(description="The calls that share one value of a dimension. `value` is null for those that have none.")
@@ -61,7 +67,8 @@ class DimensionQueries:
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> list[DimensionKey]:
         """From the latest calls, most common first. A key with a value for each call is left out."""
-        return DimensionKey.each(await service.suggestions(info.context, selection(filter).of_agent(agent_id)))
+        calls = selection(filter).of_agent(agent_id)
+        return [DimensionKey.of(key, calls=calls) for key in await service.suggestions(info.context, calls)]
 
     @needs(Right.READ)
     @described

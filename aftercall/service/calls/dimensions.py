@@ -21,7 +21,7 @@ from aftercall.schema.features.experiments import Experiment
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 from aftercall.service.calls import sessions
-from aftercall.service.context import Context, once
+from aftercall.service.context import Context, batched, once
 from aftercall.stats import Interval
 from aftercall.stats import slices as inference
 from aftercall.stats.mix import MixCell
@@ -29,6 +29,8 @@ from aftercall.stats.mix import MixCell
 MAX_SLICES = 200
 MAX_STANDOUTS = 20
 STANDOUTS_FROM_CALLS = 500_000
+
+suggested_values = batched(slices.recent_values)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,8 +62,9 @@ async def standouts(context: Context, measure: Measure, calls: Selection) -> lis
 
 
 async def _find_standouts(db: Database, measure: Measure, calls: Selection) -> list[inference.Standout]:
-    calls = await slices.latest(db, calls.of_agents_in([measure]), STANDOUTS_FROM_CALLS)
+    calls = calls.of_agents_in([measure])
     skipped = await slices.per_call_keys(db, calls)
+    calls, _ = await slices.latest(db, calls, STANDOUTS_FROM_CALLS)
     whole, groups = await slices.groups(db, await slices.measure_calls(db, measure, calls, skipped), skipped)
     found = await asyncio.to_thread(
         inference.standouts, groups, whole, higher_is_better=measure.higher_is_better, is_rate=measure.is_rate

@@ -23,7 +23,7 @@ export function KeyField({ keys = [], ...input }) {
 }
 
 function Picker({ filters, edited, agentId, among, onChange, onClose }) {
-  const keys = useDimensionKeys(agentId, among, { live: false }).data?.dimensionKeys;
+  const keys = useDimensionKeys(agentId, among, { live: false, withValues: true }).data?.dimensionKeys;
   const [key, setKey] = useState(edited.key);
   const [chosen, setChosen] = useState(edited.values);
   const [typed, setTyped] = useState("");

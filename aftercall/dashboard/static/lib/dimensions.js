@@ -2,12 +2,12 @@
 import { gql } from "./api.js";
 import { useQuery } from "./query.js";
 
-const KEYS = gql`query DimensionKeys($agentId: ID, $filter: SessionFilter) {
-  dimensionKeys(agentId: $agentId, filter: $filter) { key valueCount values { value calls } }
+const KEYS = gql`query DimensionKeys($agentId: ID, $filter: SessionFilter, $withValues: Boolean!) {
+  dimensionKeys(agentId: $agentId, filter: $filter) { key valueCount values @include(if: $withValues) { value calls } }
 }`;
 
-export const useDimensionKeys = (agentId, filter, options) =>
-  useQuery(KEYS, { agentId: agentId || null, filter }, options);
+export const useDimensionKeys = (agentId, filter, { withValues = false, ...options } = {}) =>
+  useQuery(KEYS, { agentId: agentId || null, filter, withValues }, options);
 
 /** From text such as `language=es&language=de&vip=true`. Undefined if there is no key in it. */
 export function readDimensions(text) {
