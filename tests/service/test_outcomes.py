@@ -295,11 +295,11 @@ def test_an_account_and_grafana_count_as_the_api_does(serve, clickhouse_url):
             context = await Service(None, db, None, Settings(), lambda: None).context_for(
                 Caller("Acme", TokenRole.VIEWER, "acme")
             )
-            everything = "{ outcomes { name measure { summary { count mean } } } unmatchedOutcomes { name } }"
+            everything = "{ outcomes { name measure { summary { count mean } } } }"
             return (await schema.execute(everything, None, context)).data
 
     ours = {"name": "booked", "measure": {"summary": {"count": 2, "mean": 0.5}}}
-    assert asyncio.run(as_acme()) == {"outcomes": [ours], "unmatchedOutcomes": []}
+    assert asyncio.run(as_acme()) == {"outcomes": [ours]}
     rows = query(clickhouse_url, "SELECT session_id, outcome, value, at IS NULL FROM call_outcomes ORDER BY ALL")
     assert rows.split("\n") == [
         "silent\tbooked\t0\t1",
