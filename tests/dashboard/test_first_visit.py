@@ -17,7 +17,7 @@ def test_a_new_user_signs_in_and_sends_a_first_call(visit, serve):
 
     page.get_by_label("API token").fill("wrong")
     press(page, "Sign in")
-    expect(page.get_by_role("alert")).to_have_text("The server does not know this token.")
+    expect(page.get_by_role("alert")).to_contain_text("The server does not know this token.")
     page.get_by_label("API token").fill(f" {TOKEN} ")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Send your first call")

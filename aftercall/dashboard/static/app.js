@@ -1,8 +1,9 @@
 /** Chooses the page from the address. */
 import { CallDrawer } from "./call/drawer.js";
-import { NotFound } from "./components/page.js";
+import { Forbidden, NotFound } from "./components/page.js";
 import { Notice } from "./components/states.js";
 import { Toast } from "./components/toast.js";
+import { may } from "./lib/me.js";
 import { html, render, useErrorBoundary } from "./lib/preact.js";
 import { useParams, usePath } from "./lib/router.js";
 import { needsToken } from "./lib/token.js";
@@ -26,8 +27,12 @@ import { OutcomesPage } from "./pages/outcomes/list.js";
 import { OutcomePage } from "./pages/outcomes/outcome.js";
 import { ReviewPage } from "./pages/review/list.js";
 import { QueuePage } from "./pages/review/queue.js";
+import { AuditPage } from "./pages/team/audit.js";
+import { TokensPage } from "./pages/team/tokens.js";
+import { mayOpen } from "./shell/sections.js";
 import { Shell } from "./shell/shell.js";
 import { SignIn } from "./shell/sign-in.js";
+import { SignedIn } from "./shell/signed-in.js";
 
 // The first match wins. A new first part also goes in the server's list, in ../__init__.py.
 const ROUTES = [
@@ -57,12 +62,17 @@ const ROUTES = [
   ["alerts/:id", AlertPage],
   ["alerts/:id/edit", AlertEditor],
   ["judging", JudgingPage],
+  ["team", TokensPage],
+  ["team/audit", AuditPage],
 ];
+const FOR_EDITORS = [ConnectPage, MonitorEditor, ExperimentEditor, AlertEditor];
 
 function match(path) {
   for (const [pattern, page] of ROUTES) {
     const parts = pattern.split("/").filter(Boolean);
     if (parts.length !== path.length || !parts.every((part, at) => part[0] === ":" || part === path[at])) continue;
+    const needs = FOR_EDITORS.includes(page) ? "EDIT" : page === ReasonPage && "READ_ALL";
+    if (!may(needs) || !mayOpen(path[0])) return [Forbidden, {}];
     return [
       page,
       Object.fromEntries(parts.flatMap((part, at) => (part[0] === ":" ? [[part.slice(1), path[at]]] : []))),
@@ -80,13 +90,9 @@ function Boundary({ children }) {
     : children;
 }
 
-function App() {
+function Pages() {
   const path = usePath();
   const { call } = useParams();
-  if (needsToken.use())
-    return html`
-      <${SignIn} />
-    `;
   const [page, props] = match(path);
   return html`
     <${Shell} section=${path[0] ?? "agents"}>
@@ -101,6 +107,15 @@ function App() {
     <${Toast} />
   `;
 }
+
+const App = () =>
+  needsToken.use()
+    ? html`
+        <${SignIn} />
+      `
+    : html`
+        <${SignedIn}><${Pages} /><//>
+      `;
 
 render(
   html`

@@ -5,6 +5,7 @@ import { toast } from "../components/toast.js";
 import { gql, mutate, refresh } from "../lib/api.js";
 import { spellDimensions } from "../lib/dimensions.js";
 import { count, duration, localMoment, moment } from "../lib/format.js";
+import { may } from "../lib/me.js";
 import { cost, ENDINGS } from "../lib/metrics.js";
 import { html } from "../lib/preact.js";
 import { href } from "../lib/router.js";
@@ -96,22 +97,25 @@ export function Details({ call, onErased }) {
         `,
     ],
   ];
+  const erasing = html`
+    <div class="well row">
+      <p class="grow muted">Erasing removes this call from every list and count.</p>
+      <${ConfirmButton}
+        danger
+        icon="trash"
+        question="Erase this call?"
+        submit="Erase for good"
+        action=${erase}
+        consequence="Its transcript, verdicts, spans, logs and recording are removed, and anything sent later under its id is dropped. This cannot be undone."
+      >
+        Erase call
+      <//>
+    </div>
+  `;
   return html`
     <div class="stack">
       <${Facts} facts=${facts} />
-      <div class="well row">
-        <p class="grow muted">Erasing removes this call from every list and count.</p>
-        <${ConfirmButton}
-          danger
-          icon="trash"
-          question="Erase this call?"
-          submit="Erase for good"
-          action=${erase}
-          consequence="Its transcript, verdicts, spans, logs and recording are removed, and anything sent later under its id is dropped. This cannot be undone."
-        >
-          Erase call
-        <//>
-      </div>
+      ${may("ADMINISTER") && erasing}
     </div>
   `;
 }

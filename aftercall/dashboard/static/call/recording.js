@@ -53,7 +53,7 @@ export function Recording({ path }) {
       />
     `;
   return html`
-    <${ActionButton} icon="play" action=${() => playFrom(0)}>Play recording<//>
+    <${ActionButton} needs="READ" icon="play" action=${() => playFrom(0)}>Play recording<//>
   `;
 }
 

@@ -5,6 +5,7 @@ import { ActionButton, Button, Field, Input, TextArea } from "../components/cont
 import { Dialog } from "../components/dialog.js";
 import { Notice } from "../components/states.js";
 import { gql, mutate, refresh } from "../lib/api.js";
+import { may } from "../lib/me.js";
 import { html, useEffect, useRef, useState } from "../lib/preact.js";
 import { useDraft } from "../lib/query.js";
 
@@ -76,6 +77,7 @@ export function Review({ sessionId, finding }) {
       throw error;
     }
   }
+  if (!review && !may("EDIT")) return null;
   const submit = (value, note) => change(SUBMIT_REVIEW, { value, note, picked: true });
   return html`
     ${

@@ -1,11 +1,13 @@
 /** Buttons and inputs. Inputs report their value, not their event. */
+import { may } from "../lib/me.js";
 import { classes, html, useId } from "../lib/preact.js";
 import { useAction } from "../lib/query.js";
 import { Icon } from "./icon.js";
 import { toast } from "./toast.js";
 
-/** With `href` it is a link. One with only an icon needs a `label`. */
-export function Button({ kind, icon, label, busy, disabled, children, ...props }) {
+/** With `href` it is a link. One with only an icon needs a `label`. Without the right that it `needs`, it is left out. */
+export function Button({ kind, icon, label, busy, disabled, needs, children, ...props }) {
+  if (!may(needs)) return null;
   const shared = { class: classes("button", kind, !children && "square"), "aria-label": label, title: label, ...props };
   const content = html`
     ${
@@ -33,7 +35,7 @@ export function ActionButton({ action, ...props }) {
   const { run, busy } = useAction();
   const act = () => run(() => action().catch((error) => toast(error.message, "bad")));
   return html`
-    <${Button} busy=${busy} onClick=${act} ...${props} />
+    <${Button} needs="EDIT" busy=${busy} onClick=${act} ...${props} />
   `;
 }
 

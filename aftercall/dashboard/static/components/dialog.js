@@ -106,11 +106,11 @@ export function Dialog({ title, submit, danger, disabled, wide, onSubmit, onClos
   `;
 }
 
-/** A button that opens `dialog(close)`. */
+/** A button that opens `dialog(close)`, to change something. */
 export function DialogButton({ dialog, ...button }) {
   const [open, setOpen] = useState(false);
   return html`
-    <${Button} onClick=${() => setOpen(true)} ...${button} />
+    <${Button} needs="EDIT" onClick=${() => setOpen(true)} ...${button} />
     ${open && dialog(() => setOpen(false))}
   `;
 }

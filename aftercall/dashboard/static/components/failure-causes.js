@@ -1,6 +1,7 @@
 /** Why calls could not be judged, grouped by cause. */
 import { gql } from "../lib/api.js";
 import { count } from "../lib/format.js";
+import { may } from "../lib/me.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { Card } from "./page.js";
@@ -31,7 +32,7 @@ const COLUMNS = [
 /** `filters` is what `useFilters` gave. It draws nothing when no call failed. */
 export function FailureCauses({ filters: { agentId, filter, callsHref } }) {
   const { failureCause, ...everyCause } = filter;
-  const { data, error } = useQuery(CAUSES, { agentId, filter: everyCause });
+  const { data, error } = useQuery(CAUSES, { agentId, filter: everyCause }, { skip: !may("READ_ALL") });
   const causes = data?.analyzer.failureCauses ?? [];
   return html`
     <${Failure} error=${error} />

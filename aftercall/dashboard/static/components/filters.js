@@ -3,6 +3,7 @@ import { DimensionFilters } from "../dimensions/picker.js";
 import { clock } from "../lib/clock.js";
 import { readDimensions, spellDimensions } from "../lib/dimensions.js";
 import { ENDINGS } from "../lib/metrics.js";
+import { may } from "../lib/me.js";
 import { html } from "../lib/preact.js";
 import { bounds, isDay, RANGES } from "../lib/range.js";
 import { currentParams, here, href, setFilter, useParams } from "../lib/router.js";
@@ -80,9 +81,11 @@ const FILTERS = {
     shared: true,
     params: { account: anyText },
     selects: ({ account }) => ({ accountId: account }),
-    control: () => html`
-      <${TextFilter} name="account" label="Account" prefix="Account" placeholder="Any" />
-    `,
+    control: ({ account }) =>
+      (account || may("READ_ALL")) &&
+      html`
+        <${TextFilter} name="account" label="Account" prefix="Account" placeholder="Any" />
+      `,
   },
   dimensions: {
     shared: true,

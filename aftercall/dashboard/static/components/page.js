@@ -129,3 +129,19 @@ export const NotFound = ({ what = "page" }) => html`
     <//>
   <//>
 `;
+
+export const Forbidden = () => html`
+  <${Page} title="No access">
+    <${Card}>
+      <${Empty}
+        icon="person"
+        title="Your token cannot open this page"
+        action=${html`
+          <${Button} href="/">Go to agents<//>
+        `}
+      >
+        An admin can give you one with another role.
+      <//>
+    <//>
+  <//>
+`;

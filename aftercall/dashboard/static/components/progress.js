@@ -1,6 +1,7 @@
 /** How far work in the background has come, and how it ended. */
 import { gql, mutate, refresh } from "../lib/api.js";
 import { count, plural, ratio } from "../lib/format.js";
+import { may } from "../lib/me.js";
 import { html, useEffect, useRef } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { store } from "../lib/store.js";
@@ -91,7 +92,8 @@ export function RunOutcome({ run }) {
 /** The runs under way, of some `kinds` or of all, and then their outcomes. When the last ends, the page is read again. */
 export function ActiveRuns({ kinds = Object.keys(RUN_TITLES) }) {
   const chosen = (runs = []) => runs.filter((run) => kinds.includes(run.kind));
-  const { data } = useQuery(ACTIVE, {}, { every: ({ analyzer }) => chosen(analyzer.activeRuns).length > 0 && 1 });
+  const every = ({ analyzer }) => chosen(analyzer.activeRuns).length > 0 && 1;
+  const { data } = useQuery(ACTIVE, {}, { every, skip: !may("READ_ALL") });
   const runs = chosen(data?.analyzer.activeRuns);
   const wasActive = useRef(false);
   useEffect(() => {

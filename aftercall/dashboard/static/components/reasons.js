@@ -1,6 +1,7 @@
 /** Why calls fail a goal or raise a flag, and how that differs between versions or arms. */
 import { gql, mutate } from "../lib/api.js";
 import { count, period, plural } from "../lib/format.js";
+import { may } from "../lib/me.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { Ago, ScriptedChip } from "./chips.js";
@@ -96,6 +97,7 @@ function drift({ analysis: { failureCount: covered, passedCount }, failureCount 
 function withoutReasons({ judgedCount, failureCount }, hasJudge) {
   if (!judgedCount) return "None of these calls has been judged yet.";
   if (!failureCount) return `None of the ${plural(judgedCount, "judged call")} failed.`;
+  if (!may("EDIT")) return "No one has sorted these failures under reasons yet.";
   return hasJudge
     ? `The judge can sort ${plural(failureCount, "failure")} under a few named reasons, and count each.`
     : "Naming reasons needs a judge. The latest failures are listed below.";
@@ -152,6 +154,7 @@ function Body({ failures, hasJudge }) {
 
 /** `scope` is a `ScopeInput`. */
 export function Reasons({ scope, filter }) {
+  if (!may("READ_ALL")) return null;
   const variables = { scope, filter };
   const query = useQuery(REASONS, variables, { every: (data) => data.failures.latest?.status === "RUNNING" && 1 });
   const { failures, analyzer } = query.data ?? {};

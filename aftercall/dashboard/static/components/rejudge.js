@@ -1,6 +1,7 @@
 /** Asks the judge again, after its model or a question has changed. */
 import { gql } from "../lib/api.js";
 import { period } from "../lib/format.js";
+import { may } from "../lib/me.js";
 import { html, useState } from "../lib/preact.js";
 import { useQuery, useSettled } from "../lib/query.js";
 import { Checkbox, Field, Input, TextArea } from "./controls.js";
@@ -63,7 +64,7 @@ function RejudgeDialog({ scope, filter, onClose }) {
 
 /** It is offered only with a judge, and if the calls `haveVerdicts`. */
 export function Rejudge({ haveVerdicts = true, ...props }) {
-  const hasJudge = useQuery(JUDGE).data?.analyzer.judgeModel;
+  const hasJudge = useQuery(JUDGE, {}, { skip: !may("EDIT") }).data?.analyzer.judgeModel;
   if (!hasJudge || !haveVerdicts) return null;
   return html`
     <${DialogButton}

@@ -60,6 +60,7 @@ function EraseDialog({ onClose }) {
 
 export const EraseByValue = () => html`
   <${DialogButton}
+    needs="ADMINISTER"
     icon="trash"
     dialog=${(close) => html`
       <${EraseDialog} onClose=${close} />

@@ -37,7 +37,7 @@ async function send(path, options = {}) {
     // Another tab may have handed over its token meanwhile.
     if (!options.token && savedToken() !== token) return send(path, options);
     needsToken.set(true);
-    throw new Error("The server does not know this token.");
+    throw new Error("The server does not know this token. It may have expired, or been revoked.");
   }
   const body = await response.json().catch(() => ({}));
   throw new Error(body.errors?.[0]?.message ?? statusMessage(response.status));

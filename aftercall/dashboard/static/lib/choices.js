@@ -1,6 +1,7 @@
 /** The lists that filters and forms choose from. */
 import { gql } from "./api.js";
 import { agentName } from "./format.js";
+import { may } from "./me.js";
 import { useAll, useQuery } from "./query.js";
 
 gql`fragment More on PageInfo { hasNextPage endCursor }`;
@@ -38,7 +39,7 @@ export const useAgentsWithGoals = (options) => useAll(AGENT_GOALS, {}, (data) =>
 export const useVersions = (id, { withCalls = false } = {}) =>
   useAll(VERSIONS, { id, withCalls }, (data) => data.agent?.promptVersions);
 export const useMonitors = () => useAll(MONITORS, {}, (data) => data.monitors);
-export const useExperiments = () => useAll(EXPERIMENTS, {}, (data) => data.experiments);
+export const useExperiments = () => useAll(EXPERIMENTS, {}, (data) => data.experiments, { skip: !may("READ_ALL") });
 
 const withAgent = (agent, label) => `${agentName(agent)} · ${label}`;
 

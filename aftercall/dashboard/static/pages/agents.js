@@ -8,6 +8,7 @@ import { Empty, Loaded, Notice } from "../components/states.js";
 import { Pager, Table, Titled } from "../components/table.js";
 import { gql } from "../lib/api.js";
 import { agentName, count, percent, plural, ratio, sum } from "../lib/format.js";
+import { may } from "../lib/me.js";
 import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { href, useParams } from "../lib/router.js";
@@ -126,6 +127,12 @@ function Totals({ agents, filters }) {
   `;
 }
 
+const NoCallsYet = () => html`
+  <${Page} title="Agents">
+    <${Card}><${Empty} icon="calls" title="No calls yet">This page changes when the first call arrives.<//><//>
+  <//>
+`;
+
 function Welcome() {
   const open = useQuery(OPEN_CALLS).data?.statusCounts.open;
   return html`
@@ -155,10 +162,10 @@ export function AgentsPage() {
   const query = useQuery(AGENTS, { filter: filters.filter, after }, { every: (data) => isWaiting(data) && 2 });
   if (isNew(query.data) && !query.error && !query.stale)
     return html`
-      <${Welcome} />
+      <${may("EDIT") ? Welcome : NoCallsYet} />
     `;
   const actions = html`
-    <${Button} icon="plus" href=${href(["connect"])}>Connect an agent<//>
+    <${Button} needs="EDIT" icon="plus" href=${href(["connect"])}>Connect an agent<//>
   `;
   return html`
     <${Page} title="Agents" actions=${actions}>

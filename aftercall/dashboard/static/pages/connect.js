@@ -19,8 +19,8 @@ const Recipe = ({ recipe, guarded }) => html`
     guarded &&
     html`
       <small>
-        This is the token that you signed in with, which may do everything. For your agents, set AFTERCALL_INGEST_TOKEN
-        on the server and give them that one: it can only send calls.
+        AFTERCALL_API_TOKEN may do everything. Give your agents a token that can only send calls: an Ingest token, which
+        an admin creates under Team, or the server's AFTERCALL_INGEST_TOKEN.
       </small>
     `
   }

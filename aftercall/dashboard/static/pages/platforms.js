@@ -22,7 +22,7 @@ const ARRIVED = gql`query PlatformAgents($name: String!) {
 const STEPS = {
   vapi: {
     url: "Paste this as the assistant’s Server URL, and keep end-of-call-report among its server messages.",
-    secret: "Give Vapi that token as the server’s bearer token, or in the header X-Vapi-Secret.",
+    secret: "Give Vapi that token, or an Ingest token from Team, as the server’s bearer token, or in the header X-Vapi-Secret.",
   },
   retell: {
     url: "Paste this as the webhook URL of the agent, or of the whole account.",

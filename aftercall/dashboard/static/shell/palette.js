@@ -4,9 +4,10 @@ import { Modal } from "../components/dialog.js";
 import { Icon } from "../components/icon.js";
 import { useAgents, useExperiments, useMonitors } from "../lib/choices.js";
 import { agentName } from "../lib/format.js";
+import { may } from "../lib/me.js";
 import { html, useState } from "../lib/preact.js";
 import { href, navigate } from "../lib/router.js";
-import { SECTIONS } from "./sections.js";
+import { sections } from "./sections.js";
 
 const MOST_SHOWN = 12;
 
@@ -19,14 +20,13 @@ function usePlaces() {
       also: icon === "agents" ? item.id : "",
       url: href([icon, item.id]),
     }));
+  const creatable = may("EDIT") ? ["monitor", "experiment", "alert"] : [];
   return [
-    ...SECTIONS.map(({ id, text }) => ({ icon: id, text, url: href([id]) })),
+    ...sections().map(({ id, text }) => ({ icon: id, text, url: href([id]) })),
     ...places("agents", "Agent", useAgents()),
     ...places("monitors", "Monitor", useMonitors()),
     ...places("experiments", "Experiment", useExperiments()),
-    { icon: "plus", text: "New monitor", url: href(["monitors", "new"]) },
-    { icon: "plus", text: "New experiment", url: href(["experiments", "new"]) },
-    { icon: "plus", text: "New alert", url: href(["alerts", "new"]) },
+    ...creatable.map((noun) => ({ icon: "plus", text: `New ${noun}`, url: href([`${noun}s`, "new"]) })),
   ];
 }
 

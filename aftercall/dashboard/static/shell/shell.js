@@ -1,15 +1,17 @@
 /** What surrounds every page: the sidebar, the banners, and the keys that work everywhere. */
 import { Button } from "../components/controls.js";
 import { Icon } from "../components/icon.js";
+import { Titled } from "../components/table.js";
 import { gql } from "../lib/api.js";
 import { count, isScripted } from "../lib/format.js";
+import { may, me, ROLES } from "../lib/me.js";
 import { html, useState } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { href, useParams } from "../lib/router.js";
 import { toggleTheme } from "../lib/theme.js";
 import { savedToken, signOut } from "../lib/token.js";
 import { Palette } from "./palette.js";
-import { SECTIONS } from "./sections.js";
+import { sections } from "./sections.js";
 import { Shortcuts, useShortcuts } from "./shortcuts.js";
 
 const STATUS = gql`query JudgeStatus {
@@ -63,9 +65,20 @@ function Banners({ analyzer: { pausedReason, judgeModel }, storageWarnings, plat
   `;
 }
 
+function Holder() {
+  const { name, tokenId, role, accountId } = me.get();
+  if (!tokenId) return null;
+  return html`
+    <div class="holder optional" role="group" aria-label="Signed in as">
+      <${Titled} title=${name} note=${accountId ? `Viewer of ${accountId}` : ROLES[role].text} />
+    </div>
+  `;
+}
+
 export function Shell({ section, children }) {
   useParams(); // the links carry the time range
-  const { analyzer, alerts = [], storageWarnings, platforms } = useQuery(STATUS).data ?? {};
+  const status = useQuery(STATUS, {}, { skip: !may("READ_ALL") });
+  const { analyzer, alerts = [], storageWarnings, platforms } = status.data ?? {};
   const firing = alerts.filter((alert) => alert.firing).length;
   const [overlay, setOverlay] = useState(null);
   const close = () => setOverlay(null);
@@ -81,7 +94,7 @@ export function Shell({ section, children }) {
           <kbd>${/Mac/.test(navigator.platform) ? "⌘" : "Ctrl"} K</kbd>
         </button>
         <nav aria-label="Sections">
-          ${SECTIONS.map(
+          ${sections().map(
             ({ id, text }) => html`
               <a href=${href([id])} aria-current=${id === section ? "page" : null}>
                 <${Icon} name=${id} />
@@ -104,6 +117,7 @@ export function Shell({ section, children }) {
             `,
           )}
         </nav>
+        <${Holder} />
         <footer>
           <${Button} kind="quiet" icon="theme" label="Switch theme" onClick=${toggleTheme} />
           <${Button}

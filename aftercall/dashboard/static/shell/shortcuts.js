@@ -3,7 +3,7 @@ import { refresh } from "../lib/api.js";
 import { useKeys } from "../lib/keys.js";
 import { html, useLayoutEffect } from "../lib/preact.js";
 import { href, navigate } from "../lib/router.js";
-import { SECTIONS } from "./sections.js";
+import { sections } from "./sections.js";
 
 function moveFocus(step) {
   const links = [...document.querySelectorAll("main .row-link")];
@@ -13,7 +13,7 @@ function moveFocus(step) {
 /** The key after "g" names a section. It is caught early, so that a page's own use of it does not fire. */
 function awaitSection() {
   function go(event) {
-    const section = SECTIONS.find(({ key }) => key === event.key);
+    const section = sections().find(({ key }) => key === event.key);
     if (!section || event.metaKey || event.ctrlKey) return;
     event.preventDefault();
     navigate(href([section.id]));
@@ -41,20 +41,20 @@ export function useShortcuts(open) {
   }, []);
 }
 
-const KEYS = [
+const allKeys = () => [
   ["Go to anything", "Ctrl K"],
   ["Search calls", "/"],
   ["Next or previous row, or call", "j", "k"],
   ["Open the row", "Enter"],
   ["Close", "Esc"],
   ["Read the page's data again", "r"],
-  ...SECTIONS.map(({ text, key }) => [`Go to ${text}`, "g", key]),
+  ...sections().map(({ text, key }) => [`Go to ${text}`, "g", key]),
 ];
 
 export const Shortcuts = ({ onClose }) => html`
   <${Dialog} title="Keyboard shortcuts" onClose=${onClose}>
     <ul class="list">
-      ${KEYS.map(
+      ${allKeys().map(
         ([text, ...keys]) => html`
           <li class="row">
             <span class="grow">${text}</span>

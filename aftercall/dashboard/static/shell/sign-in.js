@@ -22,7 +22,7 @@ export function SignIn() {
       <form class="card card-body stack" ref=${form} onSubmit=${submit}>
         <${Brand} />
         <h1>Sign in</h1>
-        <${Field} label="API token" hint="The value of AFTERCALL_API_TOKEN on the server.">
+        <${Field} label="API token" hint="The token that an admin gave you, or the server's AFTERCALL_API_TOKEN.">
           <${Input}
             type="password"
             autocomplete="current-password"

@@ -126,7 +126,7 @@ export function GoalPage({ id, name }) {
       trail=${trail}
       about=${withCondition(goal.description, goal.when)}
       actions=${html`
-        <${Button} icon="alerts" href=${href(["alerts", "new"], { agent: id, goal: name })}>Alert me<//>
+        <${Button} needs="EDIT" icon="alerts" href=${href(["alerts", "new"], { agent: id, goal: name })}>Alert me<//>
       `}
     >
       <${FilterBar} filters=${filters}>

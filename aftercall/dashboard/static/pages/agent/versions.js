@@ -108,7 +108,7 @@ function Comparison({ agentId, versions }) {
     ${
       canTest &&
       html`
-        <${Button} icon="experiments" href=${href(["experiments", "new"], { agent: agentId, a, b, start })}>
+        <${Button} needs="EDIT" icon="experiments" href=${href(["experiments", "new"], { agent: agentId, a, b, start })}>
           Compare results
         <//>
       `

@@ -42,7 +42,7 @@ const Actions = ({ alert: { id, enabled } }) => html`
   >
     ${enabled ? "Turn off" : "Turn on"}
   <//>
-  <${Button} icon="edit" href=${href(["alerts", id, "edit"])}>Edit<//>
+  <${Button} needs="EDIT" icon="edit" href=${href(["alerts", id, "edit"])}>Edit<//>
 `;
 
 function LastTest({ test }) {

@@ -59,7 +59,7 @@ export function AlertsPage() {
     <${Page}
       title="Alerts"
       actions=${html`
-        <${Button} kind="primary" icon="plus" href=${href(["alerts", "new"])}>New alert<//>
+        <${Button} needs="EDIT" kind="primary" icon="plus" href=${href(["alerts", "new"])}>New alert<//>
       `}
     >
       <${Loaded} query=${useQuery(ALERTS)}>

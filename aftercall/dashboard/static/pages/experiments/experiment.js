@@ -52,7 +52,7 @@ function Actions({ experiment: { id, status } }) {
       id=${id}
       back=${["experiments"]}
     />
-    <${Button} icon="edit" href=${href(["experiments", id, "edit"])}>Edit<//>
+    <${Button} needs="EDIT" icon="edit" href=${href(["experiments", id, "edit"])}>Edit<//>
     ${
       status === "RUNNING"
         ? html`

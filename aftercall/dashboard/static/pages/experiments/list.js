@@ -101,7 +101,7 @@ export function ExperimentsPage() {
     <${Page}
       title="Experiments"
       actions=${html`
-        <${Button} kind="primary" icon="plus" href=${href(["experiments", "new"])}>New experiment<//>
+        <${Button} needs="EDIT" kind="primary" icon="plus" href=${href(["experiments", "new"])}>New experiment<//>
       `}
     >
       <${Loaded} query=${query}>

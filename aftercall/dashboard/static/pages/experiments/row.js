@@ -69,7 +69,7 @@ function Remedy({ experiment, row, scope }) {
     `;
   if (reason === "DIFFERENT_AGENTS")
     return html`
-      <div><${Button} icon="edit" href=${href(["experiments", experiment.id, "edit"])}>Edit the setup<//></div>
+      <div><${Button} needs="EDIT" icon="edit" href=${href(["experiments", experiment.id, "edit"])}>Edit the setup<//></div>
     `;
   if (reason === "DIMENSION_MIX")
     return html`

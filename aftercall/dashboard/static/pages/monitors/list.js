@@ -7,6 +7,7 @@ import { Empty, Loaded } from "../../components/states.js";
 import { Pager, Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
 import { count, decimal, percent } from "../../lib/format.js";
+import { may } from "../../lib/me.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { href, useParams } from "../../lib/router.js";
@@ -28,7 +29,7 @@ function Result({ monitor }) {
   `;
 }
 
-const COLUMNS = [
+const columns = () => [
   {
     title: "Monitor",
     kind: "fill",
@@ -49,7 +50,7 @@ const COLUMNS = [
       <${Chip}>${KINDS[monitor.kind]}<//>
     `,
   },
-  {
+  may("READ_ALL") && {
     title: "Agents",
     kind: "optional muted",
     cell: (monitor) => html`
@@ -87,7 +88,7 @@ export function MonitorsPage() {
   const query = useQuery(MONITORS, { archived, filter: filters.filter, after });
   const actions = html`
     <${Filter} name="show" label="Show" blank="In use" options=${[["archived", "Archived"]]} />
-    <${Button} kind="primary" icon="plus" href=${href(["monitors", "new"])}>New monitor<//>
+    <${Button} needs="EDIT" kind="primary" icon="plus" href=${href(["monitors", "new"])}>New monitor<//>
   `;
   const empty = html`
     <${Empty} icon="monitors" title=${archived ? "No archived monitors" : "No monitors yet"}>
@@ -104,7 +105,7 @@ export function MonitorsPage() {
             <${Table}
               label="Monitors"
               rows=${monitors.nodes}
-              columns=${COLUMNS}
+              columns=${columns()}
               empty=${empty}
               link=${({ id }) => scopedHref(["monitors", id])}
             />

@@ -12,6 +12,7 @@ import { Empty, Loaded } from "../../components/states.js";
 import { Breakdown } from "../../dimensions/breakdown.js";
 import { gql, mutate } from "../../lib/api.js";
 import { count, decimal, percent, plural, ratio } from "../../lib/format.js";
+import { may } from "../../lib/me.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { here, href } from "../../lib/router.js";
@@ -19,9 +20,9 @@ import { CorrectedStat } from "../review/summary.js";
 import { MonitorCalls, outcomes, useOutcome } from "./calls.js";
 import { describe, KINDS, measure, MonitorState } from "./check.js";
 
-const MONITOR = gql`query Monitor($id: ID!, $filter: SessionFilter) {
+const MONITOR = gql`query Monitor($id: ID!, $filter: SessionFilter, $readsAll: Boolean!) {
   monitor(id: $id) {
-    ...MonitorSetup revisions { ...Asks } latestRun { ...Run }
+    ...MonitorSetup revisions { ...Asks } latestRun @include(if: $readsAll) { ...Run }
     summary(filter: $filter) { ...Counts notApplicableCount days { day ...Counts } }
   }
 }`;
@@ -50,10 +51,10 @@ const Actions = ({ monitor: { id, enabled, archived } }) => html`
       >
         Archive
       <//>
-      <${Button} icon="alerts" href=${href(["alerts", "new"], { monitor: id })}>Alert me<//>
+      <${Button} needs="EDIT" icon="alerts" href=${href(["alerts", "new"], { monitor: id })}>Alert me<//>
     `
   }
-  <${Button} icon="edit" href=${href(["monitors", id, "edit"])}>Edit<//>
+  <${Button} needs="EDIT" icon="edit" href=${href(["monitors", id, "edit"])}>Edit<//>
 `;
 
 function Results({ monitor }) {
@@ -111,6 +112,7 @@ function Results({ monitor }) {
 }
 
 function Setup({ monitor: { agentIds, revisions, revision } }) {
+  if (!may("READ_ALL")) return null;
   const agents = agentIds?.map(
     (id) => html`
       <${Chip} href=${href(["agents", id])}>${id}<//>
@@ -158,7 +160,7 @@ function Slices({ monitor, filters }) {
 function Body({ monitor, filters }) {
   const { filter } = filters;
   const { kind, latestRun } = monitor;
-  const { bad, others } = outcomes(kind, !!monitor.when);
+  const { bad, others } = outcomes(kind, !!monitor.when || monitor.summary.notApplicableCount > 0);
   const outcome = useOutcome(kind);
   return html`
     ${
@@ -193,7 +195,8 @@ function Body({ monitor, filters }) {
 export function MonitorPage({ id }) {
   const filters = useFilters();
   const { filter } = filters;
-  const query = useQuery(MONITOR, { id, filter }, { every: (data) => isRunning(data.monitor?.latestRun) && 1 });
+  const every = (data) => isRunning(data.monitor?.latestRun) && 1;
+  const query = useQuery(MONITOR, { id, filter, readsAll: may("READ_ALL") }, { every });
   const monitor = query.data?.monitor;
   if (monitor === null)
     return html`

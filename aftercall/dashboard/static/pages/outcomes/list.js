@@ -7,15 +7,16 @@ import { Empty, Loaded } from "../../components/states.js";
 import { Table, Titled } from "../../components/table.js";
 import { gql, mutate } from "../../lib/api.js";
 import { count, plural } from "../../lib/format.js";
+import { may } from "../../lib/me.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { describe, formatOf } from "./figures.js";
 
-const OUTCOMES = gql`query Outcomes($agentId: ID, $filter: SessionFilter) {
+const OUTCOMES = gql`query Outcomes($agentId: ID, $filter: SessionFilter, $readsAll: Boolean!) {
   outcomes(agentId: $agentId) {
     ...OutcomeSetup measure { low high summary(agentId: $agentId, filter: $filter) { count mean days { day mean } } }
   }
-  unmatchedOutcomes { name count lastSessionId lastReceivedAt }
+  unmatchedOutcomes @include(if: $readsAll) { name count lastSessionId lastReceivedAt }
 }`;
 const DISCARD = gql`mutation DiscardOutcomes($name: String!) {
   unmatchedOutcomesDiscard(name: $name) { userErrors { message } }
@@ -56,7 +57,7 @@ const COLUMNS = [
   { title: "Calls", kind: "number optional muted", cell: ({ measure }) => count(measure.summary.count) },
 ];
 
-const UNMATCHED_COLUMNS = [
+const unmatchedColumns = () => [
   {
     title: "Outcome",
     kind: "fill",
@@ -72,7 +73,7 @@ const UNMATCHED_COLUMNS = [
     `,
   },
   { title: "Ids", kind: "number", cell: (row) => count(row.count) },
-  {
+  may("EDIT") && {
     title: "Action",
     cell: ({ name, count }) => html`
       <${ConfirmButton}
@@ -101,13 +102,13 @@ const NONE_YET = html`
 export function OutcomesPage() {
   const filters = useFilters({ also: ["agent"] });
   const { agentId, filter } = filters;
-  const query = useQuery(OUTCOMES, { agentId, filter });
+  const query = useQuery(OUTCOMES, { agentId, filter, readsAll: may("READ_ALL") });
   const link = ({ name }) => scopedHref(["outcomes", name], { agent: agentId });
   return html`
     <${Page} title="Outcomes">
       <${FilterBar} filters=${filters} />
       <${Loaded} query=${query}>
-        ${({ outcomes, unmatchedOutcomes }) => html`
+        ${({ outcomes, unmatchedOutcomes = [] }) => html`
           <${Card} flush><${Table} label="Outcomes" rows=${outcomes} columns=${COLUMNS} empty=${NONE_YET} link=${link} /><//>
           ${
             unmatchedOutcomes.length > 0 &&
@@ -117,7 +118,7 @@ export function OutcomesPage() {
                 title="Matching no call"
                 about="These count once their call comes. If it never does, check the id that is sent."
               >
-                <${Table} label="Matching no call" rows=${unmatchedOutcomes} columns=${UNMATCHED_COLUMNS} />
+                <${Table} label="Matching no call" rows=${unmatchedOutcomes} columns=${unmatchedColumns()} />
               <//>
             `
           }

@@ -155,7 +155,7 @@ export function OutcomePage({ name }) {
   const actions =
     outcome &&
     html`
-      <${Button} icon="alerts" href=${href(["alerts", "new"], { outcome: name, agent: agentId })}>Alert me<//>
+      <${Button} needs="EDIT" icon="alerts" href=${href(["alerts", "new"], { outcome: name, agent: agentId })}>Alert me<//>
       <${Declare} icon="edit" outcome=${outcome}>Edit meaning<//>
     `;
   return html`

@@ -1,6 +1,7 @@
 import { Stat } from "../../components/page.js";
 import { gql } from "../../lib/api.js";
 import { percent } from "../../lib/format.js";
+import { may } from "../../lib/me.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { useReviewFilters } from "./accuracy.js";
@@ -12,6 +13,7 @@ const CORRECTED = gql`query CorrectedRate($scope: ScopeInput!, $filter: SessionF
 
 /** The rate that allows for the judge's mistakes, or the way to get one. */
 export function CorrectedStat({ scope }) {
+  if (!may("READ_ALL")) return null;
   const { filter } = useReviewFilters(scope);
   const estimate = useQuery(CORRECTED, { scope, filter }).data?.judgeAccuracy.estimate;
   const interval =
@@ -23,6 +25,6 @@ export function CorrectedStat({ scope }) {
     ${!estimate && " to find out"}
   `;
   return html`
-    <${Stat} label="Corrected by reviews" value=${percent(estimate?.correctedRate)} note=${note} />
+    <${Stat} label="Corrected by reviews" value=${percent(estimate?.correctedRate)} note=${may("EDIT") ? note : (interval ?? "Too few calls have been reviewed")} />
   `;
 }
