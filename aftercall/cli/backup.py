@@ -64,7 +64,7 @@ async def _restore(settings: "Settings", file: Path) -> None:
 
     try:
         with nullcontext(sys.stdin.buffer) if file == STANDARD_STREAM else file.open("rb") as source:
-            manifest = await restore(source, settings)
+            manifest, active_tokens = await restore(source, settings)
     except OSError as error:
         raise CannotStart(f"{error.filename or 'The restore failed'}: {error.strerror}.") from None
     except Rejected as error:
@@ -73,3 +73,6 @@ async def _restore(settings: "Settings", file: Path) -> None:
         f"Restored the backup of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC into {store_name(settings)}.",
         file=sys.stderr,
     )
+    if active_tokens:
+        advice = "One that was revoked after the backup works again, so check the list on the Team page."
+        print(f"It holds {counted(active_tokens, 'active token')}. {advice}", file=sys.stderr)

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
 
+from aiohttp import web
 from yarl import URL
 
 from aftercall import dashboard
@@ -76,17 +77,20 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         )
         grpc = GrpcReceiver(ingest, access, partial(listeners.store_is_up, health_db))
         grpc_address = await listeners.serve_grpc(stack, grpc, settings.host, settings.grpc_port)
-        routes = [
-            *receiver.routes(ingest, access),
-            *dashboard.routes(),
-            *api.routes(service),
-            *import_preview.routes(api_db, ingest),
-            *listeners.operations(health_db),
-        ]
-        await listeners.serve_http(stack, routes, access, listener)
+        await listeners.serve_http(stack, routes(service, ingest, access, health_db), access, listener)
         _calm_the_collector()
         url = URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
         yield Running(settings, url, grpc_address, paused_reason, backlog.calls, waiting)
+
+
+def routes(service: Service, ingest: Ingest, access: Access, health_db: Database) -> list[web.RouteDef]:
+    return [
+        *receiver.routes(ingest, access),
+        *dashboard.routes(),
+        *api.routes(service),
+        *import_preview.routes(service.db, ingest),
+        *listeners.operations(health_db),
+    ]
 
 
 @asynccontextmanager

@@ -10,13 +10,17 @@ from aftercall import backup_file
 from aftercall.backup_file import Entry, Manifest
 from aftercall.clickhouse.backup.restore import refuse_newer, restoring
 from aftercall.clickhouse.engine.database import Backend, Database
+from aftercall.clickhouse.team import tokens
 from aftercall.recordings import Recordings, is_recording
 from aftercall.schema.errors import Rejected
 from aftercall.schema.settings import Settings
 
 
-async def restore(file: IO[bytes], settings: Settings) -> Manifest:
-    """Raises `CannotStart`, `Rejected` or `Unavailable`, and then leaves the store as empty as it was."""
+async def restore(file: IO[bytes], settings: Settings) -> tuple[Manifest, int]:
+    """Also gives the number of active tokens.
+
+    Raises `CannotStart`, `Rejected` or `Unavailable`, and then leaves the store as empty as it was.
+    """
     async with AsyncExitStack() as store:
         # The file closes first: the store is finished only once the checksum has passed.
         with backup_file.unpack(file) as (manifest, entries):
@@ -25,7 +29,8 @@ async def restore(file: IO[bytes], settings: Settings) -> Manifest:
             db = store.enter_context(closing(Database(backend, threads=2)))
             tables = await store.enter_async_context(restoring(db, manifest))
             await _load(entries, db, tables, Recordings(settings))
-    return manifest
+            active_tokens = len(await tokens.active(db)) if "tokens" in tables else 0
+    return manifest, active_tokens
 
 
 @contextmanager

@@ -69,7 +69,7 @@ def _tell(problems: list[str]) -> list[str]:
 
 def _describe(source: str, forecast: "Forecast", bad: int) -> Iterator[str]:
     if not forecast.exact:
-        yield f"Up to {counted(forecast.to_judge)} will be judged. Only the API token can get an exact count."
+        yield f"Up to {counted(forecast.to_judge)} will be judged. Only an admin's token can get an exact count."
         return
     counts = {
         "new": forecast.new,

@@ -141,7 +141,7 @@ class Session(Mirror):
 
     @described
     def recording_url(self) -> str | None:
-        """A path on this server, which needs the API token like any other."""
+        """A path on this server, which needs a token like any other."""
         return str(URL(RECORDING_PATH).with_query(session_id=self.id)) if self.stored.has_recording else None
 
     @described
