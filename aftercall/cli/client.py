@@ -10,6 +10,7 @@ import orjson
 from yarl import URL
 
 from aftercall.schema.errors import Rejected, TooLarge, Unavailable
+from aftercall.schema.retry_after import wait_seconds
 
 # The waits between attempts. Together they outlast a restart of the server.
 _RETRY_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 15, 15)
@@ -77,6 +78,10 @@ class Client:
             except (aiohttp.ClientError, TimeoutError):
                 raise Unavailable(f"The answer from {self.url} broke off.") from None
 
+    def link(self, path: str) -> str:
+        """The address of one of the dashboard's pages."""
+        return str(self.url).rstrip("/") + path
+
     def not_aftercall(self) -> Rejected:
         return Rejected(f"{self.url} does not answer as aftercall does. Check the URL.")
 
@@ -95,8 +100,7 @@ class Client:
                 if wait is None or response.status not in _BUSY:
                     break
                 response.release()
-                asked = response.headers.get("Retry-After", "")
-                wait = max(wait, min(int(asked), max(waits))) if asked.isdecimal() else wait
+                wait = max(wait, min(wait_seconds(response.headers, wait), max(waits)))
             await asyncio.sleep(wait)
         return response
 
