@@ -10,6 +10,7 @@ from aftercall.cli.export import export
 from aftercall.cli.importing.command import import_calls
 from aftercall.cli.importing.sync import sync
 from aftercall.cli.judge_eval import judge_eval
+from aftercall.cli.mcp.command import mcp
 from aftercall.cli.reread import reread
 from aftercall.cli.serve import serve
 from aftercall.cli.worker import worker
@@ -25,6 +26,7 @@ app.command()(reread)
 app.command()(backup)
 app.command()(restore)
 app.command()(judge_eval)
+app.command()(mcp)
 
 
 def _tell_release(asked: bool) -> None:

@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,18 +26,24 @@ Token = Annotated[
     str | None,
     typer.Option(envvar=["AFTERCALL_API_TOKEN", "AFTERCALL_INGEST_TOKEN"], help="Needed if the server has one."),
 ]
+Connector = Callable[[], AbstractAsyncContextManager["Client"]]
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def connector(url: str | None, token: str | None) -> Connector:
+    """Raises `Rejected` for a URL or a token that could never work."""
+    from aftercall.cli.client import connect
+
+    server = _given_url(url) if url else _configured_url()
+    return partial(connect, server.with_user(None), _checked(token or server.password))
 
 
 def run_against(url: str | None, token: str | None, main: Callable[["Client"], Awaitable[None]]) -> None:
     import asyncio
 
-    from aftercall.cli.client import connect
-
     async def connected() -> None:
-        server = _given_url(url) if url else _configured_url()
-        async with connect(server.with_user(None), _checked(token or server.password)) as client:
+        async with connector(url, token)() as client:
             await main(client)
 
     try:

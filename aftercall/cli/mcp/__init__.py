@@ -1,0 +1,1 @@
+"""`aftercall mcp`: read-only tools for a coding agent, over the API."""
