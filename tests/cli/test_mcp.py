@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
 from aftercall.cli.mcp.answers import MAX_BYTES, NOTICE, as_data
-from tests.support.api import add_experiment, add_monitor, await_empty_queue
+from tests.support.api import add_experiment, add_monitor, await_empty_queue, mutate, unique
 from tests.support.judge import ScriptedJudge
 from tests.support.ports import free_port
 from tests.support.samples import report, tool_use
@@ -61,6 +61,10 @@ def connected(url, token):
         yield CodingAgent(portal, client)
 
 
+def viewer_token(server, **more):
+    return mutate(server, "tokenCreate", "secret", input={"name": unique(), "role": "VIEWER", **more})
+
+
 @pytest.fixture(scope="module")
 def model():
     with closing(ScriptedJudge()) as scripted:
@@ -101,7 +105,7 @@ def server(serve_for_module, model):
 @pytest.fixture(scope="module")
 def agent(server, model):
     requests = len(model.requests)
-    with connected(server.url, TOKEN) as connection:
+    with connected(server.url, viewer_token(server)) as connection:
         yield connection
     assert len(model.requests) == requests, "a tool spent money"
 
@@ -226,6 +230,22 @@ def test_an_unknown_name_gets_the_choices_as_data(agent, tool, arguments, likeli
 )
 def test_a_bad_argument_is_named(agent, tool, arguments, cause):
     assert cause in agent.refusal(tool, **arguments)
+
+
+def test_a_token_that_is_held_to_an_account_sees_only_that_account(server):
+    with connected(server.url, viewer_token(server, accountId="north")) as agent:
+        overview = agent.ask("overview")
+        assert (overview["onlyAccount"], "experiments" in overview) == ("north", False)
+        assert [(each["id"], each["calls"]) for each in overview["agents"]] == [("support", 20)]
+        assert agent.ask("describe_agent", agent="support")["goals"][0]["unmetTotal"] == 5
+        failures = agent.ask("why_goal_fails", agent="support", goal="refund", version="v1")["latestFailures"]
+        assert [each["call"] for each in failures] == [f"v1-es-{n}" for n in range(5)]
+        assert agent.ask("what_stands_out", agent="support", measure="refund")["calls"] == 20
+        assert len(agent.ask("find_calls", agent="support", met=False)["calls"]) == 5
+        assert agent.ask("read_call", call="v1-es-4")["turnCount"] == 2
+        assert agent.refusal("read_call", call="v1-es-5") == agent.refusal("read_call", call="nothing")
+        assert data_of(agent.refusal("describe_agent", agent="talker")) == ["support"]
+        assert "may only read one account's calls" in agent.refusal("read_experiment", experiment="Trial")
 
 
 def test_a_wrong_token_is_named(server):

@@ -39,8 +39,8 @@ def fitted(value: object, most_bytes: int) -> Any:
 def _shortened(value: object, text: int, items: int) -> object:
     """Nulls, a connection's wrapping and needless digits go too, since a model pays for every token."""
     match value:
-        case {"nodes": nodes} if len(value) == 1:
-            return _shortened(nodes, text, items)
+        case dict() if value.keys() == {"nodes"}:
+            return _shortened(value["nodes"], text, items)
         case dict():
             return {key: _shortened(part, text, items) for key, part in value.items() if part is not None}
         case list():

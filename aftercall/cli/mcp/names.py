@@ -24,7 +24,8 @@ class UnknownName(Rejected):
 
     def __init__(self, what: str, wanted: str, known: Iterable[str]) -> None:
         def likeness(name: str) -> float:
-            return SequenceMatcher(None, *(text[:_COMPARED_CHARACTERS].casefold() for text in (wanted, name))).ratio()
+            a, b = (text[:_COMPARED_CHARACTERS].casefold() for text in (wanted, name))
+            return SequenceMatcher(None, a, b).ratio()
 
         self.choices = sorted(dict.fromkeys(known), key=likeness, reverse=True)[:_MOST_CHOICES]
         others = "These exist, the most alike first." if self.choices else "This token sees none at all."

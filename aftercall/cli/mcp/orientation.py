@@ -6,6 +6,7 @@ from typing import Any
 from aftercall.cli.client import Client
 from aftercall.cli.mcp import names
 from aftercall.cli.mcp.arguments import DEFAULT_DAYS, After, Agent, Days, next_page, since
+from aftercall.schema.team import Right
 
 _MOST_MEASURES = 20
 _MOST_KEYS = 20
@@ -38,14 +39,15 @@ KEYS = """query($agent: ID, $calls: SessionFilter) {
 async def overview(api: Client, days: Days = DEFAULT_DAYS, after: After = "") -> dict[str, Any]:
     """Start here. Lists the agents, with how often their goals are met, and the 20 newest experiments."""
     calls = since(days) | {"simulated": False}
-    agents, experiments = await asyncio.gather(
-        api.graphql(AGENTS, calls=calls, after=after or None), api.graphql(EXPERIMENTS)
+    agents, me = await asyncio.gather(
+        api.graphql(AGENTS, calls=calls, after=after or None), api.graphql("{ me { accountId rights } }")
     )
     return {
         "since": calls["startedFrom"],
+        "onlyAccount": me["accountId"],
         "agents": agents["nodes"],
         "after": next_page(agents),
-        "experiments": None if after else experiments,
+        "experiments": await api.graphql(EXPERIMENTS) if Right.READ_ALL in me["rights"] and not after else None,
     }
 
 
