@@ -28,6 +28,7 @@ from aftercall.graphql.calls.sessions import SessionMutations, SessionQueries
 from aftercall.graphql.calls.versions import VersionMutations, VersionQueries
 from aftercall.graphql.features.alerts import AlertMutations, AlertQueries
 from aftercall.graphql.features.analyzer import AnalyzerMutations, AnalyzerQueries
+from aftercall.graphql.features.digests import DigestMutations, DigestQueries
 from aftercall.graphql.features.experiments import ExperimentMutations, ExperimentQueries
 from aftercall.graphql.features.measures import MeasureQueries
 from aftercall.graphql.features.monitors import MonitorMutations, MonitorQueries
@@ -62,6 +63,7 @@ QUERIES = (
     ReasonQueries,
     ReviewQueueQueries,
     AlertQueries,
+    DigestQueries,
     StorageQueries,
     PlatformQueries,
     TokenQueries,
@@ -82,6 +84,7 @@ MUTATIONS = (
     ReviewMutations,
     ReviewQueueMutations,
     AlertMutations,
+    DigestMutations,
     TokenMutations,
 )
 

@@ -30,6 +30,12 @@ def _fits_a_header(secret: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _starts_links(url: HttpUrl) -> HttpUrl:
+    if url.username or url.password or url.query is not None or url.fragment is not None:
+        raise ValueError("must be like https://aftercall.example.com, with no password, ? or #")
+    return url
+
+
 Port = Annotated[int, Field(ge=0, le=65535)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
@@ -54,6 +60,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     http_port: Port = 4318
     grpc_port: Port = 4317
+    public_url: Annotated[HttpUrl, AfterValidator(_starts_links)] | None = None
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = user_data_path("aftercall")
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
 

@@ -84,8 +84,10 @@ def mean_interval(sums: Sums, *, is_rate: bool) -> Interval | None:
     return Interval(mean - margin, mean + margin)
 
 
-def standouts(groups: Iterable[Group], whole: Whole, *, higher_is_better: bool, is_rate: bool) -> list[Standout]:
-    """The clearest first. Each slice that is tried gets an equal share of the chance of a false alarm."""
+def standouts(
+    groups: Iterable[Group], whole: Whole, *, higher_is_better: bool, is_rate: bool, searches: int = 1
+) -> list[Standout]:
+    """The clearest first. The chance of a false alarm is shared among `searches` like this, then among its slices."""
     tried = [group for group in groups if MIN_JUDGED <= group.calls <= whole.calls - MIN_JUDGED]
     if not tried:
         return []
@@ -103,7 +105,7 @@ def standouts(groups: Iterable[Group], whole: Whole, *, higher_is_better: bool, 
         # A rate's sum moves in whole steps, and half a step allows for that.
         z = (worse * (group.total - n * mean) - 0.5 * is_rate) / spread
         # The approximation is given half of the level, as a margin.
-        if z > 0 and _tail(z, skewness) < ALPHA / 2 / len(tried):
+        if z > 0 and _tail(z, skewness) < ALPHA / 2 / searches / len(tried):
             found.append((z, Standout(group.key, group.value, n, group.total / n, whole.mean_without(group))))
     return [standout for _, standout in sorted(found, key=lambda each: (-each[0], each[1].key, each[1].value))]
 

@@ -154,7 +154,11 @@ async def _lead(stack: AsyncExitStack, analyzer: Analyzer, db: Database) -> str:
 
 def _analyzer_and_ingest(stack: AsyncExitStack, backend: Backend, settings: Settings) -> tuple[Analyzer, Ingest]:
     """Ingest wakes the leader, and the leader stores what it fetches from platforms through ingest."""
-    analyzer = Analyzer(settings, lambda documents: store_fetched(ingest, documents))
+
+    def service_on(leaders_db: Database) -> Service:
+        return Service(backend, leaders_db, ingest.recordings, settings, analyzer.work_queued)
+
+    analyzer: Analyzer = Analyzer(settings, lambda documents: store_fetched(ingest, documents), service_on)
     db = _pool(stack, backend, WRITERS, **INGEST_SETTINGS)
     ingest: Ingest = Ingest(db, settings, analyzer.pieces_stored, analyzer.outcomes_stored)
     stack.push_async_callback(ingest.drain)

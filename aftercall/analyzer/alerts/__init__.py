@@ -1,1 +1,1 @@
-"""Checking alerts, and sending their webhooks."""
+"""Checking alerts, and sending their webhooks and the weekly digests."""

@@ -4,6 +4,8 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from aftercall.analyzer.alerts.digests import DigestOutbox, ServiceOn
+from aftercall.analyzer.alerts.events import AlertOutbox
 from aftercall.analyzer.alerts.watcher import watch_alerts
 from aftercall.analyzer.alerts.webhooks import WebhookSender
 from aftercall.analyzer.assembly.assembler import Assembler
@@ -37,13 +39,15 @@ class LeaderContext:
 class Analyzer:
     THREADS = 6
 
-    def __init__(self, settings: Settings, store_fetched: Store) -> None:
+    def __init__(self, settings: Settings, store_fetched: Store, service_on: ServiceOn) -> None:
         self._settings = settings
         self._store_fetched = store_fetched
+        self._service_on = service_on
         self._outcomes = Wakeup(self._poll(_POLL_REQUESTS_SECONDS))
         self._pieces = Wakeup(self._poll(_POLL_PIECES_SECONDS))
         self._requests = [Wakeup(self._poll(_POLL_REQUESTS_SECONDS)) for _ in range(6)]
         self._jobs, self._trials, self._reasons, self._webhooks, self._chores, self._rereads = self._requests
+        self._digests = Wakeup(self._poll(_POLL_REQUESTS_SECONDS))
 
     def outcomes_stored(self) -> None:
         self._outcomes.wake()
@@ -52,7 +56,7 @@ class Analyzer:
         self._pieces.wake()
 
     def work_queued(self) -> None:
-        for wakeup in self._requests:
+        for wakeup in (*self._requests, self._digests):
             wakeup.wake()
 
     async def begin_term(self, db: Database, term: int) -> LeaderContext:
@@ -82,7 +86,8 @@ class Analyzer:
                 tasks.create_task(answer_trials(writer.db, gate, self._trials))
                 tasks.create_task(ReasonFinder(writer, gate, settings, self._reasons).run())
                 tasks.create_task(watch_alerts(writer, settings, self._webhooks.wake))
-                tasks.create_task(WebhookSender(writer, self._webhooks).run())
+                tasks.create_task(WebhookSender(writer.db, AlertOutbox(writer), self._webhooks).run())
+                tasks.create_task(WebhookSender(writer.db, DigestOutbox(writer, self._service_on), self._digests).run())
                 tasks.create_task(Housekeeper(writer, settings, self._chores).run())
                 tasks.create_task(file_outcomes(writer, self._outcomes))
                 tasks.create_task(fetch_platforms(writer, settings, self._store_fetched))

@@ -90,6 +90,8 @@ POLICIES: dict[str, Policy] = {
     "analyzer_state": NAMES_NO_CALL,
     "changed_days": NAMES_NO_CALL,
     "counted_until": NAMES_NO_CALL,
+    "digest_deliveries": NAMES_NO_CALL,
+    "digests": NAMES_NO_CALL,
     "erased": NAMES_NO_CALL,
     "experiments": NAMES_NO_CALL,
     "heartbeats": NAMES_NO_CALL,

@@ -1,12 +1,12 @@
 """Rules that watch a rate, and the webhooks that they send."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
 from aftercall.schema.calls.call_metrics import Unit
 from aftercall.schema.calls.dimensions import DimensionFilter
-from aftercall.schema.times import EPOCH
+from aftercall.schema.features.webhooks import Delivery, Destination
 
 
 class AlertKind(StrEnum):
@@ -34,9 +34,7 @@ class AlertValue:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Alert:
-    id: str
-    name: str
+class Alert(Destination):
     kind: AlertKind
     agent_id: str
     """Empty for every agent."""
@@ -52,11 +50,6 @@ class Alert:
     above: float | None
     window_minutes: int
     min_calls: int
-    webhook_url: str = field(repr=False)
-    signing_secret: str = field(repr=False)
-    enabled: bool
-    created_at: datetime
-    changed_at: datetime
 
     def is_breached(self, reading: AlertValue) -> bool | None:
         """None when there are too few calls to tell."""
@@ -75,7 +68,7 @@ class EventKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Event:
+class Event(Delivery):
     """A change in an alert's state and the webhook that tells of it, so that neither is stored without the other."""
 
     alert_id: str
@@ -90,10 +83,6 @@ class Event:
     slice_value: str = ""
     """The calls that explain the incident. It is kept out of `summary` so that erasure can remove it."""
     slice_figures: str = ""
-    attempts: int = 0
-    tried_at: datetime = EPOCH
-    error: str = ""
-    delivered_at: datetime | None = None
 
     @property
     def text(self) -> str:

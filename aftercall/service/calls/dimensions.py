@@ -57,17 +57,25 @@ async def breakdown(context: Context, measure: Measure, calls: Selection, by: st
     return await asyncio.to_thread(lambda: [_slice(row, measure) for row in rows])
 
 
-async def standouts(context: Context, measure: Measure, calls: Selection) -> list[inference.Standout]:
-    return await once(_find_standouts)(context, measure, calls.for_figures())
+async def standouts(
+    context: Context, measure: Measure, calls: Selection, searches: int = 1
+) -> list[inference.Standout]:
+    """`searches` is how many of these are read together, which then share one chance of a false alarm."""
+    return await once(_find_standouts)(context, measure, calls.for_figures(), searches)
 
 
-async def _find_standouts(db: Database, measure: Measure, calls: Selection) -> list[inference.Standout]:
+async def _find_standouts(db: Database, measure: Measure, calls: Selection, searches: int) -> list[inference.Standout]:
     calls = calls.of_agents_in([measure])
     skipped = await slices.per_call_keys(db, calls)
     calls, _ = await slices.latest(db, calls, STANDOUTS_FROM_CALLS)
     whole, groups = await slices.groups(db, await slices.measure_calls(db, measure, calls, skipped), skipped)
     found = await asyncio.to_thread(
-        inference.standouts, groups, whole, higher_is_better=measure.higher_is_better, is_rate=measure.is_rate
+        inference.standouts,
+        groups,
+        whole,
+        higher_is_better=measure.higher_is_better,
+        is_rate=measure.is_rate,
+        searches=searches,
     )
     return found[:MAX_STANDOUTS]
 

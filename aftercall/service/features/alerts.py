@@ -1,12 +1,8 @@
 """Creating, changing and testing alerts."""
 
-import base64
-import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-
-from pydantic import HttpUrl, ValidationError
 
 from aftercall.clickhouse.features import alert_values, alerts
 from aftercall.schema.calls.call_metrics import METRIC_PREFIX
@@ -17,14 +13,13 @@ from aftercall.schema.features.alerts import Alert, AlertKind, AlertValue, Event
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.service import edits
+from aftercall.service import edits, webhooks
 from aftercall.service.checks import LONGEST_NAME, checked_text, found
 from aftercall.service.context import Context, once
 from aftercall.service.features import measures, monitors
 
 MAX_ALERTS = 100
 MAX_WINDOW_MINUTES = 30 * 24 * 60
-_LONGEST_URL = 2_000
 _NO_LIMIT: dict[str, Any] = {"below": None, "above": None}
 _ALERT = edits.Editable[Alert](
     noun="alert", table="alerts", load=alerts.load, generated=("signing_secret", "created_at", "changed_at")
@@ -86,7 +81,7 @@ async def create(
         monitor_id=monitor_id,
         other_measure=other,
         dimensions=parse_filters(dimensions, "input", "dimensions"),
-        signing_secret="whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(),
+        signing_secret=webhooks.new_signing_secret(),
         enabled=True,
         created_at=created_at,
         changed_at=created_at,
@@ -137,7 +132,7 @@ async def delete(context: Context, id: str) -> str:
 
 async def _checked(context: Context, alert: Alert) -> Alert:
     name = checked_text(alert.name, LONGEST_NAME, "input", "name")
-    alert = replace(alert, name=name, webhook_url=_checked_url(alert.webhook_url))
+    alert = replace(alert, name=name, webhook_url=webhooks.checked_url(alert.webhook_url))
     if not 1 <= alert.window_minutes <= MAX_WINDOW_MINUTES:
         raise Invalid("The window must be from 1 minute to 30 days.", "input", "windowMinutes")
     if alert.min_calls < 1:
@@ -148,13 +143,6 @@ async def _checked(context: Context, alert: Alert) -> Alert:
     if alert.kind is not AlertKind.STALLED:
         _check_limit(alert, await _measure(context, alert))
     return alert
-
-
-def _checked_url(text: str) -> str:
-    try:
-        return str(HttpUrl(checked_text(text, _LONGEST_URL, "input", "webhookUrl")))
-    except ValidationError:
-        raise Invalid("Give a whole URL, starting with https:// or http://.", "input", "webhookUrl") from None
 
 
 def _check_nothing_is_ignored(alert: Alert) -> None:

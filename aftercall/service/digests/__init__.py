@@ -1,0 +1,1 @@
+"""Weekly digests: setting them up, finding what a week has to tell, and putting that in words."""
