@@ -20,6 +20,7 @@ BENCHMARKS = {
     "dimensions": pages.dimensions,
     "dimensions-ingest": ingest.dimensions,
     "outcomes": pages.outcomes,
+    "digest": pages.digest,
     "footprint": footprint.run,
     "transfer": transfer.run,
     "masking-errors": masking.accuracy,

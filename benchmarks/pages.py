@@ -115,6 +115,14 @@ def measure_search(server):
         measure(f"searching 90 days: {what}", lambda text=search: server.gql(SEARCH, filter={"search": text}), server)
 
 
+def digest(scale):
+    calls = round(1_000_000 * scale)
+    with filled(calls, agents=50) as server:
+        _experiment(server)
+        what = f"a weekly digest of 50 agents, with {calls * 7 // DAYS:,} calls a week"
+        measure(what, lambda: server.gql("{ digestPreview { sections { lines { text } } } }"), server)
+
+
 def measure(what, work, server):
     # A few runs tell enough of what takes seconds.
     repeats = REPEATS if timed(work) < 1 else 3
