@@ -1,8 +1,9 @@
 import itertools
 import os
 import sys
+from collections import Counter
 from contextlib import ExitStack, closing
-from functools import cache
+from functools import partial
 
 import pytest
 import structlog
@@ -11,7 +12,7 @@ from hypothesis import settings
 from tests.support.clickhouse import REAL_SERVER, Front, new_database, query
 from tests.support.judge import ScriptedJudge
 from tests.support.server import QuickServer, Server
-from tests.support.stores import make_empty_store
+from tests.support.stores import empty_store_in
 
 # Many images turn bytecode off. Each worker, and each program that it starts, would then compile everything again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -32,16 +33,34 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.system)
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Workers take the files that wait longest for servers first, so that none is left alone with one at the end."""
+    if hasattr(config, "workerinput"):
+        waits = Counter()
+        for item in items:
+            waits[item.path] += 5 * ("serve" in item.fixturenames) + ("serve_for_module" in item.fixturenames)
+        items.sort(key=lambda item: (-waits[item.path], item.path))
+
+
 @pytest.fixture
 def judge():
     with closing(ScriptedJudge()) as scripted:
         yield scripted
 
 
+@pytest.fixture(scope="module")
+def module_judge():
+    """For a server that a module's tests share."""
+    with closing(ScriptedJudge()) as scripted:
+        yield scripted
+
+
 @pytest.fixture(scope="session")
-def empty_store(tmp_path_factory):
+def empty_store(tmp_path_factory, worker_id):
     """Gives the folder, which is made when it is first asked for."""
-    return cache(lambda: make_empty_store(tmp_path_factory.mktemp("empty") / "data"))
+    own = tmp_path_factory.getbasetemp()
+    return partial(empty_store_in, own if worker_id == "master" else own.parent)
 
 
 def _servers(folder, empty_store):

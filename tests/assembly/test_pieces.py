@@ -3,20 +3,17 @@
 import random
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
 from tests.support.api import add_monitor, await_assembly, await_empty_queue, ids, look_up, mistake, mutate, unique
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import PROTOBUF, ago, exchange, report, span, tool_use, traces
 from tests.support.waiting import until
 
 
 @pytest.fixture(scope="module")
-def judge():
-    with closing(ScriptedJudge()) as scripted:
-        yield scripted
+def judge(module_judge):
+    return module_judge
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,6 @@ import asyncio
 import csv
 import io
 import re
-from contextlib import closing
 from functools import partial
 
 import pytest
@@ -16,7 +15,6 @@ from aftercall.http import export as route
 from aftercall.http.export_formats import as_cell
 from aftercall.schema.errors import Unavailable
 from tests.cli.commands import exported, run
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import PROTOBUF, report, span, traces
 from tests.support.waiting import until
 
@@ -25,20 +23,19 @@ MARCH = {"started_at": "2026-03-10T09:00:00Z", "ended_at": "2026-03-10T09:01:00Z
 
 
 @pytest.fixture(scope="module")
-def server(serve_for_module):
-    with closing(ScriptedJudge()) as judge:
-        server = serve_for_module(judge=judge, AFTERCALL_API_TOKEN="api", AFTERCALL_INGEST_TOKEN="ingest")
-        server.send(
-            report("met", "YES, café", account_id="acme", **JANUARY),
-            report("=unmet()", "Hello\r\n=1+1", version="v2", **MARCH),
-            report("other", agent="sales", goals=("sale",)),
-            report("silent", agent="sales", messages=[]),
-        )
-        server.http("/v1/traces", traces(span("work", {"session.id": "open"})), PROTOBUF)
-        for id in ("met", "=unmet()", "other"):
-            server.await_session(id)
-        server.await_session("open", "OPEN")
-        yield server
+def server(serve_for_module, module_judge):
+    server = serve_for_module(judge=module_judge, AFTERCALL_API_TOKEN="api", AFTERCALL_INGEST_TOKEN="ingest")
+    server.send(
+        report("met", "YES, café", account_id="acme", **JANUARY),
+        report("=unmet()", "Hello\r\n=1+1", version="v2", **MARCH),
+        report("other", agent="sales", goals=("sale",)),
+        report("silent", agent="sales", messages=[]),
+    )
+    server.http("/v1/traces", traces(span("work", {"session.id": "open"})), PROTOBUF)
+    for id in ("met", "=unmet()", "other"):
+        server.await_session(id)
+    server.await_session("open", "OPEN")
+    return server
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,11 @@
 import json
 from base64 import b64decode
-from contextlib import closing
 
 import pytest
 from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.cli.commands import exported, run, write_lines
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import exchange, report, span, traces
 from tests.support.server import free_port
 from tests.support.waiting import until
@@ -17,9 +15,8 @@ CREATE_MONITOR = "mutation($i: MonitorCreateInput!) { monitorCreate(input: $i) {
 
 
 @pytest.fixture(scope="module")
-def judge():
-    with closing(ScriptedJudge()) as scripted:
-        yield scripted
+def judge(module_judge):
+    return module_judge
 
 
 @pytest.fixture(scope="module")

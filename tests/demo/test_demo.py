@@ -1,10 +1,8 @@
 import signal
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.support.judge import ScriptedJudge
 from tests.support.server import free_port
 from tests.support.waiting import until
 
@@ -20,13 +18,7 @@ def filled(server):
 
 
 @pytest.fixture(scope="module")
-def paid_judge():
-    with closing(ScriptedJudge()) as judge:
-        yield judge
-
-
-@pytest.fixture(scope="module")
-def demo(serve_for_module, paid_judge, tmp_path_factory):
+def demo(serve_for_module, module_judge, tmp_path_factory):
     """In the environment of someone who runs aftercall for real. The judge's port also stands in for their proxy."""
     production = {
         "AFTERCALL_API_TOKEN": "secret",
@@ -35,13 +27,13 @@ def demo(serve_for_module, paid_judge, tmp_path_factory):
         "AFTERCALL_JUDGE_DAILY_TOKENS": 1,
         "GOAL_ANALYZER": "off",
         "JUDGE_LLM_MODEL": "expensive",
-        "http_proxy": paid_judge.url.removesuffix("/v1"),
+        "http_proxy": module_judge.url.removesuffix("/v1"),
     }
-    return filled(serve_for_module("demo", judge=paid_judge, TMPDIR=tmp_path_factory.mktemp("store"), **production))
+    return filled(serve_for_module("demo", judge=module_judge, TMPDIR=tmp_path_factory.mktemp("store"), **production))
 
 
-def test_it_spends_nothing_and_leaves_real_data_alone(demo, paid_judge):
-    assert paid_judge.requests == []
+def test_it_spends_nothing_and_leaves_real_data_alone(demo, module_judge):
+    assert module_judge.requests == []
     assert not Path(demo.env["AFTERCALL_DATA_DIR"]).exists()
     assert demo.http("/graphql", {"query": "{ __typename }"}, {"Authorization": "Bearer wrong"}).status == 401
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-from contextlib import closing
 
 import pytest
 
@@ -11,7 +10,6 @@ from aftercall.stats import wilson
 from tests.graphql.test_docs import curl, examples
 from tests.privacy.support import everything_on_disk
 from tests.support.api import add_experiment, add_monitor, errors, ids, look_up, mistake, mutate
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import report
 
 ODD = "it's {a:String} \\"
@@ -37,15 +35,14 @@ def population():
 
 
 @pytest.fixture(scope="module")
-def server(serve_for_module):
-    with closing(ScriptedJudge()) as judge:
-        server = serve_for_module(judge=judge)
-        server.score = add_monitor(server, "support", "SCORE")
-        test_call = report("test", "SCORE1", simulated=True, metadata={"language": "de", ODD: ODD})
-        server.send(*population(), test_call)
-        server.await_summary(sessionsTotal=150)
-        server.await_session("test")
-        yield server
+def server(serve_for_module, module_judge):
+    server = serve_for_module(judge=module_judge)
+    server.score = add_monitor(server, "support", "SCORE")
+    test_call = report("test", "SCORE1", simulated=True, metadata={"language": "de", ODD: ODD})
+    server.send(*population(), test_call)
+    server.await_summary(sessionsTotal=150)
+    server.await_session("test")
+    return server
 
 
 def where(**wanted):

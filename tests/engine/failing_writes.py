@@ -1,7 +1,6 @@
 """A process that makes the embedded engine's writes fail, and checks after each that nothing acknowledged is lost.
 
 A limit on the size of files fails a write part-way, as a full disk or a quota does, and needs no root.
-Usage: python -m tests.engine.failing_writes FOLDER SEED [WRITE[:kill] ...]
 """
 
 import asyncio
@@ -10,10 +9,8 @@ import json
 import random
 import resource
 import signal
-import sys
 import time
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import pytest
 
@@ -165,7 +162,7 @@ async def run(backend, db, folder, seed, steps):
         print(write, "failed, and", len(trial.acknowledged), "calls are whole", flush=True)
 
 
-if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+def main(folder, seed, *steps):
+    """A step is the name of a write. With ":kill" after it, the process dies as soon as that write has failed."""
     with closing(EmbeddedBackend(folder / "data")) as backend, closing(Database(backend, threads=2)) as db:
-        asyncio.run(run(backend, db, folder, int(sys.argv[2]), sys.argv[3:]))
+        asyncio.run(run(backend, db, folder, seed, steps))

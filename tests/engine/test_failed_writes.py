@@ -3,8 +3,6 @@ import os
 import random
 import resource
 import signal
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -15,7 +13,9 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.embedded import EmbeddedBackend
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.engine.part_files import is_cut_short
+from tests.engine import failing_writes
 from tests.engine.support import erase, metric, noise, transcripts
+from tests.support import forking
 from tests.support.samples import report
 from tests.support.waiting import until
 
@@ -24,10 +24,9 @@ LARGE_WRITES = ["large_insert", "large_optimize", "delete", "rewrite"]
 
 
 def fail(folder, seed, *steps):
-    command = [sys.executable, "-m", "tests.engine.failing_writes", folder, str(seed), *steps]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2], timeout=120)
+    done = forking.run(failing_writes.main, folder, seed, *steps)
     assert done.returncode == (-signal.SIGKILL if steps and steps[-1].endswith(":kill") else 0), done.stderr
-    return done.stdout
+    return done.stdout.decode()
 
 
 def test_each_kind_of_failed_write_is_undone_while_the_store_runs(tmp_path):

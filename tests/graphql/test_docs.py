@@ -3,13 +3,11 @@
 import json
 import re
 import shlex
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.support.api import add_experiment, add_monitor, await_assembly, mutate, version_ids
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import report
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -28,13 +26,12 @@ def curl(server, command):
 
 
 @pytest.fixture(scope="module")
-def server(serve_for_module):
-    with closing(ScriptedJudge()) as judge:
-        server = serve_for_module(judge=judge)
-        curl(server, examples("ingest.md")[0][1])
-        server.send(report("older", version="v1"))
-        await_assembly(server)
-        yield server
+def server(serve_for_module, module_judge):
+    server = serve_for_module(judge=module_judge)
+    curl(server, examples("ingest.md")[0][1])
+    server.send(report("older", version="v1"))
+    await_assembly(server)
+    return server
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,6 @@ from aftercall.schema.settings import Settings
 from aftercall.schema.team import OWNER
 from aftercall.service.context import Service
 from tests.support.api import add_monitor, await_assembly, await_empty_queue, ids, look_up, version_ids
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import PROTOBUF, report, span, tool_use, traces
 
 SLASHED = "team/é 1"
@@ -36,16 +35,15 @@ CALLS = [
 
 
 @pytest.fixture(scope="module")
-def server(serve_for_module):
-    with closing(ScriptedJudge()) as judge:
-        server = serve_for_module(judge=judge)
-        for n in range(4):
-            add_monitor(server, f"other-{n}")
-        server.http("/v1/traces", traces(*(span(f"s{n}", {"session.id": "a"}, at=n // 2) for n in range(5))), PROTOBUF)
-        server.send(*CALLS)
-        await_assembly(server)
-        await_empty_queue(server)
-        yield server
+def server(serve_for_module, module_judge):
+    server = serve_for_module(judge=module_judge)
+    for n in range(4):
+        add_monitor(server, f"other-{n}")
+    server.http("/v1/traces", traces(*(span(f"s{n}", {"session.id": "a"}, at=n // 2) for n in range(5))), PROTOBUF)
+    server.send(*CALLS)
+    await_assembly(server)
+    await_empty_queue(server)
+    return server
 
 
 def filtered(server, filter):

@@ -1,12 +1,11 @@
 """What the judge is asked, and what becomes of a call for each way in which a provider can answer about it."""
 
 import json
-from contextlib import closing
 
 import pytest
 
 from tests.support.api import add_monitor, await_run, look_up, mistake, mutate
-from tests.support.judge import MODEL, ScriptedJudge, completion, error
+from tests.support.judge import MODEL, completion, error
 from tests.support.samples import report, tool_use
 from tests.support.waiting import until
 
@@ -53,9 +52,8 @@ ALWAYS = READABLE | UNREADABLE | HOPELESS
 
 
 @pytest.fixture(scope="module")
-def judge():
-    with closing(ScriptedJudge()) as scripted:
-        yield scripted
+def judge(module_judge):
+    return module_judge
 
 
 @pytest.fixture(scope="module")

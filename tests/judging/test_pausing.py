@@ -1,12 +1,11 @@
 """A provider at fault, a spent budget and a missing key each stop judging, say why and lose nothing."""
 
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.support.api import add_monitor, await_assembly, await_run, mistake, mutate, unique
-from tests.support.judge import ScriptedJudge, completion, error
+from tests.support.judge import completion, error
 from tests.support.samples import report
 from tests.support.server import free_port
 from tests.support.waiting import until
@@ -31,9 +30,8 @@ OUTAGES = {
 
 
 @pytest.fixture(scope="module")
-def shared(serve_for_module):
-    with closing(ScriptedJudge()) as judge:
-        yield serve_for_module(judge=judge, AFTERCALL_SWEEP_SECONDS=0.1), judge
+def shared(serve_for_module, module_judge):
+    return serve_for_module(judge=module_judge, AFTERCALL_SWEEP_SECONDS=0.1), module_judge
 
 
 @pytest.mark.parametrize(("reply", "reason"), OUTAGES.values(), ids=list(OUTAGES))

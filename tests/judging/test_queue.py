@@ -3,7 +3,6 @@
 import asyncio
 import json
 import threading
-from contextlib import closing
 
 import pytest
 
@@ -12,7 +11,7 @@ from aftercall.schema.features.jobs import Ending, RunResult
 from tests.service.operations import by_first_word, notes, scope_of
 from tests.support.api import add_monitor, await_empty_queue, await_run, look_up, mutate
 from tests.support.clickhouse import connect, new_database, query
-from tests.support.judge import ScriptedJudge, completion, error
+from tests.support.judge import completion, error
 from tests.support.samples import report
 from tests.support.waiting import until
 
@@ -27,9 +26,8 @@ def store(clickhouse_address):
 
 
 @pytest.fixture(scope="module")
-def judge():
-    with closing(ScriptedJudge()) as scripted:
-        yield scripted
+def judge(module_judge):
+    return module_judge
 
 
 @pytest.fixture(scope="module")

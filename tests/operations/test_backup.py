@@ -9,7 +9,6 @@ import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -22,7 +21,6 @@ from aftercall.backup_file import Entry
 from tests.operations.commands import refusal, succeeds
 from tests.support.api import add_experiment, add_monitor, await_assembly, await_empty_queue, look_up, mutate
 from tests.support.clickhouse import query
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import PROTOBUF, report, span, traces
 from tests.support.server import COMMAND, Server
 from tests.support.waiting import until
@@ -95,30 +93,29 @@ class Original:
 
 
 @pytest.fixture(scope="module")
-def original(serve_for_module):
-    with closing(ScriptedJudge()) as judge:
-        server = serve_for_module(judge=judge, AFTERCALL_IDLE_SECONDS=1, **TOKENS)
-        monitor = add_monitor(server, "support")
-        calls = [
-            report(f"c{i}", "YES" if i % 3 else "No", version=f"v{i % 2 + 1}", started_ago=60 + i * 86_400)
-            for i in range(45)
-        ]
-        server.send(*calls, report("erased", "zebra-crossing"))
-        server.replay(WIRE / "langfuse")
-        server.replay(WIRE / "otel-genai-events")
-        upload(server, "recorded", audio=AUDIO)
-        upload(server, "masked", says="Write to pat@example.com", redacted=True)
-        until(lambda: server.gql("{ statusCounts { total open pending } }") == {"total": 50, "open": 0, "pending": 0})
-        await_empty_queue(server)
-        add_experiment(server, "support", monitorIds=[monitor], goalNames=["refund"])
-        alert = {"name": "Low", "agentId": "none", "below": 0.5, "windowMinutes": 60, "minCalls": 99}
-        mutate(server, "alertCreate", input=alert | {"webhookUrl": judge.url})
-        mutate(server, "sessionErase", id="erased")
-        (recording,) = data_dir(server).glob("recordings/*/*/*.ogg")
-        os.utime(recording, (AUDIO_SAVED_AT, AUDIO_SAVED_AT))
-        done = succeeds(server, "backup", "backup.tar.zst")
-        assert b"with 1 recording." in done.stderr
-        yield Original(server, server.folder / "backup.tar.zst", answers(server))
+def original(serve_for_module, module_judge):
+    server = serve_for_module(judge=module_judge, AFTERCALL_IDLE_SECONDS=1, **TOKENS)
+    monitor = add_monitor(server, "support")
+    calls = [
+        report(f"c{i}", "YES" if i % 3 else "No", version=f"v{i % 2 + 1}", started_ago=60 + i * 86_400)
+        for i in range(45)
+    ]
+    server.send(*calls, report("erased", "zebra-crossing"))
+    server.replay(WIRE / "langfuse")
+    server.replay(WIRE / "otel-genai-events")
+    upload(server, "recorded", audio=AUDIO)
+    upload(server, "masked", says="Write to pat@example.com", redacted=True)
+    until(lambda: server.gql("{ statusCounts { total open pending } }") == {"total": 50, "open": 0, "pending": 0})
+    await_empty_queue(server)
+    add_experiment(server, "support", monitorIds=[monitor], goalNames=["refund"])
+    alert = {"name": "Low", "agentId": "none", "below": 0.5, "windowMinutes": 60, "minCalls": 99}
+    mutate(server, "alertCreate", input=alert | {"webhookUrl": module_judge.url})
+    mutate(server, "sessionErase", id="erased")
+    (recording,) = data_dir(server).glob("recordings/*/*/*.ogg")
+    os.utime(recording, (AUDIO_SAVED_AT, AUDIO_SAVED_AT))
+    done = succeeds(server, "backup", "backup.tar.zst")
+    assert b"with 1 recording." in done.stderr
+    return Original(server, server.folder / "backup.tar.zst", answers(server))
 
 
 def test_a_backup_restores_to_the_same_answers(original, serve, judge, either_store):

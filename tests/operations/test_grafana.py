@@ -13,7 +13,7 @@ from tests.operations.commands import succeeds
 from tests.operations.grafana import DOCKER, PASSWORD, QUERIES, SINCE, Grafana, engine_config
 from tests.support.api import add_monitor, await_empty_queue, experiment_input, look_up, mutate, version_ids
 from tests.support.clickhouse import Front, query
-from tests.support.judge import ScriptedJudge, error
+from tests.support.judge import error
 from tests.support.samples import PROTOBUF, ago, report, span, traces
 from tests.support.waiting import until
 
@@ -38,18 +38,19 @@ def front(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(front, demo_backup, serve_for_module):
-    with closing(ScriptedJudge()) as judge:
-        url = f"{front.address}/aftercall"
-        server = serve_for_module(judge=judge, start=False, AFTERCALL_CLICKHOUSE_URL=url, AFTERCALL_SWEEP_SECONDS=0.2)
-        succeeds(server, "restore", demo_backup)
-        # Old rows stay beside their replacements, as they do until a merge.
-        with closing(clickhouse_connect.get_client(dsn=url, interface="http", autogenerate_session_id=False)) as admin:
-            admin.command("SYSTEM STOP MERGES sessions")
-        add_awkward_calls(server.start(), judge)
-        yield server
-        judge.released.set()
-        server.kill()
+def server(front, demo_backup, serve_for_module, module_judge):
+    url = f"{front.address}/aftercall"
+    server = serve_for_module(
+        judge=module_judge, start=False, AFTERCALL_CLICKHOUSE_URL=url, AFTERCALL_SWEEP_SECONDS=0.2
+    )
+    succeeds(server, "restore", demo_backup)
+    # Old rows stay beside their replacements, as they do until a merge.
+    with closing(clickhouse_connect.get_client(dsn=url, interface="http", autogenerate_session_id=False)) as admin:
+        admin.command("SYSTEM STOP MERGES sessions")
+    add_awkward_calls(server.start(), module_judge)
+    yield server
+    module_judge.released.set()
+    server.kill()
 
 
 def add_awkward_calls(server, judge):

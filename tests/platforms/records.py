@@ -6,8 +6,6 @@ import json
 import time
 from datetime import UTC, datetime
 
-from retell.lib.webhook_auth import symmetric
-
 SECRETS = {
     "AFTERCALL_API_TOKEN": "api-token",
     "AFTERCALL_INGEST_TOKEN": "ingest-token",
@@ -180,6 +178,8 @@ def credentials(platform, body, age=0, secrets=SECRETS):
     at = int(time.time() - age)
     digest = hmac.new(secrets["AFTERCALL_ELEVENLABS_WEBHOOK_SECRET"].encode(), b"%d.%b" % (at, body), hashlib.sha256)
     if platform == "retell":
+        from retell.lib.webhook_auth import symmetric  # It loads the whole SDK, which takes a second.
+
         return {
             "X-Retell-Signature": symmetric["sign"](
                 body.decode(), secrets["AFTERCALL_RETELL_WEBHOOK_SECRET"], at * 1000

@@ -2,22 +2,15 @@ import json
 import os
 import re
 import struct
-import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
+import chdb
 import pyarrow as pa
 from livekit.protocol.metrics import MetricsRecordingHeader
 
-EVERY_ROW = """
-import chdb, sys
-store = chdb.connect(sys.argv[1])
-tables = "SELECT name FROM system.tables WHERE database = 'aftercall' AND engine LIKE '%MergeTree'"
-for table in store.query(tables, "TSV").data().split():
-    rows = store.query(f"SELECT * FROM aftercall.{table} SETTINGS apply_deleted_mask = 0", "TSV").bytes()
-    print(table, rows.decode(errors="replace"))
-"""
+from tests.support import forking
+
 ERASE = "mutation($id: ID!) { sessionErase(id: $id) { deletedId userErrors { code } } }"
 # A compressed block starts with its codec, its own size and the size of its content.
 _BLOCK = re.compile(rb"(?=([\x82\x90]...\x00...\x00))", re.DOTALL)
@@ -31,8 +24,15 @@ def erase(server, id):
 def everything_on_disk(server):
     """Stops the server, and gives every row in its files, even those that a delete only hid."""
     assert server.stop() == 0
-    command = [sys.executable, "-c", EVERY_ROW, server.folder / "data/clickhouse"]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return forking.output_of(_print_every_row, server.folder / "data/clickhouse")
+
+
+def _print_every_row(folder):
+    tables = "SELECT name FROM system.tables WHERE database = 'aftercall' AND engine LIKE '%MergeTree'"
+    with chdb.connect(str(folder)) as store:
+        for table in store.query(tables, "TSV").data().split():
+            rows = store.query(f"SELECT * FROM aftercall.{table} SETTINGS apply_deleted_mask = 0", "TSV").bytes()
+            print(table, rows.decode(errors="replace"))
 
 
 def files_holding(folder, texts):
@@ -41,6 +41,8 @@ def files_holding(folder, texts):
     for file in _files(folder):
         with suppress(FileNotFoundError):
             data = file.read_bytes()
+            if data.count(0) == len(data):  # The ballast is large, and searching it would take most of the time.
+                data = b""
             content = bytes(file) + data + b"".join(_blocks(data))
             for text in texts:
                 if text.encode() in content:

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import grpc
@@ -16,7 +16,6 @@ from google.rpc.status_pb2 import Status
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tests.support.api import look_up, unique
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import EXPORT, PROTOBUF, report, span, traces
 from tests.support.server import clean_environment
 from tests.support.waiting import until
@@ -31,10 +30,9 @@ VERDICTS = {
 
 
 @pytest.fixture(scope="module")
-def server(serve_for_module):
+def server(serve_for_module, module_judge):
     tokens = {"AFTERCALL_API_TOKEN": "api-token", "AFTERCALL_INGEST_TOKEN": "ingest-token"}
-    with closing(ScriptedJudge()) as judge:
-        yield serve_for_module(judge=judge, AFTERCALL_INGEST_QUEUE_MB=1, **tokens, **LIVEKIT)
+    return serve_for_module(judge=module_judge, AFTERCALL_INGEST_QUEUE_MB=1, **tokens, **LIVEKIT)
 
 
 def signed(secret=LIVEKIT["LIVEKIT_API_SECRET"], algorithm="HS256", **changes):

@@ -1,29 +1,32 @@
 """Every capture from a real client, sent to a running server forwards, backwards and twice."""
 
 import json
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.frameworks.captures import CAPTURES, expected
 from tests.support.api import await_assembly, await_empty_queue
-from tests.support.judge import ScriptedJudge
 from tests.support.waiting import until
 
 
 @pytest.fixture(scope="module")
-def judge():
-    with closing(ScriptedJudge()) as scripted:
-        yield scripted
+def judge(module_judge):
+    return module_judge
 
 
 @pytest.fixture(scope="module", params=["forwards", "backwards"])
 def server(request, serve_for_module, judge):
     server = serve_for_module(judge=judge, AFTERCALL_IDLE_SECONDS=1)
-    for folder in CAPTURES:
-        server.replay(folder, backwards=request.param == "backwards")
+    replay_all(server, backwards=request.param == "backwards")
     yield server
     server.kill()
+
+
+def replay_all(server, backwards=False):
+    """The clients send at the same time, each in its own order."""
+    with ThreadPoolExecutor(len(CAPTURES)) as clients:
+        list(clients.map(lambda folder: server.replay(folder, backwards), CAPTURES))
 
 
 def observed(call):
@@ -52,11 +55,12 @@ def test_a_capture_becomes_its_call(server, folder):
     id = expected(folder)["session_id"]
 
     try:
-        until(lambda: observed(server.session(id)) == wanted(folder))
-    finally:
+        call = until(lambda: observed(found := server.session(id)) == wanted(folder) and found)
+    except AssertionError:
         assert observed(server.session(id)) == wanted(folder)
+        raise
 
-    assert bool(server.session(id)["contentHint"]) == (folder.parent.name == "wire-silent")
+    assert bool(call["contentHint"]) == (folder.parent.name == "wire-silent")
 
 
 def test_sending_everything_again_adds_no_call_and_asks_the_judge_nothing(server, judge):
@@ -64,8 +68,7 @@ def test_sending_everything_again_adds_no_call_and_asks_the_judge_nothing(server
     await_empty_queue(server)
     asked = len(judge.requests)
 
-    for folder in CAPTURES:
-        server.replay(folder)
+    replay_all(server)
     await_assembly(server)
     until(lambda: b"\naftercall_open_calls 0.0" in server.http("/metrics").body)
     await_empty_queue(server)

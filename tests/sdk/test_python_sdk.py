@@ -2,12 +2,18 @@ import pytest
 from aftercall_sdk import Goal, call_tags
 from aftercall_sdk.livekit import init_observability
 from aftercall_sdk.otel import CallTagger, tag_call
-from livekit.agents.observability import Tagger
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.trace import set_span_in_context
 
 REFUND = Goal("refund", "Confirmed: it is issued")
+
+
+@pytest.fixture
+def tagger():
+    from livekit.agents.observability import Tagger  # Only the worker that runs this file pays for the import.
+
+    return Tagger()
 
 
 @pytest.fixture
@@ -46,9 +52,7 @@ def test_a_malformed_goal_is_refused(name, description, message):
         ({"goals": [REFUND, Goal("refund ", "Again")]}, "Two goals"),
     ],
 )
-def test_a_mistake_adds_no_tag(mistake, message):
-    tagger = Tagger()
-
+def test_a_mistake_adds_no_tag(tagger, mistake, message):
     with pytest.raises(ValueError, match=message):
         init_observability(tagger, **{"agent_id": "support"} | mistake)
 
@@ -56,10 +60,10 @@ def test_a_mistake_adds_no_tag(mistake, message):
 
 
 @pytest.mark.parametrize(("url", "warned"), [("", True), ("http://127.0.0.1:4318", False)])
-def test_a_call_with_nowhere_to_go_is_warned_of(monkeypatch, caplog, url, warned):
+def test_a_call_with_nowhere_to_go_is_warned_of(tagger, monkeypatch, caplog, url, warned):
     monkeypatch.setenv("LIVEKIT_OBSERVABILITY_URL", url)
 
-    init_observability(Tagger(), agent_id="support")
+    init_observability(tagger, agent_id="support")
 
     assert ("LIVEKIT_OBSERVABILITY_URL is not set" in caplog.text) == warned
 

@@ -3,13 +3,6 @@ from contextlib import closing
 import pytest
 
 from tests.service.receiver import Receiver
-from tests.support.judge import ScriptedJudge
-
-
-@pytest.fixture(scope="module")
-def module_judge():
-    with closing(ScriptedJudge()) as scripted:
-        yield scripted
 
 
 @pytest.fixture

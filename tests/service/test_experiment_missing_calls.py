@@ -1,7 +1,6 @@
 """Evaluate missing calls: it says what it will cost, and never pays twice."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
@@ -16,7 +15,7 @@ from tests.support.api import (
     mutate,
     unique,
 )
-from tests.support.judge import ScriptedJudge, completion
+from tests.support.judge import completion
 from tests.support.samples import report
 from tests.support.waiting import until
 
@@ -25,25 +24,19 @@ BACKGROUND_SLOTS = 3
 
 
 @pytest.fixture(scope="module")
-def shared_judge():
-    with closing(ScriptedJudge()) as judge:
-        yield judge
-
-
-@pytest.fixture(scope="module")
-def server(serve_for_module, shared_judge):
+def server(serve_for_module, module_judge):
     settings = {"AFTERCALL_JUDGE_CONCURRENCY": 4, "AFTERCALL_SWEEP_SECONDS": 0.1, "JUDGE_LLM_MODEL": "gpt-4.1-mini"}
-    return serve_for_module(judge=shared_judge, **settings)
+    return serve_for_module(judge=module_judge, **settings)
 
 
 @pytest.fixture
-def judge(server, shared_judge):
+def judge(server, module_judge):
     """Holds every request about a stored call until it is released."""
-    shared_judge.requests.clear()
-    shared_judge.released.clear()
-    shared_judge.script = lambda request: None if request.call == "live" else shared_judge.hang()
-    yield shared_judge
-    shared_judge.released.set()
+    module_judge.requests.clear()
+    module_judge.released.clear()
+    module_judge.script = lambda request: None if request.call == "live" else module_judge.hang()
+    yield module_judge
+    module_judge.released.set()
     await_empty_queue(server)
 
 

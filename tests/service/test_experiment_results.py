@@ -1,6 +1,5 @@
 """From judged calls to a verdict, through the API."""
 
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -18,7 +17,6 @@ from tests.support.api import (
     mutate,
     version_ids,
 )
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import report
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
@@ -45,25 +43,24 @@ def arm(agent, version, calls, yes, says="", day=0, **more):
 
 
 @pytest.fixture(scope="module")
-def server(serve_for_module):
-    with closing(ScriptedJudge()) as judge:
-        server = serve_for_module(judge=judge)
-        server.monitors = [add_monitor(server, "clear", kind) for kind in ("FLAG", "SCORE")]
-        server.send(
-            *(call for day in (0, 1) for call in arm("clear", "v1", 20, 2, "SCORE4", day)),
-            *(call for day in (0, 1) for call in arm("clear", "v2", 20, 18, "SCORE2", day)),
-            *arm("clear", "v2", 10, 0, day=2, messages=[]),
-            *arm("small", "v1", 20, 0) + arm("small", "v2", 19, 19),
-            # Within each agent the arms are equal, but B got the easy agent's calls.
-            *arm("easy", "v1", 20, 18) + arm("easy", "v2", 100, 90),
-            *arm("hard", "v1", 100, 10) + arm("hard", "v2", 20, 2),
-            *arm("reworded", "v1", 30, 3) + arm("reworded", "v2", 30, 27, tags=["goal:refund:A refund is mentioned"]),
-            *(call for day in range(5) for call in arm("later", "v1", 10, 1, day=day)),
-            *(call for day in range(5, 10) for call in arm("later", "v2", 10, 9, day=day)),
-        )
-        await_assembly(server)
-        await_empty_queue(server)
-        yield server
+def server(serve_for_module, module_judge):
+    server = serve_for_module(judge=module_judge)
+    server.monitors = [add_monitor(server, "clear", kind) for kind in ("FLAG", "SCORE")]
+    server.send(
+        *(call for day in (0, 1) for call in arm("clear", "v1", 20, 2, "SCORE4", day)),
+        *(call for day in (0, 1) for call in arm("clear", "v2", 20, 18, "SCORE2", day)),
+        *arm("clear", "v2", 10, 0, day=2, messages=[]),
+        *arm("small", "v1", 20, 0) + arm("small", "v2", 19, 19),
+        # Within each agent the arms are equal, but B got the easy agent's calls.
+        *arm("easy", "v1", 20, 18) + arm("easy", "v2", 100, 90),
+        *arm("hard", "v1", 100, 10) + arm("hard", "v2", 20, 2),
+        *arm("reworded", "v1", 30, 3) + arm("reworded", "v2", 30, 27, tags=["goal:refund:A refund is mentioned"]),
+        *(call for day in range(5) for call in arm("later", "v1", 10, 1, day=day)),
+        *(call for day in range(5, 10) for call in arm("later", "v2", 10, 9, day=day)),
+    )
+    await_assembly(server)
+    await_empty_queue(server)
+    return server
 
 
 @pytest.fixture(scope="module")

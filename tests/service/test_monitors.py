@@ -1,12 +1,10 @@
 """Monitors through the API, from creation to archive."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
 from tests.support.api import add_monitor, attempt, await_run, ids, look_up, mistake, mutate, unique
-from tests.support.judge import ScriptedJudge
 from tests.support.samples import report
 
 COUNTS = "sessionCount judgedCount affectedCount affectedRate meanScore"
@@ -14,9 +12,8 @@ SAID_YES = {"kind": "PHRASE_SAID", "phrases": ["yes"]}
 
 
 @pytest.fixture(scope="module")
-def judge():
-    with closing(ScriptedJudge()) as scripted:
-        yield scripted
+def judge(module_judge):
+    return module_judge
 
 
 @pytest.fixture(scope="module")

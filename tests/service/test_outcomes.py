@@ -4,6 +4,7 @@ import asyncio
 import csv
 import io
 import json
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -244,6 +245,7 @@ def test_erasure_leaves_no_outcome_on_disk(serve):
     until(lambda: unmatched(server) == {"kept": 1})
 
     def is_clean():
+        time.sleep(3)  # A stop cuts the leader's scrub short.
         rows = everything_on_disk(server)
         assert "stray" in rows
         return "secret" not in rows or not server.start()

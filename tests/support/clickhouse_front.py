@@ -7,6 +7,9 @@ import asyncio
 import re
 import sys
 from base64 import b64decode
+from collections import defaultdict
+from contextlib import ExitStack, contextmanager, suppress
+from queue import Empty, SimpleQueue
 
 import chdb
 from aiohttp import web
@@ -15,14 +18,47 @@ TRANSPORT = {"query", "database", "default_format", "client_protocol_version", "
 INSERT = re.compile(rb"\s*(INSERT INTO \S+)\s+FORMAT (\w+)[ \t]*\n?")
 FORMAT = re.compile(r"\sFORMAT (\w+)\s*$")
 
+# Opening a session takes longer than most queries, so each is kept for the next request with the same settings.
+idle_sessions = defaultdict(SimpleQueue)
 
-def run(folder, options, body):
+
+@contextmanager
+def session(store, database, settings):
+    idle = idle_sessions[store, database, settings]
+    try:
+        connection = idle.get_nowait()
+    except Empty:
+        connection = open_session(store, database, settings)
+    with ExitStack() as on_error:
+        on_error.callback(connection.close)
+        yield connection
+        on_error.pop_all()
+    idle.put(connection)
+
+
+def open_session(store, database, settings):
+    connection = chdb.connect(store)
+    if database:
+        connection.query("USE {name:Identifier}", params={"name": database})
+    if settings:
+        connection.query(f"SET {settings}")
+    return connection
+
+
+def close_idle_sessions():
+    for key in list(idle_sessions):
+        idle = idle_sessions[key]
+        with suppress(Empty):
+            while True:
+                idle.get_nowait().close()
+
+
+def run(store, options, body):
     text = options["query"].encode() + b"\n" + body if "query" in options else body
-    with chdb.connect(folder) as connection:
-        if "database" in options:
-            connection.query("USE {name:Identifier}", params={"name": options["database"]})
-        if settings := [f"{name} = {value!r}" for name, value in options.items() if name not in TRANSPORT]:
-            connection.query("SET " + ", ".join(settings))
+    if text.startswith(b"DROP DATABASE"):
+        close_idle_sessions()
+    settings = ", ".join(f"{name} = {value!r}" for name, value in options.items() if name not in TRANSPORT)
+    with session(store, options.get("database"), settings) as connection:
         if insert := INSERT.match(text):
             with connection.send_insert(insert[1].decode(), insert[2].decode()) as rows:
                 rows.append(text[insert.end() :])

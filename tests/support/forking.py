@@ -1,7 +1,7 @@
-"""Runs the `aftercall` command in a copy of a process that has already imported it.
+"""Runs a program in a copy of a process that has already imported aftercall.
 
-Imports take two seconds of each start, and the tests start hundreds. A copy is still a process of its own, with its own
-environment, ports and store, and it can be signalled and killed.
+Imports take two seconds of each start, and the tests start hundreds of programs. A copy is still a process of its own,
+with its own environment, ports and store, and it can be signalled and killed.
 """
 
 import multiprocessing
@@ -9,30 +9,32 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("aftercall"))
 SETTINGS = ("AFTERCALL_", "OPENAI_", "LIVEKIT_", "JUDGE_", "GOAL_")
 """How the names of the product's variables start."""
 
+_TIMEOUT_SECONDS = 120
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["tests.support.preloaded", __name__])
 
 
-def can_fork(env):
-    """Any other variable may be read as Python or a library loads, which is too early for a copy."""
-    changed = (name for name, value in env.items() if os.environ.get(name) != value)
-    return all(name.startswith((*SETTINGS, "PYTEST_")) for name in changed)
-
-
 class Forked:
-    """As much of `subprocess.Popen` as the tests use. The streams are paths."""
+    """Runs `main(*arguments)`, and has as much of `subprocess.Popen` as the tests use."""
 
-    def __init__(self, arguments, env, cwd, stdout, stderr, stdin=os.devnull):
-        self.args = [COMMAND, *map(str, arguments)]
-        self._process = _FORKS.Process(target=_command, args=(self.args, env, cwd, stdin, stdout, stderr))
+    def __init__(self, main, arguments, *, stdout, stderr, stdin=None, env=None, cwd="."):
+        self.args = arguments
+        # Only as a connection can an open file be handed to the copy.
+        streams = {n: Connection(os.dup(file.fileno())) for n, file in enumerate([stdin, stdout, stderr]) if file}
+        self._process = _FORKS.Process(target=_enter, args=(main, arguments, dict(env or os.environ), cwd, streams))
         self._process.start()
         self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill
+        for stream in streams.values():
+            stream.close()
 
     def poll(self):
         return self._process.exitcode
@@ -47,35 +49,68 @@ class Forked:
         os.kill(self.pid, number)
 
 
-def run_command(arguments, env, cwd=None, input=b""):
+def run(main, *arguments, input=b"", **options):
     """As `subprocess.run`, with the output captured as bytes."""
-    if input or not can_fork(env):  # What a user pipes in must come through a real pipe.
-        command = [COMMAND, *map(str, arguments)]
-        return subprocess.run(command, env=env, cwd=cwd, input=input, capture_output=True, timeout=120)
-    with tempfile.NamedTemporaryFile() as stdout, tempfile.NamedTemporaryFile() as stderr:
-        process = Forked(arguments, env, cwd or Path.cwd(), stdout.name, stderr.name)
+    (stdin, to_stdin), (from_stdout, stdout), (from_stderr, stderr) = _pipe(), _pipe(), _pipe()
+    with stdin, stdout, stderr:
+        process = Forked(main, arguments, stdin=stdin, stdout=stdout, stderr=stderr, **options)
+    with from_stdout, from_stderr, ThreadPoolExecutor(3) as pool:
+        pool.submit(_feed, to_stdin, input)
+        outputs = pool.submit(from_stdout.read), pool.submit(from_stderr.read)
         try:
-            return subprocess.CompletedProcess(process.args, process.wait(120), stdout.read(), stderr.read())
+            code = process.wait(_TIMEOUT_SECONDS)
         finally:
             process.kill()
+        return subprocess.CompletedProcess(arguments, code, *(output.result() for output in outputs))
 
 
-def call(function, *arguments):
-    """Runs a function of a module in a copy, and waits for it."""
-    process = _FORKS.Process(target=function, args=arguments)
-    process.start()
-    process.join()
-    assert process.exitcode == 0
+def output_of(main, *arguments):
+    """It must succeed."""
+    done = run(main, *arguments)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode()
 
 
-def _command(arguments, env, cwd, stdin, stdout, stderr):
+def run_command(arguments, env, cwd=".", input=b""):
+    """Runs `aftercall`, as `run` does."""
+    arguments, options = [*map(str, arguments)], {"env": env, "cwd": cwd, "input": input}
+    if can_fork(env):
+        return run(aftercall, *arguments, **options)
+    return subprocess.run([COMMAND, *arguments], capture_output=True, timeout=_TIMEOUT_SECONDS, **options)
+
+
+def can_fork(env):
+    """Any other variable may be read as Python or a library loads, which is too early for a copy."""
+    changed = (name for name, value in env.items() if os.environ.get(name) != value)
+    return all(name.startswith((*SETTINGS, "PYTEST_", "TMPDIR")) for name in changed)
+
+
+def aftercall(*arguments):
+    """What the installed command does."""
     from aftercall.cli import app
 
+    app(arguments, prog_name="aftercall")
+
+
+def _pipe():
+    reading, writing = os.pipe()
+    return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
+
+
+def _feed(pipe, input):
+    with suppress(BrokenPipeError), pipe:
+        pipe.write(input)
+
+
+def _enter(main, arguments, env, cwd, streams):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    os.dup2(os.open(stdin, os.O_RDONLY), 0)
-    for number, path in ((1, stdout), (2, stderr)):
-        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT), number)
-    sys.argv = arguments
-    app(arguments[1:], prog_name="aftercall")
+    tempfile.tempdir = None
+    for number, stream in streams.items():
+        os.dup2(stream.fileno(), number)
+    # Python's own objects remember what kind of file they were opened on.
+    sys.stdin = os.fdopen(0, closefd=False)
+    sys.stdout = os.fdopen(1, "w", buffering=1, closefd=False)
+    sys.stderr = os.fdopen(2, "w", buffering=1, errors="backslashreplace", closefd=False)
+    main(*arguments)

@@ -9,9 +9,11 @@ imports.leave_out_unused()
 for name in (
     "aftercall.cli",
     "aftercall.wiring.process",
+    "aftercall.wiring.restore",
     "aftercall.clickhouse.engine.embedded",
     "aftercall.clickhouse.engine.server",
     "genai_prices",
+    "livekit.protocol.metrics",
     "openai.resources.chat",
     "openai.resources.models",
     "scipy.special",

@@ -11,7 +11,7 @@ from email.message import Message
 
 import grpc
 
-from tests.support.forking import COMMAND, SETTINGS, Forked, can_fork
+from tests.support.forking import COMMAND, SETTINGS, Forked, aftercall, can_fork
 from tests.support.ports import free_port
 from tests.support.waiting import PATIENCE, until
 
@@ -163,9 +163,10 @@ class QuickServer(Server):
             shutil.copytree(self._empty_store(), data, symlinks=True)
         if not can_fork(self.env):
             return super().spawn()
-        log = self.folder / "log"
-        log.touch()
-        self.process = Forked(self.command.split(), self.env, self.folder, log, log)
+        with (self.folder / "log").open("ab") as log:
+            self.process = Forked(
+                aftercall, self.command.split(), env=self.env, cwd=self.folder, stdout=log, stderr=log
+            )
         return self
 
 

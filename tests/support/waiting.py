@@ -11,5 +11,5 @@ def until(probe, seconds=PATIENCE):
         waited = time.monotonic() - started
         assert waited < seconds, f"still {value!r} after {seconds:g} s"
         # A probe is often a query, which takes the processor from the work that it waits for.
-        time.sleep(min(0.05 + waited / 8, 0.5))
+        time.sleep(min(0.1 + waited / 3, 0.4 + waited / 20, 2))
     return value
