@@ -4,7 +4,20 @@ import argparse
 import os
 import platform
 
-from benchmarks import contention, footprint, ingest, judging, limits, masking, pages, peers, soak, transfer, webhooks
+from benchmarks import (
+    contention,
+    footprint,
+    ingest,
+    judging,
+    limits,
+    masking,
+    pages,
+    peers,
+    soak,
+    transfer,
+    version_check,
+    webhooks,
+)
 
 BENCHMARKS = {
     "peers": peers.run,
@@ -25,6 +38,7 @@ BENCHMARKS = {
     "transfer": transfer.run,
     "masking-errors": masking.accuracy,
     "masking-cost": masking.cost,
+    "check-errors": version_check.error_rates,
     "limits": limits.run,
     "soak": soak.run,
 }

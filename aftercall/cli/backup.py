@@ -10,8 +10,9 @@ import typer
 
 from aftercall.cli.files import STANDARD_STREAM, writing
 from aftercall.cli.local import DataDir, run, store_name
-from aftercall.cli.remote import Token, Url, counted, run_against
+from aftercall.cli.remote import Token, Url, run_against
 from aftercall.schema.errors import CannotStart, Rejected
+from aftercall.schema.text import counted
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from aftercall.cli.files import OTHER_FORMATS, STANDARD_STREAM, writing
-from aftercall.cli.remote import Token, Url, counted, run_against
+from aftercall.cli.remote import Token, Url, run_against
+from aftercall.schema.text import counted
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client

@@ -10,6 +10,7 @@ import typer
 
 from aftercall.cli.local import run
 from aftercall.schema.errors import CannotStart, Rejected
+from aftercall.schema.text import printable
 
 if TYPE_CHECKING:
     from aftercall.judge.evaluation.labelled import Labelled
@@ -104,7 +105,7 @@ async def _measure(
     def on_throttle(error: Throttled) -> None:
         nonlocal told_of_throttling
         if not told_of_throttling:
-            notes.print(f"{report.printable(str(error))}. Waiting; Ctrl-C reports what is done.", soft_wrap=True)
+            notes.print(f"{printable(str(error))}. Waiting; Ctrl-C reports what is done.", soft_wrap=True)
         told_of_throttling = True
         bar.update(task, description="Throttled")
 
@@ -115,7 +116,7 @@ async def _measure(
         with bar:
             await evaluation.judge_all(conversations, settings.judge_concurrency)
     except Suspect as error:
-        raise CannotStart(report.printable(str(error))) from None
+        raise CannotStart(printable(str(error))) from None
     finally:
         if evaluation.outcomes:
             stdout = typer.get_text_stream("stdout", errors="replace")

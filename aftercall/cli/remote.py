@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from aftercall.schema.errors import Rejected, Unavailable
+from aftercall.schema.text import counted, printable
+from aftercall.schema.times import read_typed_time
 
 if TYPE_CHECKING:
     from yarl import URL
@@ -39,7 +41,9 @@ def connector(url: str | None, token: str | None) -> Connector:
     return partial(connect, server.with_user(None), _checked(token or server.password))
 
 
-def run_against(url: str | None, token: str | None, main: Callable[["Client"], Awaitable[None]]) -> None:
+def run_against(
+    url: str | None, token: str | None, main: Callable[["Client"], Awaitable[None]], *, failure_status: int = 1
+) -> None:
     import asyncio
 
     async def connected() -> None:
@@ -49,11 +53,16 @@ def run_against(url: str | None, token: str | None, main: Callable[["Client"], A
     try:
         asyncio.run(connected())
     except (Rejected, Unavailable) as error:
-        sys.exit(f"aftercall: {error}")
+        print(f"aftercall: {printable(str(error))}", file=sys.stderr)
+        sys.exit(failure_status)
 
 
-def counted(number: int, noun: str = "call") -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def typed_time(flag: str, text: str | None) -> str | None:
+    """As the API takes it."""
+    try:
+        return None if text is None else read_typed_time(text).isoformat()
+    except ValueError as error:
+        raise Rejected(f"{flag}: {error}.") from None
 
 
 def will_be_judged(calls: int, judge_model: str | None, *, at_most: bool = False) -> str:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from aftercall.cli.remote import Token, Url, confirm, counted, run_against, will_be_judged
+from aftercall.cli.remote import Token, Url, confirm, run_against, typed_time, will_be_judged
 from aftercall.schema.errors import Rejected
-from aftercall.schema.times import read_typed_time
+from aftercall.schema.text import counted
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client
@@ -36,7 +36,7 @@ def reread(
     """Rebuild a running server's stored calls from their telemetry, to mend what an earlier release misread."""
 
     async def main(client: "Client") -> None:
-        period = {"since": _time("--since", since), "before": _time("--before", before)}
+        period = {"since": typed_time("--since", since), "before": typed_time("--before", before)}
         if not (await client.graphql("{ analyzer { leader } }"))["leader"]:
             raise Rejected("No analyzer is running. Start `aftercall worker`.")
         preview_id = (await client.graphql(_PREVIEW, agent=agent, **period))["reread"]["id"]
@@ -53,13 +53,6 @@ def reread(
             print(f"Left out {counted(more)} that changed meanwhile. Run this again for the rest.")
 
     run_against(url, token, main)
-
-
-def _time(flag: str, text: str | None) -> str | None:
-    try:
-        return None if text is None else read_typed_time(text).isoformat()
-    except ValueError as error:
-        raise Rejected(f"{flag}: {error}.") from None
 
 
 async def _follow(client: "Client", id: str, title: str) -> Any:

@@ -37,6 +37,7 @@ from aftercall.graphql.features.reasons import ReasonMutations, ReasonQueries
 from aftercall.graphql.features.review_queue import ReviewQueueMutations, ReviewQueueQueries
 from aftercall.graphql.features.reviews import ReviewMutations
 from aftercall.graphql.features.runs import RunMutations, RunQueries
+from aftercall.graphql.features.version_checks import VersionCheckQueries
 from aftercall.graphql.platforms import PlatformQueries
 from aftercall.graphql.rules import root_type
 from aftercall.graphql.storage import StorageQueries
@@ -53,6 +54,7 @@ QUERIES = (
     SessionQueries,
     DimensionQueries,
     VersionQueries,
+    VersionCheckQueries,
     MeasureQueries,
     MonitorQueries,
     OutcomeQueries,

@@ -8,7 +8,8 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from aftercall.cli.files import OTHER_FORMATS, rereadable
-from aftercall.cli.remote import Token, Url, confirm, counted, run_against, will_be_judged
+from aftercall.cli.remote import Token, Url, confirm, run_against, will_be_judged
+from aftercall.schema.text import counted
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client

@@ -8,8 +8,9 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from aftercall.cli.importing.command import DryRun, Yes, run_import
-from aftercall.cli.remote import Token, Url, counted, run_against
+from aftercall.cli.remote import Token, Url, run_against
 from aftercall.schema.errors import CannotStart, Rejected, Unavailable
+from aftercall.schema.text import counted
 from aftercall.schema.times import read_typed_time
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ import { useParams, usePath } from "./lib/router.js";
 import { needsToken } from "./lib/token.js";
 import { AgentPage } from "./pages/agent/agent.js";
 import { GoalPage } from "./pages/agent/goal.js";
+import { TestResultsPage } from "./pages/agent/test-results.js";
 import { AgentsPage } from "./pages/agents.js";
 import { AlertPage } from "./pages/alerts/alert.js";
 import { AlertEditor } from "./pages/alerts/editor.js";
@@ -41,6 +42,7 @@ const ROUTES = [
   ["agents/:id", AgentPage],
   ["agents/:id/:tab", AgentPage],
   ["agents/:id/goals/:name", GoalPage],
+  ["agents/:id/tests/:label", TestResultsPage],
   ["calls", CallsPage],
   ["calls/reasons/:id/:name", ReasonPage],
   ["connect", ConnectPage],

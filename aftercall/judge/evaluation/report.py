@@ -1,6 +1,5 @@
 """A run's figures, as a person reads them, and each verdict, as a program does."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
@@ -13,9 +12,9 @@ from rich.table import Column, Table
 from aftercall.judge.evaluation.run import Outcome
 from aftercall.judge.evaluation.scores import Score, Share, scores_by
 from aftercall.judge.provider import Usage
+from aftercall.schema.text import printable
 
 _FAILURES_SHOWN = 5
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _LEGEND = (
     'Brackets hold 95% Wilson intervals. False "met" is out of the goals labelled unmet, and false "unmet" out of '
     "those labelled met. A failed goal got no verdict and is in no rate."
@@ -59,11 +58,6 @@ def as_json_line(outcome: Outcome) -> bytes:
         "failure": outcome.failure,
     }
     return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
-
-
-def printable(text: str) -> str:
-    """Text from a file or a server must not steer the terminal."""
-    return _CONTROL.sub(" ", text)
 
 
 def _table(outcomes: Sequence[Outcome]) -> Table:

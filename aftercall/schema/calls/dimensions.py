@@ -14,6 +14,8 @@ MAX_FILTERS = 20
 MAX_FILTER_VALUES = 1000
 
 DIRECTION, MODEL, FRAMEWORK, USER_ID = "direction", "model", "framework", "user_id"
+SCENARIO = "scenario"
+"""Pairs the test calls of two versions."""
 _DIRECTIONS = ("inbound", "outbound")
 
 Pair = tuple[str, str]

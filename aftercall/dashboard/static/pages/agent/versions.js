@@ -9,6 +9,7 @@ import { useQuery } from "../../lib/query.js";
 import { here, href, setParams, useParams } from "../../lib/router.js";
 import { rateCell } from "./completion.js";
 import { Diff } from "./diff.js";
+import { DraftChip, TestedVersions } from "./test-results.js";
 
 const VERSIONS = gql`query Versions($id: ID!, $after: String) {
   agent(id: $id) {
@@ -27,12 +28,7 @@ const PROMPTS = gql`query Prompts($a: ID!, $b: ID!) {
 const Label = ({ version }) => html`
   <span class="chips">
     <strong class="clip">${version.label}</strong>
-    ${
-      !version.deployed &&
-      html`
-        <${Chip} title="It has handled no call.">Draft<//>
-      `
-    }
+    <${DraftChip} version=${version} />
     ${
       version.derived &&
       html`
@@ -158,6 +154,7 @@ export function VersionsTab({ agent: { id } }) {
           />
           <${Pager} pageInfo=${pageInfo} />
         <//>
+        <${TestedVersions} agentId=${id} />
         ${
           nodes.length > 0 &&
           html`

@@ -1,0 +1,1 @@
+"""Before shipping: is a candidate version clearly worse than a baseline, on their test calls?"""
