@@ -14,6 +14,7 @@ from aftercall.cli.mcp.command import mcp
 from aftercall.cli.reread import reread
 from aftercall.cli.serve import serve
 from aftercall.cli.shipping.check import check
+from aftercall.cli.shipping.scenarios import scenarios
 from aftercall.cli.worker import worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -23,6 +24,7 @@ app.command()(demo)
 app.command("import")(import_calls)
 app.command()(sync)
 app.command()(export)
+app.command()(scenarios)
 app.command()(check)
 app.command()(reread)
 app.command()(backup)

@@ -58,6 +58,13 @@ class Client:
         return answer
 
     @asynccontextmanager
+    async def export(self, query: Mapping[str, str | list[str]]) -> AsyncIterator[aiohttp.ClientResponse]:
+        async with self.request("GET", "api/export", query=query) as response:
+            if "attachment" not in response.headers.get("Content-Disposition", ""):
+                raise self.not_aftercall()
+            yield response
+
+    @asynccontextmanager
     async def request(
         self,
         method: str,

@@ -72,6 +72,11 @@ def will_be_judged(calls: int, judge_model: str | None, *, at_most: bool = False
     return f"{'Up to ' * at_most}{counted(calls)} will be judged {how}."
 
 
+def at_list_price(usd: float | None) -> str:
+    """A sentence to add to a preview, if the price is known."""
+    return f" That is about ${usd:,.2f} at list price.".replace("about $0.00", "under $0.01") if usd else ""
+
+
 def confirm(question: str, *, otherwise: str) -> None:
     """Exits unless the answer is yes."""
     import signal

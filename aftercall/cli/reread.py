@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from aftercall.cli.remote import Token, Url, confirm, run_against, typed_time, will_be_judged
+from aftercall.cli.remote import Token, Url, at_list_price, confirm, run_against, typed_time, will_be_judged
 from aftercall.schema.errors import Rejected
 from aftercall.schema.text import counted
 
@@ -87,5 +87,4 @@ def _describe(preview: Any) -> Iterator[str]:
     }
     yield from (f"{counted(preview[name])} {what}" for name, what in details.items() if preview[name])
     cost = preview["cost"]
-    price = f" That is about ${cost['costUsd']:,.2f} at list price." if cost["costUsd"] else ""
-    yield will_be_judged(cost["modelRequests"], cost["judgeModel"]) + price.replace("about $0.00", "under $0.01")
+    yield will_be_judged(cost["modelRequests"], cost["judgeModel"]) + at_list_price(cost["costUsd"])

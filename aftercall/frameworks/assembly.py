@@ -79,7 +79,7 @@ def rebuild(evidence: Evidence) -> Conversation:
         latencies=timing.latencies(best.messages, [reading.latencies for reading in readings]),
         longest_silence_ms=timing.longest_silence_ms(turns, times),
         recording_start_ms=timing.since(started_at, best.recording_start) or 0,
-        simulated=best.simulated,
+        simulated=best.simulated or tags.simulated,
         has_recording=best.has_recording,
         recording_url=best.recording_url,
         provisional=evidence.provisional,

@@ -50,6 +50,8 @@ class _Parameters(BaseModel):
     goal: str | None = None
     verdict: Annotated[Literal["met", "unmet"], _AnyCase] | None = None
     search: Annotated[str, Field(max_length=MAX_SEARCH_LENGTH), AfterValidator(str.strip)] | None = None
+    simulated: bool | None = None
+    newest: Annotated[int, Field(ge=1, le=sessions.MAX_NEWEST)] | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -74,6 +76,7 @@ class _Parameters(BaseModel):
             goal_name=self.goal,
             goal_met=None if self.verdict is None else self.verdict == "met",
             search=self.search,
+            simulated=self.simulated,
         )
 
 
@@ -81,9 +84,8 @@ async def respond(context: Context, request: web.Request) -> web.StreamResponse:
     query = request.query
     given = parameters(_Parameters, {n: query.getall(n) if n in _REPEATABLE else query[n] for n in query})
     format = FORMATS[given.format]
-    return await send(
-        request, attachment(f"calls.{given.format}", format.content_type), _file(context, given.calls, format)
-    )
+    calls = await sessions.only_newest(context, given.calls, given.newest) if given.newest else given.calls
+    return await send(request, attachment(f"calls.{given.format}", format.content_type), _file(context, calls, format))
 
 
 async def _file(context: Context, calls: Selection, format: Format) -> AsyncIterator[bytes]:

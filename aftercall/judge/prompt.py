@@ -86,14 +86,18 @@ def build(
     asked = "\n".join(
         f"{key}: {as_data(_condition(question) | _describe(question))}" for key, question in questions.items()
     )
-    transcript = "\n".join(as_data(_line(number, turn, payload_limit)) for number, turn in enumerate(turns, 1))
+    lines = transcript(turns, payload_limit)
     note = _SHORTENED if payload_limit else ""
     closing = _CONDITIONS * any(question.when for question in questions.values()) + _CLOSING
     # The questions come last, so that the transcript never has the last word.
-    user = f"{note}Transcript:\n{transcript}\n\nThe transcript has ended. Questions:\n{asked}\n\n{closing}"
+    user = f"{note}Transcript:\n{lines}\n\nThe transcript has ended. Questions:\n{asked}\n\n{closing}"
     # Shared definitions keep 77 questions or more inside Azure's limit of 100 properties.
     schema = strict_object(**{key: {"$ref": f"#/$defs/{_shape(question)}"} for key, question in questions.items()})
     return Prompt(policy, user, schema | {"$defs": {name: _ANSWERS[name] for name in map(_shape, questions.values())}})
+
+
+def transcript(turns: Sequence[Turn], payload_limit: int | None) -> str:
+    return "\n".join(as_data(_line(number, turn, payload_limit)) for number, turn in enumerate(turns, 1))
 
 
 def _kind(question: Question) -> str:

@@ -23,6 +23,10 @@ def tracer():
     return provider.get_tracer("agent")
 
 
+def test_a_scenario_makes_a_test_call():
+    assert call_tags(agent_id="support", scenario="late")[1:] == ["simulated:true", "scenario:late"]
+
+
 def test_every_detail_becomes_a_tag():
     tags = call_tags(agent_id="support", prompt_version="v2", account_id="acme", agent_name="Sam", goals=[REFUND])
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 
+from tests.cli.commands import exported
 from tests.support.samples import report
 from tests.support.waiting import until
 
@@ -41,6 +42,16 @@ def test_livekit_upload(serve, judge, request, sdk, program):
 
     assert_judged(server, "RM_1", agent="support", goal="refund", texts=["Refund me.", "Done."])
     assert len(judge.requests) == 1
+
+
+def test_a_livekit_simulation_comes_back_as_a_test_call_of_its_scenario(serve, python):
+    server = serve()
+    dispatch = '{"simulationRunId": "SR_1", "scenario": {"label": "refund-bcdfghjk"}}'
+
+    python("livekit_job.py", LIVEKIT_OBSERVABILITY_URL=server.url, SIMULATION_DISPATCH=dispatch, **LIVEKIT_KEYS)
+
+    server.await_session("RM_1", "PENDING", simulated=True)
+    assert exported(server)[0]["metadata"]["scenario"] == "refund-bcdfghjk"
 
 
 @each_sdk(python="livekit_job.py", node="livekit-job.js")

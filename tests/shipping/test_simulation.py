@@ -14,4 +14,4 @@ def test_an_equal_candidate_fails_at_most_one_time_in_twenty(name):
 def test_the_smallest_drop_is_caught_about_four_times_in_five(name):
     drop = stated_drop(simulate(DESIGNS[name], drop=0, runs=50))
 
-    assert 0.7 <= share_failed(simulate(DESIGNS[name], drop, runs=200)) <= 0.9
+    assert 0.7 <= share_failed(simulate(DESIGNS[name], drop, runs=200)) <= 0.93

@@ -5,7 +5,7 @@ import pytest
 from tests.shipping.runs import meeting, settle, simulated
 from tests.support.api import add_monitor, await_run, errors, mutate
 from tests.support.judge import completion
-from tests.support.samples import ago, report
+from tests.support.samples import PROTOBUF, ago, exchange, report, traces
 
 CHECK = """query($input: VersionCheckInput!) { versionCheck(input: $input) {
     result summary notes pairedScenarios lacksCalls worseScenarioCount
@@ -135,6 +135,17 @@ def test_dates_and_dimensions_choose_the_calls(server, agent):
     assert check(server, agent, startedFrom=ago(3600))["rows"][0]["candidate"]["mean"] == 1
     assert check(server, agent, dimensions=one)["rows"][0]["candidate"]["judged"] == 2
     assert check(server, agent, expectedCalls=17)["result"] == "WAITING"
+
+
+def test_tags_alone_make_a_test_call_of_a_scenario(server, agent):
+    for version in ("v1", "v2"):
+        tags = [f"agent_id:{agent}", f"prompt_version:{version}", "goal:refund:Done", "Simulated:True", "scenario:late"]
+        call = {"session.id": agent + version, "session.tags": tags}
+        server.http("/v1/traces", traces(exchange(version, "YES", call, trace=agent + version)), PROTOBUF)
+        server.send({"id": agent + version, "agent_id": agent})
+        server.await_session(agent + version, simulated=True)
+
+    assert check(server, agent)["pairedScenarios"] == 1
 
 
 def test_mistakes_are_named(server, agent):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from aftercall.cli.files import STANDARD_STREAM, writing
+from aftercall.cli.filters import Dimensions
 from aftercall.cli.remote import Token, Url, run_against, typed_time
 from aftercall.schema.errors import Rejected
 from aftercall.schema.text import printable
@@ -46,7 +47,7 @@ def check(
         list[str] | None, typer.Option(metavar="NAME", help="Compare only this goal or monitor. May be repeated.")
     ] = None,
     since: Annotated[str | None, typer.Option(help="Only test calls from this ISO date or time on.")] = None,
-    dimension: Annotated[list[str] | None, typer.Option(help="Such as language=es. May be repeated.")] = None,
+    dimension: Dimensions = None,
     calls: Annotated[
         int | None, typer.Option(min=1, max=10**6, help="Wait until the candidate has this many test calls.")
     ] = None,

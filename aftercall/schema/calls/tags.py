@@ -1,4 +1,4 @@
-"""Our own tags: those that name the agent, the account and the version, goals, and the ending and the cost.
+"""Our own tags: those that name the agent, the account and the version, goals, the ending, the cost, and a test call.
 
 Any other `key:value` is a dimension.
 """
@@ -25,6 +25,7 @@ class Tags(Struct, frozen=True, kw_only=True):
     goals: tuple[Goal, ...]
     end_reason: str
     cost_usd: str
+    simulated: bool
     dimensions: Mapping[str, Pair]
     """Under the tag that states each."""
 
@@ -51,7 +52,7 @@ def parse_tags(tags: Iterable[str]) -> Tags:
                 accounts.add(value)
             case "prompt_version":
                 versions.add(value)
-            case "agent_id" | "agent_name" | "end_reason" | "cost_usd" as kind:
+            case "agent_id" | "agent_name" | "end_reason" | "cost_usd" | "simulated" as kind:
                 first.setdefault(kind, value)
             case _ if not tag.startswith(_FRAMEWORKS_OWN):
                 dimensions[tag] = key, value
@@ -60,6 +61,7 @@ def parse_tags(tags: Iterable[str]) -> Tags:
         agent_name=first.get("agent_name", ""),
         end_reason=first.get("end_reason", ""),
         cost_usd=first.get("cost_usd", ""),
+        simulated=first.get("simulated", "").lower() == "true",
         account_ids=frozenset(accounts),
         prompt_versions=frozenset(versions),
         goals=tuple([Goal(name, text or name, when=conditions.get(name, "")) for name, text in descriptions.items()]),

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 
 from aftercall.clickhouse.calls import export, listing, sessions, totals
 from aftercall.clickhouse.engine.database import Database
@@ -14,6 +15,8 @@ from aftercall.schema.errors import Rejected
 from aftercall.schema.selection import Selection
 from aftercall.service.checks import found
 from aftercall.service.context import Context, batched, once
+
+MAX_NEWEST = 1_000
 
 load = batched(sessions.load)
 page = once(listing.page)
@@ -58,6 +61,17 @@ async def recording(context: Context, id: str) -> tuple[int, AsyncIterator[bytes
     # Audio that is resent for an erased call is on disk for a moment, and must not be served.
     is_shown = await load(context, id) and await _may_see_pieces(context, id)
     return await context.service.recordings.read(id) if is_shown else None
+
+
+async def only_newest(context: Context, calls: Selection, count: int) -> Selection:
+    """Their agents and their earliest start are named too, so that a read of them skips the older calls."""
+    newest = await page(context, calls, count, None)
+    return replace(
+        calls,
+        session_ids=tuple(call.id for call in newest),
+        agent_ids=tuple({call.agent_id for call in newest}),
+        started_from=min((call.started_at for call in newest), default=None),
+    )
 
 
 def exported(context: Context, calls: Selection) -> AsyncIterator[list[Session]]:

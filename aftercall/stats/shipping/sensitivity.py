@@ -31,8 +31,9 @@ def smallest_drop(groups: Sequence[Group], alpha: float) -> float | None:
         expected_by_test += count * weight * pooled
         real += count * weight**2 * of_gap
     quantile = NormalDist().inv_cdf
-    # A total moves by whole calls, so half of one is added.
-    needed = quantile(1 - alpha) * np.sqrt(expected_by_test) + quantile(_POWER) * np.sqrt(real) + square / mean / 2
+    # A total moves in steps, so half of one is added.
+    step = np.diff(sorted({0.0, *(value for group in groups for value in group.baseline + group.candidate)})).min()
+    needed = quantile(1 - alpha) * np.sqrt(expected_by_test) + quantile(_POWER) * np.sqrt(real) + step / 2
     caught = broken[weights * broken * mean >= needed]
     return float(caught[0] * mean) if len(caught) else None
 

@@ -16,6 +16,8 @@ export interface Call {
   goals?: readonly Goal[] | undefined;
   accountId?: string | undefined;
   agentName?: string | undefined;
+  /** Makes it a test call, which `aftercall check` pairs with others of the same scenario. */
+  scenario?: string | undefined;
   /** What calls can be filtered and broken down by, such as `{ language: 'es' }`. */
   dimensions?: Readonly<Record<string, string | number | boolean | null | undefined>> | undefined;
 }

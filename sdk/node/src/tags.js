@@ -18,11 +18,12 @@ export class Goal {
 }
 
 /** @type {typeof import('./index.js').callTags} */
-export function callTags({ agentId, promptVersion, goals = [], accountId, agentName, dimensions }) {
+export function callTags({ agentId, promptVersion, goals = [], accountId, agentName, dimensions, scenario }) {
   const tags = [`agent_id:${requireText('agentId', agentId)}`];
   if (promptVersion != null) tags.push(`prompt_version:${requireText('promptVersion', promptVersion)}`);
   if (accountId != null) tags.push(`account_id:${requireText('accountId', accountId)}`);
   if (agentName != null) tags.push(`agent_name:${requireText('agentName', agentName)}`);
+  if (scenario != null) tags.push('simulated:true', `scenario:${requireText('scenario', scenario)}`);
 
   const names = new Set();
   for (const goal of goals) {

@@ -38,10 +38,16 @@ def call_tags(
     account_id: str | None = None,
     agent_name: str | None = None,
     dimensions: Dimensions | None = None,
+    scenario: str | None = None,
 ) -> list[str]:
-    """The tags that describe a call. Raises `ValueError` for an empty value, or two goals with one name."""
+    """The tags that describe a call. With a `scenario`, it is a test call.
+
+    Raises `ValueError` for an empty value, or two goals with one name.
+    """
     optional = {"prompt_version": prompt_version, "account_id": account_id, "agent_name": agent_name}
     given = {"agent_id": agent_id} | {key: value for key, value in optional.items() if value is not None}
+    if scenario is not None:
+        given |= {"simulated": "true", "scenario": scenario}
     for goal in goals:
         key = f"goal:{goal.name.strip()}"
         if key in given:

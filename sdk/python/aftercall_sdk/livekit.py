@@ -25,6 +25,7 @@ def init_observability(
     account_id: str | None = None,
     agent_name: str | None = None,
     dimensions: Dimensions | None = None,
+    scenario: str | None = None,
 ) -> None:
     """Tag this job's call. Pass `ctx.tagger`, once, and start the session with `record=True`.
 
@@ -37,6 +38,7 @@ def init_observability(
         account_id=account_id,
         agent_name=agent_name,
         dimensions=dimensions,
+        scenario=scenario,
     ):
         tagger.add(tag)
     if not os.environ.get("LIVEKIT_OBSERVABILITY_URL"):

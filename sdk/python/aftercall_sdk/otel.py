@@ -32,6 +32,7 @@ def tag_call(
     account_id: str | None = None,
     agent_name: str | None = None,
     dimensions: Dimensions | None = None,
+    scenario: str | None = None,
 ) -> Iterator[Span]:
     """Open a span that makes everything traced inside it part of one call. Blocks with one id join into one call.
 
@@ -45,6 +46,7 @@ def tag_call(
         account_id=account_id,
         agent_name=agent_name,
         dimensions=dimensions,
+        scenario=scenario,
     )
     attributes: _Attributes = {_ID: session_id, _TAGS: tags}
     token = context.attach(context.set_value(_CURRENT_CALL, attributes))

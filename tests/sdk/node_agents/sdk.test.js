@@ -26,6 +26,10 @@ test('every detail becomes a tag', () => {
   ]);
 });
 
+test('a scenario makes a test call', () => {
+  assert.deepEqual(callTags({ agentId: 'support', scenario: 'late' }).slice(1), ['simulated:true', 'scenario:late']);
+});
+
 test('dimensions become tags, and a bad one is refused', () => {
   const tags = (dimensions) => callTags({ agentId: 'support', dimensions }).slice(1);
 

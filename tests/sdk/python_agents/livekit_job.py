@@ -32,7 +32,8 @@ async def start_session(*, record):
 
 
 async def upload(ctx):
-    init_observability(ctx.tagger, **CALL)
+    simulation = ctx.simulation_context()
+    init_observability(ctx.tagger, **CALL, scenario=simulation.scenario.label if simulation else None)
     return await start_session(record=True)
 
 
@@ -50,6 +51,7 @@ async def main():
     async with http_context.open():
         with fake_job_context() as ctx:
             ctx.job.room.sid = "RM_1"
+            ctx.job.attributes["lk.simulator.dispatch"] = os.environ.get("SIMULATION_DISPATCH", "")
             session = await entrypoint(ctx)
             await session.run(user_input="Refund me.")
             # What LiveKit's job runner does when the call ends.
