@@ -36,8 +36,9 @@ def any_value(type):
 
 
 def called(name, field, /, **values):
-    """The field with its required arguments, each from `values` or else made up."""
-    needed = [f"{n}: {values.get(n) or any_value(a.type)}" for n, a in field.args.items() if is_required_argument(a)]
+    """The field with its required arguments, each from `values` or else made up, and any `filter` in `values`."""
+    names = [n for n, argument in field.args.items() if is_required_argument(argument) or n in {"filter"} & {*values}]
+    needed = [f"{n}: {values.get(n) or any_value(field.args[n].type)}" for n in names]
     return f"{name}({', '.join(needed)})" if needed else name
 
 

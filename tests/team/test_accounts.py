@@ -23,6 +23,10 @@ from tests.team.members import GUARDED, add_member
 from tests.team.operations import SCHEMA, called, rule_of
 
 OTHER = "zzother"
+ENGLISH = '{dimensions: [{key: "language", values: ["en"]}]}'
+THEIRS = f'filter: {{accountId: "{OTHER}"}}'
+ABOUT_THEM = f"""{{ statusCounts({THEIRS}) {{ total }} sessions({THEIRS}) {{ nodes {{ id }} }}
+  agent(id: "support") {{ goalSummary({THEIRS}) {{ sessionsTotal goals {{ name }} }} }} }}"""
 DOWNLOADS = ["/api/export", "/api/export?format=csv", "/api/agents/support/goal-results"]
 
 
@@ -61,7 +65,7 @@ def settle(server, calls):
     await_empty_queue(server)
 
 
-def selections(type, seen):
+def selections(type, seen, given):
     """One selection for each type's plain fields, by the first way that leads to it from this root field."""
     type = get_named_type(type)
     if is_leaf_type(type):
@@ -70,13 +74,13 @@ def selections(type, seen):
         seen.add(type.name)
         fields = {name: field for name, field in type.fields.items() if rule_of(field) in (None, "READ")}
         plain = [name for name, field in fields.items() if is_leaf_type(get_named_type(field.type))]
-        yield f"{{ __typename {' '.join(called(name, fields[name]) for name in plain)} }}"
+        yield f"{{ __typename {' '.join(called(name, fields[name], **given) for name in plain)} }}"
         for name in sorted(fields.keys() - {*plain, "edges"}):
-            call = called(name, fields[name], name='"refund"', label='"v1"')
-            yield from (f"{{ {call} {inner} }}" for inner in selections(fields[name].type, seen))
+            call = called(name, fields[name], name='"refund"', label='"v1"', **given)
+            yield from (f"{{ {call} {inner} }}" for inner in selections(fields[name].type, seen, given))
 
 
-def questions(monitor):
+def questions(monitor, **given):
     measures = ['goalName: "refund"', f'monitorId: "{monitor}"', 'outcomeName: "booked"', "metric: COST_USD"]
     versions = [VersionKey("support", label).id for label in ("v1", f"{OTHER}-v2", f"{OTHER}-draft")]
     ids = {
@@ -98,8 +102,8 @@ def questions(monitor):
             choices = values | {"id": [*map(json.dumps, ids.get(name, ["nothing"]))]}
             needed = [n for n, argument in field.args.items() if is_required_argument(argument) and n in choices]
             for chosen in itertools.product(*map(choices.get, needed)):
-                call = called(name, field, **dict(zip(needed, chosen, strict=True)))
-                for selection in selections(field.type, {"Agent", "Session", "Monitor"} - {named(field)}):
+                call = called(name, field, **dict(zip(needed, chosen, strict=True)), **given)
+                for selection in selections(field.type, {"Agent", "Session", "Monitor"} - {named(field)}, given):
                     yield f"{{ {call} {selection} }}"
 
 
@@ -118,13 +122,14 @@ def judge():
         yield scripted
 
 
-def test_other_accounts_change_no_answer(serve, judge, either_store):
-    server = serve(judge=judge, AFTERCALL_SWEEP_SECONDS=0.5, **GUARDED, **either_store)
+def test_other_accounts_change_no_answer(serve, judge, clickhouse_url):
+    server = serve(judge=judge, AFTERCALL_CLICKHOUSE_URL=clickhouse_url, **GUARDED)
     monitor = add_monitor(server, "support", agentIds=["support", f"{OTHER}-agent"], instructions=f"Not {OTHER}.")
     send_calls(server, "acme", "support", 6)
     until(lambda: server.session("acme-support-0").get("spanCount"))
     settle(server, 6)
-    asked = list(questions(monitor))
+    filtered = (question for question in questions(monitor, filter=ENGLISH) if OTHER not in question)
+    asked = [*dict.fromkeys([ABOUT_THEM, *questions(monitor), *filtered])]
     alone = answers(server, asked)
 
     add_monitor(server, f"{OTHER}-agent", name=OTHER)
@@ -139,6 +144,11 @@ def test_other_accounts_change_no_answer(serve, judge, either_store):
         server, "reviewSubmit", input={"sessionId": "acme-support-0", "goalName": "refund", "value": 0, "note": OTHER}
     )
     mutate(server, "reasonsFind", scope={"goalName": "refund"})
+    # The leader stores the days' totals when it starts.
+    server.stop()
+    query(clickhouse_url, "TRUNCATE TABLE counted_until")
+    server.start()
+    until(lambda: query(clickhouse_url, "SELECT count() FROM counted_until") != "0")
     seen = answers(add_member(server, "Acme", accountId="acme"), asked)
 
     assert [question for question in asked if "errors" in alone[question]] == []
@@ -146,7 +156,7 @@ def test_other_accounts_change_no_answer(serve, judge, either_store):
     for question in alone:
         assert seen[question] == alone[question], question
     assert OTHER not in json.dumps([*seen.values()])
-    assert OTHER in json.dumps([*answers(server, asked[:20]).values()])
+    assert OTHER in json.dumps([*answers(server, asked[:1]).values()])
 
 
 @pytest.fixture(scope="module")
