@@ -1,11 +1,12 @@
 """One invented conversation, written together with what a good judge would say about it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from random import Random
 
 import orjson
+from msgspec.structs import replace
 
 from aftercall.schema.calls.conversation import Evaluation, Goal, Role, Turn
 
