@@ -28,6 +28,10 @@ const ACTIONS = {
   alertUpdate: "Edited an alert",
   backup: "Started a backup",
   callsRejudge: "Judged calls again",
+  digestCreate: "Created a digest",
+  digestDelete: "Deleted a digest",
+  digestSend: "Sent a digest",
+  digestUpdate: "Edited a digest",
   dimensionErase: "Erased by a dimension's value",
   experimentConclude: "Concluded an experiment",
   experimentCreate: "Created an experiment",
@@ -72,7 +76,7 @@ function about({ action, subjectId, subjectName, calls }) {
 
 function subjectHref({ action, subjectId, sessionId }) {
   if (sessionId) return callHref(sessionId);
-  const kind = action.match(/^(agent|alert|experiment|monitor|outcome)(?!Delete)[A-Z]/)?.[1];
+  const kind = action.match(/^(agent|alert|digest|experiment|monitor|outcome)(?!Delete)[A-Z]/)?.[1];
   return kind && subjectId && href([`${kind}s`, subjectId]);
 }
 
