@@ -209,17 +209,23 @@ def _measure_pages(server, experiment):
             pages[f"{what}, 90 days, {name}"] = f"{pages[what]}?range=90d&{filter}"
     queries, ask = learn_queries(server, pages), partial(send_query, server)
     with ThreadPoolExecutor(6) as pool:
+
+        def time_page(what, bodies):
+            for name, is_late in ((what, False), ("  then its lists to choose from and its lower cards", True)):
+                if wave := [body for body in bodies if body["late"] == is_late]:
+                    measure(name, lambda wave=wave: list(pool.map(ask, wave)), server)
+
         for what, bodies in queries.items():
-            measure(f"page: {what}", lambda bodies=bodies: list(pool.map(ask, bodies)), server)
+            time_page(f"page: {what}", bodies)
         # For two minutes after this, that agent's yesterday is counted from its calls.
         server.send(report(late := unique(), agent="agent-1", started_ago=86_400))
         server.await_session(late, "PENDING")
         for what in ("all agents", "an agent's overview", "one monitor, on every agent"):
-            measure(f"just after a late call: {what}", lambda what=what: list(pool.map(ask, queries[what])), server)
+            time_page(f"just after a late call: {what}", queries[what])
 
 
 def learn_queries(server, pages):
-    """The bodies of the requests that a browser sends for each page."""
+    """The bodies of the requests that a browser sends for each page. A `late` one waits for the others."""
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS) as browser,
@@ -233,8 +239,23 @@ def send_query(server, body):
 
 
 def _queries_of(browser, url):
-    sent = {}
+    sent, waiting = {}, set()
+
+    def note(request):
+        if request.method == "POST":
+            sent[request.post_data] = {
+                **json.loads(request.post_data),
+                "late": request.headers.get("priority") == "u=5",
+            }
+            waiting.add(request)
+
     with browser.new_page() as page:
-        page.on("request", lambda request: request.method == "POST" and sent.setdefault(request.post_data))
+        page.on("request", note)
+        page.on("requestfinished", waiting.discard)
+        page.on("requestfailed", waiting.discard)
         page.goto(url, wait_until="networkidle", timeout=120_000)
-    return [*map(json.loads, sent)]
+        known = 0
+        while waiting or not sent or known < len(sent):
+            known = len(sent)
+            page.wait_for_timeout(200)
+    return [*sent.values()]

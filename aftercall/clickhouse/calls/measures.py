@@ -22,10 +22,11 @@ class MeasureSql:
     values: str = ""
     """An array of what the call really measured, where that is more than `value`, or is outside the scale."""
     judge: str
+    """A number, which `judge_id` spells."""
     digest: str
     known_at: str = ""
     """When the value came, if that can be long after the call ended."""
-    wording: str = "0"
+    wording: str = "toUInt64(0)"
     """A hash of the question that was answered."""
     reworded_at: str = "toDateTime64(0, 3, 'UTC')"
     """When a rewording last replaced the call's verdict."""
@@ -83,7 +84,7 @@ def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
     answered = f"{verdicts('question')} = {bind(measure.question)}" if measure.question else f"{place} > 0"
     known = f"{verdicts('value')} IS NOT NULL"
     without_value = State.NOT_APPLICABLE if measure.needs_model else State.UNJUDGEABLE
-    return MeasureSql(
+    sql = MeasureSql(
         state=f"""multiIf(
             NOT ({eligible}), {State.INELIGIBLE},
             {answered}, if({known}, {State.JUDGED}, {without_value}),
@@ -93,8 +94,13 @@ def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
             {State.MISSING})""",
         judged=f"{_of_its_agents(measure, bind)} AND {answered} AND {known}",
         value=f"ifNull({verdicts('value')}, 0)",
-        judge=judge_id(verdicts("judge_model"), verdicts("judge_prompt"), verdicts("question")),
+        judge=judge_number(verdicts("judge_model"), verdicts("judge_prompt"), verdicts("question")),
         digest=verdicts("digest"),
+    )
+    if monitor:  # its revision tells its wording
+        return sql
+    return replace(
+        sql,
         wording=f"cityHash64(toString({verdicts('question')}))",
         reworded_at=f"arrayLast((at, key) -> key = {key}, replaced_verdicts.replaced_at, replaced_verdicts.measure)",
     )
@@ -129,7 +135,7 @@ def _without_judge(known: str, value: str) -> MeasureSql:
         state=f"if({known}, {State.JUDGED}, {State.UNJUDGEABLE})",
         judged=f"{COUNTS} AND {known}",
         value=value,
-        judge="toString(0)",
+        judge="toUInt64(0)",
         digest="0",
     )
 
@@ -147,9 +153,13 @@ def its_rows(measure: Measure, bind: Params) -> str:
     return f"(measure = {bind(measure.key)} AND {_of_its_agents(measure, bind)}{question})"
 
 
-def judge_id(model: str = "judge_model", prompt: str = "judge_prompt", question: str = "question") -> str:
+def judge_number(model: str = "judge_model", prompt: str = "judge_prompt", question: str = "question") -> str:
     """Verdicts share this when one model gave them, under one version of the prompt, on one wording."""
-    return f"lower(hex(cityHash64(toString({model}), toString({question})) + {prompt}))"
+    return f"(cityHash64(toString({model}), toString({question})) + {prompt})"
+
+
+def judge_id(number: str = "") -> str:
+    return f"lower(hex({number or judge_number()}))"
 
 
 def _place_among_replaced(measure: Measure, bind: Params) -> str | None:

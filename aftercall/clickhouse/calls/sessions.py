@@ -63,7 +63,9 @@ async def load(db: Database, ids: Collection[str]) -> dict[str, Session]:
 async def load_without_text(db: Database, keys: Sequence[Key]) -> list[Session]:
     """In the order of the keys. The turns and the system prompt, which are most of a call's bytes, are not read."""
     sql = newest_rows(f"{_BUT_THE_TEXT}, length(turns.role) AS turns", ROWS_OF)
-    rows = await db.select("sessions", _WithoutText, sql, **values_of(keys)) if keys else []
+    # Each agent's calls are in another part of the table.
+    read = db.scan if len({key.agent_id for key in keys}) > 1 else db.select
+    rows = await read("sessions", _WithoutText, sql, **values_of(keys)) if keys else []
     found = {_key(session): session for session in rows}
     return [found[key] for key in map(_key, keys) if key in found]
 

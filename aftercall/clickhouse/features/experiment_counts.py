@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
-from aftercall.clickhouse.calls.measures import MeasureSql, measure_sql
+from aftercall.clickhouse.calls.measures import MeasureSql, judge_id, measure_sql
 from aftercall.clickhouse.calls.selection import has_version, where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import Params
@@ -39,14 +39,15 @@ async def count(
     rows = [measure_sql(measure, bind) for measure in measures]
     judging = [row.state for row, measure in zip(rows, measures, strict=True) if measure.is_verdict]
     worst = f"greatest({', '.join([*judging, f'{State.JUDGED}'])})"
-    rows.append(MeasureSql(state=worst, judged="", value="0", judge="toString(0)", digest=""))
+    rows.append(MeasureSql(state=worst, judged="", value="0", judge="toUInt64(0)", digest=""))
 
     def of_each_row(part: str) -> str:
         return f"[{', '.join(getattr(row, part) for row in rows)}]"
 
     sql = f"""
-        SELECT row, state, in_arm_b, agent, judge, day, count() AS calls, sum(value) AS total,
-            sum(value * value) AS squares, min(started_at) AS first_call, max(started_at) AS last_call,
+        SELECT row, state, in_arm_b, agent, {judge_id("its_judge")} AS judge, day, count() AS calls,
+            sum(value) AS total, sum(value * value) AS squares,
+            min(started_at) AS first_call, max(started_at) AS last_call,
             any(its_wording) AS wording, max(its_rewording) AS reworded_at
         FROM (
             SELECT {has_version(arm_b, bind)} AS in_arm_b, agent_id AS agent, started_at, toDate(started_at) AS day,
@@ -54,9 +55,9 @@ async def count(
                 {of_each_row("wording")} AS wordings, {of_each_row("reworded_at")} AS rewordings
             FROM sessions FINAL WHERE {where(replace(calls, counted=True), bind)}
         )
-        ARRAY JOIN states AS state, scores AS value, judges AS judge, wordings AS its_wording,
+        ARRAY JOIN states AS state, scores AS value, judges AS its_judge, wordings AS its_wording,
             rewordings AS its_rewording, range({len(rows)}) AS row
         WHERE state != {State.INELIGIBLE}
-        GROUP BY row, state, in_arm_b, agent, judge, day ORDER BY day
+        GROUP BY row, state, in_arm_b, agent, its_judge, day ORDER BY day
     """
     return await db.scan("experiment_counts", Count, sql, **bind.bound)

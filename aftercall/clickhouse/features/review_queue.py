@@ -1,14 +1,15 @@
 """The calls that were drawn for review, and those that are next in line."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from aftercall.clickhouse.calls import days, rollups, sessions
 from aftercall.clickhouse.calls.measures import judge_id, measure_sql
 from aftercall.clickhouse.calls.selection import where
+from aftercall.clickhouse.calls.sessions import Key
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.params import TIME, Params
 from aftercall.schema.features.reviews import DrawStage, Judge
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection
@@ -17,14 +18,16 @@ MAX_JUDGES = 20
 
 # The latest open draw comes first, as when its review was just taken back.
 DRAWS = f"""
-    SELECT session_id, groupUniqArray(stage) AS stages FROM review_draws FINAL
+    SELECT session_id, groupUniqArray(stage) AS stages, any(agent_id) AS agent_id, any(started_at) AS started_at
+    FROM review_draws FINAL
     WHERE subject = {{key:String}} AND judge = {{judge:String}} AND pool IN {{pools:Array(String)}}
     GROUP BY session_id ORDER BY maxIf(updated_at, stage = {DrawStage.OPEN}) DESC
 """
 # The table keeps the row with the latest time, so the new one must be later even if the clock has gone back.
 RECORD = f"""
-    INSERT INTO review_draws (session_id, subject, judge, pool, stage, updated_at)
-    SELECT {{id:String}}, {{key:String}}, {{judge:String}}, {{pool:String}}, {DrawStage.OPEN},
+    INSERT INTO review_draws (session_id, agent_id, started_at, subject, judge, pool, stage, updated_at)
+    SELECT {{id:String}}, {{agent_id:String}}, {{started_at:{TIME}}},
+        {{key:String}}, {{judge:String}}, {{pool:String}}, {DrawStage.OPEN},
         greatest(now64(6), addMicroseconds(max(updated_at), 1))
     FROM review_draws WHERE session_id = {{id:String}} AND subject = {{key:String}}
 """
@@ -46,6 +49,9 @@ class Draws:
 
     session_id: str
     stages: set[DrawStage]
+    agent_id: str
+    started_at: datetime
+    """With `agent_id`, where the call was when it was drawn. That saves looking it up, unless it has moved."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +61,7 @@ class Answer:
     id: str
     said_yes: bool
     digest: int
+    in_queue: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +87,7 @@ async def first_verdicts(db: Database, measure: Measure, calls: Selection, known
     """When each of these judges began. Only the calls of their first days are read."""
     bind = Params()
     sql = f"""
-        SELECT {measure_sql(measure, bind).judge} AS id,
+        SELECT {judge_id(measure_sql(measure, bind).judge)} AS id,
             min(verdicts.judged_at[indexOf(verdicts.measure, {bind(measure.key)})]) AS at
         FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)}
             AND toDate(started_at) IN {bind([str(judge.first_day) for judge in known], "Array(Date)")}
@@ -93,17 +100,23 @@ async def draws(db: Database, queue: Queue) -> list[Draws]:
     return await db.select("draws", Draws, DRAWS, key=queue.measure.key, judge=queue.judge.id, pools=queue.pools)
 
 
-async def answers(db: Database, queue: Queue, ids: Collection[str]) -> dict[str, Answer]:
+async def answers(db: Database, queue: Queue, drawn: Collection[Draws]) -> dict[str, Answer]:
     """A call that has left the queue, as by being judged again, is left out."""
     bind = Params()
     measure = measure_sql(queue.measure, bind)
     columns = f"id, {measure.value} = 1 AS said_yes, {measure.digest} AS digest, {_in(queue, bind)} AS in_queue"
-    sql = f"{sessions.newest_rows(columns, sessions.ROWS_OF)} AND in_queue"
-    keys = sessions.values_of(await sessions.keys_of(db, ids))
-    return {answer.id: answer for answer in await db.scan("drawn_calls", Answer, sql, **keys, **bind.bound)}
+
+    async def at(keys: Collection[Key]) -> list[Answer]:
+        sql = sessions.newest_rows(columns, sessions.ROWS_OF)
+        return await db.scan("drawn_calls", Answer, sql, **sessions.values_of(keys), **bind.bound)
+
+    found = await at([Key(one.agent_id, one.started_at, one.session_id) for one in drawn])
+    if moved := {one.session_id for one in drawn} - {answer.id for answer in found}:
+        found += await at(await sessions.keys_of(db, sorted(moved)))
+    return {answer.id: answer for answer in found if answer.in_queue}
 
 
-async def next_in_line(db: Database, queue: Queue, said_yes: bool, settled: list[str]) -> str | None:
+async def next_in_line(db: Database, queue: Queue, said_yes: bool, settled: list[str]) -> Key | None:
     """Calls are drawn in the order of a hash.
 
     The labels then stay an even sample as calls arrive, and a call that someone has reviewed by choice is drawn like
@@ -113,7 +126,7 @@ async def next_in_line(db: Database, queue: Queue, said_yes: bool, settled: list
     verdicts = (await days.of(db, queue.calls)).verdicts(queue.measure, bind, *_OF_A_JUDGE, "said_yes", "first_place")
     # Each day knows its own first call. The settled calls can be those of that many days, and no more.
     sql = f"""
-        SELECT id FROM sessions FINAL
+        SELECT agent_id, started_at, id FROM sessions FINAL
         WHERE (agent_id, toDate(started_at)) IN (
             SELECT agent_id, day FROM {verdicts} WHERE said_yes = {said_yes} AND {judge_id()} = {bind(queue.judge.id)}
             ORDER BY first_place LIMIT {len(settled) + 1}
@@ -121,13 +134,14 @@ async def next_in_line(db: Database, queue: Queue, said_yes: bool, settled: list
             AND id NOT IN {bind(settled, "Array(String)")}
         ORDER BY {rollups.queue_position(bind(queue.measure.key))} LIMIT 1 {ALL_THREADS}
     """
-    return next(iter(await db.column("next_draw", str, sql, **bind.bound)), None)
+    return await db.first("next_draw", Key, sql, **bind.bound)
 
 
-async def record_draw(db: Database, queue: Queue, id: str) -> None:
-    await db.execute("record_draw", RECORD, id=id, key=queue.measure.key, judge=queue.judge.id, pool=queue.pools[0])
+async def record_draw(db: Database, queue: Queue, call: Key) -> None:
+    place = {"key": queue.measure.key, "judge": queue.judge.id, "pool": queue.pools[0]}
+    await db.execute("record_draw", RECORD, **asdict(call), **place)
 
 
 def _in(queue: Queue, bind: Params) -> str:
     judged = where(queue.calls.having(CallOutcome.JUDGED, queue.measure), bind)
-    return f"{judged} AND {measure_sql(queue.measure, bind).judge} = {bind(queue.judge.id)}"
+    return f"{judged} AND {judge_id(measure_sql(queue.measure, bind).judge)} = {bind(queue.judge.id)}"

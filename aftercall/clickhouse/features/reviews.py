@@ -21,8 +21,9 @@ WITH_GOALS = """
 
 # The table keeps the row with the latest time, so the new one must be later even if the clock has gone back.
 MOVE_DRAWS = """
-    INSERT INTO review_draws (session_id, subject, judge, pool, stage, updated_at)
-    SELECT session_id, subject, judge, pool, {to:UInt8}, greatest(now64(6), addMicroseconds(updated_at, 1))
+    INSERT INTO review_draws (session_id, agent_id, started_at, subject, judge, pool, stage, updated_at)
+    SELECT session_id, agent_id, started_at, subject, judge, pool, {to:UInt8},
+        greatest(now64(6), addMicroseconds(updated_at, 1))
     FROM review_draws FINAL
     WHERE session_id = {session_id:String} AND subject = {subject:String} AND stage = {stage:UInt8}
 """

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from aftercall.clickhouse.calls.measures import judge_id
+from aftercall.clickhouse.calls.measures import judge_number
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.params import TIME, Params
@@ -51,8 +51,8 @@ async def select(db: Database, request: Request, prompt_version: int) -> RunPlan
     """Calls that another re-judge has queued are left out, so that no verdict is asked for twice."""
     bind = Params()
     models = await judge_models.names(db, (await judging.state(db)).judge_model)
-    todays_judges = ", ".join(judge_id(bind(model), f"{prompt_version:d}", "new") for model in models)
-    stale = f"NOT has([{todays_judges}], {judge_id()}) OR judged_at < {bind(request.judged_before or EPOCH, TIME)}"
+    todays_judges = ", ".join(judge_number(bind(model), f"{prompt_version:d}", "new") for model in models)
+    stale = f"NOT has([{todays_judges}], {judge_number()}) OR judged_at < {bind(request.judged_before or EPOCH, TIME)}"
     sql = f"""
         WITH verdicts.measure AS measures, {await _questions_now(db, request, bind)} AS questions, arrayFilter(
             (place, new, judge_model, judge_prompt, question, judged_at) -> new != '' AND ({stale}),

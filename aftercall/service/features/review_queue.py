@@ -112,9 +112,10 @@ async def _next(context: Context, queue: Queue) -> str | None:
     target = (min(stratum.reviewed_count for stratum in left) // stats.MIN_LABELS + 1) * stats.MIN_LABELS
     (tossed,) = random.choices(left, [max(0, target - stratum.reviewed_count) for stratum in left])
     settled = [call.id for call in drawn if call.settled and call.said_yes == tossed.said_yes]
-    if id := await review_queue.next_in_line(context.db, queue, tossed.said_yes, settled):
-        await review_queue.record_draw(context.db, queue, id)
-    return id
+    if not (call := await review_queue.next_in_line(context.db, queue, tossed.said_yes, settled)):
+        return None
+    await review_queue.record_draw(context.db, queue, call)
+    return call.id
 
 
 async def _queue(context: Context, scope: Scope, judge_id: str | None) -> tuple[list[Judge], Queue | None]:
@@ -158,7 +159,7 @@ async def _drawn(db: Database, queue: Queue) -> list[_Drawn]:
     if not (draws := await review_queue.draws(db, queue)):
         return []
     ids = [one.session_id for one in draws]
-    answers, reviewed = await asyncio.gather(review_queue.answers(db, queue, ids), reviews.of_calls(db, ids))
+    answers, reviewed = await asyncio.gather(review_queue.answers(db, queue, draws), reviews.of_calls(db, ids))
     drawn = []
     for one in draws:
         if answer := answers.get(one.session_id):

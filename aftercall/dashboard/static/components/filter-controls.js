@@ -48,7 +48,7 @@ export function RangeFilter({ range = DEFAULT_RANGE, from, to }) {
 }
 
 export function AgentFilter() {
-  const options = (useAgents().data ?? []).map((agent) => [agent.id, agentName(agent)]);
+  const options = (useAgents({ late: true }).data ?? []).map((agent) => [agent.id, agentName(agent)]);
   // A version belongs to one agent.
   const choose = (agent) => setFilter({ agent, version: null });
   return html`

@@ -110,8 +110,8 @@ function Bars({ slices, scale, format, names, standsOut, hrefOf }) {
  */
 export function Breakdown({ measure, filters, label, format = percent, scale, callsHref = filters.callsHref }) {
   const { agentId, filter } = filters;
-  const standouts = useQuery(STANDOUTS, { measure, agentId, filter });
-  const suggestions = useDimensionKeys(agentId, filter);
+  const standouts = useQuery(STANDOUTS, { measure, agentId, filter }, { late: true });
+  const suggestions = useDimensionKeys(agentId, filter, { late: true });
   const versions = useVersionOptions(agentId);
   const keys = suggestions.data?.dimensionKeys ?? [];
   const varied = keys.filter(({ valueCount }) => valueCount > 1);
@@ -120,7 +120,8 @@ export function Breakdown({ measure, filters, label, format = percent, scale, ca
   const chosen = useParams().by;
   const by = chosen ?? (telling ? DIMENSION + telling.key : others[0][0]);
   const isWaiting = !chosen && [standouts, suggestions].some(({ data, error }) => !data && !error);
-  const query = useQuery(BREAKDOWN, { measure, by, agentId, filter, first: MOST_BARS + 1 }, { skip: isWaiting });
+  const asked = { measure, by, agentId, filter, first: MOST_BARS + 1 };
+  const query = useQuery(BREAKDOWN, asked, { skip: isWaiting, late: true });
 
   function hrefOf(by, value) {
     if (by === "agent") return value && callsHref({}, value);

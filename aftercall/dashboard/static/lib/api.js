@@ -1,10 +1,13 @@
 /** Every request that the dashboard makes. */
+import { pause } from "./clock.js";
 import { store } from "./store.js";
 import { needsToken, savedToken, saveToken } from "./token.js";
 
 // Longer than the server's own limits. A read that never ended would stop the page's clock.
 const READ_TIMEOUT_MS = 120_000;
+const LONGEST_DELAY_MS = 1000;
 const fragments = new Map();
+let awaited = 0;
 
 /** Goes up when stored data has changed, and what is on show is then read again. */
 export const revision = store(0);
@@ -48,9 +51,23 @@ const statusMessage = (status) =>
     ? `The server cannot be reached (status ${status}). It may be restarting.`
     : `The server answered with status ${status}.`;
 
-export async function request(operation, variables, options) {
+/** The pause lets a page send what it could ask only after an answer. */
+async function afterTheRest() {
+  const limit = performance.now() + LONGEST_DELAY_MS;
+  do await pause(20);
+  while (awaited > 0 && performance.now() < limit);
+}
+
+/** A `late` request is for what is not seen at first, such as a list to choose from. It lets the others go ahead. */
+export async function request(operation, variables, { late = false, ...options } = {}) {
+  if (late) return afterTheRest().then(() => post(operation, variables, options, { Priority: "u=5" }));
+  awaited++;
+  return post(operation, variables, options).finally(() => awaited--);
+}
+
+async function post(operation, variables, options, moreHeaders) {
   const body = JSON.stringify({ query: withFragments(operation), variables });
-  const headers = { "Content-Type": "application/json" };
+  const headers = { "Content-Type": "application/json", ...moreHeaders };
   const response = await send("/graphql", { method: "POST", headers, body, ...options });
   const { data, errors } = await response.json().catch(() => {
     throw new Error("The server's answer could not be read. A proxy may have answered in its place.");

@@ -34,7 +34,7 @@ const EXPERIMENTS = gql`query ExperimentChoices($after: String) {
   experiments(first: 100, after: $after) { nodes { id name } pageInfo { ...More } }
 }`;
 
-export const useAgents = () => useAll(AGENTS, {}, (data) => data.agents);
+export const useAgents = (options) => useAll(AGENTS, {}, (data) => data.agents, options);
 export const useAgentsWithGoals = (options) => useAll(AGENT_GOALS, {}, (data) => data.agents, options);
 export const useVersions = (id, { withCalls = false } = {}) =>
   useAll(VERSIONS, { id, withCalls }, (data) => data.agent?.promptVersions);
@@ -45,7 +45,7 @@ const withAgent = (agent, label) => `${agentName(agent)} · ${label}`;
 
 /** The [id, text] of one agent's versions, or else, if asked, of every agent's latest. Undefined until they are known. */
 export function useVersionOptions(id, { ofEveryAgent = false } = {}) {
-  const own = useAll(AGENT_VERSIONS, { id }, (data) => data.agent?.promptVersions, { skip: !id, live: true });
+  const own = useAll(AGENT_VERSIONS, { id }, (data) => data.agent?.promptVersions, { skip: !id, live: true, late: true });
   const latest = useQuery(LATEST_VERSIONS, {}, { skip: !!id || !ofEveryAgent, live: false });
   if (id) return own.data?.map((version) => [version.id, version.label]);
   return latest.data?.agents.nodes.flatMap((agent) =>
@@ -61,8 +61,8 @@ export function useVersionLabel(id) {
 
 /** One agent's goals, or else everyone's. */
 export function useGoalNames(id) {
-  const own = useQuery(GOAL_NAMES, { id }, { skip: !id });
-  const all = useAgentsWithGoals({ skip: !!id });
+  const own = useQuery(GOAL_NAMES, { id }, { skip: !id, late: true });
+  const all = useAgentsWithGoals({ skip: !!id, late: true });
   if (id) return own.data?.agent?.goalNames ?? [];
   return [...new Set(all.data?.flatMap((agent) => agent.goalNames))].sort();
 }

@@ -31,7 +31,7 @@ function isDue() {
   return performance.now() - last.endedAt >= Math.max(seconds * 1000, REST_FACTOR * last.tookMs);
 }
 
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function tick() {
   const startedAt = performance.now();

@@ -62,18 +62,18 @@ const named = (_, value) => (value?.[MOVING_RANGE] ? { ...value, startedFrom: va
 const keyOf = (operation, variables) => operation + JSON.stringify(variables, named);
 
 /** It is `live` unless the options say otherwise, as they must for what a form is filled from. */
-export const useQuery = (operation, variables = {}, options = {}) =>
-  useLoad((signal) => request(operation, variables, { signal }), keyOf(operation, variables), {
+export const useQuery = (operation, variables = {}, { late, ...options } = {}) =>
+  useLoad((signal) => request(operation, variables, { signal, late }), keyOf(operation, variables), {
     live: true,
     ...options,
   });
 
 /** The nodes of a connection's first 20 pages, for a list to choose from. */
-export function useAll(operation, variables, connectionOf, options) {
+export function useAll(operation, variables, connectionOf, { late, ...options } = {}) {
   async function load(signal) {
     const nodes = [];
     for (let page = 0, after = null; page < MOST_PAGES; page++) {
-      const connection = connectionOf(await request(operation, { ...variables, after }, { signal }));
+      const connection = connectionOf(await request(operation, { ...variables, after }, { signal, late }));
       nodes.push(...(connection?.nodes ?? []));
       if (!connection?.pageInfo.hasNextPage) break;
       after = connection.pageInfo.endCursor;

@@ -90,7 +90,7 @@ export function GoalLinks({ title, rows }) {
 
 /** For a goal's page. It draws nothing for an agent with no outcomes. */
 export function OutcomesOfGoal({ name, filters: { agentId, filter } }) {
-  const { data } = useQuery(OF_A_GOAL, { agentId, filter });
+  const { data } = useQuery(OF_A_GOAL, { agentId, filter }, { late: true });
   const rows = (data?.outcomes ?? []).flatMap((outcome) => {
     const link = outcome.measure.byGoal.find(({ goalName }) => goalName === name);
     const href = scopedHref(["outcomes", outcome.name], { agent: agentId });
