@@ -56,15 +56,19 @@ class Days:
 
     def source(self, rollup: Rollup, bind: Params, *columns: str, only: str = "1") -> str:
         """A subquery with `agent_id`, `day` and those columns, to be summed. `only` may use any key."""
+        return f"({' UNION ALL '.join(self.parts(rollup, bind, *columns, only=only))})"
+
+    def parts(self, rollup: Rollup, bind: Params, *columns: str, only: str = "1") -> list[str]:
+        """The queries whose rows make up `source`."""
         stored, calls = rollup.by_slice if self.slice else rollup, f"{where(self.calls, bind)} AND {only}"
         if not (self.are_stored and stored and {*columns} <= {*stored.columns}):
-            return f"({rollup.count(columns, calls)} {ALL_THREADS})"
+            return [f"{rollup.count(columns, calls)} {ALL_THREADS}"]
         many = bool(self.changed) or self.since > (self.calls.started_from or EPOCH)
-        return f"""(
-            {rollup.count(columns, f"{calls} AND {self.unstored(bind)}")} {ALL_THREADS * many}
-            UNION ALL
-            SELECT agent_id, day, {", ".join(columns)} FROM {stored.table} FINAL WHERE {self.stored(bind)} AND {only}
-        )"""
+        from_days = f"FROM {stored.table} FINAL WHERE {self.stored(bind)} AND {only}"
+        return [
+            f"{rollup.count(columns, f'{calls} AND {self.unstored(bind)}')} {ALL_THREADS * many}",
+            f"SELECT agent_id, day, {', '.join(columns)} {from_days}",
+        ]
 
     def verdicts(self, measure: Measure, bind: Params, *columns: str) -> str:
         """As `source`, for the verdicts on one measure."""

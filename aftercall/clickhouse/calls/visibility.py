@@ -19,12 +19,14 @@ async def seen_by(db: Database, caller: Caller) -> Database:
         return db
     bind, its_calls = Params(), Selection(account_id=caller.account_id)
     its_slice = f"slice_key = '{rollups.ACCOUNT}' AND slice_value = {bind(caller.account_id)}"
-    its_measures = (await days.of(db, its_calls)).source(rollups.CALLS, bind, "measures")
+    its_measures = (await days.of(db, its_calls)).parts(rollups.CALLS, bind, "measures")
+    # The engine refuses a UNION in a table's filter.
+    has_judged = (f"concat('{MONITOR_PREFIX}', id) IN (SELECT arrayJoin(measures) FROM ({p}))" for p in its_measures)
     visible = {
         **dict.fromkeys(await db.column("tables", str, _TABLES), "0"),
         **dict.fromkeys(_BOOKKEEPING, "1"),
         **{rollup.by_slice.table: its_slice for rollup in rollups.ALL if rollup.by_slice},
         "sessions": where(its_calls, bind),
-        "monitors": f"concat('{MONITOR_PREFIX}', id) IN (SELECT arrayJoin(measures) FROM {its_measures})",
+        "monitors": " OR ".join(has_judged),
     }
     return db.held_to(caller.account_id, visible, bind.bound)
