@@ -257,5 +257,5 @@ def _queries_of(browser, url):
         known = 0
         while waiting or not sent or known < len(sent):
             known = len(sent)
-            page.wait_for_timeout(200)
+            page.wait_for_timeout(1000)
     return [*sent.values()]

@@ -134,7 +134,7 @@ VERDICTS = Rollup(
     },
     each="ARRAY JOIN " + ", ".join(f"verdicts.{name} AS {name}" for name in (*_OF_A_VERDICT, "value", "judged_at")),
     where="value IS NOT NULL",
-).sliced("sliced_verdicts", without=("judge_model", "judge_prompt", "said_yes", "last_judged", "first_place"))
+).sliced("sliced_verdicts", without=("said_yes", "first_place"))
 
 NOT_APPLICABLE = Rollup(
     "daily_not_applicable",

@@ -78,13 +78,16 @@ CREATE TABLE IF NOT EXISTS sliced_verdicts (
     slice_value LowCardinality(String),
     measure LowCardinality(String),
     question LowCardinality(String),
+    judge_model LowCardinality(String),
+    judge_prompt UInt32,
     judged UInt64,
     total Float64,
     last_call DateTime64(3, 'UTC'),
+    last_judged DateTime64(3, 'UTC'),
     version UInt64,
     gone UInt8
 ) ENGINE = ReplacingMergeTree(version, gone) PARTITION BY toMonday(day)
-ORDER BY (measure, slice_key, slice_value, agent_id, day, until, simulated, question)
+ORDER BY (measure, slice_key, slice_value, agent_id, day, until, simulated, question, judge_model, judge_prompt)
 SETTINGS index_granularity = 1024, min_compress_block_size = 16384, $queue;
 
 CREATE TABLE IF NOT EXISTS sliced_not_applicable (
