@@ -18,7 +18,8 @@ from aftercall.schema.times import EPOCH, now
 Position = tuple[datetime, str]
 
 # FINAL cannot read backwards and stop. Looking at the last hours first keeps a page's cost apart from the store's size.
-_WINDOWS = (timedelta(hours=2), timedelta(hours=12), timedelta(days=3))
+_WINDOWS = (timedelta(hours=2), timedelta(hours=12), timedelta(days=3), timedelta(days=15))
+_FEW_CALLS_WITHIN = timedelta(days=3, hours=2)
 _INSTANT = timedelta(milliseconds=1)
 
 
@@ -78,5 +79,5 @@ async def _keys(db: Database, calls: Selection, after: Position | None, cut: str
         time = bind(after[0], TIME)
         chosen += f" AND started_at <= {time} AND (started_at < {time} OR id < {bind(after[1])})"
     sql = f"SELECT agent_id, started_at, id FROM sessions FINAL WHERE {chosen} ORDER BY started_at DESC, id DESC {cut}"
-    narrow = calls.started_from and not calls.search and now() - calls.started_from < _WINDOWS[-1] + _WINDOWS[0]
+    narrow = calls.started_from and not calls.search and now() - calls.started_from < _FEW_CALLS_WITHIN
     return await (db.select if narrow else db.scan)("page_keys", Key, sql, **bind.bound)
