@@ -92,15 +92,9 @@ const COLUMNS = [
   },
   {
     title: "By",
-    cell: ({ tokenName }) => html`
+    cell: ({ tokenName, at }) => html`
       <span class="clip" title=${tokenName}>${tokenName}</span>
-    `,
-  },
-  {
-    title: "When",
-    kind: "number muted",
-    cell: ({ at }) => html`
-      <${Moment} time=${at} />
+      <small class="below"><${Moment} time=${at} /></small>
     `,
   },
 ];

@@ -35,7 +35,7 @@ function Account({ value, onChange }) {
   const accountId = useSettled(value.trim());
   const { data, stale } = useQuery(ACCOUNT_CALLS, { accountId }, { skip: !accountId, live: false });
   return html`
-    <${Field} label="Account" hint="It sees this account's calls and their figures, and nothing that mixes accounts.">
+    <${Field} label="Account" hint="It sees only this account's calls, with their system prompts, tools and spans.">
       <${Input} required placeholder="The account_id of its calls" value=${value} onChange=${onChange} />
     <//>
     ${

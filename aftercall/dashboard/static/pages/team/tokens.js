@@ -64,7 +64,8 @@ const columns = (active) => [
     title: "Created",
     kind: "optional muted",
     cell: ({ createdAt, createdBy }) => html`
-      <span class="clip"><${Ago} time=${createdAt} /> by ${createdBy}</span>
+      <${Ago} time=${createdAt} />
+      <small class="clip" title=${createdBy}>by ${createdBy}</small>
     `,
   },
   {
