@@ -29,7 +29,8 @@ def run(scale):
                 for _ in range(6)
             ]
             runs = (simulated(agent, f"v{number % 2}", each, goals=_GOALS) for number, each in enumerate(says))
-            settle(server, *runs, [_real(agent, number) for number in range(count)])
+            for calls in (*runs, [_real(agent, number) for number in range(count)]):
+                settle(server, calls)
             check = ("check", "--agent", agent, "--baseline", "v0", "--candidate", "v1", "--calls", 3 * count)
             show(f"check, {6 * count:,} calls and 5 rows", _measure(server, *check))
             scenarios = ("scenarios", server.folder / agent, "--agent", agent, "--limit", count, "--yes")

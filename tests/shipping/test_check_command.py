@@ -54,7 +54,7 @@ def test_a_viewer_may_run_it(serve, judge):
         secret = mutate(closed, "tokenCreate", "secret", input={"name": "Build", **token})
         return check(closed, "shop", "v2", "--token", secret).returncode
 
-    assert (status_for(role="VIEWER"), status_for(role="INGEST", name="Agent")) == (0, 2)
+    assert (status_for(role="VIEWER"), status_for(role="VIEWER", name="Customer", accountId="acme")) == (0, 2)
 
 
 def test_a_server_that_is_down_is_not_a_worse_candidate(server, shop):

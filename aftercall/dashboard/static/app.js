@@ -73,7 +73,7 @@ function match(path) {
   for (const [pattern, page] of ROUTES) {
     const parts = pattern.split("/").filter(Boolean);
     if (parts.length !== path.length || !parts.every((part, at) => part[0] === ":" || part === path[at])) continue;
-    const needs = FOR_EDITORS.includes(page) ? "EDIT" : page === ReasonPage && "READ_ALL";
+    const needs = FOR_EDITORS.includes(page) ? "EDIT" : [ReasonPage, TestResultsPage].includes(page) && "READ_ALL";
     if (!may(needs) || !mayOpen(path[0])) return [Forbidden, {}];
     return [
       page,

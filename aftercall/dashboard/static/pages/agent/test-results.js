@@ -6,6 +6,7 @@ import { Loaded, Notice } from "../../components/states.js";
 import { Table } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
 import { count } from "../../lib/format.js";
+import { may } from "../../lib/me.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { callHref, here, href, setParams, useParams } from "../../lib/router.js";
@@ -74,15 +75,17 @@ const versionColumns = (agentId) => [
 export function TestedVersions({ agentId }) {
   const query = useQuery(TESTED, { id: agentId });
   if (!query.error && !query.data?.testedVersions.length) return null;
+  const mayCheck = may("READ_ALL");
+  const about = `Test calls, over all time.${mayCheck ? " Open a version to check it against another." : ""}`;
   return html`
-    <${Card} flush title="Test results" about="Test calls, over all time. Open a version to check it against another.">
+    <${Card} flush title="Test results" about=${about}>
       <${Loaded} query=${query}>
         ${({ testedVersions }) => html`
           <${Table}
             label="Tested versions"
             rows=${testedVersions.map((tested) => ({ ...tested, id: tested.version.id }))}
             columns=${versionColumns(agentId)}
-            link=${({ version }) => href(["agents", agentId, "tests", version.label])}
+            link=${mayCheck && (({ version }) => href(["agents", agentId, "tests", version.label]))}
           />
         `}
       <//>
