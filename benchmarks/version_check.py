@@ -76,7 +76,7 @@ def _calls(design: Design, broken: float, random: Random) -> Iterator[SimulatedC
         if version == "b" and random.random() < broken:
             values[0] = low
         states = [State.JUDGED if random.random() < design.applies else State.NOT_APPLICABLE for _ in values]
-        return SimulatedCall("", version, scenario, SessionStatus.JUDGED, states, values, ["judge"] * design.rows)
+        return SimulatedCall("", version, scenario, SessionStatus.JUDGED, states, values, [0] * design.rows)
 
     for number in range(design.scenarios):
         shared = chances()

@@ -1,3 +1,3 @@
-from tests.service.conftest import agent, model, module_judge, server
+from tests.service.conftest import agent, model, server
 
-__all__ = ["agent", "model", "module_judge", "server"]
+__all__ = ["agent", "model", "server"]

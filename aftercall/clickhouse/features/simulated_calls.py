@@ -38,7 +38,7 @@ class SimulatedCall:
     status: SessionStatus
     states: list[State]
     values: list[float]
-    judges: list[str]
+    judges: list[int]
 
 
 async def versions(db: Database, agent_id: str, limit: int) -> list[TestedVersion]:

@@ -79,7 +79,7 @@ class Tally:
         expected = bool(baseline) and (any if self._dropped else all)(map(self._has_it, baseline))
         before, before_lacking = self._count(self.baseline, baseline, must_declare=False)
         after, after_lacking = self._count(self.candidate, candidate, must_declare=expected)
-        by_judge: defaultdict[str, Group] = defaultdict(Group)
+        by_judge: defaultdict[int, Group] = defaultdict(Group)
         for call in before:
             by_judge[call.judges[place]].baseline.append(self._goodness(call))
         for call in after:
