@@ -1,3 +1,4 @@
+import re
 import shutil
 from contextlib import closing
 
@@ -7,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.service.receiver import Receiver
 from tests.support.api import unique
 from tests.support.judge import MODEL, ScriptedJudge
-from tests.support.server import Server
+from tests.support.server import QuickServer
 
 FLAGS = [
     "--disable-gpu",
@@ -54,9 +55,11 @@ def model(shared_judge):
 
 
 @pytest.fixture(scope="package")
-def server(tmp_path_factory, shared_judge):
+def server(tmp_path_factory, shared_judge, empty_store):
     folder = tmp_path_factory.mktemp("dashboard")
-    shared = Server(folder, judge=shared_judge, JUDGE_LLM_MODEL=MODEL, AFTERCALL_SWEEP_SECONDS=0.5)
+    shared = QuickServer(
+        folder, empty_store=empty_store, judge=shared_judge, JUDGE_LLM_MODEL=MODEL, AFTERCALL_SWEEP_SECONDS=0.5
+    )
     try:
         yield shared.start()
     finally:
@@ -91,7 +94,8 @@ def visit(browser, serve):
 
         context = browser.new_context(base_url=server.url, reduced_motion="reduce", **options)
         contexts.append(context)
-        context.route(lambda url: not url.startswith((f"{server.url}/", f"blob:{server.url}/")), refuse)
+        # Playwright matches a pattern by itself. With a function, every request would wait for this process.
+        context.route(re.compile(rf"^(?!(blob:)?{re.escape(server.url)}/)"), refuse)
         page = context.new_page()
         page.on("console", on_console)
         page.on("pageerror", lambda error: problems.append(error.stack))
