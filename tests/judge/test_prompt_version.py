@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
+
+import pytest
 
 from aftercall.judge import prompt
 from aftercall.schema.calls.conversation import Goal, Role, Turn
@@ -11,6 +13,9 @@ from aftercall.schema.features.monitors import Check, MonitorKind
 # Never edit a line here. When the prompt changes, raise `prompt.VERSION` and add a line.
 DIGESTS = {
     0: "8f9af07162d4b400",
+}
+DIGESTS_WITH_CONDITIONS = {
+    0: "89dff663aefc971d",
 }
 
 TURNS = [
@@ -25,9 +30,13 @@ QUESTIONS = [
 ]
 
 
-def test_the_prompt_changes_only_with_its_version():
-    built = [asdict(prompt.build(TURNS, prompt.keyed(QUESTIONS), limit)) for limit in (None, 20)]
+@pytest.mark.parametrize(
+    ("when", "digests"), [("", DIGESTS), ("It is asked for.", DIGESTS_WITH_CONDITIONS)], ids=["plain", "conditions"]
+)
+def test_the_prompt_changes_only_with_its_version(when, digests):
+    questions = prompt.keyed([replace(question, when=when) for question in QUESTIONS])
+    built = [asdict(prompt.build(TURNS, questions, limit)) for limit in (None, 20)]
 
     digest = hashlib.sha256(json.dumps(built).encode()).hexdigest()[:16]
 
-    assert DIGESTS.get(prompt.VERSION) == digest, "The prompt has changed. Raise prompt.VERSION, and add its digest."
+    assert digests.get(prompt.VERSION) == digest, "The prompt has changed. Raise prompt.VERSION, and add its digest."
