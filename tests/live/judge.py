@@ -1,4 +1,4 @@
-"""The model at OPENAI_BASE_URL, for three short requests. This tests the protocol; `judge-eval` measures accuracy."""
+"""The model at OPENAI_BASE_URL, for three short requests. A model that is fit to judge passes them all."""
 
 import os
 
