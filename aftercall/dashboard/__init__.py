@@ -12,7 +12,7 @@ from aftercall.route_rules import public
 STATIC = Path(__file__).with_name("static")
 
 # Listed, so that a mistyped API path is a 404 and not a page.
-_SECTIONS = "agents|calls|connect|monitors|outcomes|experiments|review|alerts|judging|team"
+_SECTIONS = "agents|calls|connect|monitors|outcomes|experiments|review|alerts|digests|judging|team"
 # The system's own table differs between machines, and a browser refuses a module of the wrong type.
 _CONTENT_TYPES = {
     ".css": "text/css; charset=utf-8",

@@ -32,6 +32,7 @@ def paths(demo):
     for section in ("monitors", "experiments"):
         ids = [node["id"] for node in demo.gql(f"{{ {section} {{ nodes {{ id }} }} }}")["nodes"]]
         yield from (f"/{section}{rest}" for rest in ("", "/new", f"/{ids[0]}/edit", *(f"/{id}" for id in ids)))
+    yield from ("/digests", "/digests/new")
     yield from ("/alerts", "/alerts/new", *(f"/alerts/{alert['id']}" for alert in demo.gql("{ alerts { id } }")))
 
 

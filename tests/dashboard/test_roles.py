@@ -74,7 +74,7 @@ def test_an_ingest_token_cannot_sign_in(visit, guarded):
 def test_a_viewer_reads_every_page_and_is_offered_no_change(visit, demo):
     page = sign_in(visit, add_member(demo, "Product"))
 
-    assert sections(page) == [*READING, "Experiments", "Alerts", "Judging"]
+    assert sections(page) == [*READING, "Experiments", "Alerts", "Digests", "Judging"]
     offered, closed = walk(page, all_paths := [*paths(demo), "/team"])
     assert offered == set()
     assert closed == {path for path in all_paths if re.search("^/(connect|review|team)|/(new|edit)$", path)}
@@ -83,7 +83,7 @@ def test_a_viewer_reads_every_page_and_is_offered_no_change(visit, demo):
 def test_an_editor_is_offered_everything_but_erasure_and_tokens(visit, demo):
     page = sign_in(visit, add_member(demo, "Engineer", "EDITOR"))
 
-    assert sections(page) == [*READING, "Experiments", "Review", "Alerts", "Judging"]
+    assert sections(page) == [*READING, "Experiments", "Review", "Alerts", "Digests", "Judging"]
     offered, closed = walk(
         page, [*(path for path in paths(demo) if re.match("/(calls|monitors)", path)), "/team/audit"]
     )

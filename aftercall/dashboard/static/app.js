@@ -16,6 +16,9 @@ import { AlertEditor } from "./pages/alerts/editor.js";
 import { AlertsPage } from "./pages/alerts/list.js";
 import { CallsPage } from "./pages/calls.js";
 import { ConnectPage } from "./pages/connect.js";
+import { DigestPage } from "./pages/digests/digest.js";
+import { DigestEditor } from "./pages/digests/editor.js";
+import { DigestsPage } from "./pages/digests/list.js";
 import { ExperimentEditor } from "./pages/experiments/editor.js";
 import { ExperimentPage } from "./pages/experiments/experiment.js";
 import { ExperimentsPage } from "./pages/experiments/list.js";
@@ -63,11 +66,15 @@ const ROUTES = [
   ["alerts/new", AlertEditor],
   ["alerts/:id", AlertPage],
   ["alerts/:id/edit", AlertEditor],
+  ["digests", DigestsPage],
+  ["digests/new", DigestEditor],
+  ["digests/:id", DigestPage],
+  ["digests/:id/edit", DigestEditor],
   ["judging", JudgingPage],
   ["team", TokensPage],
   ["team/audit", AuditPage],
 ];
-const FOR_EDITORS = [ConnectPage, MonitorEditor, ExperimentEditor, AlertEditor];
+const FOR_EDITORS = [ConnectPage, MonitorEditor, ExperimentEditor, AlertEditor, DigestEditor];
 
 function match(path) {
   for (const [pattern, page] of ROUTES) {

@@ -1,10 +1,12 @@
-/** The page and form that create or edit a monitor, an experiment or an alert. `what` says which. */
+/** The page and form that create or edit a monitor, an experiment, an alert or a digest. `what` says which. */
 import { mutate, refresh, request } from "../lib/api.js";
+import { useAgents } from "../lib/choices.js";
+import { agentName } from "../lib/format.js";
 import { html, useState } from "../lib/preact.js";
 import { useAction, useQuery } from "../lib/query.js";
 import { href, navigate } from "../lib/router.js";
 import { Conflict, mergedDraft, useVersioned } from "./conflict.js";
-import { Button, Choice, Field, Input } from "./controls.js";
+import { Button, Checklist, Choice, Field, Input } from "./controls.js";
 import { NotFound, Page } from "./page.js";
 import { Failure, Loaded } from "./states.js";
 
@@ -92,3 +94,42 @@ export const KindField = ({ label, isFixed, ...choice }) => html`
     <${Choice} label=${label} disabled=${isFixed} ...${choice} />
   <//>
 `;
+
+/** Its value is null for all agents. */
+export function AgentsField({ value: agentIds, onChange }) {
+  const known = new Map((useAgents().data ?? []).map((agent) => [agent.id, agentName(agent)]));
+  const options = [...new Set([...known.keys(), ...(agentIds ?? [])])].map((id) => ({
+    value: id,
+    text: known.get(id) ?? id,
+  }));
+  return html`
+    <${Field} group label="Agents">
+      <${Choice}
+        label="Agents"
+        value=${!!agentIds}
+        options=${[
+          [false, "All agents"],
+          [true, "Chosen agents"],
+        ]}
+        onChange=${(some) => onChange(some ? [] : null)}
+      />
+      ${
+        agentIds &&
+        html`
+          <${Checklist}
+            label="Chosen agents"
+            options=${options}
+            chosen=${agentIds}
+            onChange=${onChange}
+            empty="No agent has sent a call yet."
+          />
+        `
+      }
+    <//>
+  `;
+}
+
+export function checkedAgents(agentIds) {
+  if (agentIds?.length === 0) throw new Error("Choose at least one agent, or all agents.");
+  return agentIds;
+}

@@ -8,6 +8,7 @@ const SECTIONS = [
   { id: "experiments", text: "Experiments", key: "e", needs: "READ_ALL" },
   { id: "review", text: "Review", key: "r", needs: "EDIT" },
   { id: "alerts", text: "Alerts", key: "l", needs: "READ_ALL" },
+  { id: "digests", text: "Digests", key: "d", needs: "READ_ALL" },
   { id: "judging", text: "Judging", key: "j", needs: "READ_ALL" },
   { id: "team", text: "Team", key: "t", needs: "ADMINISTER" },
 ];

@@ -1,15 +1,13 @@
 import { CallTable } from "../../components/calls.js";
-import { Ago } from "../../components/chips.js";
-import { Code } from "../../components/code.js";
 import { ActionButton, Button } from "../../components/controls.js";
 import { DeleteButton } from "../../components/dialog.js";
 import { Card, Facts, NotFound, Page } from "../../components/page.js";
 import { Empty, Loaded, Notice } from "../../components/states.js";
+import { deliveryFact, isSending, NewSecret } from "../../components/webhook.js";
 import { gql, mutate } from "../../lib/api.js";
-import { html, useEffect } from "../../lib/preact.js";
+import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
 import { href, useParams } from "../../lib/router.js";
-import { store } from "../../lib/store.js";
 import { Incidents } from "./incidents.js";
 import { AlertState, describe, reading } from "./rule.js";
 
@@ -22,11 +20,6 @@ const DELETE = gql`mutation DeleteAlert($id: ID!) { alertDelete(id: $id) { userE
 export const UPDATE = gql`mutation UpdateAlert($id: ID!, $input: AlertUpdateInput!, $version: String) {
   alertUpdate(id: $id, input: $input, version: $version) { alert { id } userErrors { ...Mistake } }
 }`;
-
-/** The API gives a signing secret once. It is kept from the form until its alert's page is left. */
-export const newSecret = store(null);
-
-const isSending = (test) => !!test && !test.deliveredAt && !test.error;
 
 const Actions = ({ alert: { id, enabled } }) => html`
   <${DeleteButton}
@@ -45,27 +38,12 @@ const Actions = ({ alert: { id, enabled } }) => html`
   <${Button} needs="EDIT" icon="edit" href=${href(["alerts", id, "edit"])}>Edit<//>
 `;
 
-function LastTest({ test }) {
-  if (isSending(test)) return "Sending…";
-  return html`
-    ${test.deliveredAt ? "Delivered" : "Failed"}${" "}
-    <${Ago} time=${test.at} />
-    ${test.error && `. ${test.error}`}
-  `;
-}
-
 function Status({ alert }) {
   const { id, webhookHost, lastTest } = alert;
   const facts = [
     ["Now", reading(alert).join(" ")],
     ["Sends to", webhookHost],
-    [
-      "Last test",
-      lastTest &&
-        html`
-          <${LastTest} test=${lastTest} />
-        `,
-    ],
+    ["Last test", deliveryFact(lastTest)],
   ];
   return html`
     <${Card}
@@ -99,8 +77,6 @@ function Calls({ alert: { id, agentId } }) {
 
 export function AlertPage({ id }) {
   const query = useQuery(ALERT, { id }, { every: (data) => isSending(data.alert?.lastTest) && 1 });
-  const secret = newSecret.use();
-  useEffect(() => () => newSecret.set(null), []);
   const alert = query.data?.alert;
   if (alert === null)
     return html`
@@ -124,12 +100,7 @@ export function AlertPage({ id }) {
         `
       }
     >
-      ${
-        secret &&
-        html`
-          <${Code} title="Signing secret. It verifies this alert's webhooks, and is shown only now." text=${secret} />
-        `
-      }
+      <${NewSecret} what="alert" />
       <${Loaded} query=${query}>
         ${() => html`
           ${

@@ -1,6 +1,7 @@
 import { Field, Input, Select } from "../../components/controls.js";
 import { EditorPage, Form, KindField, NameField } from "../../components/editor.js";
 import { Card } from "../../components/page.js";
+import { newSecret, WebhookField } from "../../components/webhook.js";
 import { DimensionsField } from "../../dimensions/picker.js";
 import { gql } from "../../lib/api.js";
 import { useAgentsWithGoals, useMonitors } from "../../lib/choices.js";
@@ -9,7 +10,7 @@ import { METRICS, TYPED_IN } from "../../lib/metrics.js";
 import { html } from "../../lib/preact.js";
 import { useDraft, useQuery } from "../../lib/query.js";
 import { useParams } from "../../lib/router.js";
-import { newSecret, UPDATE } from "./alert.js";
+import { UPDATE } from "./alert.js";
 import { describe, inUnits, UNITS, watchesMean } from "./rule.js";
 
 const ALERT = gql`query AlertToEdit($id: ID!) { alert(id: $id) { ...AlertSetup } }`;
@@ -220,17 +221,7 @@ function Editor({ item: alert }) {
             </div>
           <//>
         </div>
-        <${Field}
-          label="Webhook URL"
-          hint="A Slack incoming webhook works as it is. No transcript text is sent, and the URL is never shown again."
-        >
-          <${Input}
-            type="url"
-            required=${!alert}
-            placeholder=${alert ? `Leave empty to keep sending to ${alert.webhookHost}` : "https://…"}
-            ...${field("webhookUrl")}
-          />
-        <//>
+        <${WebhookField} host=${alert?.webhookHost} ...${field("webhookUrl")} />
       <//>
     <//>
   `;

@@ -1,11 +1,9 @@
-import { Checklist, Choice, Field, Input, TextArea } from "../../components/controls.js";
-import { EditorPage, Form, KindField, NameField } from "../../components/editor.js";
+import { Field, Input, TextArea } from "../../components/controls.js";
+import { AgentsField, checkedAgents, EditorPage, Form, KindField, NameField } from "../../components/editor.js";
 import { Card } from "../../components/page.js";
 import { Notice } from "../../components/states.js";
 import { toast } from "../../components/toast.js";
 import { gql } from "../../lib/api.js";
-import { useAgents } from "../../lib/choices.js";
-import { agentName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useDraft } from "../../lib/query.js";
 import { describe, MONITOR_SETUP } from "./check.js";
@@ -82,48 +80,12 @@ function ModelFields({ isScore, field }) {
   `;
 }
 
-function AgentsField({ value: agentIds, onChange }) {
-  const known = new Map((useAgents().data ?? []).map((agent) => [agent.id, agentName(agent)]));
-  const options = [...new Set([...known.keys(), ...(agentIds ?? [])])].map((id) => ({
-    value: id,
-    text: known.get(id) ?? id,
-  }));
-  return html`
-    <${Field} group label="Agents">
-      <${Choice}
-        label="Agents"
-        value=${!!agentIds}
-        options=${[
-          [false, "All agents"],
-          [true, "Chosen agents"],
-        ]}
-        onChange=${(some) => onChange(some ? [] : null)}
-      />
-      ${
-        agentIds &&
-        html`
-          <${Checklist}
-            label="Chosen agents"
-            options=${options}
-            chosen=${agentIds}
-            onChange=${onChange}
-            empty="No agent has sent a call yet."
-          />
-        `
-      }
-    <//>
-  `;
-}
-
 function Editor({ item: monitor }) {
   const [draft, change, field] = useDraft(draftOf(monitor));
   const { name, kind, agentIds } = draft;
   const isReworded = monitor && JSON.stringify(asked(draft)) !== JSON.stringify(asked(draftOf(monitor)));
   const hasOtherAgents = monitor && String(agentIds?.toSorted()) !== String(monitor.agentIds?.toSorted());
-  function input() {
-    if (agentIds?.length === 0) throw new Error("Choose at least one agent, or all agents.");
-    return { name, agentIds, ...asked(draft) };
-  }
+  const input = () => ({ name, agentIds: checkedAgents(agentIds), ...asked(draft) });
   const announce = () => toast(monitor ? "Monitor saved" : "Monitor created. It checks calls that end from now on.");
   return html`
     <div class="columns editor">
