@@ -18,9 +18,9 @@ _LATEST_NS = pa.scalar(1 << 62, pa.uint64())
 EMPTY = pa.scalar("")
 
 
-def decode(message: type[Message], payloads: Sequence[bytes]) -> pa.ListArray:
+def decode(message: type[Message], payloads: pa.BinaryArray) -> pa.ListArray:
     """The message's first field, a list, with a row for each payload."""
-    return _handler(message.DESCRIPTOR).list_to_record_batch(payloads).column(0)
+    return _handler(message.DESCRIPTOR).array_to_record_batch(payloads).column(0)
 
 
 @cache

@@ -31,7 +31,13 @@ class Attributes:
     def __init__(self, key_values: pa.ListArray, owner_of_record: pa.Array | None = None) -> None:
         self._maps = attribute_maps(key_values)
         self._owner_of_record = owner_of_record
-        self.keys: set[str] = set(pc.unique(self._maps.keys).to_pylist())
+        keys = self._maps.keys.dictionary_encode()
+        self._codes: dict[str, int] = {key: code for code, key in enumerate(keys.dictionary.to_pylist())}
+        self._code_of_pair = keys.indices.to_numpy()
+
+    def __contains__(self, key: str) -> bool:
+        """Whether any record has it."""
+        return key in self._codes
 
     def column(self) -> pa.Array:
         return self._for_each_record(self._maps)
@@ -40,7 +46,7 @@ class Attributes:
         """Null where the key is missing or its value is empty."""
         # Arrow's `map_lookup` goes row by row, and takes several times as long.
         bounds = self._maps.offsets.to_numpy()
-        matches = np.append(pc.indices_nonzero(pc.equal(self._maps.keys, key)).to_numpy().astype(np.int64), bounds[-1])
+        matches = np.append(np.flatnonzero(self._code_of_pair == self._codes.get(key, -1)), bounds[-1])
         firsts = matches[np.searchsorted(matches, bounds[:-1])]
         values = self._maps.items.take(pa.array(firsts, mask=firsts >= bounds[1:]))
         return self._for_each_record(pc.if_else(pc.equal(values, EMPTY), None, values))
@@ -53,7 +59,7 @@ class Records:
     """The spans or log records of several requests, side by side."""
 
     def __init__(self, request: type[Message], payloads: Sequence[bytes], scopes_field: str, records_field: str):
-        resource_lists = decode(request, payloads)
+        resource_lists = decode(request, pa.array(payloads, pa.binary()))
         scope_lists = field(resource_lists.values, scopes_field)
         record_lists = field(scope_lists.values, records_field)
         self._resources, self._scopes, self.structs = resource_lists.values, scope_lists.values, record_lists.values
@@ -82,7 +88,7 @@ class Records:
         return pa.array(np.arange(len(self.structs)) - firsts[self._request_of], pa.uint32())
 
     def have_any(self, keys: Iterable[str]) -> pa.Array:
-        return self._any(self.own.get(key).is_valid() for key in keys if key in self.own.keys)
+        return self._any(self.own.get(key).is_valid() for key in keys if key in self.own)
 
     def match_any(self, scopes_and_names: Iterable[tuple[str, str]], names: pa.Array) -> pa.Array:
         scopes = self.scope_text("scope", "name")
@@ -115,7 +121,7 @@ class Records:
         return ids, ranks
 
     def _look_up(self, key: str) -> pa.Array | None:
-        levels = [level.get(key) for level in (self.own, self.scope, self.resource) if key in level.keys]
+        levels = [level.get(key) for level in (self.own, self.scope, self.resource) if key in level]
         if not levels:
             return None
         found = pc.coalesce(*levels)

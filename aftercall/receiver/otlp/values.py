@@ -53,8 +53,8 @@ def _nested(encoded_arrays: pa.Array, encoded_maps: pa.Array, copied: int) -> li
     distinct_arrays, distinct_maps = encoded_arrays.dictionary_encode(), encoded_maps.dictionary_encode()
     copied += distinct_arrays.dictionary.nbytes + distinct_maps.dictionary.nbytes
     refuse_past(MAX_NESTED_BYTES, copied, "With each value counted once for every array or map around it, the request")
-    arrays = decode(ArrayValue, distinct_arrays.dictionary.to_pylist())
-    maps = decode(KeyValueList, distinct_maps.dictionary.to_pylist())
+    arrays = decode(ArrayValue, distinct_arrays.dictionary)
+    maps = decode(KeyValueList, distinct_maps.dictionary)
     values = pa.concat_arrays([arrays.values, field(maps.values, "value").cast(arrays.type.value_type)])
     inside = _as_json(values, copied)
     items, members = inside[: len(arrays.values)], inside[len(arrays.values) :]
