@@ -24,8 +24,9 @@ def run(main: Callable[["Settings"], Awaitable[None]], **flags: Any) -> None:
     """Whatever stops start-up is told in one line."""
     import uvloop
 
-    from aftercall.wiring import imports
+    from aftercall.wiring import imports, memory
 
+    memory.share_one_heap()
     imports.leave_out_unused()  # before anything imports structlog
 
     from aftercall.schema.settings import load_settings
