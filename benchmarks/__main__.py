@@ -22,6 +22,7 @@ from benchmarks import (
 
 BENCHMARKS = {
     "peers": peers.run,
+    "tracing-servers": peers.tracing_servers,
     "formats": ingest.formats,
     "small-senders": ingest.small_senders,
     "sustained": ingest.sustained,

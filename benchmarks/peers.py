@@ -1,4 +1,4 @@
-"""The same spans into MLflow, Phoenix, aftercall, and ClickHouse with the rows ready-made."""
+"""The same spans into Rotel, MLflow, Phoenix, aftercall, and ClickHouse with the rows ready-made."""
 
 import asyncio
 import sqlite3
@@ -9,14 +9,15 @@ import urllib.request
 from contextlib import closing, contextmanager, suppress
 from os import killpg
 from signal import SIGKILL
+from typing import NamedTuple
 
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.embedded import EmbeddedBackend
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.receiver.otlp.spans import decode_spans
 from aftercall.wiring import logs
-from benchmarks import loads
-from benchmarks.harness import CACHE, scratch, send_http, show
+from benchmarks import loads, rotel
+from benchmarks.harness import CACHE, cpu_seconds, scratch, send_grpc, send_http, serving, show
 from benchmarks.ingest import WARM_UP, grpc_rate, http_rate
 from tests.support.samples import PROTOBUF
 from tests.support.server import clean_environment, free_port
@@ -31,16 +32,52 @@ NO_TELEMETRY = {
 }
 
 
+class Rates(NamedTuple):
+    per_second: float
+    per_cpu_second: float
+
+
 def run(scale):
+    """A burst ends before its parts are merged. The long load pays for that too."""
+    payloads = loads.span_requests(WARM_UP + round(400 * scale))
+    for load, repeats in {"a burst": 1, "five times as long": 5}.items():
+        theirs, ours = rotel_rates(payloads, repeats), our_rates(payloads, repeats)
+        for name, rates in {"Rotel": theirs, "aftercall": ours}.items():
+            show(f"{load}, {name}", f"{rates.per_second:,.0f} spans a second, {rates.per_cpu_second:,.0f} a CPU-second")
+        show(f"{load}, aftercall to Rotel", f"{ours.per_second / theirs.per_second:.2f} times")
+    show("a burst, aftercall over HTTP", f"{http_rate(payloads):,.0f} spans a second")
+    show("the floor", f"{asyncio.run(floor(payloads)):,.0f} spans a second")
+
+
+def tracing_servers(scale):
     payloads = loads.span_requests(WARM_UP + round(400 * scale))
     peers = {"MLflow": mlflow(payloads[: 1 + round(24 * scale)]), "Phoenix": phoenix(payloads[: 1 + round(8 * scale)])}
-    ours, over_http, most = grpc_rate(payloads), http_rate(payloads), asyncio.run(floor(payloads))
+    ours = grpc_rate(payloads)
     for name, rate in peers.items():
         show(name, f"{rate:,.0f} spans a second")
     ratios = ", ".join(f"{ours / rate:.0f} times {name}" for name, rate in peers.items())
-    show("aftercall, gRPC", f"{ours:,.0f} spans a second: {ratios}")
-    show("aftercall, HTTP protobuf", f"{over_http:,.0f} spans a second: {over_http / ours:.0%} of gRPC")
-    show("the floor", f"{most:,.0f} spans a second: aftercall reaches {ours / most:.0%} of it")
+    show("aftercall", f"{ours:,.0f} spans a second: {ratios}")
+
+
+def rotel_rates(payloads, repeats):
+    with rotel.running() as peer:
+        return _rates(peer, payloads, repeats, peer.cpu_seconds, lambda count: asyncio.run(peer.await_spans(count)))
+
+
+def our_rates(payloads, repeats):
+    with serving() as server:
+        return _rates(server, payloads, repeats, lambda: cpu_seconds(server), await_spans=lambda _: None)
+
+
+def _rates(server, payloads, repeats, cpu_used, await_spans):
+    warm_up, load = payloads[:WARM_UP], payloads[WARM_UP:]
+    requests = [loads.as_new_calls(payload, repeat) for repeat in range(repeats) for payload in load]
+    send_grpc(server, warm_up)
+    await_spans(512 * len(warm_up))
+    started, cpu_before, spans = time.perf_counter(), cpu_used(), 512 * len(requests)
+    send_grpc(server, requests)
+    await_spans(512 * len(warm_up) + spans)
+    return Rates(spans / (time.perf_counter() - started), spans / (cpu_used() - cpu_before))
 
 
 def mlflow(payloads):

@@ -15,7 +15,7 @@ import chdb
 from aiohttp import web
 
 TRANSPORT = {"query", "database", "default_format", "client_protocol_version", "query_id", "wait_end_of_query"}
-INSERT = re.compile(rb"\s*(INSERT INTO \S+)\s+FORMAT (\w+)[ \t]*\n?")
+INSERT = re.compile(rb"\s*(INSERT INTO \S+(?: ?\(.*?\))?)\s+FORMAT (\w+)[ \t]*\n?")
 FORMAT = re.compile(r"\sFORMAT (\w+)\s*$")
 
 # Opening a session takes longer than most queries, so each is kept for the next request with the same settings.
@@ -54,14 +54,15 @@ def close_idle_sessions():
 
 
 def run(store, options, body):
-    text = options["query"].encode() + b"\n" + body if "query" in options else body
+    # Rows are not copied if they came apart from their statement, since a benchmark times another program through this.
+    text, data = (options["query"].encode(), body) if "query" in options else (body, b"")
     if text.startswith(b"DROP DATABASE"):
         close_idle_sessions()
     settings = ", ".join(f"{name} = {value!r}" for name, value in options.items() if name not in TRANSPORT)
     with session(store, options.get("database"), settings) as connection:
         if insert := INSERT.match(text):
             with connection.send_insert(insert[1].decode(), insert[2].decode()) as rows:
-                rows.append(text[insert.end() :])
+                rows.append(data or text[insert.end() :])
                 rows.finish()
             return b""
         named = FORMAT.search(text.decode())
