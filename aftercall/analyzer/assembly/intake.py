@@ -47,6 +47,7 @@ class Intake:
 
     async def read(self) -> None:
         waiting = await marks.new_commits(self._writer.db, self._read)
+        heard_at = time.monotonic()  # Filing the marks takes time, which counts as quiet time.
         before = accumulate((commit.marks for commit in waiting), initial=0)
         commits = [commit for commit, earlier in zip(waiting, before, strict=False) if earlier < _BATCH_MARKS]
         self.behind = len(commits) < len(waiting) or len(waiting) == marks.COMMITS_PER_READ
@@ -62,14 +63,14 @@ class Intake:
                 for request in resent:
                     touched.pop(request.call_id or request.trace_id, None)
             for id, end_marked in touched.items():
-                self.touch(id, end_marked)
+                self.touch(id, end_marked, heard_at)
             if not self._caught_up:
                 self.inherited.update(touched)
             self._read.update(commit.id for commit in commits)
         self._caught_up |= not self.behind
 
-    def touch(self, id: str, end_marked: bool = False) -> None:
-        self._schedule.touch(id, end_marked, time.monotonic())
+    def touch(self, id: str, end_marked: bool = False, heard_at: float | None = None) -> None:
+        self._schedule.touch(id, end_marked, heard_at or time.monotonic())
         self._changed.add(id)
 
     def finish(self, ids: Iterable[str]) -> None:

@@ -46,6 +46,8 @@ class Dispatcher:
         self._sweep_seconds = settings.sweep_seconds
         # Some live jobs are claimed ahead, so that a free slot does not wait for the store.
         self._most_claimed = settings.judge_concurrency * 3 // 2 + 1
+        # A quiet agent's live call is claimed even when another agent's burst has used up those claims.
+        self._spare_claims = settings.judge_concurrency // 4
         # Backfills and retries leave a quarter of the slots to calls that have just ended.
         self._most_background = max(1, settings.judge_concurrency * 3 // 4)
         self._asking: dict[asyncio.Task[None], _Request] = {}
@@ -88,8 +90,8 @@ class Dispatcher:
             reserved = jobs.Lane.BACKGROUND in waiting and not running
             room = self._most_claimed - len(self._asking)
             if jobs.Lane.LIVE in waiting:
-                due += (live := await self._take(jobs.Lane.LIVE, busy, room - reserved))
-                room -= len(live)
+                due += (live := await self._take(jobs.Lane.LIVE, busy, room - reserved, self._spare_claims))
+                room = max(room - len(live), reserved)
             if jobs.Lane.BACKGROUND in waiting:
                 background = await self._take(jobs.Lane.BACKGROUND, busy, min(room, self._most_background - running))
         if due or background:
@@ -107,11 +109,16 @@ class Dispatcher:
                 log.info("Judging has resumed.")
         metrics.JUDGING_PAUSED.set(bool(reason))
 
-    async def _take(self, lane: jobs.Lane, busy: set[str], limit: int) -> list[Job]:
-        if limit <= 0:
+    async def _take(self, lane: jobs.Lane, busy: set[str], limit: int, spare: int = 0) -> list[Job]:
+        """Up to `spare` jobs may pass the limit, each from a queue that has fewer than that many requests out."""
+        if limit + spare <= 0:
             return []
         asking = [request.queue for request in self._asking.values()]
-        taken = await jobs.due(self._db, lane, busy, limit, asking=asking, served=self._served)
+        taken: list[Job] = []
+        for job in await jobs.due(self._db, lane, busy, limit + spare, asking=asking, served=self._served):
+            if len(taken) < limit or asking.count(jobs.queue_of(job)) < spare:
+                taken.append(job)
+                asking.append(jobs.queue_of(job))
         busy.update(job.session_id for job in taken)
         latest_first = dict.fromkeys(reversed([*self._served, *map(jobs.queue_of, taken)]))
         self._served = [*latest_first][:_QUEUES_REMEMBERED][::-1]
@@ -144,7 +151,8 @@ class Dispatcher:
         assert outcome.asked_about
         try:
             asked = [one.check if isinstance(one, Monitor) else one for one in questions]
-            outcome.verdicts = (await self._gate.judge(outcome.asked_about, asked, outcome.spent)).verdicts(questions)
+            judged = await self._gate.judge(outcome.asked_about, asked, outcome.spent, jobs.queue_of(outcome.job))
+            outcome.verdicts = judged.verdicts(questions)
         except JudgeError as error:
             outcome.error = error
         except asyncio.CancelledError:

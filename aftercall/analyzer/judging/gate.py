@@ -9,6 +9,7 @@ from datetime import date
 import structlog
 
 from aftercall.analyzer.judging.blame import Blame
+from aftercall.analyzer.judging.slots import Slots
 from aftercall.analyzer.loops import isolate_failures, log_failure
 from aftercall.clickhouse.engine.database import Database, cause_of
 from aftercall.clickhouse.privacy import erasure
@@ -39,7 +40,7 @@ class Gate:
         self._db = db
         self._settings = settings
         self._provider = Provider(settings) if settings.openai_api_key and settings.analyzer == "inline" else None
-        self._slots = asyncio.Semaphore(settings.judge_concurrency)
+        self._slots = Slots(settings.judge_concurrency)
         self._blame = Blame(self._probe, settings.sweep_seconds, on_change)
         self._spent: dict[date, int] = {}
         self._unrecorded: list[JudgeRequest] = []
@@ -61,9 +62,11 @@ class Gate:
         if self._provider and (day := await self._provider.shutdown_date()):
             log.warning("the provider will retire the judge model", model=self._provider.model, on=day)
 
-    async def judge(self, session: Session, questions: Sequence[Question], spent: list[Usage]) -> Judgement:
+    async def judge(
+        self, session: Session, questions: Sequence[Question], spent: list[Usage], queue: str = ""
+    ) -> Judgement:
         """Raises `JudgeError`. Whatever the outcome, `spent` gets the usage of each answered request."""
-        async with self._request(session.id, [session.id], spent, session.id, len(questions)) as provider:
+        async with self._request(session.id, [session.id], spent, session.id, len(questions), queue) as provider:
             return await judgement.judge(provider, session.turns, questions, spent.append)
 
     async def complete(self, name: str, prompt: Prompt, call_ids: Collection[str], spent: list[Usage]) -> ModelText:
@@ -98,9 +101,15 @@ class Gate:
 
     @asynccontextmanager
     async def _request(
-        self, name: str, call_ids: Collection[str], spent: list[Usage], session_id: str = "", questions: int = 0
+        self,
+        name: str,
+        call_ids: Collection[str],
+        spent: list[Usage],
+        session_id: str = "",
+        questions: int = 0,
+        queue: str = "",
     ) -> AsyncIterator[Provider]:
-        async with self._slots:
+        async with self._slots.hold(queue):
             await self._refuse_erased(call_ids)
             if reason := self.paused_reason:
                 raise Paused(reason)
