@@ -13,9 +13,10 @@ def test_a_draft_shows_its_test_results(server, visit, agent):
     settle(server, real, *(simulated(agent, version, says, goals=goals) for version, says in runs.items()))
 
     page = visit(server, f"/agents/{agent}/versions")
-    expect(rows(page, "Tested versions").first).to_contain_text(f"{draft}Draft")
-    expect(rows(page, "Tested versions").first).to_contain_text("35.0%")
-    rows(page, "Tested versions").first.get_by_role("link").first.click()
+    listed = rows(page, "Tested versions").filter(has_text=draft)
+    expect(listed).to_contain_text(f"{draft}Draft")
+    expect(listed).to_contain_text("35.0%")
+    listed.get_by_role("link").first.click()
 
     expect(page.get_by_role("alert")).to_have_text(f"Failed: {draft} fails on “greeting”, “refund”.")
     expect(rows(page, "Goals and monitors").last).to_contain_text("80.0% of 2035.0% of 20-45.0 points0.004")
