@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 from pydantic import HttpUrl
 
-from aftercall.clickhouse.calls import agents, conditions, days, recount, sessions, slices, totals, versions
+from aftercall.clickhouse.calls import agents, days, recount, sessions, slices, totals, versions
 from aftercall.clickhouse.calls.visibility import seen_by
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.migrate import migrate
@@ -108,7 +108,7 @@ async def every_total(db, calls):
         *[await slices.breakdown(db, m, calls, by, 9) for m, by in zip((*MEASURES, BOOKED), BREAKDOWNS, strict=True)],
         await slices.groups(db, await slices.measure_calls(db, REFUND, calls, ["plan"]), ["plan"]),
         await totals.counted_by_day(db, [(), FLAG.agent_ids], calls),
-        await conditions.not_applicable(db, MEASURES, calls),
+        await totals.not_applicable(db, MEASURES, calls),
         {n: (sorted(o.received.first_days), o.scale) for n, o in (await outcomes.definitions(db)).items()},
         *[await review_queue.judges(db, measure, calls) for measure in MEASURES],
     ]

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import orjson
 import structlog
 
-from aftercall.clickhouse.engine.database import DISCARD_SNAPSHOT, SETTINGS, SNAPSHOT, StoreError, bind
+from aftercall.clickhouse.engine.database import DISCARD_SNAPSHOT, SETTINGS, SNAPSHOT, StoreError
+from aftercall.clickhouse.engine.literals import bind
 from aftercall.schema.errors import Unavailable
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.calls.rollups import CALLS
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.literals import literal
 from aftercall.schema.selection import Selection
 from aftercall.schema.totals import Agent
 
@@ -44,11 +44,10 @@ async def page(db: Database, limit: int, after: str) -> list[Agent]:
 
 
 async def _find(db: Database, calls: Selection, limit: int, after: str = "") -> dict[str, Agent]:
-    bind = Params()
-    later = f"agent_id > {bind(after)}"
-    source = (await days.of(db, calls)).source(CALLS, bind, "last_call", "name", only=later)
-    found = {a.agent_id: a for a in await db.select("agents", Agent, WITH_CALLS % source, limit=limit, **bind.bound)}
+    later = f"agent_id > {literal(after)}"
+    source = (await days.of(db, calls)).source(CALLS, "last_call", "name", only=later)
+    found = {a.agent_id: a for a in await db.select("agents", Agent, WITH_CALLS % source, limit=limit)}
     if len(found) == len(calls.agent_ids or ()) > 0:
         return found
-    ids = await db.column("agents_set_up", str, SET_UP % f"{where(calls, bind)} AND {later}", limit=limit, **bind.bound)
+    ids = await db.column("agents_set_up", str, SET_UP % f"{where(calls)} AND {later}", limit=limit)
     return {id: Agent(id) for id in ids} | found

@@ -12,7 +12,7 @@ from aftercall.clickhouse.calls.measures import its_rows
 from aftercall.clickhouse.calls.rollups import ACCOUNT, DIMENSION_PREFIX, END_OF_DAY, PER_CALL_KEYS, Rollup
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
-from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.engine.literals import TIME, literal, strings
 from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
@@ -23,19 +23,6 @@ STATE = """
         groupUniqArray((agent_id, day, outcomes_only)) AS notes FROM changed_days FINAL
 """
 UNSLICED = f"SELECT DISTINCT agent_id, day FROM {PER_CALL_KEYS} AND %s"
-
-
-@dataclass(frozen=True, slots=True)
-class _State:
-    until: datetime
-    """Calls that started before this are stored."""
-    notes: list[tuple[str, date, bool]]
-
-
-@dataclass(frozen=True, slots=True)
-class _Unsliced:
-    agent_id: str
-    day: date
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,58 +41,58 @@ class Days:
     def are_stored(self) -> bool:
         return self.since < self.until
 
-    def source(self, rollup: Rollup, bind: Params, *columns: str, only: str = "1") -> str:
+    def source(self, rollup: Rollup, *columns: str, only: str = "1") -> str:
         """A subquery with `agent_id`, `day` and those columns, to be summed. `only` may use any key."""
-        return f"({' UNION ALL '.join(self.parts(rollup, bind, *columns, only=only))})"
+        return f"({' UNION ALL '.join(self.parts(rollup, *columns, only=only))})"
 
-    def parts(self, rollup: Rollup, bind: Params, *columns: str, only: str = "1") -> list[str]:
+    def parts(self, rollup: Rollup, *columns: str, only: str = "1") -> list[str]:
         """The queries whose rows make up `source`."""
-        stored, calls = rollup.by_slice if self.slice else rollup, f"{where(self.calls, bind)} AND {only}"
+        stored, calls = rollup.by_slice if self.slice else rollup, f"{where(self.calls)} AND {only}"
         if not (self.are_stored and stored and {*columns} <= {*stored.columns}):
             return [f"{rollup.count(columns, calls)} {ALL_THREADS}"]
         many = bool(self.changed) or self.since > (self.calls.started_from or EPOCH)
-        from_days = f"FROM {stored.table} FINAL WHERE {self.stored(bind)} AND {only}"
+        from_days = f"FROM {stored.table} FINAL WHERE {self.stored()} AND {only}"
         return [
-            f"{rollup.count(columns, f'{calls} AND {self.unstored(bind)}')} {ALL_THREADS * many}",
+            f"{rollup.count(columns, f'{calls} AND {self.unstored()}')} {ALL_THREADS * many}",
             f"SELECT agent_id, day, {', '.join(columns)} {from_days}",
         ]
 
-    def verdicts(self, measure: Measure, bind: Params, *columns: str) -> str:
+    def verdicts(self, measure: Measure, *columns: str) -> str:
         """As `source`, for the verdicts on one measure."""
-        return self.source(rollups.VERDICTS, bind, *columns, only=its_rows(measure, bind))
+        return self.source(rollups.VERDICTS, *columns, only=its_rows(measure))
 
-    def unstored(self, bind: Params) -> str:
+    def unstored(self) -> str:
         """A condition on a row of `sessions`."""
         if not self.are_stored:
             return "1"
-        parts = [f"started_at >= {bind(self.until, TIME)}"]
-        parts += [f"started_at < {bind(self.since, TIME)}"] * (self.since > (self.calls.started_from or EPOCH))
-        parts += [self._has_changed("toDate(started_at)", bind)] * bool(self.changed)
+        parts = [f"started_at >= {literal(self.until, TIME)}"]
+        parts += [f"started_at < {literal(self.since, TIME)}"] * (self.since > (self.calls.started_from or EPOCH))
+        parts += [self._has_changed("toDate(started_at)")] * bool(self.changed)
         return f"({' OR '.join(parts)})"
 
-    def stored(self, bind: Params) -> str:
+    def stored(self) -> str:
         """A condition on a row of a rollup."""
-        until = bind(self.until, TIME)
-        parts = [where(_known_to_days(self.calls), bind), f"until = least({END_OF_DAY}, {until})"]
-        parts += [f"day BETWEEN {bind(self.since.date(), 'Date')} AND {bind(self.until.date(), 'Date')}"]
-        parts += [f"NOT ({self._has_changed('day', bind)})"] * bool(self.changed)
+        until = literal(self.until, TIME)
+        parts = [where(_known_to_days(self.calls)), f"until = least({END_OF_DAY}, {until})"]
+        parts += [f"day BETWEEN {literal(self.since.date(), 'Date')} AND {literal(self.until.date(), 'Date')}"]
+        parts += [f"NOT ({self._has_changed('day')})"] * bool(self.changed)
         if wanted := self.slice:
-            parts += [f"slice_key = {bind(wanted.key)} AND slice_value IN {bind(wanted.values, 'Array(String)')}"]
+            parts += [f"slice_key = {literal(wanted.key)} AND slice_value IN {strings(wanted.values)}"]
         return " AND ".join(parts)
 
-    async def without_unsliced(self, db: Database, keys: str, bind: Params) -> "Days":
+    async def without_unsliced(self, db: Database, keys: str) -> "Days":
         """For reading the slices whose `slice_key` meets that condition."""
         if not self.are_stored:
             return self
-        chosen = f"{keys} AND {where(Selection(agent_ids=self.calls.agent_ids), bind)}"
-        chosen += f" AND day >= {bind(self.since.date(), 'Date')}"
-        lacking = await db.select("unsliced_days", _Unsliced, UNSLICED % chosen, **bind.bound)
-        return replace(self, changed={*self.changed, *((row.agent_id, row.day) for row in lacking)})
+        chosen = f"{keys} AND {where(Selection(agent_ids=self.calls.agent_ids))}"
+        chosen += f" AND day >= {literal(self.since.date(), 'Date')}"
+        lacking = await db.tuples("unsliced_days", tuple[str, date], UNSLICED % chosen)
+        return replace(self, changed={*self.changed, *lacking})
 
-    def _has_changed(self, day: str, bind: Params) -> str:
+    def _has_changed(self, day: str) -> str:
         """Each of the agents on each of the days, which is a shorter condition than their pairs."""
-        agents, days = (sorted({pair[part] for pair in self.changed}) for part in (0, 1))
-        return f"agent_id IN {bind(agents, 'Array(String)')} AND {day} IN {bind(days, 'Array(Date)')}"
+        agents, days = sorted({id for id, _ in self.changed}), sorted({when for _, when in self.changed})
+        return f"agent_id IN {strings(agents)} AND {day} IN {literal(days, 'Array(Date)')}"
 
 
 async def of(db: Database, calls: Selection, *, with_outcomes: bool = False) -> Days:
@@ -119,12 +106,12 @@ async def of(db: Database, calls: Selection, *, with_outcomes: bool = False) -> 
     others = replace(calls, started_from=None, started_before=None, account_id=None, dimensions=())
     if not is_known or len(slices) > 1 or others != _known_to_days(calls):
         return Days(calls)
-    (state,) = await db.select("stored_days", _State, STATE)
+    ((stored_until, notes),) = await db.tuples("stored_days", tuple[datetime, list[tuple[str, date, bool]]], STATE)
     since, end = _midnight((calls.started_from or EPOCH) + timedelta(days=1, milliseconds=-1)), calls.started_before
-    until = _midnight(end) if end and end < state.until else state.until
-    changed = [(agent_id, day) for agent_id, day, outcomes_only in state.notes if with_outcomes or not outcomes_only]
-    days, bind = Days(calls, since, until, changed, *slices), Params()
-    return await days.without_unsliced(db, f"slice_key = {bind(slices[0].key)}", bind) if calls.dimensions else days
+    until = _midnight(end) if end and end < stored_until else stored_until
+    changed = [(agent_id, day) for agent_id, day, outcomes_only in notes if with_outcomes or not outcomes_only]
+    days = Days(calls, since, until, changed, *slices)
+    return await days.without_unsliced(db, f"slice_key = {literal(slices[0].key)}") if calls.dimensions else days
 
 
 async def note_changes(

@@ -10,7 +10,7 @@ from datetime import datetime
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.sessions import COLUMNS
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.engine.literals import TIME, literal
 from aftercall.schema.calls.session import Session
 from aftercall.schema.selection import Selection
 
@@ -39,15 +39,14 @@ async def pages(db: Database, calls: Selection) -> AsyncIterator[list[Session]]:
 
 async def _keys(db: Database, calls: Selection, after: _Key | None) -> list[_Key]:
     """They only mark out the pages, so replaced rows may stay, and only the key's own conditions apply."""
-    bind = Params()
     span = Selection(agent_ids=calls.agent_ids, started_from=calls.started_from, started_before=calls.started_before)
     # The merge takes a block from every part. With small blocks, it reads little past the limit.
     sql = f"""
         SELECT agent_id, started_at, id, transcript_bytes FROM sessions
-        WHERE {where(span, bind)} AND {_compare(after, ">", ">", bind)} {_IN_KEY_ORDER} LIMIT {KEYS_PER_READ}
+        WHERE {where(span)} AND {_compare(after, ">", ">")} {_IN_KEY_ORDER} LIMIT {KEYS_PER_READ}
         SETTINGS max_block_size = 1024, read_in_order_use_buffering = 0
     """
-    return await db.select("export_keys", _Key, sql, **bind.bound)
+    return await db.select("export_keys", _Key, sql)
 
 
 def _page_ends(keys: list[_Key]) -> Iterator[_Key]:
@@ -60,16 +59,15 @@ def _page_ends(keys: list[_Key]) -> Iterator[_Key]:
 
 
 async def _page(db: Database, calls: Selection, after: _Key | None, last: _Key) -> list[Session]:
-    bind = Params()
-    inside = f"{_compare(after, '>', '>', bind)} AND {_compare(last, '<', '<=', bind)}"
-    sql = f"SELECT {COLUMNS} FROM sessions FINAL PREWHERE {inside} WHERE {where(calls, bind)} {_IN_KEY_ORDER}"
-    return await db.scan("export_page", Session, sql, **bind.bound)
+    inside = f"{_compare(after, '>', '>')} AND {_compare(last, '<', '<=')}"
+    sql = f"SELECT {COLUMNS} FROM sessions FINAL PREWHERE {inside} WHERE {where(calls)} {_IN_KEY_ORDER}"
+    return await db.scan("export_page", Session, sql)
 
 
-def _compare(key: _Key | None, beyond: str, by_id: str, bind: Params) -> str:
+def _compare(key: _Key | None, beyond: str, by_id: str) -> str:
     """Spelled out column by column, which is the form that the primary index can use."""
     if key is None:
         return "1"
-    agent, time = bind(key.agent_id), bind(key.started_at, TIME)
+    agent, time = literal(key.agent_id), literal(key.started_at, TIME)
     return f"""(agent_id {beyond} {agent} OR (agent_id = {agent} AND (
-        started_at {beyond} {time} OR (started_at = {time} AND id {by_id} {bind(key.id)}))))"""
+        started_at {beyond} {time} OR (started_at = {time} AND id {by_id} {literal(key.id)}))))"""

@@ -10,7 +10,7 @@ from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.sessions import Key
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.engine.literals import TIME, literal
 from aftercall.schema.calls.session import Session
 from aftercall.schema.selection import Selection
 from aftercall.schema.times import EPOCH, now
@@ -73,11 +73,10 @@ def windows(calls: Selection, after: Position | None) -> Iterator[Selection]:
 
 async def _keys(db: Database, calls: Selection, after: Position | None, cut: str) -> list[Key]:
     """From narrow columns alone. Only the page's own transcripts are read afterwards."""
-    bind = Params()
-    chosen = where(calls, bind)
+    chosen = where(calls)
     if after:
-        time = bind(after[0], TIME)
-        chosen += f" AND started_at <= {time} AND (started_at < {time} OR id < {bind(after[1])})"
+        time = literal(after[0], TIME)
+        chosen += f" AND started_at <= {time} AND (started_at < {time} OR id < {literal(after[1])})"
     sql = f"SELECT agent_id, started_at, id FROM sessions FINAL WHERE {chosen} ORDER BY started_at DESC, id DESC {cut}"
     narrow = calls.started_from and not calls.search and now() - calls.started_from < _FEW_CALLS_WITHIN
-    return await (db.select if narrow else db.scan)("page_keys", Key, sql, **bind.bound)
+    return await (db.select if narrow else db.scan)("page_keys", Key, sql)

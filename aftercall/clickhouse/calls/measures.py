@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.engine.literals import TIME, literal, strings
 from aftercall.schema.calls.call_metrics import CallMetric
 from aftercall.schema.calls.outcomes import OutcomeDefinition
 from aftercall.schema.calls.timing import Stage
@@ -30,6 +30,10 @@ class MeasureSql:
     """A hash of the question that was answered."""
     reworded_at: str = "toDateTime64(0, 3, 'UTC')"
     """When a rewording last replaced the call's verdict."""
+
+    @property
+    def all_values(self) -> str:
+        return self.values or f"[toFloat64({self.value})]"
 
 
 def latencies_of(stage: Stage) -> str:
@@ -63,25 +67,25 @@ METRIC_SQL = {
 }
 
 
-def measure_sql(measure: Measure, bind: Params) -> MeasureSql:
+def measure_sql(measure: Measure) -> MeasureSql:
     if measure.metric:
-        return _metric_sql(METRIC_SQL[measure.metric], bind(measure.high, "Float64"))
-    return _outcome_sql(measure.outcome, bind) if measure.outcome else _verdict_sql(measure, bind)
+        return _metric_sql(METRIC_SQL[measure.metric], literal(measure.high, "Float64"))
+    return _outcome_sql(measure.outcome) if measure.outcome else _verdict_sql(measure)
 
 
-def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
-    key = bind(measure.key)
-    place, earlier = f"indexOf(verdicts.measure, {key})", _place_among_replaced(measure, bind)
+def _verdict_sql(measure: Measure) -> MeasureSql:
+    key = literal(measure.key)
+    place, earlier = f"indexOf(verdicts.measure, {key})", _place_among_replaced(measure)
 
     def verdicts(field: str) -> str:
         current = f"verdicts.{field}[{place}]"
         return f"if({earlier} > 0, replaced_verdicts.{field}[{earlier}], {current})" if earlier else current
 
     if monitor := measure.monitor:
-        eligible, asked = _of_its_agents(measure, bind), f"{place} = 0 AND has(monitor_ids, {bind(monitor.id)})"
+        eligible, asked = _of_its_agents(measure), f"{place} = 0 AND has(monitor_ids, {literal(monitor.id)})"
     else:
-        eligible, asked = f"has(goals.name, {bind(measure.name)})", "1"
-    answered = f"{verdicts('question')} = {bind(measure.question)}" if measure.question else f"{place} > 0"
+        eligible, asked = f"has(goals.name, {literal(measure.name)})", "1"
+    answered = f"{verdicts('question')} = {literal(measure.question)}" if measure.question else f"{place} > 0"
     known = f"{verdicts('value')} IS NOT NULL"
     without_value = State.NOT_APPLICABLE if measure.needs_model else State.UNJUDGEABLE
     sql = MeasureSql(
@@ -92,7 +96,7 @@ def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
             status = 'NO_TRANSCRIPT', {State.UNJUDGEABLE},
             status = 'FAILED' AND {asked}, {State.FAILED},
             {State.MISSING})""",
-        judged=f"{_of_its_agents(measure, bind)} AND {answered} AND {known}",
+        judged=f"{_of_its_agents(measure)} AND {answered} AND {known}",
         value=f"ifNull({verdicts('value')}, 0)",
         judge=judge_number(verdicts("judge_model"), verdicts("judge_prompt"), verdicts("question")),
         digest=verdicts("digest"),
@@ -106,20 +110,20 @@ def _verdict_sql(measure: Measure, bind: Params) -> MeasureSql:
     )
 
 
-def _outcome_sql(outcome: OutcomeDefinition, bind: Params) -> MeasureSql:
+def _outcome_sql(outcome: OutcomeDefinition) -> MeasureSql:
     declared = outcome.declared
-    place = f"indexOf(outcomes.name, {bind(declared.name)})"
+    place = f"indexOf(outcomes.name, {literal(declared.name)})"
     known, value = f"{place} > 0", f"outcomes.value[{place}]"
     known_at = f"outcomes.at[{place}]"
     if declared.low is not None:
-        value = f"clamp({value}, {bind(declared.low, 'Float64')}, {bind(declared.high, 'Float64')})"
+        value = f"clamp({value}, {literal(declared.low, 'Float64')}, {literal(declared.high, 'Float64')})"
     if declared.no_after_hours is not None:
         known_at = f"ended_at + toIntervalSecond({round(declared.no_after_hours * 3600)})"
-        agents, days = ([pair[part] for pair in outcome.received.first_days] for part in (0, 1))
-        agent = f"indexOf({bind(agents, 'Array(String)')}, agent_id)"
+        first_days = dict(outcome.received.first_days)
+        agent = f"indexOf({strings([*first_days])}, agent_id)"
         # A yes waits as long as a no must. Otherwise every recent call that counted would be a yes.
         known = f"{known_at} <= now64() AND {agent} > 0"
-        known += f" AND toDate(started_at) >= {bind(days, 'Array(Date)')}[{agent}] AND {_REACHED}"
+        known += f" AND toDate(started_at) >= {literal([*first_days.values()], 'Array(Date)')}[{agent}] AND {_REACHED}"
     return replace(_without_judge(known, value), known_at=known_at)
 
 
@@ -140,17 +144,17 @@ def _without_judge(known: str, value: str) -> MeasureSql:
     )
 
 
-def failure_line(key: str, bind: Params) -> str:
+def failure_line(key: str) -> str:
     """What went wrong with a goal, or why a flag was raised. It is NULL for a call that passed."""
     failed, line = (0, "what_went_wrong") if key.startswith(GOAL_PREFIX) else (1, "reasoning")
-    place = f"indexOf(verdicts.measure, {bind(key)})"
+    place = f"indexOf(verdicts.measure, {literal(key)})"
     return f"if(verdicts.value[{place}] = {failed}, verdicts.{line}[{place}], NULL)"
 
 
-def its_rows(measure: Measure, bind: Params) -> str:
+def its_rows(measure: Measure) -> str:
     """Chooses the measure's rows in the rollup that holds it."""
-    question = f" AND question = {bind(measure.question)}" if measure.question else ""
-    return f"(measure = {bind(measure.key)} AND {_of_its_agents(measure, bind)}{question})"
+    question = f" AND question = {literal(measure.question)}" if measure.question else ""
+    return f"(measure = {literal(measure.key)} AND {_of_its_agents(measure)}{question})"
 
 
 def judge_number(model: str = "judge_model", prompt: str = "judge_prompt", question: str = "question") -> str:
@@ -162,16 +166,16 @@ def judge_id(number: str = "") -> str:
     return f"lower(hex({number or judge_number()}))"
 
 
-def _place_among_replaced(measure: Measure, bind: Params) -> str | None:
+def _place_among_replaced(measure: Measure) -> str | None:
     if not measure.as_of:
         return None
     if measure.question:
-        field, fits = "question", f"= {bind(measure.question)}"
+        field, fits = "question", f"= {literal(measure.question)}"
     else:
-        field, fits = "replaced_at", f">= {bind(measure.as_of, TIME)}"
-    matches = f"(key, x) -> key = {bind(measure.key)} AND x {fits}"
+        field, fits = "replaced_at", f">= {literal(measure.as_of, TIME)}"
+    matches = f"(key, x) -> key = {literal(measure.key)} AND x {fits}"
     return f"arrayFirstIndex({matches}, replaced_verdicts.measure, replaced_verdicts.{field})"
 
 
-def _of_its_agents(measure: Measure, bind: Params) -> str:
-    return f"agent_id IN {bind(measure.agent_ids, 'Array(String)')}" if measure.agent_ids else "1"
+def _of_its_agents(measure: Measure) -> str:
+    return f"agent_id IN {strings(measure.agent_ids)}" if measure.agent_ids else "1"

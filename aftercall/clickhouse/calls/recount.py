@@ -13,7 +13,7 @@ from aftercall.clickhouse.calls import rollups
 from aftercall.clickhouse.calls.rollups import END_OF_DAY, Rollup
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.engine.literals import TIME, literal
 from aftercall.schema.selection import Selection
 from aftercall.schema.times import EPOCH, now
 
@@ -72,33 +72,32 @@ async def drop_outdated(db: Database, next_version: Callable[[], int]) -> None:
     for week in _by_week(days):
         for rollup in rollups.ALL:
             for table in filter(None, (rollup.by_slice, rollup)):
-                await _drop(db, table, week, _OUTDATED, Params(), next_version())
+                await _drop(db, table, week, _OUTDATED, next_version())
 
 
 async def _recount(
     db: Database, rollup: Rollup, calls: Selection, week: Collection[date], work: Recount, version: int
 ) -> None:
-    bind = Params()
-    chosen = f"{where(calls, bind)} AND toDate(started_at) IN {bind(week, 'Array(Date)')} AND started_at < count_end"
-    end, written = f"least({END_OF_DAY}, {bind(work.until, TIME)})", bind(version, "UInt64")
+    chosen = f"{where(calls)} AND toDate(started_at) IN {literal(week, 'Array(Date)')} AND started_at < count_end"
+    end, written = f"least({END_OF_DAY}, {literal(work.until, TIME)})", literal(version, "UInt64")
     sql = f"""
         INSERT INTO {rollup.table} (agent_id, day, {", ".join(rollup.columns)}, until, version)
-        WITH {bind(work.until, TIME)} AS count_end
+        WITH {literal(work.until, TIME)} AS count_end
         SELECT *, {end}, {written} FROM ({rollup.count(rollup.columns, chosen)})
     """
-    await db.execute(f"recount {rollup.table}", sql, **bind.bound)
+    await db.execute(f"recount {rollup.table}", sql)
     # The last day's count up to `stored_until` stays for now, since a reader may have just been told to use it.
-    replaced = f"version < {written} AND (until = {end} OR until != {bind(work.stored_until, TIME)})"
-    await _drop(db, rollup, week, f"{where(calls, bind)} AND {replaced}", bind, version)
+    replaced = f"version < {written} AND (until = {end} OR until != {literal(work.stored_until, TIME)})"
+    await _drop(db, rollup, week, f"{where(calls)} AND {replaced}", version)
 
 
-async def _drop(db: Database, rollup: Rollup, week: Collection[date], rows: str, bind: Params, version: int) -> None:
+async def _drop(db: Database, rollup: Rollup, week: Collection[date], rows: str, version: int) -> None:
     keys = ", ".join(["agent_id", "day", "until", *rollup.keys])
     sql = f"""
-        INSERT INTO {rollup.table} ({keys}, version, gone) SELECT {keys}, {bind(version, "UInt64")}, 1
-        FROM {rollup.table} FINAL WHERE day IN {bind(week, "Array(Date)")} AND {rows}
+        INSERT INTO {rollup.table} ({keys}, version, gone) SELECT {keys}, {literal(version, "UInt64")}, 1
+        FROM {rollup.table} FINAL WHERE day IN {literal(week, "Array(Date)")} AND {rows}
     """
-    await db.execute(f"drop from {rollup.table}", sql, **bind.bound)
+    await db.execute(f"drop from {rollup.table}", sql)
     # A replaced row may hold a goal's wording, or a dimension's value, that only an erased call had.
     partition = f"PARTITION '{_monday(min(week))}'" if "slice_value" in rollup.keys else ""
     await db.execute(f"rewrite {rollup.table}", f"OPTIMIZE TABLE {rollup.table} {partition} FINAL CLEANUP")

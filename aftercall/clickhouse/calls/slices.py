@@ -12,7 +12,7 @@ from aftercall.clickhouse.calls.rollups import ACCOUNT, DIMENSION_PREFIX
 from aftercall.clickhouse.calls.selection import has_version, where
 from aftercall.clickhouse.calls.stored_rates import StoredRates
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.literals import literal, strings
 from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
@@ -80,7 +80,6 @@ class Measured:
 
     value: str
     condition: str
-    bind: Params
     stored: StoredRates = field(default_factory=StoredRates)
 
 
@@ -97,30 +96,28 @@ async def latest(db: Database, calls: Selection, count: int) -> tuple[Selection,
 
 async def recent_keys(db: Database, calls: Selection) -> list[Key]:
     """The most common first."""
-    bind = Params()
     sql = f"""
-        SELECT key, count() AS calls, uniq(value) AS value_count FROM {await _recent_pairs(db, calls, bind)}
+        SELECT key, count() AS calls, uniq(value) AS value_count FROM {await _recent_pairs(db, calls)}
         GROUP BY key ORDER BY calls DESC, key LIMIT {_MOST_KEYS}
     """
-    return await db.select("dimension_keys", Key, sql, **bind.bound)
+    return await db.select("dimension_keys", Key, sql)
 
 
 async def recent_values(db: Database, keys: Sequence[str], calls: Selection) -> dict[str, list[Value]]:
     """Of each key, the most common first."""
-    bind = Params()
     sql = f"""
-        SELECT key, value, count() AS calls FROM {await _recent_pairs(db, calls, bind)}
-        WHERE key IN {bind(keys, "Array(String)")} GROUP BY key, value
+        SELECT key, value, count() AS calls FROM {await _recent_pairs(db, calls)}
+        WHERE key IN {strings(keys)} GROUP BY key, value
         ORDER BY key, calls DESC, value LIMIT {_MOST_VALUES} BY key
     """
-    rows = await db.scan("dimension_values", Value, sql, **bind.bound)
+    rows = await db.scan("dimension_values", Value, sql)
     return {key: [*values] for key, values in groupby(rows, lambda row: row.key)}
 
 
-async def _recent_pairs(db: Database, calls: Selection, bind: Params) -> str:
+async def _recent_pairs(db: Database, calls: Selection) -> str:
     """A row for each `key` and `value` of the latest calls."""
     calls, held = await latest(db, calls, _RECENT_CALLS)
-    chosen = where(calls, bind)
+    chosen = where(calls)
     if held > 2 * _RECENT_CALLS:  # as on one day of a busy fleet
         newest = f"SELECT started_at FROM sessions WHERE {chosen} ORDER BY started_at DESC LIMIT {_RECENT_CALLS}"
         chosen += f" AND started_at >= (SELECT min(started_at) FROM ({newest}))"
@@ -134,15 +131,13 @@ async def per_call_keys(db: Database, calls: Selection) -> list[str]:
 
 async def breakdown(db: Database, measure: Measure, calls: Selection, by: str, first: int) -> list[Slice]:
     """The largest first."""
-    bind = Params()
-    its = measure_sql(measure, bind)
-    values = its.values or f"[toFloat64({its.value})]"
+    values = measure_sql(measure).all_values
     key = by.removeprefix(DIMENSION_PREFIX)
-    column = _COLUMNS.get(by) or f"dimensions[{bind(key)}]"
+    column = _COLUMNS.get(by) or f"dimensions[{literal(key)}]"
     slice_key = {"agent": "", "account": ACCOUNT}.get(by, None if by in _COLUMNS else DIMENSION_PREFIX + key)
     stored = StoredRates()
     if slice_key is not None:
-        stored = await StoredRates.of(db, measure, calls, f"slice_key IN ('', {bind(slice_key)})", bind)
+        stored = await StoredRates.of(db, measure, calls, f"slice_key IN ('', {literal(slice_key)})")
     # The calls that lack the key are all calls, less those that have it.
     signed = "[(agent_id, 1)]" if by == "agent" else "if(slice_key = '', [('', 1)], [(slice_value, 1), ('', -1)])"
     stored_sums = "part.1, sum(part.2 * judged) AS n, n, n, sum(part.2 * total) AS x, x, x, []"
@@ -153,38 +148,36 @@ async def breakdown(db: Database, measure: Measure, calls: Selection, by: str, f
                 {"[]" if measure.is_rate else "quantilesExactArray(0.5, 0.95)(xs)"} AS percentiles
             FROM (
                 SELECT toString({column}) AS value, {values} AS xs, length(xs) AS n, arraySum(xs) AS x
-                FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)} AND {stored.rest}
+                FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure))} AND {stored.rest}
             ) WHERE n > 0 GROUP BY value
             {stored.union(stored_sums, f"ARRAY JOIN {signed} AS part GROUP BY part.1")}
         ) GROUP BY value HAVING sum(calls) > 0 ORDER BY sum(size) DESC, value LIMIT {first:d}
     """
-    return await db.scan("breakdown", Slice, sql, **bind.bound)
+    return await db.scan("breakdown", Slice, sql)
 
 
 async def measure_calls(db: Database, measure: Measure, calls: Selection, skipped: Collection[str]) -> Measured:
     """For `groups`, with the same keys skipped."""
-    bind = Params()
-    keys = f"slice_key NOT IN {bind([ACCOUNT, *(DIMENSION_PREFIX + key for key in skipped)], 'Array(String)')}"
-    stored = await StoredRates.of(db, measure, calls, f"{keys} AND NOT startsWith(slice_key, '{GOAL_PREFIX}')", bind)
-    condition = f"{where(calls.having(CallOutcome.JUDGED, measure), bind)} AND {stored.rest}"
-    return Measured(measure_sql(measure, bind).value, condition, bind, stored)
+    keys = f"slice_key NOT IN {strings([ACCOUNT, *(DIMENSION_PREFIX + key for key in skipped)])}"
+    stored = await StoredRates.of(db, measure, calls, f"{keys} AND NOT startsWith(slice_key, '{GOAL_PREFIX}')")
+    condition = f"{where(calls.having(CallOutcome.JUDGED, measure))} AND {stored.rest}"
+    return Measured(measure_sql(measure).value, condition, stored)
 
 
 async def groups(db: Database, measured: Measured, skipped: Collection[str]) -> tuple[Whole, list[Group]]:
     """All the calls that have a value, and each slice of them that is large enough to test."""
-    bind = measured.bind
     stored_sums = f"substring(slice_key, {len(DIMENSION_PREFIX) + 1}), slice_value, sum(judged), sum(total) AS x, x, x"
     sql = f"""
         SELECT key, value, {_summed(Whole)} FROM (
             SELECT key, value, toInt64(count()) AS calls,
                 sum(x) AS total, sum(x * x) AS squares, sum(x * x * x) AS cubes
-            FROM {_by_dimension(f"toFloat64({measured.value}) AS x", measured.condition, skipped, bind)}
+            FROM {_by_dimension(f"toFloat64({measured.value}) AS x", measured.condition, skipped)}
             GROUP BY key, value
             {measured.stored.union(stored_sums, "GROUP BY slice_key, slice_value")}
         ) GROUP BY key, value HAVING sum(calls) >= {MIN_JUDGED}
         ORDER BY sum(calls) DESC, key, value LIMIT {_MOST_GROUPS}
     """
-    if not (rows := await db.scan("slices", _Group, sql, **bind.bound)):
+    if not (rows := await db.scan("slices", _Group, sql)):
         return Whole(0, 0, 0, 0), []
     everyone, *others = rows
     return Whole(everyone.calls, everyone.total, everyone.squares, everyone.cubes), [*others]
@@ -194,41 +187,39 @@ async def mixes(
     db: Database, measures: Sequence[Measure], calls: Selection, arm_b: Sequence[VersionKey], skipped: Collection[str]
 ) -> dict[Measure, list[MixCell]]:
     """For each measure, each arm's calls that have a value, by each dimension."""
-    bind = Params()
-    columns, sums = [f"{has_version(arm_b, bind)} AS in_arm_b"], []
-    for n, its in enumerate(measure_sql(measure, bind) for measure in measures):
+    columns, sums = [f"{has_version(arm_b)} AS in_arm_b"], []
+    for n, its in enumerate(measure_sql(measure) for measure in measures):
         columns += [f"({its.judged}) AS has{n}", f"if({its.judged}, toFloat64({its.value}), 0) AS x{n}"]
         sums.append(f"[toFloat64(countIf(has{n})), sum(x{n}), sum(x{n} * x{n})]")
     sql = f"""
         SELECT key, value, in_arm_b, [{", ".join(sums)}] AS sums
-        FROM {_by_dimension(", ".join(columns), where(calls, bind), skipped, bind)} GROUP BY key, value, in_arm_b
+        FROM {_by_dimension(", ".join(columns), where(calls), skipped)} GROUP BY key, value, in_arm_b
     """
-    rows = await db.scan("arms_by_dimension", _ArmGroup, sql, **bind.bound)
+    rows = await db.scan("arms_by_dimension", _ArmGroup, sql)
     return {measure: _with_those_lacking([row.cell(n) for row in rows]) for n, measure in enumerate(measures)}
 
 
 async def ids_with(db: Database, wanted: DimensionFilter) -> list[str]:
     """Of every call, whatever its age or status."""
-    bind = Params()
-    has_it = where(Selection(dimensions=(wanted,)), bind)
+    has_it = where(Selection(dimensions=(wanted,)))
     # Reading one column without FINAL is far quicker, and leaves few rows to settle.
     ever_had_it = f"""(agent_id, started_at, id) IN (
         SELECT agent_id, started_at, id FROM sessions
-        PREWHERE hasAny(mapValues(dimensions), {bind(wanted.values, "Array(String)")})
+        PREWHERE hasAny(mapValues(dimensions), {strings(wanted.values)})
     )"""
     sql = f"SELECT DISTINCT id FROM ({sessions.newest_rows('id, dimensions', ever_had_it)}) WHERE {has_it}"
-    return [row["id"] for row in await db.scan("calls_with_value", dict[str, str], sql, **bind.bound)]
+    return await db.column("calls_with_value", str, f"{sql} {ALL_THREADS}")
 
 
 def _summed(row: Any) -> str:
     return ", ".join(f"sum({part.name}) AS {part.name}" for part in fields(row))
 
 
-def _by_dimension(columns: str, condition: str, skipped: Collection[str], bind: Params) -> str:
+def _by_dimension(columns: str, condition: str, skipped: Collection[str]) -> str:
     """A row for each call's `key` and `value`, with those columns. One more, with an empty key, gives the totals."""
     return f"""(SELECT dimensions, {columns} FROM sessions FINAL WHERE {condition})
         ARRAY JOIN arrayPushBack(mapKeys(dimensions), '') AS key, arrayPushBack(mapValues(dimensions), '') AS value
-        WHERE key NOT IN {bind(skipped, "Array(String)")}"""
+        WHERE key NOT IN {strings(skipped)}"""
 
 
 def _with_those_lacking(cells: Sequence[MixCell]) -> list[MixCell]:

@@ -6,7 +6,6 @@ from typing import Self
 from aftercall.clickhouse.calls import days, rollups
 from aftercall.clickhouse.calls.measures import its_rows
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 
@@ -20,7 +19,7 @@ class StoredRates:
     rows: str = ""
 
     @classmethod
-    async def of(cls, db: Database, measure: Measure, calls: Selection, keys: str, bind: Params) -> Self:
+    async def of(cls, db: Database, measure: Measure, calls: Selection, keys: str) -> Self:
         """`keys` is a condition on `slice_key`. Slices of a slice are not stored, and nor is the spread of a score."""
         rollup = rollups.holding(measure)
         if not (measure.is_rate and rollup and rollup.by_slice):
@@ -28,12 +27,12 @@ class StoredRates:
         chosen = await days.of(db, calls.of_agents_in([measure]), with_outcomes=rollup is rollups.OUTCOMES)
         if chosen.slice or not chosen.are_stored:
             return cls()
-        chosen = await chosen.without_unsliced(db, keys, bind)
+        chosen = await chosen.without_unsliced(db, keys)
         rows = f"""(
             SELECT agent_id, slice_key, slice_value, toInt64(judged) AS judged, total FROM {rollup.by_slice.table} FINAL
-            WHERE {chosen.stored(bind)} AND {its_rows(measure, bind)} AND {keys}
+            WHERE {chosen.stored()} AND {its_rows(measure)} AND {keys}
         )"""
-        return cls(chosen.unstored(bind), rows)
+        return cls(chosen.unstored(), rows)
 
     def union(self, columns: str, then: str) -> str:
         """Follows the SELECT that counts the rest. Each value is 1 or 0, so `total` is also the sum of any power."""

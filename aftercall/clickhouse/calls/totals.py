@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
 from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.calls.measures import its_rows, measure_sql
-from aftercall.clickhouse.calls.rollups import CALLS, OUTCOMES, SUMS, VERDICTS, Rollup, holding
+from aftercall.clickhouse.calls.rollups import CALLS, NOT_APPLICABLE, OUTCOMES, SUMS, VERDICTS, Rollup, holding
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.literals import strings
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
@@ -43,47 +43,38 @@ TRENDS = """
         FROM %(source)s GROUP BY ALL HAVING calls > 0
     ) GROUP BY %(by)s
 """
+_OF_GOALS = f"startsWith(measure, '{GOAL_PREFIX}')"
 _TREND_COLUMNS = ("measure", "question", "judged", "total", "last_call")
 
 
-@dataclass(frozen=True, slots=True)
-class _GoalNames:
-    agent_id: str
-    names: list[str]
-
-
 async def overall(db: Database, calls: Selection) -> Totals:
-    bind = Params()
-    source = (await days.of(db, calls)).source(CALLS, bind, *SUMS)
-    (row,) = await db.select("totals", Totals, f"SELECT {TOTALS} FROM {source}", **bind.bound)
+    source = (await days.of(db, calls)).source(CALLS, *SUMS)
+    (row,) = await db.select("totals", Totals, f"SELECT {TOTALS} FROM {source}")
     return row
 
 
 async def by_agent(db: Database, agent_ids: Sequence[str], calls: Selection) -> dict[str, Totals]:
-    bind = Params()
-    source = (await _of_agents(db, agent_ids, calls)).source(CALLS, bind, *SUMS)
-    return {row.agent_id: row for row in await db.select("totals", Totals, BY_AGENT % source, **bind.bound)}
+    source = (await _of_agents(db, agent_ids, calls)).source(CALLS, *SUMS)
+    return {row.agent_id: row for row in await db.select("totals", Totals, BY_AGENT % source)}
 
 
 async def activity(db: Database, agent_ids: Sequence[str], calls: Selection) -> dict[str, Activity]:
-    bind, columns = Params(), ("timed", "duration_ms", "input_tokens", "output_tokens")
-    source = (await _of_agents(db, agent_ids, calls)).source(CALLS, bind, *columns)
-    return {row.agent_id: row for row in await db.select("activity", Activity, ACTIVITY % source, **bind.bound)}
+    columns = ("timed", "duration_ms", "input_tokens", "output_tokens")
+    source = (await _of_agents(db, agent_ids, calls)).source(CALLS, *columns)
+    return {row.agent_id: row for row in await db.select("activity", Activity, ACTIVITY % source)}
 
 
 async def goal_names(db: Database, agent_ids: Sequence[str], calls: Selection) -> dict[str, list[str]]:
     """Each declared goal, judged or not."""
-    bind = Params()
-    source = (await _of_agents(db, agent_ids, calls)).source(CALLS, bind, "goal_names")
-    return {row.agent_id: row.names for row in await db.select("goals", _GoalNames, GOAL_NAMES % source, **bind.bound)}
+    source = (await _of_agents(db, agent_ids, calls)).source(CALLS, "goal_names")
+    return dict(await db.tuples("goals", tuple[str, list[str]], GOAL_NAMES % source))
 
 
 async def transcript_gaps(db: Database, agent_ids: Sequence[str], calls: Selection) -> dict[str, list[TranscriptGap]]:
     """For each agent, the commonest reasons why its calls lack words."""
-    bind = Params()
-    sql = TRANSCRIPT_GAPS % where(replace(calls, agent_ids=tuple(agent_ids)), bind)
+    sql = TRANSCRIPT_GAPS % where(replace(calls, agent_ids=tuple(agent_ids)))
     found = defaultdict(list)
-    for row in await db.select("transcript_gaps", TranscriptGap, sql, **bind.bound):
+    for row in await db.select("transcript_gaps", TranscriptGap, sql):
         found[row.agent_id].append(row)
     return found
 
@@ -93,30 +84,29 @@ async def trends(db: Database, measures: Sequence[Measure], calls: Selection) ->
     found: dict[Measure, Trend] = {}
     for rollup in (VERDICTS, OUTCOMES, None):
         if alike := [measure for measure in measures if holding(measure) is rollup]:
-            bind = Params()
-            source = await _stored(db, rollup, alike, calls, bind) if rollup else _from_calls(alike, calls, bind)
-            rows = await db.select("trends", Trend, TRENDS % {"by": "measure", "source": source}, **bind.bound)
+            source = await _stored(db, rollup, alike, calls) if rollup else _from_calls(alike, calls)
+            rows = await db.select("trends", Trend, TRENDS % {"by": "measure", "source": source})
             found |= {measure: row for measure in alike for row in rows if row.measure == measure.key}
     return found
 
 
-async def _stored(db: Database, rollup: Rollup, measures: Sequence[Measure], calls: Selection, bind: Params) -> str:
-    only = f"({' OR '.join(its_rows(measure, bind) for measure in measures)})"
+async def _stored(db: Database, rollup: Rollup, measures: Sequence[Measure], calls: Selection) -> str:
+    only = f"({' OR '.join(its_rows(measure) for measure in measures)})"
     chosen = await days.of(db, calls.of_agents_in(measures), with_outcomes=rollup is OUTCOMES)
-    return chosen.source(rollup, bind, *_TREND_COLUMNS, only=only)
+    return chosen.source(rollup, *_TREND_COLUMNS, only=only)
 
 
-def _from_calls(measures: Sequence[Measure], calls: Selection, bind: Params) -> str:
-    parts = [measure_sql(measure, bind) for measure in measures]
+def _from_calls(measures: Sequence[Measure], calls: Selection) -> str:
+    parts = [measure_sql(measure) for measure in measures]
     judged = ", ".join(part.judged for part in parts)
-    values = ", ".join(part.values or f"[toFloat64({part.value})]" for part in parts)
-    keys = bind([measure.key for measure in measures], "Array(String)")
+    values = ", ".join(part.all_values for part in parts)
+    keys = strings([measure.key for measure in measures])
     return f"""(
         SELECT measure, day, sum(length(value)) AS judged, sum(arraySum(value)) AS total,
             '' AS question, day AS last_call
         FROM (
             SELECT toDate(started_at) AS day, [{judged}] AS each_known, [{values}] AS each_value
-            FROM sessions FINAL WHERE {where(calls, bind)}
+            FROM sessions FINAL WHERE {where(calls)}
         )
         ARRAY JOIN {keys} AS measure, each_known AS known, each_value AS value
         WHERE known GROUP BY measure, day {ALL_THREADS}
@@ -127,26 +117,38 @@ async def goal_trends(
     db: Database, agent_ids: Sequence[str], calls: Selection, goal: Measure | None = None
 ) -> dict[str, list[Trend]]:
     """For each agent, the trend of that goal, or of each of its worst 200, worst first."""
-    bind = Params()
-    only = its_rows(goal, bind) if goal else f"startsWith(measure, '{GOAL_PREFIX}')"
-    source = (await _of_agents(db, agent_ids, calls)).source(VERDICTS, bind, *_TREND_COLUMNS, only=only)
+    only = its_rows(goal) if goal else _OF_GOALS
+    source = (await _of_agents(db, agent_ids, calls)).source(VERDICTS, *_TREND_COLUMNS, only=only)
     sql = TRENDS % {"by": "agent_id, measure", "source": source}
     found = defaultdict(list)
-    for row in await db.select(
-        "trends", Trend, f"{sql} ORDER BY total / judged, measure LIMIT 200 BY agent_id", **bind.bound
-    ):
+    for row in await db.select("trends", Trend, f"{sql} ORDER BY total / judged, measure LIMIT 200 BY agent_id"):
         found[row.agent_id].append(row)
     return found
+
+
+async def not_applicable(db: Database, measures: Sequence[Measure], calls: Selection) -> dict[Measure, int]:
+    """The calls on which each measure's condition did not hold."""
+    sums = ", ".join(f"sumIf(calls, {its_rows(measure)})" for measure in measures)
+    source = (await days.of(db, calls.of_agents_in(measures))).source(NOT_APPLICABLE, "measure", "question", "calls")
+    (counts,) = await db.column("not_applicable", list[int], f"SELECT [{sums}] FROM {source}")
+    return dict(zip(measures, counts, strict=True))
+
+
+async def goals_not_applicable(db: Database, agent_ids: Sequence[str], calls: Selection) -> dict[str, dict[str, int]]:
+    """The same by agent, then by the goal's name."""
+    source = (await _of_agents(db, agent_ids, calls)).source(NOT_APPLICABLE, "measure", "calls", only=_OF_GOALS)
+    name = f"substring(CAST(measure AS String), {len(GOAL_PREFIX) + 1})"
+    sql = f"SELECT agent_id, sumMap(map({name}, calls)) AS counts FROM {source} GROUP BY agent_id"
+    return dict(await db.tuples("goals_not_applicable", tuple[str, dict[str, int]], sql))
 
 
 async def counted_by_day(
     db: Database, groups: Sequence[tuple[str, ...]], calls: Selection
 ) -> dict[tuple[str, ...], dict[date, int]]:
     """For each group of agents, its calls that count, judged or not. An empty group is every agent."""
-    bind = Params()
-    sums = (f"sumMapIf(map(day, counted), {where(Selection(agent_ids=ids or None), bind)})" for ids in groups)
-    sql = f"SELECT [{', '.join(sums)}] FROM {(await days.of(db, calls)).source(CALLS, bind, 'counted')}"
-    (found,) = await db.column("counted_by_day", list[dict[date, int]], sql, **bind.bound)
+    sums = (f"sumMapIf(map(day, counted), {where(Selection(agent_ids=ids or None))})" for ids in groups)
+    sql = f"SELECT [{', '.join(sums)}] FROM {(await days.of(db, calls)).source(CALLS, 'counted')}"
+    (found,) = await db.column("counted_by_day", list[dict[date, int]], sql)
     return dict(zip(groups, found, strict=True))
 
 

@@ -8,7 +8,8 @@ import structlog
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.exceptions import DatabaseError
 
-from aftercall.clickhouse.engine.database import StoreError, bind
+from aftercall.clickhouse.engine.database import StoreError
+from aftercall.clickhouse.engine.literals import bind
 from aftercall.schema.errors import CannotStart
 
 log = structlog.get_logger()

@@ -7,19 +7,18 @@ import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
-from datetime import UTC, datetime
 from functools import cache, partial
-from typing import Any, Protocol, Self, TypeVar, cast
+from typing import Annotated, Any, Protocol, Self, TypeVar, cast
 from weakref import WeakValueDictionary
 
 import orjson
 import pyarrow as pa
 import structlog
-from clickhouse_connect.driver.binding import format_query_value
 from clickhouse_connect.driver.exceptions import OperationalError
 from msgspec import structs
-from pydantic import TypeAdapter
+from pydantic import BeforeValidator, TypeAdapter
 
+from aftercall.clickhouse.engine.literals import bind, quoted
 from aftercall.clickhouse.engine.shared_answers import Answer, SharedAnswers
 from aftercall.schema.errors import Rejected, Unavailable
 
@@ -64,7 +63,7 @@ API_SETTINGS: dict[str, str | int] = {
 ALL_THREADS = "SETTINGS max_threads = 0"
 """Ends a SELECT that may read very many calls."""
 _REPLICATED_TABLES = "SELECT table FROM system.replicas WHERE database = currentDatabase()"
-_PLACEHOLDER = re.compile(r"\{(\w+):([^{}]+)\}")
+_IN_COLUMN_ORDER = BeforeValidator(lambda row: [*row.values()])
 _ERROR_NAME = re.compile(r"\(([A-Z][A-Z0-9_]+)\)")
 # These blame the values in a statement. Any other error may pass, and to wait is safer than to drop a row.
 _BAD_VALUES = re.compile(
@@ -148,9 +147,9 @@ class Database:
         self.account_id: str | None = None
         """The only account whose calls it shows."""
 
-    def held_to(self, account_id: str, conditions: Mapping[str, str], values: Mapping[str, object]) -> Self:
+    def held_to(self, account_id: str, conditions: Mapping[str, str]) -> Self:
         """The same pool, for reading only. The engine applies each table's condition wherever a query reads it."""
-        filters = ", ".join(f"{_literal(table)}: {_literal(bind(sql, values))}" for table, sql in conditions.items())
+        filters = ", ".join(f"{quoted(table)}: {quoted(sql)}" for table, sql in conditions.items())
         narrowed = copy.copy(self)
         narrowed.account_id = account_id
         # Without FINAL, a filter could hide a row and show the one that it replaced.
@@ -181,6 +180,10 @@ class Database:
         rows = await self.select(name, dict[str, kind], sql, **values)  # type: ignore[valid-type]
         return [value for row in rows for value in row.values()]
 
+    async def tuples(self, name: str, row: type[T], sql: str, /, **values: object) -> list[T]:
+        """Rows as tuples of their columns."""
+        return await self.select(name, cast(type[T], Annotated[row, _IN_COLUMN_ORDER]), sql, **values)
+
     async def execute(self, name: str, sql: str, /, **values: object) -> None:
         await self._write(name, lambda c: c.execute(bind(sql, values)))
 
@@ -191,7 +194,7 @@ class Database:
 
     async def insert_first(self, table: str, row: object, token: str) -> None:
         """Does nothing if a recent insert had the same token. The table needs a deduplication window."""
-        target = f"{table} SETTINGS deduplicate_insert = 'enable', insert_deduplication_token = {_literal(token)}"
+        target = f"{table} SETTINGS deduplicate_insert = 'enable', insert_deduplication_token = {quoted(token)}"
         await self._write(f"insert into {table}", lambda c: c.insert(target, "JSONEachRow", _encode(row)))
 
     async def insert_arrow(self, table: str, rows: pa.Table) -> None:
@@ -252,23 +255,7 @@ def columns_of(row: Any) -> str:
 
 
 def on_cluster(cluster: str) -> str:
-    return f" ON CLUSTER {_literal(cluster)}" if cluster else ""
-
-
-def bind(sql: str, values: Mapping[str, object]) -> str:
-    """Fills each `{name:Type}` with an escaped literal.
-
-    A server would take the values in the URL, where a batch of ids does not fit.
-    """
-    return _PLACEHOLDER.sub(lambda found: f"CAST({_literal(values[found[1]])} AS {found[2]})", sql)
-
-
-def _literal(value: object) -> str:
-    if isinstance(value, datetime):
-        return f"'{value.astimezone(UTC).replace(tzinfo=None).isoformat(' ', 'milliseconds')}'"
-    if isinstance(value, list | tuple | set | frozenset):
-        return f"[{','.join(map(_literal, value))}]"
-    return str(format_query_value(value))
+    return f" ON CLUSTER {quoted(cluster)}" if cluster else ""
 
 
 @cache

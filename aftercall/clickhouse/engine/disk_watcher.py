@@ -7,9 +7,10 @@ from datetime import timedelta
 import structlog
 from chdb.state.sqlitelike import Connection
 
-from aftercall.clickhouse.engine.database import DATABASE, StoreError, bind
+from aftercall.clickhouse.engine.database import DATABASE, StoreError
 from aftercall.clickhouse.engine.disk import Disk
 from aftercall.clickhouse.engine.failed_writes import FailedWrites
+from aftercall.clickhouse.engine.literals import bind
 from aftercall.schema import metrics
 from aftercall.schema.disk import MIB
 from aftercall.schema.times import now

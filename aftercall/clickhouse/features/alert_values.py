@@ -7,7 +7,7 @@ from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.slices import Measured
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.engine.literals import TIME, literal
 from aftercall.clickhouse.features import measures
 from aftercall.clickhouse.work import judging
 from aftercall.schema.features.alerts import Alert, AlertKind, AlertValue
@@ -27,10 +27,6 @@ QUEUED = f"SELECT count() FROM jobs FINAL WHERE run_id = '{LIVE_RUN}' AND queued
 UNREAD = f"""
     SELECT uniqExact(if(mark.session_id = '', mark.trace_id, mark.session_id)) FROM commits FINAL
     ARRAY JOIN marks AS mark WHERE received_at < {{before:{TIME}}}
-"""
-WITHOUT_PER_KEY = f"""
-    SELECT count() FROM sessions FINAL WHERE status = 'PENDING' AND started_at >= {{started_from:{TIME}}}
-        AND ended_at >= {{ended_from:{TIME}}} AND updated_at >= {{since:{TIME}}} AND updated_at < {{before:{TIME}}}
 """
 
 
@@ -52,9 +48,8 @@ def earlier(window: Selection, length: timedelta) -> Selection:
 
 
 def measured(calls: Selection) -> Measured:
-    bind = Params()
-    value = measure_sql(calls.measure, bind).value if calls.measure else "goals_met / (goals_met + goals_unmet)"
-    return Measured(value, where(calls, bind), bind)
+    value = measure_sql(calls.measure).value if calls.measure else "goals_met / (goals_met + goals_unmet)"
+    return Measured(value, where(calls))
 
 
 async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> AlertValue:
@@ -63,11 +58,11 @@ async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds
     watched = await window(db, alert, monitor, idle_seconds)
     measure, calls = watched.measure, measured(watched)
     value = f"avgOrNull({calls.value})" if measure else "sum(goals_met) / nullIf(sum(goals_met + goals_unmet), 0)"
-    if measure and (values := measure_sql(measure, calls.bind).values):
+    if measure and (values := measure_sql(measure).values):
         value = f"quantileExactOrNullArray({alert.percentile / 100})" if alert.percentile else "avgOrNullArray"
         value += f"({values})"
     sql = f"SELECT count() AS calls, {value} AS value FROM sessions FINAL WHERE {calls.condition}"
-    (reading,) = await db.select("alert_reading", AlertValue, sql, **calls.bind.bound)
+    (reading,) = await db.select("alert_reading", AlertValue, sql)
     if measure is None:
         return reading
     return replace(reading, is_rate=measure.is_rate, measure_name=measure.name, unit=measure.unit)
@@ -98,11 +93,10 @@ async def _waiting_since(db: Database, before: datetime) -> int:
     waiting += (await db.column("unread_calls", int, UNREAD, before=before))[0]
     if since := (await judging.state(db)).keyless_since:
         ended_from = since - _IMPORTED_AFTER
-        bounds = {
-            "started_from": await _first_start(db, ended_from),
-            "ended_from": ended_from,
-            "since": since,
-            "before": before,
-        }
-        waiting += (await db.column("keyless_calls", int, WITHOUT_PER_KEY, **bounds))[0]
+        sql = f"""
+            SELECT count() FROM sessions FINAL WHERE status = 'PENDING' AND ended_at >= {literal(ended_from, TIME)}
+                AND started_at >= {literal(await _first_start(db, ended_from), TIME)}
+                AND updated_at >= {literal(since, TIME)} AND updated_at < {literal(before, TIME)}
+        """
+        waiting += (await db.column("keyless_calls", int, sql))[0]
     return waiting

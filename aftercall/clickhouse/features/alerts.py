@@ -5,13 +5,11 @@ from dataclasses import asdict
 from datetime import datetime
 
 from aftercall.clickhouse.engine.database import Database, columns_of
-from aftercall.clickhouse.engine.params import TIME
+from aftercall.clickhouse.engine.literals import TIME, literal
 from aftercall.clickhouse.engine.row_versions import BELOW_EVERY_LEADER
 from aftercall.schema.features.alerts import Alert, Event, EventKind, Incident
 
-ALERTS = f"""
-    SELECT {columns_of(Alert)} FROM alerts FINAL ORDER BY created_at DESC, id DESC
-"""
+ALERTS = f"SELECT {columns_of(Alert)} FROM alerts FINAL ORDER BY created_at DESC, id DESC"
 EVENTS = f"""
     SELECT {columns_of(Event)} FROM alert_events FINAL
     WHERE alert_id IN (SELECT id FROM alerts FINAL)
@@ -22,14 +20,6 @@ LATEST = f"{EVENTS} AND (kind = 'TEST') = {{tests:Bool}} ORDER BY number DESC, k
 UNDELIVERED = f"""
     {EVENTS} AND delivered_at IS NULL AND (kind != 'TEST' OR attempts = 0)
     ORDER BY number, kind LIMIT 1 BY alert_id, kind = 'TEST'
-"""
-
-INCIDENTS = f"""
-    {EVENTS} AND kind != 'TEST' AND (alert_id, number) IN (
-        SELECT alert_id, number FROM ({EVENTS}) WHERE kind = 'OPENED' AND ({{every:Bool}} OR alert_id = {{id:String}})
-            AND ({{first_page:Bool}} OR (at, alert_id) < ({{time:{TIME}}}, {{after:String}}))
-        ORDER BY at DESC, alert_id DESC LIMIT {{limit:UInt32}}
-    ) ORDER BY at DESC, alert_id DESC
 """
 
 
@@ -59,9 +49,15 @@ async def incidents(
     db: Database, alert_id: str | None, limit: int, after: tuple[datetime, str] | None
 ) -> list[Incident]:
     """Newest first."""
-    time, id = after or (0, "")
-    page = {"first_page": after is None, "time": time, "after": id, "limit": limit}
-    events = await db.select("incidents", Event, INCIDENTS, every=alert_id is None, id=alert_id or "", **page)
+    its_own = "1" if alert_id is None else f"alert_id = {literal(alert_id)}"
+    older = f"(at, alert_id) < ({literal(after[0], TIME)}, {literal(after[1])})" if after else "1"
+    sql = f"""
+        {EVENTS} AND kind != 'TEST' AND (alert_id, number) IN (
+            SELECT alert_id, number FROM ({EVENTS}) WHERE kind = 'OPENED' AND {its_own} AND {older}
+            ORDER BY at DESC, alert_id DESC LIMIT {limit:d}
+        ) ORDER BY at DESC, alert_id DESC
+    """
+    events = await db.select("incidents", Event, sql)
     cleared = {(event.alert_id, event.number): event for event in events if event.kind is EventKind.CLEARED}
     opened = (event for event in events if event.kind is EventKind.OPENED)
     return [Incident(event, cleared.get((event.alert_id, event.number))) for event in opened]

@@ -7,7 +7,6 @@ from datetime import date, datetime
 from aftercall.clickhouse.calls.measures import MeasureSql, judge_id, measure_sql
 from aftercall.clickhouse.calls.selection import has_version, where
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.selection import Selection, VersionKey
 
@@ -35,8 +34,7 @@ class Count:
 async def count(
     db: Database, measures: Sequence[Measure], calls: Selection, arm_b: Sequence[VersionKey]
 ) -> list[Count]:
-    bind = Params()
-    rows = [measure_sql(measure, bind) for measure in measures]
+    rows = [measure_sql(measure) for measure in measures]
     judging = [row.state for row, measure in zip(rows, measures, strict=True) if measure.is_verdict]
     worst = f"greatest({', '.join([*judging, f'{State.JUDGED}'])})"
     rows.append(MeasureSql(state=worst, judged="", value="0", judge="toUInt64(0)", digest=""))
@@ -50,14 +48,14 @@ async def count(
             min(started_at) AS first_call, max(started_at) AS last_call,
             any(its_wording) AS wording, max(its_rewording) AS reworded_at
         FROM (
-            SELECT {has_version(arm_b, bind)} AS in_arm_b, agent_id AS agent, started_at, toDate(started_at) AS day,
+            SELECT {has_version(arm_b)} AS in_arm_b, agent_id AS agent, started_at, toDate(started_at) AS day,
                 {of_each_row("state")} AS states, {of_each_row("value")} AS scores, {of_each_row("judge")} AS judges,
                 {of_each_row("wording")} AS wordings, {of_each_row("reworded_at")} AS rewordings
-            FROM sessions FINAL WHERE {where(replace(calls, counted=True), bind)}
+            FROM sessions FINAL WHERE {where(replace(calls, counted=True))}
         )
         ARRAY JOIN states AS state, scores AS value, judges AS its_judge, wordings AS its_wording,
             rewordings AS its_rewording, range({len(rows)}) AS row
         WHERE state != {State.INELIGIBLE}
         GROUP BY row, state, in_arm_b, agent, its_judge, day ORDER BY day
     """
-    return await db.scan("experiment_counts", Count, sql, **bind.bound)
+    return await db.scan("experiment_counts", Count, sql)

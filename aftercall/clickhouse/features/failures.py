@@ -1,13 +1,12 @@
 """The calls that failed one goal or raised one flag, and what the judge said of each."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from aftercall.clickhouse.calls.measures import failure_line
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.sessions import HAS_ID
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.literals import literal
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.features.reasons import MAX_SAMPLE, FailedCall, Group
 from aftercall.schema.measures import Measure
@@ -18,24 +17,17 @@ MAX_VERSIONS = 20
 _KEY = "agent_id, started_at, id"
 
 
-@dataclass(frozen=True, slots=True)
-class _Line:
-    id: str
-    line: str
-
-
 async def by_version(db: Database, measure: Measure, calls: Selection, limit: int = MAX_VERSIONS) -> list[Group]:
     """The busiest versions, oldest first."""
-    bind = Params()
     sql = f"""
         SELECT agent_id, label, judged, failures FROM (
             SELECT agent_id, prompt_version AS label, count() AS judged, min(started_at) AS first_call,
-                countIf({where(Selection().having(CallOutcome.BAD, measure), bind)}) AS failures
-            FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)} AND prompt_version != ''
+                countIf({where(Selection().having(CallOutcome.BAD, measure))}) AS failures
+            FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure))} AND prompt_version != ''
             GROUP BY agent_id, label ORDER BY judged DESC, agent_id, label LIMIT {limit:d}
         ) ORDER BY first_call, agent_id, label
     """
-    return await db.scan("failures_by_version", Group, sql, **bind.bound)
+    return await db.scan("failures_by_version", Group, sql)
 
 
 async def latest(db: Database, measure: Measure, calls: Selection, limit: int) -> list[FailedCall]:
@@ -49,27 +41,24 @@ async def sample(db: Database, measure: Measure, calls: Selection) -> list[Faile
 
 async def lines(db: Database, ids: Collection[str], key: str) -> dict[str, str]:
     """What the judge now says of each call, on the measure with that key. A call that has since passed is left out."""
-    bind = Params()
-    sql = f"SELECT id, {failure_line(key, bind)} AS line FROM sessions FINAL WHERE {HAS_ID} AND line IS NOT NULL"
-    return {row.id: row.line for row in await db.select("failure_lines", _Line, sql, ids=list(ids), **bind.bound)}
+    sql = f"SELECT id, {failure_line(key)} AS line FROM sessions FINAL WHERE {HAS_ID} AND line IS NOT NULL"
+    return dict(await db.tuples("failure_lines", tuple[str, str], sql, ids=list(ids)))
 
 
 async def still_failing(db: Database, ids: Collection[str], key: str) -> set[str]:
     """As the keys of `lines`, without reading any text."""
-    bind = Params()
-    value = f"verdicts.value[indexOf(verdicts.measure, {bind(key)})]"
+    value = f"verdicts.value[indexOf(verdicts.measure, {literal(key)})]"
     sql = f"SELECT id FROM sessions FINAL WHERE {HAS_ID} AND {value} = {int(not key.startswith(GOAL_PREFIX))}"
-    return set(await db.column("still_failing", str, sql, ids=list(ids), **bind.bound))
+    return set(await db.column("still_failing", str, sql, ids=list(ids)))
 
 
 async def _failures(db: Database, measure: Measure, calls: Selection, order: str, limit: int) -> list[FailedCall]:
     """Chooses the calls from narrow columns, and only then reads their text."""
-    bind = Params()
     sql = f"""
-        SELECT id, agent_id, prompt_version, started_at, {failure_line(measure.key, bind)} AS line
+        SELECT id, agent_id, prompt_version, started_at, {failure_line(measure.key)} AS line
         FROM sessions FINAL WHERE ({_KEY}) IN (
-            SELECT {_KEY} FROM sessions FINAL WHERE {where(calls.having(CallOutcome.BAD, measure), bind)}
+            SELECT {_KEY} FROM sessions FINAL WHERE {where(calls.having(CallOutcome.BAD, measure))}
             ORDER BY {order} LIMIT {limit:d}
         ) AND line IS NOT NULL ORDER BY {order}
     """
-    return await db.scan("failures", FailedCall, sql, **bind.bound)
+    return await db.scan("failures", FailedCall, sql)

@@ -6,7 +6,7 @@ from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.stored_rates import StoredRates
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.literals import literal
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection
@@ -26,9 +26,8 @@ class GoalSums:
 
 async def by_goal(db: Database, measure: Measure, calls: Selection) -> list[GoalSums]:
     """The goals with the most calls come first."""
-    bind = Params()
     of_goals = f"startsWith(slice_key, '{GOAL_PREFIX}')"
-    stored = await StoredRates.of(db, measure, calls, of_goals, bind) if measure.outcome else StoredRates()
+    stored = await StoredRates.of(db, measure, calls, of_goals) if measure.outcome else StoredRates()
     stored_sums = "slice_key, slice_value = '1', [toFloat64(sum(judged)), sum(total), sum(total)]"
     sql = f"""
         SELECT substring(key, {len(GOAL_PREFIX) + 1}) AS goal_name,
@@ -36,13 +35,13 @@ async def by_goal(db: Database, measure: Measure, calls: Selection) -> list[Goal
         FROM (
             SELECT key, ifNull(answer = 1, 0) AS is_met, [toFloat64(count()), sum(value), sum(value * value)] AS sums
             FROM (
-                SELECT toFloat64({measure_sql(measure, bind).value}) AS value,
+                SELECT toFloat64({measure_sql(measure).value}) AS value,
                     verdicts.measure AS keys, verdicts.value AS answers
-                FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)} AND {stored.rest}
+                FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure))} AND {stored.rest}
             )
             ARRAY JOIN keys AS key, answers AS answer
-            WHERE startsWith(key, '{GOAL_PREFIX}') AND key != {bind(measure.key)} AND answer IS NOT NULL GROUP BY ALL
+            WHERE startsWith(key, '{GOAL_PREFIX}') AND key != {literal(measure.key)} AND answer IS NOT NULL GROUP BY ALL
             {stored.union(stored_sums, "GROUP BY ALL")}
         ) GROUP BY key HAVING sum(sums[1]) > 0 ORDER BY sum(sums[1]) DESC, key LIMIT {MAX_GOALS}
     """
-    return await db.scan("goal_links", GoalSums, sql, **bind.bound)
+    return await db.scan("goal_links", GoalSums, sql)

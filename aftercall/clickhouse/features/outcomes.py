@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.calls.rollups import OUTCOMES
 from aftercall.clickhouse.engine.database import Database, columns_of
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.literals import strings
 from aftercall.schema.calls.outcomes import MAX_LISTED, OUTCOME_PREFIX, Declaration, OutcomeDefinition, Received
 from aftercall.schema.selection import Selection
 
@@ -20,11 +20,10 @@ RECEIVED = f"""
 
 async def definitions(db: Database, names: Sequence[str] | None = None) -> dict[str, OutcomeDefinition]:
     """Those with these names, whether or not a call holds them yet. Or else the commonest that calls hold."""
-    bind = Params()
-    only = "1" if names is None else f"measure IN {bind([OUTCOME_PREFIX + n for n in names], 'Array(String)')}"
+    only = "1" if names is None else f"measure IN {strings([OUTCOME_PREFIX + n for n in names])}"
     stored = await days.of(db, Selection(), with_outcomes=True)
-    source = stored.source(OUTCOMES, bind, "measure", "calls", "numbers", "least", "greatest", only=only)
-    received = {row.name: row for row in await db.select("outcomes", Received, RECEIVED % source, **bind.bound)}
+    source = stored.source(OUTCOMES, "measure", "calls", "numbers", "least", "greatest", only=only)
+    received = {row.name: row for row in await db.select("outcomes", Received, RECEIVED % source)}
     names = list(received) if names is None else names
     declared = {row.name: row for row in await db.select("declarations", Declaration, DECLARATIONS, names=names)}
     return {n: OutcomeDefinition(declared.get(n, Declaration(n)), received.get(n, Received(n))) for n in names}

@@ -9,7 +9,7 @@ from aftercall.clickhouse.calls.measures import judge_id, measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.sessions import Key
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
-from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.engine.literals import TIME, literal, strings
 from aftercall.schema.features.reviews import DrawStage, Judge
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection
@@ -64,36 +64,28 @@ class Answer:
     in_queue: bool
 
 
-@dataclass(frozen=True, slots=True)
-class _FirstVerdict:
-    id: str
-    at: datetime
-
-
 async def judges(db: Database, measure: Measure, calls: Selection) -> list[Judge]:
     """The one that gave the latest verdict comes first."""
-    bind = Params()
-    verdicts = (await days.of(db, calls)).verdicts(measure, bind, *_OF_A_JUDGE, "judged", "total", "last_judged")
+    verdicts = (await days.of(db, calls)).verdicts(measure, *_OF_A_JUDGE, "judged", "total", "last_judged")
     sql = f"""
         SELECT {judge_id()} AS id, judge_model AS model, question,
             sum(judged) AS judged_count, toInt64(sum(total)) AS yes_count,
             min(day) AS first_day, max(last_judged) AS last_judged_at
         FROM {verdicts} GROUP BY ALL ORDER BY max(last_judged) DESC, id LIMIT {MAX_JUDGES}
     """
-    return await db.select("judges", Judge, sql, **bind.bound)
+    return await db.select("judges", Judge, sql)
 
 
 async def first_verdicts(db: Database, measure: Measure, calls: Selection, known: list[Judge]) -> dict[str, datetime]:
     """When each of these judges began. Only the calls of their first days are read."""
-    bind = Params()
     sql = f"""
-        SELECT {judge_id(measure_sql(measure, bind).judge)} AS id,
-            min(verdicts.judged_at[indexOf(verdicts.measure, {bind(measure.key)})]) AS at
-        FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure), bind)}
-            AND toDate(started_at) IN {bind([str(judge.first_day) for judge in known], "Array(Date)")}
+        SELECT {judge_id(measure_sql(measure).judge)} AS id,
+            min(verdicts.judged_at[indexOf(verdicts.measure, {literal(measure.key)})]) AS at
+        FROM sessions FINAL WHERE {where(calls.having(CallOutcome.JUDGED, measure))}
+            AND toDate(started_at) IN {literal([str(judge.first_day) for judge in known], "Array(Date)")}
         GROUP BY ALL
     """
-    return {row.id: row.at for row in await db.scan("first_verdicts", _FirstVerdict, sql, **bind.bound)}
+    return dict(await db.tuples("first_verdicts", tuple[str, datetime], sql + ALL_THREADS))
 
 
 async def draws(db: Database, queue: Queue) -> list[Draws]:
@@ -102,13 +94,12 @@ async def draws(db: Database, queue: Queue) -> list[Draws]:
 
 async def answers(db: Database, queue: Queue, drawn: Collection[Draws]) -> dict[str, Answer]:
     """A call that has left the queue, as by being judged again, is left out."""
-    bind = Params()
-    measure = measure_sql(queue.measure, bind)
-    columns = f"id, {measure.value} = 1 AS said_yes, {measure.digest} AS digest, {_in(queue, bind)} AS in_queue"
+    measure = measure_sql(queue.measure)
+    columns = f"id, {measure.value} = 1 AS said_yes, {measure.digest} AS digest, {_in(queue)} AS in_queue"
 
     async def at(keys: Collection[Key]) -> list[Answer]:
         sql = sessions.newest_rows(columns, sessions.ROWS_OF)
-        return await db.scan("drawn_calls", Answer, sql, **sessions.values_of(keys), **bind.bound)
+        return await db.scan("drawn_calls", Answer, sql, **sessions.values_of(keys))
 
     found = await at([Key(one.agent_id, one.started_at, one.session_id) for one in drawn])
     if moved := {one.session_id for one in drawn} - {answer.id for answer in found}:
@@ -122,19 +113,19 @@ async def next_in_line(db: Database, queue: Queue, said_yes: bool, settled: list
     The labels then stay an even sample as calls arrive, and a call that someone has reviewed by choice is drawn like
     any other: to pass over it would hide the judge's known mistakes.
     """
-    bind = Params()
-    verdicts = (await days.of(db, queue.calls)).verdicts(queue.measure, bind, *_OF_A_JUDGE, "said_yes", "first_place")
+    verdicts = (await days.of(db, queue.calls)).verdicts(queue.measure, *_OF_A_JUDGE, "said_yes", "first_place")
     # Each day knows its own first call. The settled calls can be those of that many days, and no more.
     sql = f"""
         SELECT agent_id, started_at, id FROM sessions FINAL
         WHERE (agent_id, toDate(started_at)) IN (
-            SELECT agent_id, day FROM {verdicts} WHERE said_yes = {said_yes} AND {judge_id()} = {bind(queue.judge.id)}
+            SELECT agent_id, day FROM {verdicts}
+            WHERE said_yes = {said_yes} AND {judge_id()} = {literal(queue.judge.id)}
             ORDER BY first_place LIMIT {len(settled) + 1}
-        ) AND {_in(queue, bind)} AND ({measure_sql(queue.measure, bind).value} = 1) = {said_yes}
-            AND id NOT IN {bind(settled, "Array(String)")}
-        ORDER BY {rollups.queue_position(bind(queue.measure.key))} LIMIT 1 {ALL_THREADS}
+        ) AND {_in(queue)} AND ({measure_sql(queue.measure).value} = 1) = {said_yes}
+            AND id NOT IN {strings(settled)}
+        ORDER BY {rollups.queue_position(literal(queue.measure.key))} LIMIT 1 {ALL_THREADS}
     """
-    return await db.first("next_draw", Key, sql, **bind.bound)
+    return await db.first("next_draw", Key, sql)
 
 
 async def record_draw(db: Database, queue: Queue, call: Key) -> None:
@@ -142,6 +133,6 @@ async def record_draw(db: Database, queue: Queue, call: Key) -> None:
     await db.execute("record_draw", RECORD, **asdict(call), **place)
 
 
-def _in(queue: Queue, bind: Params) -> str:
-    judged = where(queue.calls.having(CallOutcome.JUDGED, queue.measure), bind)
-    return f"{judged} AND {judge_id(measure_sql(queue.measure, bind).judge)} = {bind(queue.judge.id)}"
+def _in(queue: Queue) -> str:
+    judged = where(queue.calls.having(CallOutcome.JUDGED, queue.measure))
+    return f"{judged} AND {judge_id(measure_sql(queue.measure).judge)} = {literal(queue.judge.id)}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.calls.sessions import Key
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import TIME
+from aftercall.clickhouse.engine.literals import TIME
 from aftercall.clickhouse.privacy.mutations import Match, one_of
 from aftercall.clickhouse.telemetry import evidence, ownership, pieces
 from aftercall.clickhouse.telemetry.evidence import Location
@@ -17,12 +17,6 @@ REPLACED_ROWS = f"""
         FROM sessions WHERE {sessions.HAS_ID}
     ) WHERE version < newest AND NOT gone
 """
-
-
-@dataclass(frozen=True, slots=True)
-class _Row:
-    id: str
-    version: int
 
 
 @dataclass(slots=True)
@@ -86,8 +80,8 @@ async def find(db: Database, ids: Collection[str], claims: Collection[tuple[str,
         found.shared_spans |= await _shared_spans(db, batch, found.traces)
     if neighbours := (neighbours | found.traces) - found.ids - {""}:
         found.former_ids = await _former_ids(db, neighbours, found)
-        rows = await db.select("replaced_rows", _Row, REPLACED_ROWS, ids=neighbours - found.former_ids)
-        found.replaced_rows = [(row.id, row.version) for row in rows]
+        others = neighbours - found.former_ids
+        found.replaced_rows = await db.tuples("replaced_rows", tuple[str, int], REPLACED_ROWS, ids=others)
     found.keys = await sessions.keys_of(db, found.all_ids)
     return found
 

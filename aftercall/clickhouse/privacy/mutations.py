@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.literals import literal, quoted
 
 # On a cluster a mutation's text goes to ZooKeeper, escaped once more, and a packet there holds 1 MB.
 CLUSTER_MUTATION_BYTES = 200_000
@@ -37,9 +37,9 @@ class Match:
     keys: Collection[tuple[object, ...]]
     also: str = "1"
 
-    def sql(self, bind: Params) -> str:
+    def sql(self) -> str:
         names, by_column = list(self.columns), zip(self.columns.values(), zip(*self.keys, strict=True), strict=True)
-        arrays = [bind(values, f"Array({type})") for type, values in by_column]
+        arrays = [literal(values, f"Array({type})") for type, values in by_column]
         if len(names) == 1:
             return f"({names[0]} IN {arrays[0]} AND {self.also})"
         return f"(({', '.join(names)}) IN arrayZip({', '.join(arrays)}) AND {self.also})"
@@ -51,21 +51,21 @@ def one_of(column: str, values: Iterable[str], type: str = "String") -> Match:
 
 async def delete(db: Database, table: str, *matches: Match) -> None:
     """Hides the rows at once. Their bytes stay until `rewrite_files`."""
-    for where, values in _conditions(db, matches):
-        await delete_where(db, table, where, **values)
+    for where in _conditions(db, matches):
+        await delete_where(db, table, where)
 
 
-async def delete_where(db: Database, table: str, where: str, /, **values: object) -> None:
-    if await _finds(db, table, where, values):
-        await db.execute(f"delete from {table}", f"DELETE FROM {table} WHERE {where}", **values)
+async def delete_where(db: Database, table: str, where: str) -> None:
+    if await _finds(db, table, where):
+        await db.execute(f"delete from {table}", f"DELETE FROM {table} WHERE {where}")
 
 
 async def blank(db: Database, table: str, column: str, *matches: Match) -> None:
     """Empties one column of the rows, and keeps the rest."""
-    for where, values in _conditions(db, matches):
-        if await _finds(db, table, where, values):
+    for where in _conditions(db, matches):
+        if await _finds(db, table, where):
             sql = f"ALTER TABLE {table} UPDATE {column} = '' WHERE {where} SETTINGS mutations_sync = 1"
-            await db.execute(f"blank {table}", sql, **values)
+            await db.execute(f"blank {table}", sql)
 
 
 async def rewrite_files(db: Database) -> None:
@@ -78,15 +78,14 @@ async def rewrite_files(db: Database) -> None:
         await db.execute("forget_mutations", FORGET, database=db.name, names=names)
 
 
-async def _finds(db: Database, table: str, where: str, values: Mapping[str, object]) -> bool:
+async def _finds(db: Database, table: str, where: str) -> bool:
     """A mutation touches every part of its table, so it is worth a look first."""
-    return bool(await db.column(f"find in {table}", int, f"SELECT 1 FROM {table} WHERE {where} LIMIT 1", **values))
+    return bool(await db.column(f"find in {table}", int, f"SELECT 1 FROM {table} WHERE {where} LIMIT 1"))
 
 
-def _conditions(db: Database, matches: Iterable[Match]) -> Iterator[tuple[str, dict[str, object]]]:
+def _conditions(db: Database, matches: Iterable[Match]) -> Iterator[str]:
     for group in _groups(matches, CLUSTER_MUTATION_BYTES if db.cluster else MUTATION_BYTES):
-        bind = Params()
-        yield " OR ".join(match.sql(bind) for match in group), bind.bound
+        yield " OR ".join(match.sql() for match in group)
 
 
 def _groups(matches: Iterable[Match], limit: int) -> Iterator[list[Match]]:
@@ -97,7 +96,7 @@ def _groups(matches: Iterable[Match], limit: int) -> Iterator[list[Match]]:
         keys: list[tuple[object, ...]] = []
         for key in match.keys:
             keys.append(key)
-            size += sum(len(repr(str(value)).encode()) + 1 for value in key)
+            size += sum(len(quoted(value).encode()) + 1 for value in key)
             if size >= limit:
                 yield [*group, replace(match, keys=keys)]
                 group, keys, size = [], [], 0

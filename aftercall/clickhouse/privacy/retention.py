@@ -3,7 +3,7 @@
 from datetime import date, datetime
 
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import TIME
+from aftercall.clickhouse.engine.literals import TIME, literal
 from aftercall.clickhouse.privacy import footprint, mutations, removal
 from aftercall.clickhouse.privacy.policies import POLICIES, Expire
 
@@ -23,7 +23,7 @@ async def expire_telemetry(db: Database, before: date) -> None:
             for id in await db.column("old_partitions", str, OLD_PARTITIONS, table=table, day=before):
                 await db.execute("drop_partition", f"ALTER TABLE {table} DROP PARTITION ID '{int(id)}'")
     for table in _tables(Expire.BY_LAST_ARRIVAL):
-        await mutations.delete_where(db, table, "last_received_at < {day:Date}", day=before)
+        await mutations.delete_where(db, table, f"last_received_at < {literal(before, 'Date')}")
 
 
 async def expire_calls(db: Database, cutoff: datetime) -> None:
@@ -33,10 +33,10 @@ async def expire_calls(db: Database, cutoff: datetime) -> None:
         await removal.remove(db, calls)
         await removal.forget(db, calls.all_ids)
     # Every call that these sampled has expired, and the names of their reasons may retell one.
-    await mutations.delete_where(db, "reason_analyses", f"created_at < {{cutoff:{TIME}}}", cutoff=cutoff)
-    await mutations.delete_where(db, "unmatched_outcomes", f"received_at < {{cutoff:{TIME}}}", cutoff=cutoff)
-    unclaimed_traces = f"session_id = trace_id AND last_received_at < {{cutoff:{TIME}}}"
-    await mutations.delete_where(db, "session_traces", unclaimed_traces, cutoff=cutoff)
+    await mutations.delete_where(db, "reason_analyses", f"created_at < {literal(cutoff, TIME)}")
+    await mutations.delete_where(db, "unmatched_outcomes", f"received_at < {literal(cutoff, TIME)}")
+    unclaimed_traces = f"session_id = trace_id AND last_received_at < {literal(cutoff, TIME)}"
+    await mutations.delete_where(db, "session_traces", unclaimed_traces)
 
 
 def _tables(expire: Expire) -> list[str]:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from aftercall.clickhouse.engine.database import Database, columns_of
-from aftercall.clickhouse.engine.params import Params
+from aftercall.clickhouse.engine.literals import literal
 from aftercall.schema.team import AuditEntry
 
 
@@ -15,14 +15,13 @@ async def page(
     db: Database, /, limit: int, after: tuple[datetime, str] | None, **equal_to: str | None
 ) -> list[AuditEntry]:
     """Newest first. `equal_to` gives the values that columns must have."""
-    bind = Params()
-    parts = [f"{column} = {bind(value)}" for column, value in equal_to.items() if value is not None]
+    parts = [f"{column} = {literal(value)}" for column, value in equal_to.items() if value is not None]
     if after:
         # As text, since a bound time is cut to milliseconds.
-        at = bind(f"{after[0].astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}", "DateTime64(6, 'UTC')")
-        parts.append(f"at <= {at} AND (at, id) < ({at}, {bind(after[1])})")
+        at = literal(f"{after[0].astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}", "DateTime64(6, 'UTC')")
+        parts.append(f"at <= {at} AND (at, id) < ({at}, {literal(after[1])})")
     sql = f"""
         SELECT {columns_of(AuditEntry)} FROM audit_entries WHERE {" AND ".join(parts) or "1"}
         ORDER BY at DESC, id DESC LIMIT {limit:d}
     """
-    return await db.select("audit_entries", AuditEntry, sql, **bind.bound)
+    return await db.select("audit_entries", AuditEntry, sql)

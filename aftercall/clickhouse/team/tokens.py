@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from aftercall.clickhouse.engine.database import Database, columns_of
-from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.engine.literals import TIME, literal
 from aftercall.schema.team import Token
 from aftercall.schema.times import now
 
@@ -23,12 +23,11 @@ async def load(db: Database, id: str) -> Token | None:
 
 async def page(db: Database, is_active: bool | None, limit: int, after: tuple[datetime, str] | None) -> list[Token]:
     """Newest first."""
-    bind = Params()
     where = "1" if is_active is None else f"({_IS_ACTIVE}) = {is_active:d}"
     if after:
-        where += f" AND (created_at, id) < ({bind(after[0], TIME)}, {bind(after[1])})"
+        where += f" AND (created_at, id) < ({literal(after[0], TIME)}, {literal(after[1])})"
     sql = f"{_ALL} WHERE {where} ORDER BY created_at DESC, id DESC LIMIT {limit:d}"
-    return await db.select("tokens", Token, sql, now=now(), **bind.bound)
+    return await db.select("tokens", Token, sql, now=now())
 
 
 async def save(db: Database, token: Token) -> None:

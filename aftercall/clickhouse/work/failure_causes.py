@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from aftercall.clickhouse.calls.selection import FAILURE, FAILURE_CAUSE, where
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.selection import Selection
 
@@ -22,12 +21,11 @@ class FailureCause:
 
 async def of(db: Database, calls: Selection) -> list[FailureCause]:
     """The commonest first."""
-    bind = Params()
     sql = f"""
         SELECT cause AS id, argMax(text, started_at) AS message, count() AS calls, toBool(min(judged)) AS retryable
         FROM (
             SELECT {FAILURE_CAUSE} AS cause, {FAILURE} AS text, fault = '' AS judged, started_at
-            FROM sessions FINAL WHERE {where(replace(calls, statuses=(SessionStatus.FAILED,)), bind)}
+            FROM sessions FINAL WHERE {where(replace(calls, statuses=(SessionStatus.FAILED,)))}
         ) GROUP BY cause ORDER BY calls DESC, cause LIMIT {MAX_CAUSES}
     """
-    return await db.scan("failure_causes", FailureCause, sql, **bind.bound)
+    return await db.scan("failure_causes", FailureCause, sql)

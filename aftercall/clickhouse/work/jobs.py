@@ -47,12 +47,6 @@ BACKLOG = "SELECT uniqExact(session_id) AS calls, minOrNull(queued_at) AS oldest
 
 
 @dataclass(frozen=True, slots=True)
-class _Overview:
-    lanes: set[Lane]
-    retry_at: datetime | None
-
-
-@dataclass(frozen=True, slots=True)
 class Backlog:
     calls: int
     oldest_queued_at: datetime | None
@@ -60,8 +54,8 @@ class Backlog:
 
 async def overview(db: Database, busy: Collection[str]) -> tuple[set[Lane], datetime | None]:
     """The lanes that have a job due, and when the next of the others falls due."""
-    (row,) = await db.select("jobs_overview", _Overview, OVERVIEW, now=now(), busy=list(busy))
-    return row.lanes, row.retry_at
+    (row,) = await db.tuples("jobs_overview", tuple[set[Lane], datetime | None], OVERVIEW, now=now(), busy=list(busy))
+    return row
 
 
 def queue_of(job: Job) -> str:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from uuid import UUID
 
 from aftercall.clickhouse.engine.database import Database, columns_of
+from aftercall.clickhouse.engine.literals import literal
 from aftercall.clickhouse.privacy import mutations
 from aftercall.schema.calls.outcomes import MAX_LISTED, SentOutcome, Unmatched
 
@@ -52,4 +53,4 @@ async def unmatched(db: Database) -> list[Unmatched]:
 
 
 async def discard(db: Database, name: str) -> None:
-    await mutations.delete_where(db, "unmatched_outcomes", "name = {name:String}", name=name)
+    await mutations.delete_where(db, "unmatched_outcomes", f"name = {literal(name)}")

@@ -6,7 +6,6 @@ from enum import StrEnum
 
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database, columns_of
-from aftercall.clickhouse.engine.params import Params
 from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.selection import Selection
 
@@ -55,9 +54,8 @@ _SELECT = f"SELECT {columns_of(Reread)} FROM rereads FINAL"
 
 
 async def count(db: Database, calls: Selection) -> int:
-    bind = Params()
-    sql = f"SELECT count() FROM sessions FINAL WHERE {where(calls, bind)}"
-    return (await db.column("calls_to_reread", int, sql, **bind.bound))[0]
+    sql = f"SELECT count() FROM sessions FINAL WHERE {where(calls)}"
+    return (await db.column("calls_to_reread", int, sql))[0]
 
 
 async def save(db: Database, reread: Reread, version: int) -> None:

@@ -22,13 +22,6 @@ class JobResult:
     version: int
 
 
-@dataclass(frozen=True, slots=True)
-class _Count:
-    run_id: str
-    ending: Ending
-    calls: int
-
-
 async def record(db: Database, results: Iterable[JobResult]) -> None:
     await db.insert("run_results", results)
 
@@ -36,6 +29,6 @@ async def record(db: Database, results: Iterable[JobResult]) -> None:
 async def load(db: Database, run_ids: Collection[str]) -> dict[str, RunResult]:
     """Has every id that was asked for. A run's figures grow until its last job is done."""
     endings: dict[str, Counter[Ending]] = {id: Counter() for id in run_ids}
-    for row in await db.select("run_results", _Count, COUNTS, ids=list(run_ids)):
-        endings[row.run_id][row.ending] = row.calls
+    for id, ending, calls in await db.tuples("run_results", tuple[str, Ending, int], COUNTS, ids=list(run_ids)):
+        endings[id][ending] = calls
     return {id: RunResult.of(counts) for id, counts in endings.items()}

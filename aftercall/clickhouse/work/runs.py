@@ -8,7 +8,7 @@ from datetime import datetime
 from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.engine.params import TIME, Params
+from aftercall.clickhouse.engine.literals import TIME, literal
 from aftercall.clickhouse.engine.row_versions import ABOVE_EVERY_LEADER, BELOW_EVERY_LEADER
 from aftercall.clickhouse.work import jobs
 from aftercall.schema.calls.conversation import Goal
@@ -84,15 +84,14 @@ async def missing(db: Database, calls: Selection, measures: Sequence[Measure]) -
     """Calls that can be judged and lack a verdict on one of these. Those that have failed before come last."""
     if not measures:
         return RunPlan([])
-    bind = Params()
-    states = ", ".join(measure_sql(measure, bind).state for measure in measures)
+    states = ", ".join(measure_sql(measure).state for measure in measures)
     lacks = f"arrayFilter((place, state) -> state >= {State.FAILED}, range({len(measures)}), [{states}])"
-    return RunPlan(await _candidates(db, calls.of_agents_in(measures), "notEmpty(lacks)", bind, lacks), measures)
+    return RunPlan(await _candidates(db, calls.of_agents_in(measures), "notEmpty(lacks)", lacks), measures)
 
 
 async def unqueued(db: Database, calls: Selection, status: SessionStatus) -> RunPlan:
     """Calls in that status which no job is going to judge."""
-    return RunPlan(await _candidates(db, replace(calls, statuses=(status,)), NOT_QUEUED, Params()))
+    return RunPlan(await _candidates(db, replace(calls, statuses=(status,)), NOT_QUEUED))
 
 
 async def count_waiting(db: Database) -> int:
@@ -102,9 +101,8 @@ async def count_waiting(db: Database) -> int:
 
 async def catch_up(db: Database, keyless_since: datetime) -> None:
     """Queues the newest calls that ended while there was no key. Doing it twice queues the same ones."""
-    bind = Params()
-    waited = f"updated_at >= {bind(keyless_since, TIME)}"
-    if found := await _candidates(db, Selection(statuses=(SessionStatus.PENDING,)), waited, bind):
+    waited = f"updated_at >= {literal(keyless_since, TIME)}"
+    if found := await _candidates(db, Selection(statuses=(SessionStatus.PENDING,)), waited):
         # A subject of its own, so that confirming the rest is not taken for a second click on this run.
         await start(db, RunKind.WAITING, "first key", RunPlan(found), id=f"key-{keyless_since:%Y%m%d%H%M%S%f}")
 
@@ -156,14 +154,14 @@ async def recent(db: Database) -> list[Run]:
     return await db.select("recent_runs", Run, RECENT)
 
 
-async def _candidates(db: Database, calls: Selection, only: str, bind: Params, lacks: str = "[]") -> list[Candidate]:
+async def _candidates(db: Database, calls: Selection, only: str, lacks: str = "[]") -> list[Candidate]:
     sql = f"""
         SELECT id, agent_id, prompt_version, started_at, transcript_bytes, {lacks} AS lacks,
             length(goals.name) + length(monitor_ids) - length(verdicts.value) AS own_questions
-        FROM sessions FINAL WHERE {where(replace(calls, counted=True), bind)} AND {only}
+        FROM sessions FINAL WHERE {where(replace(calls, counted=True))} AND {only}
         ORDER BY status = 'FAILED', started_at DESC, id DESC LIMIT {MAX_RUN_CALLS}
     """
-    return await db.scan("run_candidates", Candidate, sql, **bind.bound)
+    return await db.scan("run_candidates", Candidate, sql)
 
 
 async def _save(db: Database, run: Run) -> None:

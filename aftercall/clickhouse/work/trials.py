@@ -1,7 +1,7 @@
 """Monitors being tried on a call: the API asks here, and the leader answers."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from enum import IntEnum
 
@@ -48,19 +48,13 @@ async def claim_waiting(db: Database) -> list[Trial]:
 
 
 async def finish(db: Database, trial: Trial, verdict: Verdict | None = None, error: str = "") -> None:
-    await db.insert("trials", [_row(trial, _Stage.FINISHED, verdict) | {"error": error}])
+    await db.insert("trials", [_row(replace(trial, verdict=verdict, error=error), _Stage.FINISHED)])
 
 
 async def finished(db: Database, id: str) -> Trial | None:
     return await db.first("finished_trial", Trial, FINISHED, id=id)
 
 
-def _row(trial: Trial, stage: _Stage, verdict: Verdict | None = None) -> dict[str, object]:
-    return {
-        "id": trial.id,
-        "session_id": trial.session_id,
-        "created_at": trial.created_at,
-        "check": orjson.dumps(trial.check).decode(),
-        "verdict": orjson.dumps(verdict).decode(),
-        "stage": stage,
-    }
+def _row(trial: Trial, stage: _Stage) -> dict[str, object]:
+    check, verdict = orjson.dumps(trial.check).decode(), orjson.dumps(trial.verdict).decode()
+    return asdict(trial) | {"check": check, "verdict": verdict, "stage": stage}

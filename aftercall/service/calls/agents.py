@@ -1,6 +1,6 @@
 """Agents and their totals."""
 
-from aftercall.clickhouse.calls import agents, conditions, totals
+from aftercall.clickhouse.calls import agents, totals
 from aftercall.service.context import batched, once
 
 exists = batched(agents.existing)
@@ -10,5 +10,5 @@ counts = batched(totals.by_agent)
 activity = batched(totals.activity)
 transcript_gaps = batched(totals.transcript_gaps)
 goal_trends = batched(totals.goal_trends)
-not_applicable = batched(conditions.goals_not_applicable)
+not_applicable = batched(totals.goals_not_applicable)
 goal_names = batched(totals.goal_names)

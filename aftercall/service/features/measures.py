@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic.alias_generators import to_camel
 
 from aftercall import stats
-from aftercall.clickhouse.calls import conditions, totals
+from aftercall.clickhouse.calls import totals
 from aftercall.clickhouse.features import goal_links, measures
 from aftercall.schema.errors import Invalid
 from aftercall.schema.measures import KEY_PREFIXES, Measure
@@ -48,7 +48,7 @@ async def trend(context: Context, measure: Measure, calls: Selection) -> Trend:
 
 async def not_applicable(context: Context, measure: Measure, calls: Selection) -> int:
     may_not_apply = measure.monitor.check.when if measure.monitor else measure.is_verdict
-    return (await batched(conditions.not_applicable)(context, measure, calls) or 0) if may_not_apply else 0
+    return (await batched(totals.not_applicable)(context, measure, calls) or 0) if may_not_apply else 0
 
 
 async def by_goal(context: Context, measure: Measure, calls: Selection) -> list[GoalLink]:
