@@ -28,9 +28,9 @@ PreviewId = Annotated[
 ]
 
 
-def described(resolver: Callable[..., Any]) -> Any:
+def described(resolver: Callable[..., Any], **options: Any) -> Any:
     """A field whose description in the schema is its docstring."""
-    return strawberry.field(resolver, description=inspect.getdoc(resolver))
+    return strawberry.field(resolver, description=inspect.getdoc(resolver), **options)
 
 
 def given(input: Any) -> dict[str, Any]:
@@ -51,6 +51,7 @@ class Mirror:
     """A type whose plain fields are the attributes of the same names on a value from the service layer.
 
     Empty text or an empty tuple becomes null where the field allows it. A field named `stored` gets the value itself.
+    Where the API has another name for an attribute, the field gives it as `name`.
     """
 
     @classmethod
@@ -73,15 +74,15 @@ def _readers(kind: Any) -> dict[str, Callable[[Any], Any]]:
         return lambda source: convert(getattr(source, name))
 
     plain = (field for field in get_object_definition(kind, strict=True).fields if not field.base_resolver)
-    readers = {field.python_name: reader(field.python_name, _converter(field.type)) for field in plain}
+    readers = {field.python_name: reader(field.python_name, converter(field.type)) for field in plain}
     return readers | ({"stored": lambda source: source} if "stored" in kind.__dataclass_fields__ else {})
 
 
-def _converter(kind: Any) -> Callable[[Any], Any]:
+def converter(kind: Any) -> Callable[[Any], Any]:
     if isinstance(kind, StrawberryOptional):
-        convert = _converter(kind.of_type)
+        convert = converter(kind.of_type)
         return lambda value: None if value in (None, "", ()) else convert(value)
     if isinstance(kind, StrawberryList):
-        convert = _converter(kind.of_type)
+        convert = converter(kind.of_type)
         return lambda values: [*map(convert, values)]
     return kind.of if isinstance(kind, type) and issubclass(kind, Mirror) else lambda value: value

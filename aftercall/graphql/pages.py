@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 import strawberry
+from pydantic import AwareDatetime
+from strawberry.relay import PageInfo
 
 from aftercall.graphql.fields import Info
 from aftercall.schema.errors import Rejected
@@ -14,15 +16,8 @@ Node = TypeVar("Node")
 Row = TypeVar("Row")
 
 MAX_PAGE = 100
+_TIME_AND_ID = tuple[AwareDatetime, str]
 _YEARS = range(1970, 2200)
-
-
-@strawberry.type
-class PageInfo:
-    has_next_page: bool
-    has_previous_page: bool
-    start_cursor: str | None
-    end_cursor: str | None
 
 
 @strawberry.type
@@ -41,7 +36,9 @@ class Connection(Generic[Node]):
 class Page:
     """`position` is the type of what the list is sorted by."""
 
-    def __init__(self, info: Info, first: int, after: str | None, position: Any, most: int = MAX_PAGE) -> None:
+    def __init__(
+        self, info: Info, first: int, after: str | None, position: Any = _TIME_AND_ID, most: int = MAX_PAGE
+    ) -> None:
         self._first = counted(info, first, most)
         self.limit = first + 1
         """The extra row tells whether another page follows."""

@@ -35,7 +35,6 @@ class Platform(Mirror):
 @strawberry.type
 class PlatformQueries:
     @needs(Right.READ_ALL)
-    @strawberry.field
     async def platforms(self, info: Info) -> list[Platform]:
         return [
             Platform.of(each.platform, has_secret=each.has_secret, fetching=PlatformFetching.or_null(each.fetching))

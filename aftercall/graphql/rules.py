@@ -5,20 +5,20 @@ A field below a query needs no rule of its own, since the store shows it only wh
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import strawberry
 from strawberry.extensions import FieldExtension
 from strawberry.schema_directive import Location
 from strawberry.tools import merge_types
 from strawberry.types import get_object_definition
-from strawberry.types.field import StrawberryField
 
-from aftercall.graphql.fields import Info
+from aftercall.graphql.fields import Info, described
+from aftercall.graphql.payloads import Payload
+from aftercall.schema.errors import Invalid
 from aftercall.schema.team import Right
 from aftercall.service.team import audit
 
-Field = TypeVar("Field")
 Resolver = Callable[..., Any]
 
 strawberry.enum(
@@ -46,33 +46,37 @@ class _Guard(FieldExtension):
         return await result if inspect.isawaitable(result) else result
 
 
-class _Audited(FieldExtension):
+class _Mutation(FieldExtension):
+    """A mistake becomes the payload's `userErrors`, and a change that succeeds goes in the audit list."""
+
     async def resolve_async(self, next_: Resolver, source: Any, info: Info, **kwargs: Any) -> Any:
         info.context.noted.clear()
-        payload = await next_(source, info, **kwargs)
-        if not payload.user_errors:
-            await audit.record(info.context, info.field_name)
+        try:
+            payload = await next_(source, info, **kwargs)
+        except Invalid as error:
+            return cast(type[Payload], info.return_type).refusing(error)
+        finally:
+            info.context.forget()
+        await audit.record(info.context, info.field_name)
         return payload
 
 
-def needs(right: Right, *, or_null: bool = False) -> Callable[[Field], Field]:
-    """Goes above a field's own decorator. A token without the right gets an error or, with `or_null`, null."""
+def needs(right: Right) -> Callable[[Resolver], Any]:
+    """As `described`, for a field that gives an error to a token without the right."""
+    return lambda resolver: described(resolver, extensions=[_Guard(right)], directives=[Needs(right=right)])
 
-    def ruled(field: Field) -> Field:
-        definition = cast(StrawberryField, field)
-        definition.extensions.append(_Guard(right, or_null=or_null))
-        definition.directives = [*definition.directives, Needs(right=right)]
-        return field
 
-    return ruled
+def null_without(right: Right, description: str | None = None) -> Any:
+    """A plain field that is null for a token without the right."""
+    guard = _Guard(right, or_null=True)
+    return strawberry.field(description=description, extensions=[guard], directives=[Needs(right=right)])
 
 
 def root_type(name: str, parts: tuple[type, ...]) -> type:
-    """Every mutation that succeeds goes in the audit list."""
     root = merge_types(name, parts)
     for field in get_object_definition(root, strict=True).fields:
         if not any(isinstance(extension, _Guard) for extension in field.extensions):
             field.extensions.append(_Guard(Right.ADMINISTER))
         if name == "Mutation":
-            field.extensions.append(_Audited())
+            field.extensions.append(_Mutation())
     return root

@@ -2,7 +2,7 @@
 
 import strawberry
 
-from aftercall.graphql.fields import Info, described
+from aftercall.graphql.fields import Info
 from aftercall.graphql.rules import needs
 from aftercall.schema.team import Right
 from aftercall.service import storage as service
@@ -11,7 +11,6 @@ from aftercall.service import storage as service
 @strawberry.type
 class StorageQueries:
     @needs(Right.READ_ALL)
-    @described
     def storage_warnings(self, info: Info) -> list[str]:
         """Empty unless the embedded store's disk is nearly full, is full, or has failed a write."""
         return service.warnings(info.context)

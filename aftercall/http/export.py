@@ -13,20 +13,18 @@ from aftercall.http.responses import attachment, parameters, send
 from aftercall.schema.calls.dimensions import read_typed_filters
 from aftercall.schema.calls.endings import EndReason, parse_end_reason
 from aftercall.schema.calls.session import SessionStatus
-from aftercall.schema.selection import MAX_SEARCH_LENGTH, Selection, VersionKey
+from aftercall.schema.selection import ENDED, MAX_SEARCH_LENGTH, Selection, VersionKey
 from aftercall.schema.times import read_typed_time
 from aftercall.service.calls import sessions
 from aftercall.service.context import Context
 from aftercall.service.features import monitors
 
-# An open call is not final, and importing it would end it.
-_ENDED = tuple(status for status in SessionStatus if status is not SessionStatus.OPEN)
 _REPEATABLE = ("agent", "version", "status", "end_reason", "dimension")
 
 
 def _read_status(text: str) -> str:
-    if (name := text.strip().upper().replace("-", "_")) not in _ENDED:
-        raise ValueError(f"{text!r} is not one of {', '.join(_ENDED).lower()}")
+    if (name := text.strip().upper().replace("-", "_")) not in ENDED:
+        raise ValueError(f"{text!r} is not one of {', '.join(ENDED).lower()}")
     return name
 
 
@@ -41,7 +39,8 @@ class _Parameters(BaseModel):
     format: Annotated[Literal["jsonl", "csv"], _AnyCase] = "jsonl"
     agent: tuple[str, ...] | None = None
     version: tuple[str, ...] | None = None
-    status: tuple[Annotated[SessionStatus, BeforeValidator(_read_status)], ...] = _ENDED
+    # An open call is not final, and importing it would end it.
+    status: tuple[Annotated[SessionStatus, BeforeValidator(_read_status)], ...] = ENDED
     end_reason: tuple[Annotated[EndReason, BeforeValidator(parse_end_reason)], ...] | None = None
     account: str | None = None
     dimension: tuple[str, ...] = ()

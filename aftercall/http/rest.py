@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from aiohttp import web
 from pydantic import BaseModel, Field
-from yarl import URL
 
 from aftercall.http.responses import json_response, parameters
 from aftercall.schema.calls.conversation import Goal
@@ -25,10 +24,7 @@ class _Parameters(BaseModel):
 
 
 async def respond(context: Context, request: web.Request) -> web.Response:
-    return json_response(200, await _goal_results(context, request.match_info["agent_id"], request.rel_url))
-
-
-async def _goal_results(context: Context, agent_id: str, url: URL) -> dict[str, object]:
+    agent_id, url = request.match_info["agent_id"], request.rel_url
     given = parameters(_Parameters, {name: value for name, value in url.query.items() if value})
     limit, offset = min(given.limit, MAX_LIMIT), given.offset
     calls = Selection(agent_ids=(agent_id,), account_id=given.account_id, simulated=given.simulated)
@@ -39,7 +35,7 @@ async def _goal_results(context: Context, agent_id: str, url: URL) -> dict[str, 
     def link(to: int) -> str:
         return str(url.update_query(limit=limit, offset=to))
 
-    return {
+    body = {
         "meta": {
             "limit": limit,
             "offset": offset,
@@ -50,6 +46,7 @@ async def _goal_results(context: Context, agent_id: str, url: URL) -> dict[str, 
         "objects": [*map(_result, page)],
         "summary": {"sessions_total": rated.with_verdicts, "met_total": rated.met, "unmet_total": rated.unmet},
     }
+    return json_response(200, body)
 
 
 def _result(call: Session) -> dict[str, object]:

@@ -13,6 +13,7 @@ from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.measures import Measure, State
 
 MAX_SEARCH_LENGTH = 200
+ENDED = tuple(status for status in SessionStatus if status is not SessionStatus.OPEN)
 
 
 @dataclass(frozen=True, slots=True, order=True)

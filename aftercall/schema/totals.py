@@ -86,6 +86,10 @@ class ValuesOfDay(NamedTuple):
     judged: int
     total: float
 
+    @property
+    def mean(self) -> float:
+        return self.total / self.judged
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trend:

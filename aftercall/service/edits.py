@@ -132,3 +132,11 @@ def retried(
         raise Invalid("Too many others are changing this right now. Try again.", code=Mistake.CONFLICT)
 
     return until_stored
+
+
+@retried
+async def delete(context: Context, kind: Editable[Any], id: str) -> str:
+    edit = await begin(context, kind, id)
+    found(edit.stored, kind.noun, "id")
+    await edit.delete()
+    return id

@@ -79,6 +79,10 @@ class Comparison:
     """Sentences to show beside the verdict."""
 
     @property
+    def has_winner(self) -> bool:
+        return self.verdict in (ExperimentVerdict.A_WINS, ExperimentVerdict.B_WINS)
+
+    @property
     def worst_loss(self) -> float | None:
         """The most by which B could be worse than A, within the interval."""
         if self.interval is None:

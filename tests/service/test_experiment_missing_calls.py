@@ -12,6 +12,7 @@ from tests.support.api import (
     await_empty_queue,
     await_run,
     look_up,
+    mistake,
     mutate,
     unique,
 )
@@ -126,6 +127,15 @@ def test_deleting_an_experiment_stops_its_run(server, judge, agent):
     mutate(server, "experimentDelete", id=id)
 
     assert await_run(server, run)["status"] == "CANCELLED"
+
+
+def test_deleting_what_is_no_experiment_stops_no_run(server, judge, agent):
+    monitor = add_monitor(server, agent)
+    run = mutate(server, "monitorEvaluateMissing", "run { id }", id=monitor)["id"]
+
+    assert mistake(server, "experimentDelete", id=monitor) == ("NOT_FOUND", "id")
+
+    assert look_up(server, "judgeRun", run, "status") == {"status": "RUNNING"}
 
 
 def test_a_call_that_fails_is_unknown_and_ends_no_run(server, judge, agent):

@@ -10,7 +10,7 @@ from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import alert_values
 from aftercall.schema.errors import Unavailable
 from aftercall.schema.features.alerts import Alert, AlertValue, Event
-from aftercall.schema.features.monitors import Monitor
+from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 from aftercall.stats.slices import Standout, explains, standouts
 
@@ -18,10 +18,10 @@ _COMPARED_WITH = timedelta(days=7)
 
 
 async def with_cause(
-    db: Database, event: Event, alert: Alert, monitor: Monitor | None, reading: AlertValue, idle_seconds: float
+    db: Database, event: Event, alert: Alert, measure: Measure | None, reading: AlertValue, idle_seconds: float
 ) -> Event:
     try:
-        cause = await _cause(db, alert, await alert_values.window(db, alert, monitor, idle_seconds))
+        cause = await _cause(db, alert, await alert_values.window(db, alert, measure, idle_seconds))
     except Unavailable as error:  # the incident matters more than its cause
         log_failure("an incident's slice could not be found", error, alert=alert.id)
         return event

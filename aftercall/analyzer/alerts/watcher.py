@@ -8,11 +8,12 @@ import structlog
 from aftercall.analyzer.alerts.causes import with_cause
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import forever, log_failure
-from aftercall.clickhouse.features import alert_values, alerts, monitors
+from aftercall.clickhouse.features import alert_values, alerts, measures
 from aftercall.schema.calls import dimensions
 from aftercall.schema.features.alerts import Alert, AlertKind, AlertValue, Event, EventKind
-from aftercall.schema.features.monitors import Monitor
+from aftercall.schema.measures import Measure
 from aftercall.schema.settings import Settings
+from aftercall.schema.text import counted
 from aftercall.schema.times import now
 
 log = structlog.get_logger()
@@ -21,22 +22,24 @@ log = structlog.get_logger()
 async def watch_alerts(writer: CallWriter, settings: Settings, on_event: Callable[[], None]) -> None:
     db = writer.db
 
-    async def check(alert: Alert, last: Event | None, monitor: Monitor | None) -> None:
+    async def check(alert: Alert, last: Event | None, measure: Measure | None) -> None:
+        monitor = measure and measure.monitor
         watching = alert.enabled and (alert.kind is not AlertKind.MONITOR or bool(monitor and monitor.enabled))
-        reading = await alert_values.read(db, alert, monitor, settings.idle_seconds) if watching else None
+        reading = await alert_values.read(db, alert, measure, settings.idle_seconds) if watching else None
         if event := next_event(alert, last, reading):
             if reading and reading.value is not None and event.kind is EventKind.OPENED:
-                event = await with_cause(db, event, alert, monitor, reading, settings.idle_seconds)
+                event = await with_cause(db, event, alert, measure, reading, settings.idle_seconds)
             await alerts.save_events(db, [event], writer.next_version())
             log.info(f"an incident {event.kind.lower()}", alert=alert.id, incident=event.number)
             on_event()
 
     async def sweep() -> None:
         if rules := await alerts.current(db):
-            latest, known = await alerts.latest_events(db), await monitors.current(db)
+            latest = await alerts.latest_events(db)
+            known = await measures.load(db, [alert.measure_key for alert in rules.values() if alert.enabled])
             for alert in rules.values():
                 try:
-                    await check(alert, latest.get(alert.id), known.get(alert.monitor_id))
+                    await check(alert, latest.get(alert.id), known.get(alert.measure_key))
                 except Exception as error:  # the other alerts are still checked
                     log_failure("an alert could not be checked", error, alert=alert.id)
         await asyncio.sleep(settings.sweep_seconds)
@@ -63,7 +66,7 @@ def next_event(alert: Alert, last: Event | None, reading: AlertValue | None) -> 
 
 
 def _summary(alert: Alert, reading: AlertValue) -> str:
-    window, calls = _window(alert.window_minutes), _plural(reading.calls, "call")
+    window, calls = _window(alert.window_minutes), counted(reading.calls)
     if reading.value is None:
         return f"{calls} {'has' if reading.calls == 1 else 'have'} waited over {window} for the analyzer."
     shown = reading.spell
@@ -81,8 +84,4 @@ def _summary(alert: Alert, reading: AlertValue) -> str:
 
 def _window(minutes: int) -> str:
     size, unit = next(pair for pair in ((1440, "day"), (60, "hour"), (1, "minute")) if minutes % pair[0] == 0)
-    return _plural(minutes // size, unit)
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return counted(minutes // size, unit)

@@ -16,12 +16,12 @@ from aftercall.clickhouse.telemetry import evidence, expiry, pieces
 from aftercall.clickhouse.telemetry.evidence import BATCH_BYTES, Location
 from aftercall.clickhouse.telemetry.limits import LARGE_CALL_BYTES
 from aftercall.clickhouse.work import rereads
-from aftercall.clickhouse.work.rereads import Reread, RereadStatus
+from aftercall.clickhouse.work.rereads import Reread
 from aftercall.frameworks import rebuild
 from aftercall.judge import prompt
 from aftercall.schema.calls.evidence import Evidence
 from aftercall.schema.calls.session import Session
-from aftercall.schema.features.jobs import HISTORY_RUN, Job
+from aftercall.schema.features.jobs import HISTORY_RUN, Job, RunStatus
 from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.times import now
 from aftercall.service.features.costs import tokens_in
@@ -65,7 +65,7 @@ class Rereader:
                 reread = replace(reread, **{name: getattr(reread, name) + more for name, more in counts.items()})
                 await rereads.save(self._db, reread, self._writer.next_version())
                 await asyncio.sleep(_REST_FACTOR * (time.monotonic() - began))
-        finished = replace(reread, status=RereadStatus.FINISHED, total_calls=reread.finished_calls)
+        finished = replace(reread, status=RunStatus.FINISHED, total_calls=reread.finished_calls)
         await rereads.save(self._db, finished, self._writer.next_version())
 
     async def _read(self, calls: list[Session], *, is_preview: bool) -> Counts:

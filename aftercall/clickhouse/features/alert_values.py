@@ -8,11 +8,9 @@ from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.slices import Measured
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.literals import TIME, literal
-from aftercall.clickhouse.features import measures
 from aftercall.clickhouse.work import judging
 from aftercall.schema.features.alerts import Alert, AlertKind, AlertValue
 from aftercall.schema.features.jobs import LIVE_RUN
-from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection, WindowStart
 from aftercall.schema.times import now
@@ -30,11 +28,10 @@ UNREAD = f"""
 """
 
 
-async def window(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> Selection:
+async def window(db: Database, alert: Alert, measure: Measure | None, idle_seconds: float) -> Selection:
     """The calls that an alert's figure is over. With no measure, it is over all their goals."""
     at = now() - timedelta(minutes=alert.window_minutes)
     start = WindowStart(at, at - timedelta(seconds=idle_seconds))
-    measure = await _measure(db, alert, monitor)
     started_from = await _first_start(db, start.idle_at - _delay(measure))
     calls = Selection(started_from=started_from, known_from=start, dimensions=alert.dimensions, counted=True)
     calls = calls.of_agent(alert.agent_id or None).for_figures()
@@ -52,11 +49,10 @@ def measured(calls: Selection) -> Measured:
     return Measured(value, where(calls))
 
 
-async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds: float) -> AlertValue:
+async def read(db: Database, alert: Alert, measure: Measure | None, idle_seconds: float) -> AlertValue:
     if alert.kind is AlertKind.STALLED:
         return AlertValue(await _waiting_since(db, now() - timedelta(minutes=alert.window_minutes)))
-    watched = await window(db, alert, monitor, idle_seconds)
-    measure, calls = watched.measure, measured(watched)
+    calls = measured(await window(db, alert, measure, idle_seconds))
     value = f"avgOrNull({calls.value})" if measure else "sum(goals_met) / nullIf(sum(goals_met + goals_unmet), 0)"
     if measure and (values := measure_sql(measure).values):
         value = f"quantileExactOrNullArray({alert.percentile / 100})" if alert.percentile else "avgOrNullArray"
@@ -66,12 +62,6 @@ async def read(db: Database, alert: Alert, monitor: Monitor | None, idle_seconds
     if measure is None:
         return reading
     return replace(reading, is_rate=measure.is_rate, measure_name=measure.name, unit=measure.unit)
-
-
-async def _measure(db: Database, alert: Alert, monitor: Monitor | None) -> Measure | None:
-    if alert.other_measure:
-        return (await measures.load(db, [alert.other_measure]))[alert.other_measure]
-    return Measure.of_monitor(monitor) if monitor else Measure.of_goal(alert.goal_name) if alert.goal_name else None
 
 
 def _delay(measure: Measure | None) -> timedelta:

@@ -12,20 +12,15 @@ from aftercall.schema.calls.dimensions import SCENARIO
 from aftercall.schema.calls.session import SessionStatus
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.selection import Selection
+from aftercall.schema.totals import Completion
 
 
-@dataclass(frozen=True, slots=True)
-class TestedVersion:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TestedVersion(Completion):
     label: str
     calls: int
     scenarios: int
-    met: int
-    unmet: int
     last_call_at: datetime
-
-    @property
-    def completion_rate(self) -> float | None:
-        return self.met / judged if (judged := self.met + self.unmet) else None
 
 
 @dataclass(frozen=True, slots=True)

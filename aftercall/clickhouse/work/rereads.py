@@ -2,20 +2,11 @@
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from enum import StrEnum
 
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database, columns_of
-from aftercall.schema.calls.session import SessionStatus
-from aftercall.schema.selection import Selection
-
-_ENDED = tuple(status for status in SessionStatus if status is not SessionStatus.OPEN)
-
-
-class RereadStatus(StrEnum):
-    RUNNING = "RUNNING"
-    FINISHED = "FINISHED"
-    CANCELLED = "CANCELLED"
+from aftercall.schema.features.jobs import RunStatus
+from aftercall.schema.selection import ENDED, Selection
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,7 +19,7 @@ class Reread:
     agent_id: str | None = None
     started_from: datetime | None = None
     started_before: datetime | None = None
-    status: RereadStatus = RereadStatus.RUNNING
+    status: RunStatus = RunStatus.RUNNING
     total_calls: int = 0
     finished_calls: int = 0
     changed_calls: int = 0
@@ -42,12 +33,8 @@ class Reread:
 
     @property
     def calls(self) -> Selection:
-        return Selection(
-            agent_ids=None if self.agent_id is None else (self.agent_id,),
-            started_from=self.started_from,
-            started_before=self.started_before,
-            statuses=_ENDED,
-        )
+        calls = Selection(started_from=self.started_from, started_before=self.started_before, statuses=ENDED)
+        return calls.of_agent(self.agent_id)
 
 
 _SELECT = f"SELECT {columns_of(Reread)} FROM rereads FINAL"

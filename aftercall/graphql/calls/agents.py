@@ -11,8 +11,8 @@ from aftercall.graphql.calls.totals import GoalRate, GoalSummary, StatusCounts
 from aftercall.graphql.fields import EditVersion, Info, Mirror, described, given
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.payloads import Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema import totals as domain
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
@@ -93,7 +93,7 @@ class Agent:
     @strawberry.field
     async def goal_summary(self, info: Info, filter: SessionFilter | None = None) -> GoalSummary:
         calls = selection(filter).for_figures()
-        return GoalSummary.of_agent(self.id, calls, await self._totals(info, calls))
+        return GoalSummary.of(await self._totals(info, calls), agent_id=self.id, calls=calls)
 
     @described
     async def goal_rate(self, info: Info, name: str, filter: SessionFilter | None = None) -> GoalRate | None:
@@ -147,7 +147,6 @@ class Agent:
 @strawberry.type
 class AgentQueries:
     @needs(Right.READ)
-    @described
     async def agents(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Agent]:
         """By id."""
         page = Page(info, first, after, str)
@@ -155,7 +154,6 @@ class AgentQueries:
         return page.of(rows, Agent.of, lambda agent: agent.agent_id)
 
     @needs(Right.READ)
-    @strawberry.field
     async def agent(self, info: Info, id: strawberry.ID) -> Agent | None:
         exists = await service.exists(info.context, id)
         return Agent(id=id) if id and exists else None
@@ -175,16 +173,14 @@ class AgentGoalsSetInput:
 
 
 @strawberry.type
-class AgentPayload:
+class AgentPayload(Payload):
     agent: Agent | None
-    user_errors: list[UserError]
 
 
 @strawberry.type
 class AgentMutations:
     @needs(Right.EDIT)
-    @described
     async def agent_goals_set(self, info: Info, input: AgentGoalsSetInput, version: EditVersion = None) -> AgentPayload:
         """Replaces the goals of calls that end from now on. A tag of the same name wins."""
-        id, errors = await attempt(info, agent_goals.set_all(info.context, version=version, **given(input)))
-        return AgentPayload(agent=Agent(id=strawberry.ID(id)) if id else None, user_errors=errors)
+        id = await agent_goals.set_all(info.context, version=version, **given(input))
+        return AgentPayload(agent=Agent(id=strawberry.ID(id)))

@@ -106,6 +106,5 @@ class CallMetrics(CallGroup):
 @strawberry.type
 class CallMetricQueries:
     @needs(Right.READ)
-    @strawberry.field
     def call_metrics(self, agent_id: strawberry.ID, filter: SessionFilter | None = None) -> CallMetrics:
         return CallMetrics(calls=selection(filter).of_agent(agent_id).for_figures(), agent_id=agent_id)

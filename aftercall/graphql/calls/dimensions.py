@@ -5,8 +5,8 @@ import strawberry
 from aftercall.graphql.features.measures import Interval
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import MeasureInput, SessionFilter, measure_of, selection
+from aftercall.graphql.payloads import Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.selection import Selection
 from aftercall.schema.team import Right
 from aftercall.service.calls import dimensions as service
@@ -54,15 +54,13 @@ class Standout(Mirror):
 
 
 @strawberry.type
-class DimensionErasePayload:
+class DimensionErasePayload(Payload):
     erased_calls: int | None
-    user_errors: list[UserError]
 
 
 @strawberry.type
 class DimensionQueries:
     @needs(Right.READ)
-    @described
     async def dimension_keys(
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> list[DimensionKey]:
@@ -71,7 +69,6 @@ class DimensionQueries:
         return [DimensionKey.of(key, calls=calls) for key in await service.suggestions(info.context, calls)]
 
     @needs(Right.READ)
-    @described
     async def breakdown(
         self,
         info: Info,
@@ -85,13 +82,10 @@ class DimensionQueries:
 
         For a dimension with one of those names, put `dimensions.` before it. The largest slices come first.
         """
-        chosen = await measure_of(info, measure)
-        return Slice.each(
-            await service.breakdown(info.context, chosen, selection(filter).of_agent(agent_id), by, first)
-        )
+        chosen, calls = await measure_of(info, measure), selection(filter).of_agent(agent_id)
+        return Slice.each(await service.breakdown(info.context, chosen, calls, by, first))
 
     @needs(Right.READ)
-    @described
     async def standouts(
         self,
         info: Info,
@@ -104,7 +98,6 @@ class DimensionQueries:
         return Standout.each(await service.standouts(info.context, chosen, selection(filter).of_agent(agent_id)))
 
     @needs(Right.ADMINISTER)
-    @described
     async def dimension_erase_preview(self, info: Info, key: str, value: str) -> int:
         """How many calls `dimensionErase` would erase."""
         return await service.count_to_erase(info.context, key, value)
@@ -113,8 +106,6 @@ class DimensionQueries:
 @strawberry.type
 class DimensionMutations:
     @needs(Right.ADMINISTER)
-    @described
     async def dimension_erase(self, info: Info, key: str, value: str, expected_calls: int) -> DimensionErasePayload:
         """Erases every call with this value, as `sessionErase` does, if there are as many as the preview said."""
-        erased, errors = await attempt(info, service.erase(info.context, key, value, expected_calls))
-        return DimensionErasePayload(erased_calls=erased, user_errors=errors)
+        return DimensionErasePayload.of(await service.erase(info.context, key, value, expected_calls))

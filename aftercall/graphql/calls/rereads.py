@@ -1,20 +1,16 @@
 """Reading stored calls again after an upgrade."""
 
-from collections.abc import Awaitable
 from datetime import datetime
-from typing import Self
 
 import strawberry
 
 from aftercall.graphql.features.runs import CostPreview
 from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.payloads import Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.schema.features.jobs import RunStatus
 from aftercall.schema.team import Right
 from aftercall.service.calls import rereads as service
-from aftercall.service.calls.rereads import RereadStatus
-
-strawberry.enum(RereadStatus)
 
 
 @strawberry.type
@@ -27,7 +23,7 @@ class Reread(Mirror):
     stored: strawberry.Private[service.Reread]
     id: strawberry.ID
     is_preview: bool = strawberry.field(description="It only counts, and changes nothing.")
-    status: RereadStatus
+    status: RunStatus
     created_at: datetime
     agent_id: strawberry.ID | None
     started_from: datetime | None
@@ -51,20 +47,13 @@ class Reread(Mirror):
 
 
 @strawberry.type
-class RereadPayload:
+class RereadPayload(Payload):
     reread: Reread | None
-    user_errors: list[UserError]
-
-    @classmethod
-    async def after(cls, info: Info, change: Awaitable[service.Reread]) -> Self:
-        reread, errors = await attempt(info, change)
-        return cls(reread=Reread.or_null(reread), user_errors=errors)
 
 
 @strawberry.type
 class RereadQueries:
     @needs(Right.READ_ALL)
-    @described
     async def reread(self, info: Info, id: strawberry.ID | None = None) -> Reread | None:
         """With no id, the latest."""
         return Reread.or_null(await (service.latest(info.context) if id is None else service.load(info.context, id)))
@@ -73,7 +62,6 @@ class RereadQueries:
 @strawberry.type
 class RereadMutations:
     @needs(Right.EDIT)
-    @described
     async def reread_preview(
         self,
         info: Info,
@@ -82,16 +70,14 @@ class RereadMutations:
         started_before: datetime | None = None,
     ) -> RereadPayload:
         """Starts to count the stored calls that this release would read differently. Follow it with `reread`."""
-        return await RereadPayload.after(info, service.preview(info.context, agent_id, started_from, started_before))
+        return RereadPayload.of(await service.preview(info.context, agent_id, started_from, started_before))
 
     @needs(Right.EDIT)
-    @described
     async def reread_apply(self, info: Info, preview_id: strawberry.ID) -> RereadPayload:
         """Reads the preview's calls again, stores those that change, and has them judged behind live calls."""
-        return await RereadPayload.after(info, service.apply(info.context, preview_id))
+        return RereadPayload.of(await service.apply(info.context, preview_id))
 
     @needs(Right.EDIT)
-    @described
     async def reread_cancel(self, info: Info, id: strawberry.ID) -> RereadPayload:
         """Calls that have changed already stay so, and are judged."""
-        return await RereadPayload.after(info, service.cancel(info.context, id))
+        return RereadPayload.of(await service.cancel(info.context, id))

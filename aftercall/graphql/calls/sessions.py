@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import strawberry
-from pydantic import AwareDatetime
 from yarl import URL
 
 from aftercall.graphql.calls import agents
@@ -16,8 +15,8 @@ from aftercall.graphql.calls.versions import PromptVersion
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.payloads import DeletePayload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import DeletePayload
 from aftercall.schema.calls import conversation
 from aftercall.schema.calls import session as domain
 from aftercall.schema.calls.conversation import PLACEHOLDER, Role
@@ -85,6 +84,7 @@ class Session(Mirror):
     status: SessionStatus
     failure: str | None = strawberry.field(description="Why the status is FAILED.")
     started_at: datetime | None
+    duration_ms: float | None
     account_id: str | None
     framework: str | None
     span_count: int = strawberry.field(description="Distinct spans stored for this call.")
@@ -106,10 +106,6 @@ class Session(Mirror):
     @strawberry.field
     def ended_at(self) -> datetime | None:
         return self.stored.ended_at if self.stored.ended else None
-
-    @strawberry.field
-    def duration_ms(self) -> float | None:
-        return self.stored.duration_ms
 
     @strawberry.field
     async def system_prompt(self, info: Info) -> str | None:
@@ -191,7 +187,7 @@ class Session(Mirror):
 async def sessions_page(
     info: Info, calls: Selection, first: int, after: str | None, agent_id: str | None = None
 ) -> Connection[Session]:
-    page = Page(info, first, after, tuple[AwareDatetime, str])
+    page = Page(info, first, after)
     if agent_id is None:
         rows = await service.page(info.context, calls, page.limit, page.after)
     else:
@@ -202,12 +198,10 @@ async def sessions_page(
 @strawberry.type
 class SessionQueries:
     @needs(Right.READ)
-    @strawberry.field
     async def session(self, info: Info, id: strawberry.ID) -> Session | None:
         return Session.or_null(await service.load(info.context, id))
 
     @needs(Right.READ)
-    @described
     async def sessions(
         self, info: Info, filter: SessionFilter | None = None, first: int = 50, after: str | None = None
     ) -> Connection[Session]:
@@ -215,7 +209,6 @@ class SessionQueries:
         return await sessions_page(info, selection(filter), first, after)
 
     @needs(Right.READ)
-    @described
     async def status_counts(self, info: Info, filter: SessionFilter | None = None) -> StatusCounts:
         """Every call received, by status."""
         return StatusCounts.of(await service.counts(info.context, selection(filter)))
@@ -224,7 +217,6 @@ class SessionQueries:
 @strawberry.type
 class SessionMutations:
     @needs(Right.ADMINISTER)
-    @described
     async def session_erase(self, info: Info, id: strawberry.ID) -> DeletePayload:
         """Removes a call with its spans, logs and recording. Whatever arrives later under its id is dropped."""
-        return await DeletePayload.after(info, service.erase(info.context, id))
+        return DeletePayload.of(await service.erase(info.context, id))

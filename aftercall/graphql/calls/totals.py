@@ -1,7 +1,6 @@
 """Counts of calls, and how often they reach their goals."""
 
 from collections import Counter
-from collections.abc import Iterable
 from datetime import date
 from typing import Any, Self
 
@@ -27,15 +26,14 @@ class StatusCounts(Mirror):
 
 
 @strawberry.interface
-class Completion:
-    met_total: int
-    unmet_total: int
-    completion_rate: float | None = strawberry.field(description="0 to 1; null before the first verdict.")
+class Completion(Mirror):
+    met: int = strawberry.field(name="metTotal")
+    unmet: int = strawberry.field(name="unmetTotal")
+    rate: float | None = strawberry.field(name="completionRate", description="0 to 1; null before the first verdict.")
 
 
-def _completion(met: float, unmet: float) -> dict[str, Any]:
-    counts = domain.Completion(met=round(met), unmet=round(unmet))
-    return {"met_total": counts.met, "unmet_total": counts.unmet, "completion_rate": counts.rate}
+def _of_goal(judged: int, met: float) -> domain.Completion:
+    return domain.Completion(met=round(met), unmet=round(judged - met))
 
 
 @strawberry.type(description="The calls that started on one UTC day. A day with none is left out.")
@@ -52,14 +50,14 @@ class GoalRate(Completion):
     when: str | None = strawberry.field(description="Its condition, likewise.")
 
     @classmethod
-    def of(cls, trend: domain.Trend) -> Self:
-        counts = _completion(trend.total, trend.judged - trend.total)
+    def of(cls, trend: domain.Trend, /, **_: Any) -> Self:
         goal = Goal.worded(trend.measure.removeprefix(GOAL_PREFIX), trend.question)
-        return cls(trend=trend, name=goal.name, description=goal.description, when=goal.when or None, **counts)
+        counts = _of_goal(trend.judged, trend.total)
+        return super().of(counts, trend=trend, name=goal.name, description=goal.description, when=goal.when or None)
 
     @strawberry.field
     def days(self) -> list[GoalDay]:
-        return [GoalDay(day=day, session_count=n, **_completion(met, n - met)) for day, n, met in self.trend.days]
+        return [GoalDay.of(_of_goal(n, met), day=day, session_count=n) for day, n, met in self.trend.days]
 
 
 @strawberry.type(description="How many calls a goal's condition did not hold on.")
@@ -75,29 +73,16 @@ _UNJUDGED = "Calls that declare goals and have no verdict, by cause."
 class GoalSummary(Completion):
     agent_id: strawberry.Private[str]
     calls: strawberry.Private[Selection]
-    counted_days: strawberry.Private[Iterable[domain.CallsOfDay]]
-    sessions_total: int = strawberry.field(description="Calls that have goal verdicts.")
-    sessions_pending: int = strawberry.field(description=_UNJUDGED)
-    sessions_failed: int = strawberry.field(description=_UNJUDGED)
-    sessions_without_transcript: int = strawberry.field(description=_UNJUDGED)
-
-    @classmethod
-    def of_agent(cls, agent_id: str, calls: Selection, counts: domain.Totals) -> Self:
-        return cls(
-            agent_id=agent_id,
-            calls=calls,
-            counted_days=counts.days,
-            sessions_total=counts.with_verdicts,
-            sessions_pending=counts.goals_pending,
-            sessions_failed=counts.goals_failed,
-            sessions_without_transcript=counts.goals_without_transcript,
-            **_completion(counts.met, counts.unmet),
-        )
+    stored: strawberry.Private[domain.Totals]
+    with_verdicts: int = strawberry.field(name="sessionsTotal", description="Calls that have goal verdicts.")
+    goals_pending: int = strawberry.field(name="sessionsPending", description=_UNJUDGED)
+    goals_failed: int = strawberry.field(name="sessionsFailed", description=_UNJUDGED)
+    goals_without_transcript: int = strawberry.field(name="sessionsWithoutTranscript", description=_UNJUDGED)
 
     @described
     async def goals(self, info: Info) -> list[GoalRate]:
         """Worst first, up to 200."""
-        return [*map(GoalRate.of, await service.goal_trends(info.context, self.agent_id, self.calls) or [])]
+        return GoalRate.each(await service.goal_trends(info.context, self.agent_id, self.calls))
 
     @described
     async def not_applicable_total(self, info: Info) -> int:
@@ -112,4 +97,7 @@ class GoalSummary(Completion):
 
     @strawberry.field
     def days(self) -> list[GoalDay]:
-        return [GoalDay(day=day, session_count=n, **_completion(*met)) for day, n, *met in sorted(self.counted_days)]
+        return [
+            GoalDay.of(domain.Completion(met=met, unmet=unmet), day=day, session_count=calls)
+            for day, calls, met, unmet in sorted(self.stored.days)
+        ]

@@ -8,8 +8,8 @@ import strawberry
 from aftercall.graphql.calls import agents
 from aftercall.graphql.fields import Info, described, given
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.payloads import Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.team import Right
 from aftercall.schema.totals import Version, VersionPosition
@@ -97,7 +97,6 @@ async def versions_page(
 @strawberry.type
 class VersionQueries:
     @needs(Right.READ)
-    @strawberry.field
     async def prompt_version(self, info: Info, id: strawberry.ID) -> PromptVersion | None:
         key = VersionKey.from_id(id)
         version = await service.load(info.context, key) if key else None
@@ -112,16 +111,13 @@ class PromptVersionRegisterInput:
 
 
 @strawberry.type
-class PromptVersionPayload:
+class PromptVersionPayload(Payload):
     prompt_version: PromptVersion | None
-    user_errors: list[UserError]
 
 
 @strawberry.type
 class VersionMutations:
     @needs(Right.EDIT)
-    @described
     async def prompt_version_register(self, info: Info, input: PromptVersionRegisterInput) -> PromptVersionPayload:
         """Adds a draft, or gives a version the prompt that its calls did not send."""
-        key, errors = await attempt(info, service.register(info.context, **given(input)))
-        return PromptVersionPayload(prompt_version=PromptVersion(key=key) if key else None, user_errors=errors)
+        return PromptVersionPayload.of(PromptVersion(key=await service.register(info.context, **given(input))))

@@ -1,11 +1,8 @@
 """Alerts, and their incidents."""
 
-from collections.abc import Awaitable
 from datetime import datetime
 
 import strawberry
-from pydantic import AwareDatetime
-from yarl import URL
 
 from aftercall.graphql.calls.sessions import Session, sessions_page
 from aftercall.graphql.calls.spans import Attribute
@@ -14,8 +11,8 @@ from aftercall.graphql.features.monitors import Monitor
 from aftercall.graphql.fields import EditVersion, Info, Mirror, RequestId, described, given, version_field
 from aftercall.graphql.filters import DimensionFilter, MeasureInput, SavedDimensionFilter
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.payloads import DeletePayload, Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema.features import alerts as domain
 from aftercall.schema.features.alerts import AlertKind, EventKind
 from aftercall.schema.team import Right
@@ -32,15 +29,12 @@ class AlertEvent(Mirror):
     id: strawberry.ID = strawberry.field(description="The `webhook-id` header, the same on every try.")
     stored: strawberry.Private[domain.Event]
     at: datetime
+    text: str = strawberry.field(name="summary")
     value: float | None
     calls: int
     attempts: int
     delivered_at: datetime | None
     error: str | None = strawberry.field(description="Why the last try failed.")
-
-    @strawberry.field
-    def summary(self) -> str:
-        return self.stored.text
 
     @described
     def slice(self) -> Attribute | None:
@@ -88,14 +82,10 @@ class Alert(Mirror):
     above: float | None
     window_minutes: int
     min_calls: int
+    webhook_host: str = strawberry.field(description="The rest of the URL is a secret, and is never shown.")
     enabled: bool
     created_at: datetime
     version = version_field()
-
-    @described
-    def webhook_host(self) -> str:
-        """The rest of the URL is a secret, and is never shown."""
-        return URL(self.stored.webhook_url).host or ""
 
     @strawberry.field
     async def monitor(self, info: Info) -> Monitor | None:
@@ -138,12 +128,10 @@ class Alert(Mirror):
 @strawberry.type
 class AlertQueries:
     @needs(Right.READ_ALL)
-    @strawberry.field
     async def alert(self, info: Info, id: strawberry.ID) -> Alert | None:
         return Alert.or_null((await service.current(info.context)).get(id))
 
     @needs(Right.READ_ALL)
-    @described
     async def alerts(self, info: Info) -> list[Alert]:
         """Newest first. There are at most 100."""
         known = await service.current(info.context)
@@ -151,12 +139,11 @@ class AlertQueries:
         return Alert.each(known.values())
 
     @needs(Right.READ_ALL)
-    @described
     async def incidents(
         self, info: Info, alert_id: strawberry.ID | None = None, first: int = 50, after: str | None = None
     ) -> Connection[Incident]:
         """Newest first."""
-        page = Page(info, first, after, tuple[AwareDatetime, str])
+        page = Page(info, first, after)
         rows = await service.incidents(info.context, alert_id, page.limit, page.after)
         return page.of(rows, Incident.of, lambda incident: (incident.opened.at, incident.opened.alert_id))
 
@@ -192,43 +179,31 @@ class AlertUpdateInput:
 
 
 @strawberry.type
-class AlertPayload:
+class AlertPayload(Payload):
     alert: Alert | None
     signing_secret: str | None = strawberry.field(description="Verifies its webhooks. Only `alertCreate` shows it.")
-    user_errors: list[UserError]
-
-
-async def _payload(info: Info, change: Awaitable[domain.Alert], *, with_secret: bool = False) -> AlertPayload:
-    alert, errors = await attempt(info, change)
-    secret = alert.signing_secret if alert and with_secret else None
-    return AlertPayload(alert=Alert.or_null(alert), signing_secret=secret, user_errors=errors)
 
 
 @strawberry.type
 class AlertMutations:
     @needs(Right.EDIT)
-    @strawberry.field
     async def alert_create(self, info: Info, input: AlertCreateInput, request_id: RequestId = None) -> AlertPayload:
-        return await _payload(
-            info, service.create(info.context, request_id=request_id, **given(input)), with_secret=True
-        )
+        alert = await service.create(info.context, request_id=request_id, **given(input))
+        return AlertPayload.of(alert, signing_secret=alert.signing_secret)
 
     @needs(Right.EDIT)
-    @described
     async def alert_update(
         self, info: Info, id: strawberry.ID, input: AlertUpdateInput, version: EditVersion = None
     ) -> AlertPayload:
         """Webhooks that are still waiting go to the new URL."""
-        return await _payload(info, service.update(info.context, id, version, **given(input)))
+        return AlertPayload.of(await service.update(info.context, id, version, **given(input)))
 
     @needs(Right.EDIT)
-    @described
     async def alert_test(self, info: Info, id: strawberry.ID) -> AlertPayload:
         """Sends one test webhook, with no retry. `lastTest` tells how it went."""
-        return await _payload(info, service.send_test(info.context, id))
+        return AlertPayload.of(await service.send_test(info.context, id))
 
     @needs(Right.EDIT)
-    @described
     async def alert_delete(self, info: Info, id: strawberry.ID) -> DeletePayload:
         """Its incidents go with it, and nothing more is sent."""
-        return await DeletePayload.after(info, service.delete(info.context, id))
+        return DeletePayload.of(await service.delete(info.context, id))

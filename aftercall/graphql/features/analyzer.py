@@ -1,6 +1,5 @@
 """How judging is going, and the calls that it has left behind."""
 
-from dataclasses import replace
 from datetime import datetime
 
 import strawberry
@@ -9,13 +8,8 @@ from aftercall.graphql.features.runs import JudgeRun, JudgeRunPayload, RunPrevie
 from aftercall.graphql.fields import Info, Mirror, PreviewId, described
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.rules import needs
-from aftercall.schema.selection import Selection
 from aftercall.schema.team import Right
 from aftercall.service.features import runs as service
-
-
-def _calls(agent_id: str | None, filter: SessionFilter | None) -> Selection:
-    return replace(selection(filter), agent_ids=None if agent_id is None else (agent_id,))
 
 
 @strawberry.type
@@ -65,7 +59,7 @@ class AnalyzerStatus(Mirror):
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> RunPreview:
         """What `failedCallsRetry` would do."""
-        plan = await service.failed_calls(info.context, _calls(agent_id, filter))
+        plan = await service.failed_calls(info.context, selection(filter).of_agent(agent_id))
         return RunPreview.of(await service.preview(info.context, plan))
 
     @described
@@ -87,13 +81,12 @@ class AnalyzerStatus(Mirror):
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> list[FailureCause]:
         """The 20 commonest, among the failed calls of one agent or of all."""
-        return FailureCause.each(await service.causes_of_failure(info.context, _calls(agent_id, filter)))
+        return FailureCause.each(await service.causes_of_failure(info.context, selection(filter).of_agent(agent_id)))
 
 
 @strawberry.type
 class AnalyzerQueries:
     @needs(Right.READ_ALL)
-    @strawberry.field
     async def analyzer(self, info: Info) -> AnalyzerStatus:
         return AnalyzerStatus.of(await service.analyzer_status(info.context))
 
@@ -101,13 +94,11 @@ class AnalyzerQueries:
 @strawberry.type
 class AnalyzerMutations:
     @needs(Right.EDIT)
-    @described
     async def session_retry(self, info: Info, id: strawberry.ID) -> JudgeRunPayload:
         """Gives a failed call 3 more attempts."""
-        return await JudgeRunPayload.after(info, service.retry_one(info.context, id))
+        return JudgeRunPayload.of(await service.retry_one(info.context, id))
 
     @needs(Right.EDIT)
-    @described
     async def failed_calls_retry(
         self,
         info: Info,
@@ -116,12 +107,10 @@ class AnalyzerMutations:
         preview_id: PreviewId = None,
     ) -> JudgeRunPayload:
         """Retries the newest 5,000 failed calls, of one agent or of all."""
-        return await JudgeRunPayload.after(
-            info, service.retry_failed(info.context, _calls(agent_id, filter), preview_id)
-        )
+        calls = selection(filter).of_agent(agent_id)
+        return JudgeRunPayload.of(await service.retry_failed(info.context, calls, preview_id))
 
     @needs(Right.EDIT)
-    @described
     async def waiting_calls_judge(self, info: Info, preview_id: PreviewId = None) -> JudgeRunPayload:
         """Judges the newest 5,000 calls that are pending and in no queue."""
-        return await JudgeRunPayload.after(info, service.judge_waiting(info.context, preview_id))
+        return JudgeRunPayload.of(await service.judge_waiting(info.context, preview_id))

@@ -1,14 +1,12 @@
 """Weekly digests."""
 
-from collections.abc import Awaitable
 from datetime import date, datetime
 
 import strawberry
-from yarl import URL
 
 from aftercall.graphql.fields import EditVersion, Info, Mirror, RequestId, described, given, version_field
+from aftercall.graphql.payloads import DeletePayload, Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema.features import digests as domain
 from aftercall.schema.features.digests import Week, Weekday
 from aftercall.schema.team import Right
@@ -36,14 +34,10 @@ class Digest(Mirror):
     weekday: Weekday
     hour: int
     time_zone: str
+    webhook_host: str = strawberry.field(description="The rest of the URL is a secret, and is never shown.")
     enabled: bool
     created_at: datetime
     version = version_field()
-
-    @described
-    def webhook_host(self) -> str:
-        """The rest of the URL is a secret, and is never shown."""
-        return URL(self.stored.webhook_url).host or ""
 
     @described
     async def next_at(self, info: Info) -> datetime | None:
@@ -85,18 +79,15 @@ class DigestMessage(Mirror):
 @strawberry.type
 class DigestQueries:
     @needs(Right.READ_ALL)
-    @strawberry.field
     async def digest(self, info: Info, id: strawberry.ID) -> Digest | None:
         return Digest.or_null((await setup.current(info.context)).get(id))
 
     @needs(Right.READ_ALL)
-    @described
     async def digests(self, info: Info) -> list[Digest]:
         """Newest first. There are at most 20."""
         return Digest.each((await setup.current(info.context)).values())
 
     @needs(Right.READ_ALL)
-    @described
     async def digest_preview(self, info: Info, agent_ids: list[strawberry.ID] | None = None) -> DigestMessage:
         """What a digest of these agents, or of all, would say now: the last 7 whole UTC days."""
         agents = setup.checked_agents(agent_ids or (), "agentIds")
@@ -125,41 +116,31 @@ class DigestUpdateInput:
 
 
 @strawberry.type
-class DigestPayload:
+class DigestPayload(Payload):
     digest: Digest | None
     signing_secret: str | None = strawberry.field(description="Verifies its webhooks. Only `digestCreate` shows it.")
-    user_errors: list[UserError]
-
-
-async def _payload(info: Info, change: Awaitable[domain.Digest], *, with_secret: bool = False) -> DigestPayload:
-    digest, errors = await attempt(info, change)
-    secret = digest.signing_secret if digest and with_secret else None
-    return DigestPayload(digest=Digest.or_null(digest), signing_secret=secret, user_errors=errors)
 
 
 @strawberry.type
 class DigestMutations:
     @needs(Right.EDIT)
-    @described
     async def digest_create(self, info: Info, input: DigestCreateInput, request_id: RequestId = None) -> DigestPayload:
         """The first is sent when its day and hour next come."""
-        return await _payload(info, setup.create(info.context, request_id=request_id, **given(input)), with_secret=True)
+        digest = await setup.create(info.context, request_id=request_id, **given(input))
+        return DigestPayload.of(digest, signing_secret=digest.signing_secret)
 
     @needs(Right.EDIT)
-    @described
     async def digest_update(
         self, info: Info, id: strawberry.ID, input: DigestUpdateInput, version: EditVersion = None
     ) -> DigestPayload:
         """A digest that is still waiting goes to the new URL."""
-        return await _payload(info, setup.update(info.context, id, version, **given(input)))
+        return DigestPayload.of(await setup.update(info.context, id, version, **given(input)))
 
     @needs(Right.EDIT)
-    @described
     async def digest_send(self, info: Info, id: strawberry.ID) -> DigestPayload:
         """Sends one now, with no retry, and leaves the schedule as it is. `lastRequested` tells how it went."""
-        return await _payload(info, setup.send_now(info.context, id))
+        return DigestPayload.of(await setup.send_now(info.context, id))
 
     @needs(Right.EDIT)
-    @strawberry.field
     async def digest_delete(self, info: Info, id: strawberry.ID) -> DeletePayload:
-        return await DeletePayload.after(info, setup.delete(info.context, id))
+        return DeletePayload.of(await setup.delete(info.context, id))

@@ -1,12 +1,10 @@
 """Experiments."""
 
-from collections.abc import Awaitable
 from datetime import datetime
 from enum import Enum
 from typing import Any, Self
 
 import strawberry
-from pydantic import AwareDatetime
 
 from aftercall.graphql.calls.sessions import Session, sessions_page
 from aftercall.graphql.calls.versions import PromptVersion
@@ -16,8 +14,8 @@ from aftercall.graphql.features.runs import JudgeRun, RunPreview
 from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, RequestId, described, given, version_field
 from aftercall.graphql.filters import DimensionFilter, MeasureInput, SavedDimensionFilter
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.payloads import DeletePayload, Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema.calls.call_metrics import CallMetric
 from aftercall.schema.features import experiments as domain
 from aftercall.schema.measures import KEY_PREFIXES, State, names_in
@@ -77,14 +75,13 @@ class ExperimentCoverage:
 
     @strawberry.field
     async def next_run_judge_runs(self, info: Info) -> int:
-        return sum(len(call.lacks) for call in (await service.missing_calls(info.context, self.experiment)).calls)
+        return (await service.missing_calls(info.context, self.experiment)).verdicts
 
     @described
     async def next_run(self, info: Info) -> RunPreview:
         """The same run, with its requests, tokens and cost."""
-        return RunPreview.of(
-            await runs.preview(info.context, await service.missing_calls(info.context, self.experiment))
-        )
+        plan = await service.missing_calls(info.context, self.experiment)
+        return RunPreview.of(await runs.preview(info.context, plan))
 
 
 @strawberry.type(description="Trying several starts, arms or monitors finds false winners, so changes stay on show.")
@@ -194,15 +191,13 @@ class Experiment(Mirror):
 @strawberry.type
 class ExperimentQueries:
     @needs(Right.READ_ALL)
-    @described
     async def experiments(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Experiment]:
         """Newest first."""
-        page = Page(info, first, after, tuple[AwareDatetime, str])
+        page = Page(info, first, after)
         rows = await service.page(info.context, page.limit, page.after)
         return page.of(rows, Experiment.of, lambda experiment: (experiment.created_at, experiment.id))
 
     @needs(Right.READ_ALL)
-    @strawberry.field
     async def experiment(self, info: Info, id: strawberry.ID) -> Experiment | None:
         return Experiment.or_null(await service.load(info.context, id))
 
@@ -247,55 +242,43 @@ class ExperimentUpdateInput(_ExperimentInput):
 
 
 @strawberry.type
-class ExperimentPayload:
+class ExperimentPayload(Payload):
     experiment: Experiment | None
-    user_errors: list[UserError]
-
-
-async def _payload(info: Info, change: Awaitable[domain.Experiment]) -> ExperimentPayload:
-    experiment, errors = await attempt(info, change)
-    return ExperimentPayload(experiment=Experiment.or_null(experiment), user_errors=errors)
 
 
 @strawberry.type
 class ExperimentMutations:
     @needs(Right.EDIT)
-    @strawberry.mutation
     async def experiment_create(
         self, info: Info, input: ExperimentCreateInput, request_id: RequestId = None
     ) -> ExperimentPayload:
-        return await _payload(info, service.create(info.context, request_id, **given(input)))
+        return ExperimentPayload.of(await service.create(info.context, request_id, **given(input)))
 
     @needs(Right.EDIT)
-    @strawberry.mutation
     async def experiment_update(
         self, info: Info, id: strawberry.ID, input: ExperimentUpdateInput, version: EditVersion = None
     ) -> ExperimentPayload:
         primary = {"primary": input.primary.value and given(input.primary.value)} if input.primary else {}
-        return await _payload(info, service.update(info.context, id, version, **given(input) | primary))
+        return ExperimentPayload.of(await service.update(info.context, id, version, **given(input) | primary))
 
     @needs(Right.EDIT)
-    @described
     async def experiment_conclude(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
         """Ends the window now, and keeps each row's definition and a snapshot of the results."""
-        return await _payload(info, service.conclude(info.context, id))
+        return ExperimentPayload.of(await service.conclude(info.context, id))
 
     @needs(Right.EDIT)
-    @described
     async def experiment_reopen(self, info: Info, id: strawberry.ID) -> ExperimentPayload:
         """Clears the end, so calls that started meanwhile count too."""
-        return await _payload(info, service.reopen(info.context, id))
+        return ExperimentPayload.of(await service.reopen(info.context, id))
 
     @needs(Right.EDIT)
-    @described
     async def experiment_evaluate_missing(
         self, info: Info, id: strawberry.ID, preview_id: PreviewId = None
     ) -> ExperimentPayload:
         """Starts the run that `coverage.nextRun` previews. Follow it with `latestRun`."""
-        return await _payload(info, service.evaluate_missing(info.context, id, preview_id))
+        return ExperimentPayload.of(await service.evaluate_missing(info.context, id, preview_id))
 
     @needs(Right.EDIT)
-    @described
     async def experiment_delete(self, info: Info, id: strawberry.ID) -> DeletePayload:
         """Removes the experiment and stops its run. Calls, monitors and verdicts stay."""
-        return await DeletePayload.after(info, service.delete(info.context, id))
+        return DeletePayload.of(await service.delete(info.context, id))

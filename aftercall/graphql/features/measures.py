@@ -14,7 +14,6 @@ from aftercall.schema.calls.call_metrics import Unit
 from aftercall.schema.measures import MeasureKind
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.team import Right
-from aftercall.schema.totals import Trend, ValuesOfDay
 from aftercall.service.features import measures as service
 
 
@@ -25,18 +24,14 @@ class Interval(Mirror):
 
 
 @strawberry.interface
-class MeasureCounts:
-    count: int = strawberry.field(description="How many values the figure rests on.")
+class MeasureCounts(Mirror):
+    judged: int = strawberry.field(name="count", description="How many values the figure rests on.")
     mean: float | None = strawberry.field(description="The rate, from 0 to 1, or the mean.")
 
 
 @strawberry.type(description="The calls that started on one UTC day. A day with no value is left out.")
 class MeasureDay(MeasureCounts):
     day: date
-
-    @classmethod
-    def of(cls, values: ValuesOfDay) -> "MeasureDay":
-        return cls(day=values.day, count=values.judged, mean=values.total / values.judged)
 
 
 @strawberry.type
@@ -46,24 +41,17 @@ class MeasureSummary(MeasureCounts):
 
 @strawberry.type
 class MeasureMean(MeasureCounts):
-    @classmethod
-    def of(cls, trend: Trend) -> "MeasureMean":
-        return cls(count=trend.judged, mean=trend.mean)
+    pass
 
 
 @strawberry.type(description="A measure among the calls that met a goal, and among those that did not.")
-class GoalLink:
+class GoalLink(Mirror):
     goal_name: str
     met: MeasureMean
     unmet: MeasureMean
     interval: Interval | None = strawberry.field(
         description="Of met minus unmet, at 95% over all the goals. Null under 20 calls on either side."
     )
-
-    @classmethod
-    def of(cls, link: service.GoalLink) -> "GoalLink":
-        met, unmet = MeasureMean.of(link.met), MeasureMean.of(link.unmet)
-        return cls(goal_name=link.goal_name, met=met, unmet=unmet, interval=Interval.or_null(link.interval))
 
 
 @strawberry.type(description="Anything that gives a call a value, or none.")
@@ -82,8 +70,7 @@ class Measure(Mirror):
     async def summary(
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> MeasureSummary:
-        trend = await service.trend(info.context, self.stored, _calls(agent_id, filter))
-        return MeasureSummary(count=trend.judged, mean=trend.mean, days=[*map(MeasureDay.of, trend.days)])
+        return MeasureSummary.of(await service.trend(info.context, self.stored, _calls(agent_id, filter)))
 
     @described
     async def not_applicable_count(
@@ -97,7 +84,7 @@ class Measure(Mirror):
         self, info: Info, agent_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> list[GoalLink]:
         """Do calls that meet a goal do better on this? The goals with the most calls come first, up to 50."""
-        return [*map(GoalLink.of, await service.by_goal(info.context, self.stored, _calls(agent_id, filter)))]
+        return GoalLink.each(await service.by_goal(info.context, self.stored, _calls(agent_id, filter)))
 
     @described
     async def sessions(
@@ -120,6 +107,5 @@ def _calls(agent_id: str | None, filter: SessionFilter | None) -> Selection:
 @strawberry.type
 class MeasureQueries:
     @needs(Right.READ)
-    @strawberry.field
     async def measure(self, info: Info, measure: MeasureInput) -> Measure:
         return Measure.of(await measure_of(info, measure))

@@ -1,19 +1,18 @@
 """Monitors, and what they found."""
 
-from collections.abc import Awaitable
 from datetime import date, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import strawberry
-from pydantic import AwareDatetime
 
 from aftercall.graphql.calls import sessions, verdicts
 from aftercall.graphql.features.runs import JudgeRun, JudgeRunPayload, RunPreview
 from aftercall.graphql.fields import EditVersion, Info, Mirror, PreviewId, RequestId, described, given, version_field
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
-from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import UserError, attempt
+from aftercall.graphql.payloads import Payload
+from aftercall.graphql.rules import needs, null_without
 from aftercall.schema.calls.conversation import Role
 from aftercall.schema.features import monitors as domain
 from aftercall.schema.features.monitors import MonitorKind, RuleKind
@@ -31,9 +30,8 @@ strawberry.enum(MonitorKind)
 strawberry.enum(RuleKind)
 
 
-def _for_the_team(description: str | None = None) -> Any:
-    """A monitor's definition may name any account or agent, so a token that is held to one account gets null."""
-    return needs(Right.READ_ALL, or_null=True)(strawberry.field(description=description))
+# A monitor's definition may name any account or agent, so a token that is held to one account gets null.
+_for_the_team = partial(null_without, Right.READ_ALL)
 
 
 @strawberry.type
@@ -141,14 +139,12 @@ class Monitor(Check):
         return await sessions.sessions_page(info, calls, first, after)
 
     @needs(Right.READ_ALL)
-    @described
     async def missing_preview(self, info: Info, filter: SessionFilter | None = None) -> RunPreview:
         """What `monitorEvaluateMissing` would do."""
         plan = await runs.missing(info.context, selection(filter), (Measure.of_monitor(self.stored),))
         return RunPreview.of(await runs.preview(info.context, plan))
 
     @needs(Right.READ_ALL)
-    @strawberry.field
     async def latest_run(self, info: Info) -> JudgeRun | None:
         return JudgeRun.or_null(await runs.latest(info.context, self.id))
 
@@ -156,17 +152,15 @@ class Monitor(Check):
 @strawberry.type
 class MonitorQueries:
     @needs(Right.READ)
-    @strawberry.field
     async def monitor(self, info: Info, id: strawberry.ID) -> Monitor | None:
         return await Monitor.by_id(info, id)
 
     @needs(Right.READ)
-    @described
     async def monitors(
         self, info: Info, archived: bool = False, first: int = 50, after: str | None = None
     ) -> Connection[Monitor]:
         """Newest first."""
-        page = Page(info, first, after, tuple[AwareDatetime, str])
+        page = Page(info, first, after)
         known = (await service.current(info.context)).values()
         listed = [m for m in known if m.archived == archived and (not page.after or _position(m) < page.after)]
         return page.of(listed, Monitor.of, _position)
@@ -213,73 +207,56 @@ class MonitorUpdateInput:
 
 
 @strawberry.type
-class MonitorPayload:
+class MonitorPayload(Payload):
     monitor: Monitor | None
-    user_errors: list[UserError]
 
 
 @strawberry.type
-class MonitorTryPayload:
+class MonitorTryPayload(Payload):
     verdict: Annotated["MonitorVerdict", strawberry.lazy("aftercall.graphql.calls.verdicts")] | None
-    user_errors: list[UserError]
-
-
-async def _payload(info: Info, change: Awaitable[domain.Monitor]) -> MonitorPayload:
-    monitor, errors = await attempt(info, change)
-    return MonitorPayload(monitor=Monitor.or_null(monitor), user_errors=errors)
 
 
 @strawberry.type
 class MonitorMutations:
     @needs(Right.EDIT)
-    @described
     async def monitor_create(
         self, info: Info, input: MonitorCreateInput, request_id: RequestId = None
     ) -> MonitorPayload:
         """It checks calls that end from now on."""
-        return await _payload(info, service.create(info.context, request_id=request_id, **given(input)))
+        return MonitorPayload.of(await service.create(info.context, request_id=request_id, **given(input)))
 
     @needs(Right.EDIT)
-    @described
     async def monitor_update(
         self, info: Info, id: strawberry.ID, input: MonitorUpdateInput, version: EditVersion = None
     ) -> MonitorPayload:
         """Changing what it asks makes a new revision, and older verdicts stop counting."""
         agents = {"agent_ids": input.agent_ids.value} if input.agent_ids else {}
-        return await _payload(info, service.update(info.context, id, version, **given(input) | agents))
+        return MonitorPayload.of(await service.update(info.context, id, version, **given(input) | agents))
 
     @needs(Right.EDIT)
-    @described
     async def monitor_enable(self, info: Info, id: strawberry.ID) -> MonitorPayload:
         """Also brings it back from the archive."""
-        return await _payload(info, service.switch(info.context, id, enabled=True, archived=False))
+        return MonitorPayload.of(await service.switch(info.context, id, enabled=True, archived=False))
 
     @needs(Right.EDIT)
-    @described
     async def monitor_disable(self, info: Info, id: strawberry.ID) -> MonitorPayload:
         """Also brings it back from the archive."""
-        return await _payload(info, service.switch(info.context, id, enabled=False, archived=False))
+        return MonitorPayload.of(await service.switch(info.context, id, enabled=False, archived=False))
 
     @needs(Right.EDIT)
-    @described
     async def monitor_archive(self, info: Info, id: strawberry.ID) -> MonitorPayload:
         """Disables it and takes it off the list. Its verdicts and experiments stay."""
-        return await _payload(info, service.switch(info.context, id, enabled=False, archived=True))
+        return MonitorPayload.of(await service.switch(info.context, id, enabled=False, archived=True))
 
     @needs(Right.EDIT)
-    @described
     async def monitor_try(self, info: Info, session_id: strawberry.ID, input: CheckInput) -> MonitorTryPayload:
         """Runs a check on one stored call. The verdict is not kept with the call."""
-        verdict, errors = await attempt(info, service.try_on(info.context, session_id, **given(input)))
-        shown = verdicts.MonitorVerdict.of(verdict, session_id="") if verdict else None
-        return MonitorTryPayload(verdict=shown, user_errors=errors)
+        verdict = await service.try_on(info.context, session_id, **given(input))
+        return MonitorTryPayload(verdict=verdicts.MonitorVerdict.of(verdict, session_id=""))
 
     @needs(Right.EDIT)
-    @described
     async def monitor_evaluate_missing(
         self, info: Info, id: strawberry.ID, filter: SessionFilter | None = None, preview_id: PreviewId = None
     ) -> JudgeRunPayload:
         """Checks the newest 5,000 stored calls that lack its verdict."""
-        return await JudgeRunPayload.after(
-            info, service.evaluate_missing(info.context, id, selection(filter), preview_id)
-        )
+        return JudgeRunPayload.of(await service.evaluate_missing(info.context, id, selection(filter), preview_id))

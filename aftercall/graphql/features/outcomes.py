@@ -6,9 +6,9 @@ from typing import Any, Self
 import strawberry
 
 from aftercall.graphql.features.measures import Measure
-from aftercall.graphql.fields import EditVersion, Info, Mirror, described, given, version_field
+from aftercall.graphql.fields import EditVersion, Info, Mirror, given, version_field
+from aftercall.graphql.payloads import DeletePayload, Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema import measures
 from aftercall.schema.calls import outcomes as domain
 from aftercall.schema.team import Right
@@ -47,7 +47,6 @@ class UnmatchedOutcomes(Mirror):
 @strawberry.type
 class OutcomeQueries:
     @needs(Right.READ)
-    @described
     async def outcomes(
         self, info: Info, agent_id: strawberry.ID | None = None, first: int = 200
     ) -> list[OutcomeDefinition]:
@@ -55,13 +54,11 @@ class OutcomeQueries:
         return OutcomeDefinition.each((await service.listed(info.context, agent_id))[: max(0, first)])
 
     @needs(Right.READ)
-    @described
     async def outcome(self, info: Info, name: str) -> OutcomeDefinition | None:
         """Null until a call holds it."""
         return OutcomeDefinition.or_null(await service.held(info.context, name))
 
     @needs(Right.READ_ALL)
-    @described
     async def unmatched_outcomes(self, info: Info) -> list[UnmatchedOutcomes]:
         """The commonest come first, up to 200."""
         return UnmatchedOutcomes.each(await service.unmatched(info.context))
@@ -77,24 +74,20 @@ class OutcomeDeclareInput:
 
 
 @strawberry.type
-class OutcomePayload:
+class OutcomePayload(Payload):
     outcome: OutcomeDefinition | None
-    user_errors: list[UserError]
 
 
 @strawberry.type
 class OutcomeMutations:
     @needs(Right.EDIT)
-    @described
     async def outcome_declare(
         self, info: Info, input: OutcomeDeclareInput, version: EditVersion = None
     ) -> OutcomePayload:
         """It changes figures, past ones too, and no stored value."""
-        outcome, errors = await attempt(info, service.declare(info.context, version, **given(input)))
-        return OutcomePayload(outcome=OutcomeDefinition.or_null(outcome), user_errors=errors)
+        return OutcomePayload.of(await service.declare(info.context, version, **given(input)))
 
     @needs(Right.EDIT)
-    @described
     async def unmatched_outcomes_discard(self, info: Info, name: str) -> DeletePayload:
         """Deletes the outcomes of this name that match no call."""
-        return await DeletePayload.after(info, service.discard_unmatched(info.context, name))
+        return DeletePayload.of(await service.discard_unmatched(info.context, name))

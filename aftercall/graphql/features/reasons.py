@@ -12,8 +12,8 @@ from aftercall.graphql.features.runs import CostPreview
 from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
 from aftercall.graphql.pages import Connection, counted
+from aftercall.graphql.payloads import Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.features.reasons import Analysis, AnalysisStatus
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.team import Right
@@ -37,11 +37,11 @@ class FailedCall(Mirror):
 
 
 @strawberry.type(description="A prompt version, or an experiment's arm.")
-class ReasonGroup:
+class ReasonGroup(Mirror):
     label: str
     prompt_version: PromptVersion | None = strawberry.field(description="Null for an arm.")
-    judged_count: int
-    failure_count: int
+    judged: int = strawberry.field(name="judgedCount")
+    failures: int = strawberry.field(name="failureCount")
     sorted_count: int
 
 
@@ -86,13 +86,13 @@ class ReasonAnalysis(Mirror):
     created_at: datetime
     started_from: datetime | None
     started_before: datetime | None
-    judged_count: int
-    failure_count: int
+    judged: int = strawberry.field(name="judgedCount")
+    failures: int = strawberry.field(name="failureCount")
     sample_size: int = strawberry.field(description="Failures to sort: all, or 1,000 drawn at random.")
     sorted_count: int
     passed_count: int = strawberry.field(description="Sampled calls that no longer fail, and are in no other count.")
     sampled: bool = strawberry.field(description="Not every failure is in the sample, so shares are estimates.")
-    judge_model: str | None
+    model: str | None = strawberry.field(name="judgeModel")
     usage: TokenUsage
     groups: list[ReasonGroup] = strawberry.field(description="The two arms, or the 20 busiest versions, oldest first.")
     reasons: list[FailureReason] = strawberry.field(description="Commonest first, then Other. None is empty.")
@@ -108,24 +108,19 @@ class ReasonAnalysis(Mirror):
         shares = await reason_shares.of(info.context, analysis)
         analysis = shares.analysis
         groups = [
-            ReasonGroup(
-                label=group.label,
+            ReasonGroup.of(
+                group,
                 prompt_version=PromptVersion(key=VersionKey(group.agent_id, group.label)) if group.agent_id else None,
-                judged_count=group.judged,
-                failure_count=group.failures,
                 sorted_count=count,
             )
             for group, count in zip(analysis.groups, shares.sorted_by_group, strict=True)
         ]
         return cls.of(
             analysis,
-            judged_count=analysis.judged,
-            failure_count=analysis.failures,
             sample_size=shares.sample_size,
             sorted_count=shares.sorted_count,
             passed_count=shares.passed_count,
             sampled=shares.sample_size < analysis.failures,
-            judge_model=analysis.model or None,
             usage=TokenUsage.of(analysis),
             groups=groups,
             reasons=FailureReason.each(shares.reasons),
@@ -167,26 +162,22 @@ class Failures:
         return await ReasonAnalysis.read(info, await service.latest(info.context, self.scope.topic, finished=True))
 
     @needs(Right.READ_ALL)
-    @strawberry.field
     async def preview(self, info: Info) -> ReasonsPreview:
         return ReasonsPreview.of(await service.preview(info.context, self.scope))
 
 
 @strawberry.type
-class ReasonsPayload:
+class ReasonsPayload(Payload):
     analysis: ReasonAnalysis | None = strawberry.field(description="Null, with no errors, when no call failed.")
-    user_errors: list[UserError]
 
 
 @strawberry.type
 class ReasonQueries:
     @needs(Right.READ)
-    @strawberry.field
     async def failures(self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None) -> Failures:
         return Failures(scope=service.checked(await scope_of(info, scope, filter)))
 
     @needs(Right.READ_ALL)
-    @strawberry.field
     async def reason_analysis(self, info: Info, id: strawberry.ID) -> ReasonAnalysis | None:
         return await ReasonAnalysis.read(info, await service.load(info.context, id))
 
@@ -194,12 +185,7 @@ class ReasonQueries:
 @strawberry.type
 class ReasonMutations:
     @needs(Right.EDIT)
-    @described
     async def reasons_find(self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None) -> ReasonsPayload:
         """Has the judge model name the reasons, and sort the failures under them. It runs in the background."""
-
-        async def find() -> Analysis | None:
-            return await service.find(info.context, await scope_of(info, scope, filter))
-
-        analysis, errors = await attempt(info, find())
-        return ReasonsPayload(analysis=await ReasonAnalysis.read(info, analysis), user_errors=errors)
+        analysis = await service.find(info.context, await scope_of(info, scope, filter))
+        return ReasonsPayload(analysis=await ReasonAnalysis.read(info, analysis))

@@ -1,16 +1,16 @@
 """The review queue, and what its labels say of the judge."""
 
-from typing import Any, Self
+from typing import Self
 
 import strawberry
 
 from aftercall import stats
 from aftercall.graphql.calls.sessions import Session
 from aftercall.graphql.features.measures import Interval
-from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.fields import Info, Mirror
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
+from aftercall.graphql.payloads import Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import UserError, attempt
 from aftercall.schema.calls.conversation import Goal
 from aftercall.schema.features import reviews
 from aftercall.schema.measures import Measure
@@ -43,15 +43,13 @@ class ReviewCounts(Mirror):
 
 @strawberry.type
 class AccuracyEstimate(Mirror):
-    corrected_rate: float = strawberry.field(description="The share of judged calls to which people would say yes.")
+    rate: float = strawberry.field(
+        name="correctedRate", description="The share of judged calls to which people would say yes."
+    )
     interval: Interval = strawberry.field(description="Of the corrected rate: 95%, for one look.")
     sensitivity: float | None = strawberry.field(description="The judge's share of yes where people say yes.")
     specificity: float | None = strawberry.field(description="The judge's share of no where people say no.")
     kappa: float | None = strawberry.field(description="Cohen's: 1 is full agreement, and 0 is that of chance.")
-
-    @classmethod
-    def of(cls, accuracy: stats.JudgeAccuracy, /, **_: Any) -> Self:
-        return super().of(accuracy, corrected_rate=accuracy.rate)
 
 
 @strawberry.type(description="Yes is met for a goal, and flagged for a monitor. Only drawn labels count.")
@@ -69,15 +67,13 @@ class JudgeAccuracy(Mirror):
 
 
 @strawberry.type
-class ReviewDrawPayload:
+class ReviewDrawPayload(Payload):
     session: Session | None = strawberry.field(description="Null, with no errors, when no call is left to draw.")
-    user_errors: list[UserError]
 
 
 @strawberry.type
 class ReviewQueueQueries:
     @needs(Right.READ_ALL)
-    @described
     async def judge_accuracy(
         self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> JudgeAccuracy:
@@ -92,14 +88,9 @@ class ReviewQueueQueries:
 @strawberry.type
 class ReviewQueueMutations:
     @needs(Right.EDIT)
-    @described
     async def review_draw(
         self, info: Info, scope: ScopeInput, judge_id: strawberry.ID | None = None, filter: SessionFilter | None = None
     ) -> ReviewDrawPayload:
         """A call drawn at random. It is the same one until `reviewSubmit` or `reviewSkip` has dealt with it."""
-
-        async def draw() -> Session | None:
-            return Session.or_null(await service.draw(info.context, await scope_of(info, scope, filter), judge_id))
-
-        session, errors = await attempt(info, draw())
-        return ReviewDrawPayload(session=session, user_errors=errors)
+        chosen = await scope_of(info, scope, filter)
+        return ReviewDrawPayload.of(await service.draw(info.context, chosen, judge_id))

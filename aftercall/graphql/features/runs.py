@@ -1,30 +1,21 @@
 """Judging in bulk: what a run would cost, starting it, and following it."""
 
 import asyncio
-from collections.abc import Awaitable
 from datetime import datetime
-from enum import Enum
-from typing import Any, Self
 
 import strawberry
 
 from aftercall.graphql.fields import Info, Mirror, PreviewId, described, given
 from aftercall.graphql.filters import ScopeInput, SessionFilter, scope_of
+from aftercall.graphql.payloads import Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import UserError, attempt
-from aftercall.schema.features.jobs import Ending, Run, RunKind, RunResult
+from aftercall.schema.features.jobs import Ending, RunKind, RunResult, RunStatus
 from aftercall.schema.team import Right
 from aftercall.service.features import runs as service
 from aftercall.service.features.costs import Cost
 
 strawberry.enum(RunKind)
-
-
-@strawberry.enum
-class RunStatus(Enum):
-    RUNNING = "RUNNING"
-    FINISHED = "FINISHED"
-    CANCELLED = "CANCELLED"
+strawberry.enum(RunStatus)
 
 
 @strawberry.type(description="The calls of a run that failed for one cause.")
@@ -48,9 +39,9 @@ class JudgeRun(Mirror):
     kind: RunKind
     status: RunStatus
     created_at: datetime
-    total_calls: int
-    finished_calls: int = strawberry.field(description="Judged, or given up on.")
-    remaining_calls: int
+    total: int = strawberry.field(name="totalCalls")
+    finished: int = strawberry.field(name="finishedCalls", description="Judged, or given up on.")
+    remaining: int = strawberry.field(name="remainingCalls")
 
     @strawberry.field
     async def outcome(self, info: Info) -> RunOutcome:
@@ -58,14 +49,6 @@ class JudgeRun(Mirror):
         failures = [RunFailure(code=cause, message=cause.description, calls=n) for cause, n in result.failures.items()]
         return RunOutcome(
             judged_calls=result.judged, failed_calls=result.failed, skipped_calls=result.skipped, failures=failures
-        )
-
-    @classmethod
-    def of(cls, run: Run, /, **_: Any) -> Self:
-        status = RunStatus.CANCELLED if run.cancelled else RunStatus.RUNNING if run.remaining else RunStatus.FINISHED
-        finished = max(0, run.total - run.remaining - run.cancelled)
-        return super().of(
-            run, status=status, total_calls=run.total, finished_calls=finished, remaining_calls=run.remaining
         )
 
 
@@ -91,14 +74,8 @@ class RunPreview(CostPreview):
 
 
 @strawberry.type
-class JudgeRunPayload:
+class JudgeRunPayload(Payload):
     run: JudgeRun | None = strawberry.field(description="Null, with no errors, when there was nothing to judge.")
-    user_errors: list[UserError]
-
-    @classmethod
-    async def after(cls, info: Info, change: Awaitable[Run | None]) -> Self:
-        run, errors = await attempt(info, change)
-        return cls(run=JudgeRun.or_null(run), user_errors=errors)
 
 
 @strawberry.input(description="Without these, a re-judge takes only verdicts of another model or an older wording.")
@@ -116,30 +93,27 @@ class RejudgeOptions:
 @strawberry.type
 class RunQueries:
     @needs(Right.READ_ALL)
-    @strawberry.field
     async def judge_run(self, info: Info, id: strawberry.ID) -> JudgeRun | None:
         return JudgeRun.or_null(await service.load(info.context, id))
 
     @needs(Right.READ_ALL)
-    @described
     async def rejudge_preview(
         self, info: Info, scope: ScopeInput, filter: SessionFilter | None = None, options: RejudgeOptions | None = None
     ) -> RunPreview:
         """What `callsRejudge` would do."""
-        plan = await service.stale_calls(info.context, await scope_of(info, scope, filter), **given(options))
+        chosen = await scope_of(info, scope, filter)
+        plan = await service.stale_calls(info.context, chosen, service.Options(**given(options)))
         return RunPreview.of(await service.preview(info.context, plan))
 
 
 @strawberry.type
 class RunMutations:
     @needs(Right.EDIT)
-    @described
     async def judge_run_cancel(self, info: Info, id: strawberry.ID) -> JudgeRunPayload:
         """Requests already sent still give their verdicts."""
-        return await JudgeRunPayload.after(info, service.cancel(info.context, id))
+        return JudgeRunPayload.of(await service.cancel(info.context, id))
 
     @needs(Right.EDIT)
-    @described
     async def calls_rejudge(
         self,
         info: Info,
@@ -152,10 +126,7 @@ class RunMutations:
 
         Each old verdict stands until its new one arrives. Reviews stay.
         """
-
-        async def start() -> Run | None:
-            return await service.rejudge(
-                info.context, await scope_of(info, scope, filter), preview_id, **given(options)
-            )
-
-        return await JudgeRunPayload.after(info, start())
+        chosen = await scope_of(info, scope, filter)
+        return JudgeRunPayload.of(
+            await service.rejudge(info.context, chosen, service.Options(**given(options)), preview_id)
+        )

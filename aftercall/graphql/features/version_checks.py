@@ -6,7 +6,7 @@ import strawberry
 
 from aftercall.graphql.calls.versions import PromptVersion
 from aftercall.graphql.features.measures import Measure
-from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.fields import Info, Mirror, given
 from aftercall.graphql.filters import DimensionFilter
 from aftercall.graphql.rules import needs
 from aftercall.schema.selection import VersionKey
@@ -109,20 +109,18 @@ class TestedVersion(Mirror):
     version: PromptVersion
     calls: int
     scenarios: int
-    completion_rate: float | None
+    rate: float | None = strawberry.field(name="completionRate")
     last_call_at: datetime
 
 
 @strawberry.type
 class VersionCheckQueries:
     @needs(Right.READ_ALL)
-    @described
     async def version_check(self, info: Info, input: VersionCheckInput) -> VersionCheck:
         """Is the candidate clearly worse than the baseline, on their test calls? `aftercall check` asks this."""
         return VersionCheck.of(await service.check(info.context, **given(input)))
 
     @needs(Right.READ)
-    @described
     async def tested_versions(self, info: Info, agent_id: strawberry.ID) -> list[TestedVersion]:
         """The 50 versions that had test calls most recently, drafts included."""
         return [

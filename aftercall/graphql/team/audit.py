@@ -3,9 +3,8 @@
 from datetime import datetime
 
 import strawberry
-from pydantic import AwareDatetime
 
-from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.fields import Info, Mirror
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.rules import needs
 from aftercall.schema.team import Right
@@ -28,7 +27,6 @@ class AuditEntry(Mirror):
 @strawberry.type
 class AuditQueries:
     @needs(Right.ADMINISTER)
-    @described
     async def audit_entries(
         self,
         info: Info,
@@ -39,7 +37,7 @@ class AuditQueries:
         after: str | None = None,
     ) -> Connection[AuditEntry]:
         """Every mutation that succeeded, and every backup. Newest first."""
-        page = Page(info, first, after, tuple[AwareDatetime, str])
+        page = Page(info, first, after)
         wanted = {"token_name": token_name, "action": action, "session_id": session_id}
         rows = await service.page(info.context, page.limit, page.after, **wanted)
         return page.of(rows, AuditEntry.of, lambda entry: (entry.at, entry.id))

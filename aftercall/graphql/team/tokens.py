@@ -3,12 +3,11 @@
 from datetime import datetime
 
 import strawberry
-from pydantic import AwareDatetime
 
-from aftercall.graphql.fields import Info, Mirror, described, given
+from aftercall.graphql.fields import Info, Mirror, given
 from aftercall.graphql.pages import Connection, Page
+from aftercall.graphql.payloads import DeletePayload, Payload
 from aftercall.graphql.rules import needs
-from aftercall.graphql.user_errors import DeletePayload, UserError, attempt
 from aftercall.schema.team import Right, TokenRole, TokenStatus
 from aftercall.service.team import tokens as service
 
@@ -43,18 +42,16 @@ class Identity(Mirror):
 @strawberry.type
 class TokenQueries:
     @needs(Right.READ)
-    @described
     def me(self, info: Info) -> Identity:
         """Whoever sent this request."""
         return Identity.of(info.context.caller)
 
     @needs(Right.ADMINISTER)
-    @described
     async def tokens(
         self, info: Info, active: bool | None = None, first: int = 50, after: str | None = None
     ) -> Connection[Token]:
         """Newest first. A token is active until it expires or is revoked."""
-        page = Page(info, first, after, tuple[AwareDatetime, str])
+        page = Page(info, first, after)
         rows = await service.page(info.context, active, page.limit, page.after)
         return page.of(rows, Token.of, lambda token: (token.created_at, token.id))
 
@@ -68,24 +65,20 @@ class TokenCreateInput:
 
 
 @strawberry.type
-class TokenPayload:
+class TokenPayload(Payload):
     token: Token | None
     secret: str | None = strawberry.field(description="Shown once.")
-    user_errors: list[UserError]
 
 
 @strawberry.type
 class TokenMutations:
     @needs(Right.ADMINISTER)
-    @described
     async def token_create(self, info: Info, input: TokenCreateInput) -> TokenPayload:
         """The server must have AFTERCALL_API_TOKEN set."""
-        made, errors = await attempt(info, service.create(info.context, **given(input)))
-        token, secret = made or (None, None)
-        return TokenPayload(token=Token.or_null(token), secret=secret, user_errors=errors)
+        token, secret = await service.create(info.context, **given(input))
+        return TokenPayload.of(token, secret=secret)
 
     @needs(Right.ADMINISTER)
-    @described
     async def token_revoke(self, info: Info, id: strawberry.ID) -> DeletePayload:
         """It stops working within 5 seconds, in every process, and for good."""
-        return await DeletePayload.after(info, service.revoke(info.context, id))
+        return DeletePayload.of(await service.revoke(info.context, id))

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from aftercall.schema.calls.call_metrics import Unit
 from aftercall.schema.calls.dimensions import DimensionFilter
+from aftercall.schema.calls.verdicts import GOAL_PREFIX, MONITOR_PREFIX
 from aftercall.schema.features.webhooks import Delivery, Destination
 
 
@@ -50,6 +51,13 @@ class Alert(Destination):
     above: float | None
     window_minutes: int
     min_calls: int
+
+    @property
+    def measure_key(self) -> str:
+        """Empty if it watches every goal, or waiting calls."""
+        if self.monitor_id:
+            return MONITOR_PREFIX + self.monitor_id
+        return GOAL_PREFIX + self.goal_name if self.goal_name else self.other_measure
 
     def is_breached(self, reading: AlertValue) -> bool | None:
         """None when there are too few calls to tell."""

@@ -87,6 +87,12 @@ class RunKind(StrEnum):
     REJUDGE = "REJUDGE"
 
 
+class RunStatus(StrEnum):
+    RUNNING = "RUNNING"
+    FINISHED = "FINISHED"
+    CANCELLED = "CANCELLED"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Run:
     """Jobs that were queued together."""
@@ -101,6 +107,14 @@ class Run:
     total: int
     cancelled: int = 0
     remaining: int = 0
+
+    @property
+    def status(self) -> RunStatus:
+        return RunStatus.CANCELLED if self.cancelled else RunStatus.RUNNING if self.remaining else RunStatus.FINISHED
+
+    @property
+    def finished(self) -> int:
+        return max(0, self.total - self.remaining - self.cancelled)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from yarl import URL
+
 from aftercall.schema.times import EPOCH
 
 
@@ -15,6 +17,10 @@ class Destination:
     enabled: bool
     created_at: datetime
     changed_at: datetime
+
+    @property
+    def webhook_host(self) -> str:
+        return URL(self.webhook_url).host or ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -72,11 +72,8 @@ async def send_now(context: Context, id: str) -> Digest:
     return digest
 
 
-@edits.retried
 async def delete(context: Context, id: str) -> str:
-    edit = await edits.begin(context, _DIGEST, id)
-    await edit.delete()
-    return edit.old.id
+    return await edits.delete(context, _DIGEST, id)
 
 
 def checked_agents(ids: Sequence[str], *field: str) -> tuple[str, ...]:

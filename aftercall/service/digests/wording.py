@@ -7,6 +7,7 @@ from aftercall import stats
 from aftercall.schema.features.digests import Line, Message, Section, Week
 from aftercall.schema.links import page_path
 from aftercall.schema.measures import Measure
+from aftercall.schema.text import counted
 from aftercall.schema.totals import Trend
 from aftercall.service.context import Context
 from aftercall.service.digests import findings, slack
@@ -19,7 +20,6 @@ _MOST_LINES = 100
 _GOALS_PER_AGENT = 3
 _LONGEST_NAME = 60
 _LONGEST_ADVICE = 400
-_WINS = (stats.ExperimentVerdict.A_WINS, stats.ExperimentVerdict.B_WINS)
 
 
 async def message(context: Context, week: Week, agent_ids: tuple[str, ...]) -> Message:
@@ -59,7 +59,7 @@ def _section(title: str, lines: Sequence[Line], most: int) -> Section:
 
 def _summary(found: Findings, worse: int, better: int) -> str:
     totals, before = [agent.now for agent in found.agents], sum(agent.before.ended for agent in found.agents)
-    sentences = [f"{_calls(sum(each.ended for each in totals))}, against {before:,} the week before."]
+    sentences = [f"{counted(sum(each.ended for each in totals))}, against {before:,} the week before."]
     if worse or better:
         sentences.append(f"Clear changes: {worse:,} for the worse, {better:,} for the better. Others may be chance.")
     elif any(figure.is_comparable for figure in found.figures):
@@ -67,13 +67,13 @@ def _summary(found: Findings, worse: int, better: int) -> str:
     else:
         sentences.append("There are too few judged calls to compare the two weeks.")
     if lacking := sum(each.goals_pending + each.goals_failed + each.goals_without_transcript for each in totals):
-        sentences.append(f"The goals' rates leave out {_calls(lacking)} with no verdict.")
+        sentences.append(f"The goals' rates leave out {counted(lacking)} with no verdict.")
     return " ".join(sentences)
 
 
 def _change(figure: Figure, week: Week) -> Line:
     now, before = (
-        f"{_mean(trend, figure.measure)} over {_calls(trend.judged)}" for trend in (figure.now, figure.before)
+        f"{_mean(trend, figure.measure)} over {counted(trend.judged)}" for trend in (figure.now, figure.before)
     )
     reworded = figure.agent_id is not None and figure.now.question != figure.before.question
     return _line(figure, f"{now}, from {before}" + ". The goal's wording has changed too" * reworded, week)
@@ -81,7 +81,7 @@ def _change(figure: Figure, week: Week) -> Line:
 
 def _standout(figure: Figure, standout: Standout, week: Week) -> Line:
     mean, rest = (_number(value, figure.measure) for value in (standout.mean, standout.rest))
-    its_calls = f"{_calls(standout.calls)} with {_cut(standout.key)} = {_cut(standout.value)}"
+    its_calls = f"{counted(standout.calls)} with {_cut(standout.key)} = {_cut(standout.value)}"
     return _line(figure, f"{mean} over {its_calls}, against {rest} for the rest", week)
 
 
@@ -90,7 +90,7 @@ def _experiment(results: Results) -> Line:
     if advice := results.advice():
         text = advice.summary
     else:
-        won = (row for row in results.rows() if row.comparison.verdict in _WINS)
+        won = (row for row in results.rows() if row.comparison.has_winner)
         wins = " ".join(f"On “{row.measure.name}”, {row.comparison.summary}." for row in won)
         text = f"It has no primary row, so no decision. {wins or 'No row has a winner.'}"
     subject = _cut(experiment.name) + " (concluded)" * bool(experiment.ends_at)
@@ -103,7 +103,7 @@ def _agent(agent: AgentWeek, goals: Sequence[Figure], week: Week) -> Line:
     parts = [f"{_cut(goal.measure.name)} {_compared(goal)}" for goal in goals[:_GOALS_PER_AGENT]]
     if rest := len(goals[_GOALS_PER_AGENT:]):
         parts.append(f"and {rest:,} more")
-    calls = f"{_calls(agent.now.ended)} (was {agent.before.ended:,})"
+    calls = f"{counted(agent.now.ended)} (was {agent.before.ended:,})"
     return Line(_cut(agent.id), ". ".join(filter(None, (calls, ", ".join(parts)))), _path(week, "agents", agent.id))
 
 
@@ -122,7 +122,7 @@ def _mean(trend: Trend, measure: Measure) -> str:
         return _number(trend.total / trend.judged, measure)
     if measure.is_rate:
         return f"{trend.total:.0f} of {trend.judged}"
-    return f"{_number(trend.total / trend.judged, measure)} over only {_calls(trend.judged)}"
+    return f"{_number(trend.total / trend.judged, measure)} over only {counted(trend.judged)}"
 
 
 def _number(value: float, measure: Measure) -> str:
@@ -140,10 +140,6 @@ def _line(figure: Figure, text: str, week: Week) -> Line:
 
 def _path(week: Week, *parts: str) -> str:
     return page_path(*parts, **{"range": "custom", "from": str(week.first_day), "to": str(week.last_day)})
-
-
-def _calls(count: int) -> str:
-    return f"{count:,} call{'s' * (count != 1)}"
 
 
 def _cut(text: str, longest: int = _LONGEST_NAME) -> str:

@@ -31,16 +31,16 @@ incidents = once(alerts.incidents)
 
 
 async def value_of(context: Context, alert: Alert) -> AlertValue:
-    monitor = (await monitors.current(context)).get(alert.monitor_id)
-    return await once(alert_values.read)(context, alert, monitor, context.settings.idle_seconds)
+    measure = await measures.load(context, alert.measure_key)
+    return await once(alert_values.read)(context, alert, measure, context.settings.idle_seconds)
 
 
 async def window(context: Context, alert: Alert) -> Selection | None:
     """The calls that its figure is over. One that watches for waiting calls has none."""
     if alert.kind is AlertKind.STALLED:
         return None
-    monitor = (await monitors.current(context)).get(alert.monitor_id)
-    return await once(alert_values.window)(context, alert, monitor, context.settings.idle_seconds)
+    measure = await measures.load(context, alert.measure_key)
+    return await once(alert_values.window)(context, alert, measure, context.settings.idle_seconds)
 
 
 async def idle_reason(context: Context, alert: Alert) -> str:
@@ -123,11 +123,8 @@ async def send_test(context: Context, id: str) -> Alert:
     return alert
 
 
-@edits.retried
 async def delete(context: Context, id: str) -> str:
-    edit = await edits.begin(context, _ALERT, id)
-    await edit.delete()
-    return edit.old.id
+    return await edits.delete(context, _ALERT, id)
 
 
 async def _checked(context: Context, alert: Alert) -> Alert:

@@ -89,14 +89,12 @@ async def evaluate_missing(context: Context, id: str, preview_id: str | None) ->
     return experiment
 
 
-@edits.retried
 async def delete(context: Context, id: str) -> str:
-    edit = await edits.begin(context, _EXPERIMENT, id)
-    await edit.delete()
+    await edits.delete(context, _EXPERIMENT, id)
     for run in await runs.active(context):
         if run.subject == id:
             await runs.cancel(context, run.id)
-    return edit.old.id
+    return id
 
 
 async def _save(edit: edits.Edit[Experiment], experiment: Experiment, *changes: str) -> Experiment:

@@ -20,7 +20,6 @@ from aftercall.schema.features.monitors import Monitor
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.schema.totals import Trend
 from aftercall.service import edits
 from aftercall.service.calls import sessions
 from aftercall.service.checks import LONGEST_NAME, checked_text, found
@@ -68,11 +67,9 @@ class Summary:
 
 async def summary(context: Context, measure: Measure, calls: Selection) -> Summary:
     calls = calls.for_figures()
-    found, counted = await asyncio.gather(
-        batched(totals.trends)(context, measure, calls),
-        batched(totals.counted_by_day)(context, measure.agent_ids, calls),
+    trend, counted = await asyncio.gather(
+        measures.trend(context, measure, calls), batched(totals.counted_by_day)(context, measure.agent_ids, calls)
     )
-    trend = found or Trend()
     days = {day: Summary(measure.is_rate, count, 0, 0, day) for day, count in (counted or {}).items() if count}
     for day, judged, total in trend.days:
         # A call may arrive between the two reads.

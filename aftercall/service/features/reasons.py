@@ -3,7 +3,6 @@
 import uuid
 from dataclasses import dataclass
 
-from aftercall.clickhouse.calls import totals
 from aftercall.clickhouse.features import failures, reasons
 from aftercall.clickhouse.features.reasons import Line
 from aftercall.judge import reason_prompts
@@ -22,9 +21,8 @@ from aftercall.schema.measures import MeasureKind
 from aftercall.schema.opaque import fingerprint
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.times import now, to_milliseconds
-from aftercall.schema.totals import Trend
-from aftercall.service.context import Context, batched, once
-from aftercall.service.features import runs
+from aftercall.service.context import Context, once
+from aftercall.service.features import measures, runs
 from aftercall.service.features.costs import Cost, tokens_in
 from aftercall.service.features.scopes import Scope
 
@@ -58,7 +56,7 @@ def checked(scope: Scope) -> Scope:
 
 
 async def counts(context: Context, scope: Scope) -> dict[str, int]:
-    trend = await batched(totals.trends)(context, scope.measure, scope.calls) or Trend()
+    trend = await measures.trend(context, scope.measure, scope.calls)
     yes = round(trend.total)
     return {"judged": trend.judged, "failures": trend.judged - yes if scope.measure.higher_is_better else yes}
 

@@ -19,7 +19,6 @@ from aftercall.stats.mix import MixCell
 
 _DAY = timedelta(days=1)
 _STILL_TAKING_CALLS = 3 * _DAY
-_WINS = (stats.ExperimentVerdict.A_WINS, stats.ExperimentVerdict.B_WINS)
 _ONLY_YES = "Every value of this outcome is yes. If only successes are sent, declare that silence means no."
 _RECENT = 7 * _DAY
 # As shares of the scale. The observed gap is never planned for, since it is mostly chance while there is no winner.
@@ -205,7 +204,7 @@ async def of(context: Context, experiment: Experiment) -> Results:
     counts = await once(experiment_counts.count)(context, measures, experiment.calls(), experiment.arm_b.versions)
     found = Results(experiment, measures, counts, await definitions.current(context, experiment.measure_keys))
     # Dimensions can only take a win away, so they are read for the rows that have one.
-    won = tuple(row.measure for row in found.rows() if row.comparison.verdict in _WINS)
+    won = tuple(row.measure for row in found.rows() if row.comparison.has_winner)
     return replace(found, mixes=await dimensions.mixes_of_arms(context, experiment, won)) if won else found
 
 

@@ -1,6 +1,6 @@
 """Judging in bulk: choosing the calls, previewing the cost, starting a run and following it."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from hashlib import sha256
 
@@ -50,6 +50,15 @@ class Preview(Cost):
     id: str
     calls: int
     judge_runs: int
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """Of a re-judge. `rejudging.Request` says what each means."""
+
+    description: str = ""
+    judged_before: datetime | None = None
+    when: str | None = None
 
 
 async def analyzer_status(context: Context) -> AnalyzerStatus:
@@ -160,39 +169,28 @@ async def retry_one(context: Context, id: str) -> Run | None:
     return await start(context, RunKind.RETRY, sha256(id.encode()).hexdigest(), plan)
 
 
-async def stale_calls(
-    context: Context,
-    scope: Scope,
-    description: str = "",
-    judged_before: datetime | None = None,
-    when: str | None = None,
-) -> RunPlan:
+async def stale_calls(context: Context, scope: Scope, options: Options) -> RunPlan:
     """The calls whose verdicts a re-judge would replace."""
-    description = checked_text(description, LONGEST_GOAL, "options", "description", required=False)
-    when = when and checked_text(when, LONGEST_GOAL, "options", "when", required=False)
+    description = checked_text(options.description, LONGEST_GOAL, "options", "description", required=False)
+    when = options.when and checked_text(options.when, LONGEST_GOAL, "options", "when", required=False)
     if (description or when is not None) and not (scope.chosen and scope.chosen.kind is MeasureKind.GOAL):
         raise Invalid("A new wording needs a goal.", "options", "description" if description else "when")
     if scope.chosen and not scope.chosen.needs_model:
         raise Invalid("A rule uses no model. After changing it, evaluate its missing calls.", "scope", "monitorId")
     known = () if scope.chosen else (await once(monitors.current)(context)).values()
     measures = [Measure.of_monitor(m) for m in known if m.enabled and m.needs_model] + [*filter(None, [scope.chosen])]
-    request = rejudging.Request(scope.asked_for, tuple(measures), not scope.chosen, description, when, judged_before)
+    request = rejudging.Request(
+        scope.asked_for, tuple(measures), not scope.chosen, description, when, options.judged_before
+    )
     return await once(rejudging.select)(context, request, prompt.VERSION)
 
 
-async def rejudge(
-    context: Context,
-    scope: Scope,
-    preview_id: str | None,
-    description: str = "",
-    judged_before: datetime | None = None,
-    when: str | None = None,
-) -> Run | None:
+async def rejudge(context: Context, scope: Scope, options: Options, preview_id: str | None) -> Run | None:
     """A new wording also replaces that of a goal which is set on the agent, or its next calls would get the old one."""
-    plan = await stale_calls(context, scope, description, judged_before, when)
-    subject = fingerprint(scope.topic, description, judged_before, when)
+    plan = await stale_calls(context, scope, options)
+    subject = fingerprint(scope.topic, *astuple(options))
     run = await start(context, RunKind.REJUDGE, subject, plan, preview_id, scope.calls)
-    wording = {"description": description.strip() or None, "when": when and when.strip()}
+    wording = {"description": options.description.strip() or None, "when": options.when and options.when.strip()}
     if changed := {part: text for part, text in wording.items() if text is not None}:
         agent_ids = scope.calls.agent_ids or sorted({call.agent_id for call in plan.calls})
         await agent_goals.reword(context, agent_ids, scope.measure.name, changed)

@@ -80,7 +80,7 @@ async def resolve(
     **measure: str,
 ) -> Scope:
     chosen = await measure_of(context, "scope", **measure)
-    calls = replace(calls, agent_ids=None if agent_id is None else (agent_id,))
+    calls = calls.of_agent(agent_id)
     if experiment_id is None:
         if arm:
             raise Invalid("An arm needs an experiment.", "scope", "arm")
