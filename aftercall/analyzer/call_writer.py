@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from aftercall.clickhouse.calls import recount, sessions
+from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine import row_versions
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.figures import recount
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.work import jobs, judging, outcome_queue
 from aftercall.clickhouse.work.judging import AnalyzerState

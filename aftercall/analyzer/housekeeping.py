@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.loops import Wakeup, forever
-from aftercall.clickhouse.calls import recount
+from aftercall.clickhouse.figures import recount
 from aftercall.clickhouse.privacy import erasure, mutations, retention
 from aftercall.clickhouse.privacy.late_rows import LateRows
 from aftercall.clickhouse.telemetry import marks

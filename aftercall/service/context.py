@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 
 from strawberry.dataloader import DataLoader
 
-from aftercall.clickhouse.calls.visibility import seen_by
 from aftercall.clickhouse.engine.database import Backend, Database
+from aftercall.clickhouse.team.visibility import seen_by
 from aftercall.recordings import Recordings
 from aftercall.schema.errors import Rejected
 from aftercall.schema.settings import Settings

@@ -10,12 +10,13 @@ from datetime import timedelta
 import pytest
 from pydantic import HttpUrl
 
-from aftercall.clickhouse.calls import agents, days, recount, sessions, slices, totals, versions
-from aftercall.clickhouse.calls.visibility import seen_by
+from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.engine.server import ServerBackend
 from aftercall.clickhouse.features import goal_links, outcomes, review_queue, reviews
+from aftercall.clickhouse.figures import agents, days, recount, slices, totals, versions
+from aftercall.clickhouse.team.visibility import seen_by
 from aftercall.schema.calls.conversation import Goal, Role, Turn
 from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.calls.outcomes import Declaration, Outcome, OutcomeDefinition, Received

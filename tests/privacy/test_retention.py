@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from aftercall.clickhouse.calls import recount
 from aftercall.clickhouse.engine import row_versions
+from aftercall.clickhouse.figures import recount
 from aftercall.clickhouse.privacy import retention
 from aftercall.schema.errors import Unavailable
 from aftercall.schema.times import now

@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from aftercall.analyzer.loops import log_failure
-from aftercall.clickhouse.calls import slices
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.features import alert_values
+from aftercall.clickhouse.figures import slices
 from aftercall.schema.errors import Unavailable
 from aftercall.schema.features.alerts import Alert, AlertValue, Event
 from aftercall.schema.measures import Measure

@@ -1,1 +1,1 @@
-"""Assembled calls: selecting, listing, measuring and counting them."""
+"""Assembled calls: selecting, measuring, listing and exporting them."""

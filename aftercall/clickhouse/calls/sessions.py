@@ -8,8 +8,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.figures import days
 from aftercall.schema.calls.session import Session, UnreadTurns
 
 FIELDS = [field.name for field in fields(Session)]

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
-from aftercall.clickhouse.calls.slices import Measured
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.literals import TIME, literal
+from aftercall.clickhouse.figures.slices import Measured
 from aftercall.clickhouse.work import judging
 from aftercall.schema.features.alerts import Alert, AlertKind, AlertValue
 from aftercall.schema.features.jobs import LIVE_RUN

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
-from aftercall.clickhouse.calls.stored_rates import StoredRates
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.literals import literal
+from aftercall.clickhouse.figures.stored_rates import StoredRates
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection

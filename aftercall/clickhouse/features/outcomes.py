@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from aftercall.clickhouse.calls import days
-from aftercall.clickhouse.calls.rollups import OUTCOMES
 from aftercall.clickhouse.engine.database import Database, columns_of
 from aftercall.clickhouse.engine.literals import strings
+from aftercall.clickhouse.figures import days
+from aftercall.clickhouse.figures.rollups import OUTCOMES
 from aftercall.schema.calls.outcomes import MAX_LISTED, OUTCOME_PREFIX, Declaration, OutcomeDefinition, Received
 from aftercall.schema.selection import Selection
 

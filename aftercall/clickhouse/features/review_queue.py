@@ -4,12 +4,13 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from aftercall.clickhouse.calls import days, rollups, sessions
+from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.calls.measures import judge_id, measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.calls.sessions import Key
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.literals import TIME, literal, strings
+from aftercall.clickhouse.figures import days, rollups
 from aftercall.schema.features.reviews import DrawStage, Judge
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from aftercall.clickhouse.calls import days, sessions
+from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.row_versions import ABOVE_EVERY_LEADER
+from aftercall.clickhouse.figures import days
 from aftercall.clickhouse.privacy import footprint, mutations, reason_names, removal
 from aftercall.clickhouse.privacy.mutations import one_of
 from aftercall.clickhouse.telemetry import evidence

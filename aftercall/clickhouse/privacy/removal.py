@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.figures import days
 from aftercall.clickhouse.privacy import mutations
 from aftercall.clickhouse.privacy.footprint import Footprint
 from aftercall.clickhouse.privacy.mutations import one_of

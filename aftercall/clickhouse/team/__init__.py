@@ -1,1 +1,1 @@
-"""Tokens, and the list of who changed what."""
+"""Tokens, what each may see, and the list of who changed what."""

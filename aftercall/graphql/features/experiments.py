@@ -21,8 +21,9 @@ from aftercall.schema.features import experiments as domain
 from aftercall.schema.measures import KEY_PREFIXES, State, names_in
 from aftercall.schema.selection import VersionKey
 from aftercall.schema.team import Right
-from aftercall.service.features import definitions, results, runs
-from aftercall.service.features import experiments as service
+from aftercall.service.experiments import definitions, results
+from aftercall.service.experiments import setup as service
+from aftercall.service.features import runs
 from aftercall.stats import Decision, ExperimentVerdict
 
 strawberry.enum(Decision)

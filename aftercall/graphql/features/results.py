@@ -14,7 +14,7 @@ from aftercall.graphql.fields import Info, Mirror, described
 from aftercall.graphql.pages import Connection
 from aftercall.schema.measures import MeasureKind, State
 from aftercall.schema.selection import CallOutcome
-from aftercall.service.features.results import ArmFigures, Row
+from aftercall.service.experiments.results import ArmFigures, Row
 from aftercall.stats import ExperimentVerdict, SinceChange, WithheldReason
 
 strawberry.enum(ExperimentVerdict)

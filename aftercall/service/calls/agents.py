@@ -1,6 +1,6 @@
 """Agents and their totals."""
 
-from aftercall.clickhouse.calls import agents, totals
+from aftercall.clickhouse.figures import agents, totals
 from aftercall.service.context import batched, once
 
 exists = batched(agents.existing)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aftercall.clickhouse.calls import call_metrics
-from aftercall.clickhouse.calls.call_metrics import Figures, Waits
+from aftercall.clickhouse.figures import call_metrics
+from aftercall.clickhouse.figures.call_metrics import Figures, Waits
 from aftercall.schema.calls.call_metrics import METRICS, CallMetric
 from aftercall.schema.calls.timing import Stage
 from aftercall.schema.measures import Measure

@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from aftercall.clickhouse.calls import slices
-from aftercall.clickhouse.calls.rollups import DIMENSION_PREFIX
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.figures import slices
+from aftercall.clickhouse.figures.rollups import DIMENSION_PREFIX
 from aftercall.clickhouse.privacy import erasure
 from aftercall.schema.calls.dimensions import (
     FRAMEWORK,

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
-from aftercall.clickhouse.calls import export, listing, sessions, totals
+from aftercall.clickhouse.calls import export, listing, sessions
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.figures import totals
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.telemetry import evidence, limits
 from aftercall.frameworks import accounts_named_in

@@ -1,6 +1,6 @@
 """Prompt versions."""
 
-from aftercall.clickhouse.calls import versions
+from aftercall.clickhouse.figures import versions
 from aftercall.schema.calls.conversation import MAX_ID_BYTES
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.selection import VersionKey

@@ -13,7 +13,8 @@ from aftercall.schema.measures import Measure
 from aftercall.schema.totals import Totals, Trend
 from aftercall.service.calls import agents, dimensions
 from aftercall.service.context import Context
-from aftercall.service.features import experiments, measures, monitors, outcomes, results
+from aftercall.service.experiments import results, setup
+from aftercall.service.features import measures, monitors, outcomes
 from aftercall.stats.samples import Sample
 from aftercall.stats.slices import Standout
 
@@ -163,7 +164,7 @@ async def _experiments(context: Context, week: Week, agent_ids: tuple[str, ...])
     """Those that run, or were concluded since the week began. Newest first."""
     return [
         experiment
-        for experiment in await experiments.page(context, _EXPERIMENTS_LOOKED_AT, None)
+        for experiment in await setup.page(context, _EXPERIMENTS_LOOKED_AT, None)
         if experiment.ends_at is None or experiment.ends_at >= week.start
         if not agent_ids or any(version.agent_id in agent_ids for version in experiment.calls().versions or ())
     ]

@@ -12,7 +12,7 @@ from aftercall.schema.totals import Trend
 from aftercall.service.context import Context
 from aftercall.service.digests import findings, slack
 from aftercall.service.digests.findings import AgentWeek, Figure, Findings
-from aftercall.service.features.results import Results
+from aftercall.service.experiments.results import Results
 from aftercall.stats.slices import Standout
 
 _MOST_NEWS = 10

@@ -1,1 +1,1 @@
-"""Monitors, experiments, alerts, reviews, reasons, and judging in bulk."""
+"""Measures, monitors, outcomes, alerts, reviews, reasons, and judging in bulk."""

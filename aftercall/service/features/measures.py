@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pydantic.alias_generators import to_camel
 
 from aftercall import stats
-from aftercall.clickhouse.calls import totals
 from aftercall.clickhouse.features import goal_links, measures
+from aftercall.clickhouse.figures import totals
 from aftercall.schema.errors import Invalid
 from aftercall.schema.measures import KEY_PREFIXES, Measure
 from aftercall.schema.selection import Selection

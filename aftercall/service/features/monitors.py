@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from aftercall.clickhouse.calls import totals
 from aftercall.clickhouse.features import monitors
+from aftercall.clickhouse.figures import totals
 from aftercall.clickhouse.work import trials
 from aftercall.judge import rules
 from aftercall.schema.calls.conversation import MAX_ID_BYTES

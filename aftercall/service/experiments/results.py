@@ -14,7 +14,7 @@ from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.times import now
 from aftercall.service.calls import dimensions
 from aftercall.service.context import Context, once
-from aftercall.service.features import definitions
+from aftercall.service.experiments import definitions
 from aftercall.stats.mix import MixCell
 
 _DAY = timedelta(days=1)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-from aftercall.clickhouse.calls import days, rollups
 from aftercall.clickhouse.calls.measures import its_rows
 from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.figures import days, rollups
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 

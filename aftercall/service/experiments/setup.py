@@ -29,7 +29,8 @@ from aftercall.service import edits
 from aftercall.service.calls import versions
 from aftercall.service.checks import LONGEST_NAME, checked_goal_name, checked_text, found
 from aftercall.service.context import Context, once
-from aftercall.service.features import definitions, measures, results, runs
+from aftercall.service.experiments import definitions, results
+from aftercall.service.features import measures, runs
 
 MAX_ROWS = 30  # of each kind of measure
 _LONGEST_DESCRIPTION = 8_000

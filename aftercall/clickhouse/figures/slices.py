@@ -6,13 +6,14 @@ from datetime import UTC, datetime, time
 from itertools import groupby
 from typing import Any
 
-from aftercall.clickhouse.calls import sessions, totals
+from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.calls.measures import measure_sql
-from aftercall.clickhouse.calls.rollups import ACCOUNT, DIMENSION_PREFIX
 from aftercall.clickhouse.calls.selection import has_version, where
-from aftercall.clickhouse.calls.stored_rates import StoredRates
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.literals import literal, strings
+from aftercall.clickhouse.figures import totals
+from aftercall.clickhouse.figures.rollups import ACCOUNT, DIMENSION_PREFIX
+from aftercall.clickhouse.figures.stored_rates import StoredRates
 from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from aftercall.clickhouse.calls import days
-from aftercall.clickhouse.calls.rollups import CALLS
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.literals import literal
+from aftercall.clickhouse.figures import days
+from aftercall.clickhouse.figures.rollups import CALLS
 from aftercall.schema.selection import Selection
 from aftercall.schema.totals import Agent
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from aftercall.clickhouse.calls import days
 from aftercall.clickhouse.calls.measures import its_rows, measure_sql
-from aftercall.clickhouse.calls.rollups import CALLS, NOT_APPLICABLE, OUTCOMES, SUMS, VERDICTS, Rollup, holding
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.literals import strings
+from aftercall.clickhouse.figures import days
+from aftercall.clickhouse.figures.rollups import CALLS, NOT_APPLICABLE, OUTCOMES, SUMS, VERDICTS, Rollup, holding
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from aftercall.clickhouse.calls import days, rollups
 from aftercall.clickhouse.calls.selection import has_version
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.literals import literal, strings
+from aftercall.clickhouse.figures import days, rollups
 from aftercall.schema.selection import Selection, VersionKey
 from aftercall.schema.totals import Version, VersionPosition
 

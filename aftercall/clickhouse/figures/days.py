@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 
-from aftercall.clickhouse.calls import rollups
 from aftercall.clickhouse.calls.measures import its_rows
-from aftercall.clickhouse.calls.rollups import ACCOUNT, DIMENSION_PREFIX, END_OF_DAY, PER_CALL_KEYS, Rollup
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.literals import TIME, literal, strings
+from aftercall.clickhouse.figures import rollups
+from aftercall.clickhouse.figures.rollups import ACCOUNT, DIMENSION_PREFIX, END_OF_DAY, PER_CALL_KEYS, Rollup
 from aftercall.schema.calls.dimensions import DimensionFilter
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection

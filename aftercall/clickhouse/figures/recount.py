@@ -9,11 +9,11 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from uuid import UUID
 
-from aftercall.clickhouse.calls import rollups
-from aftercall.clickhouse.calls.rollups import END_OF_DAY, Rollup
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.literals import TIME, literal
+from aftercall.clickhouse.figures import rollups
+from aftercall.clickhouse.figures.rollups import END_OF_DAY, Rollup
 from aftercall.schema.selection import Selection
 from aftercall.schema.times import EPOCH, now
 

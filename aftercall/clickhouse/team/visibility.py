@@ -1,9 +1,9 @@
 """The one place where reads are narrowed to what their caller may see."""
 
-from aftercall.clickhouse.calls import days, rollups
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.literals import literal
+from aftercall.clickhouse.figures import days, rollups
 from aftercall.schema.calls.verdicts import MONITOR_PREFIX
 from aftercall.schema.selection import Selection
 from aftercall.schema.team import Caller

@@ -1,0 +1,1 @@
+"""Counting calls: the stored days, and the totals, trends and slices that are read from them or from the calls."""

@@ -1,0 +1,1 @@
+"""Experiments: setting them up, what their rows ask, and their results."""
