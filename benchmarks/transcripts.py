@@ -1,4 +1,4 @@
-"""Prints how long `rebuild` takes, as tables for docs/frameworks.md.
+"""Prints how long `rebuild` takes, as tables for docs/reference/transcripts.md.
 
     python -m benchmarks.transcripts [--against CHECKOUT]
 

@@ -1,4 +1,4 @@
--- For Grafana and other SQL clients; docs/grafana.md lists the columns. Each view counts as the API does, needs no
+-- For Grafana and other SQL clients; see docs/reference/views.md. Each view counts as the API does, needs no
 -- FINAL, and reads the same under any client's settings. They are made again at start whenever this file has changed.
 
 CREATE OR REPLACE VIEW calls AS

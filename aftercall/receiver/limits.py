@@ -1,4 +1,4 @@
-"""How much the receiver takes. docs/ingest.md lists the same figures."""
+"""How much the receiver takes. docs/reference/ingest.md lists the same figures."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""Every setting, read from the environment. docs/settings.md describes them."""
+"""Every setting, read from the environment. docs/reference/settings.md describes them."""
 
 from ipaddress import ip_address
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Inference on counts and sums. No I/O; docs/statistics.md explains the method.
+"""Inference on counts and sums. No I/O; docs/reference/statistics.md explains the method.
 
 - `compare` turns the cells of one experiment row into a verdict.
 - `decide` turns the verdicts of all its rows into one decision.

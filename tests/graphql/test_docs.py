@@ -44,7 +44,11 @@ def variables(server):
     }
 
 
-@pytest.mark.parametrize("page", ["ingest.md", "goals.md", "api.md", "monitors.md", "experiments.md"])
+GUIDES = ["ingest", "goals", "api", "monitors", "experiments"]
+REFERENCES = ["judging", "monitors", "experiments", "production"]
+
+
+@pytest.mark.parametrize("page", [f"{name}.md" for name in GUIDES] + [f"reference/{name}.md" for name in REFERENCES])
 def test_the_examples_run(server, variables, page):
     assert examples(page)
     for language, text in examples(page):

@@ -370,7 +370,7 @@ def test_grafana_can_neither_read_secrets_nor_write(grafana, sql):
 
 
 def test_the_manual_lists_every_view_and_its_examples_run(grafana):
-    manual = (DOCKER.parent / "docs/grafana.md").read_text()
+    manual = "".join((DOCKER.parent / page).read_text() for page in ("docs/grafana.md", "docs/reference/views.md"))
 
     assert [view for view in VIEWS if f"| `{view}` |" not in manual] == []
     assert all(map(grafana.rows, re.findall(r"```sql\n(SELECT.*?)```", manual, re.DOTALL) or ["no examples"]))

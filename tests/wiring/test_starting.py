@@ -116,7 +116,7 @@ def test_every_setting_is_documented():
         alias = field.validation_alias or f"AFTERCALL_{name.upper()}"
         names.update(alias.choices if isinstance(alias, AliasChoices) else [alias])
 
-    page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text()
 
     assert names - set(re.findall(r"[A-Z][A-Z_]+", page)) == set()
 

@@ -1,4 +1,4 @@
-"""The file of labelled conversations: one JSON object a line. docs/judge.md describes it."""
+"""The file of labelled conversations: one JSON object a line. docs/reference/judge.md describes it."""
 
 import hashlib
 import json

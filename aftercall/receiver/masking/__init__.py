@@ -1,1 +1,4 @@
-"""Replaces card numbers, phone numbers, e-mail addresses and national ids. docs/privacy.md says what it misses."""
+"""Replaces card numbers, phone numbers, e-mail addresses and national ids.
+
+docs/reference/privacy.md says what it misses.
+"""

@@ -1,4 +1,7 @@
-"""One planned look at a candidate's test calls beside a baseline's. docs/statistics.md explains the method."""
+"""One planned look at a candidate's test calls beside a baseline's.
+
+docs/reference/statistics.md explains the method.
+"""
 
 from aftercall.stats.shipping.findings import Finding, look
 from aftercall.stats.shipping.groups import Group
