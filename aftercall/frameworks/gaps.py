@@ -26,8 +26,16 @@ class Gap(Enum):
         "The caller spoke, but no transcript of it was sent. Turn on the model's input audio transcription, "
         "or add speech-to-text."
     )
+    UNTRACED_CALLER = (
+        "The model answered a caller whose words were never traced. With Gemini Live, "
+        "mark each TranscriptionFrame as finalized, as the manual's recipe for Pipecat does."
+    )
     UNREADABLE = f"Some messages are in a format that aftercall cannot read. {_SEND_A_REPORT}"
     NO_TOOL_CALL = f"A tool's result came without the call that it answers. {_SEND_A_REPORT}"
+    TOOL_DETAILS = (
+        "A tool's arguments or result were left out or cut short. Trace each tool in an execute_tool span "
+        "of its own, with gen_ai.tool.call.arguments and gen_ai.tool.call.result."
+    )
     RAW = f"A turn holds a message's raw data in place of its words. {_SEND_A_REPORT}"
 
     def hint(self, setting: str = "") -> str:

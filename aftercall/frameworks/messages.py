@@ -33,6 +33,9 @@ class Message(Struct, frozen=True):
     interrupted: bool = False
     latency_ms: float | None = None
     timing: "Timing | None" = None
+    arguments_lost: bool = False
+    """The tracer is known to have left the call's arguments out, or to have cut them short."""
+    result_cut: bool = False
 
     def with_result(self, result: "Message") -> "Message":
         """The first result is kept, since a later history may hold a shortened copy."""
@@ -40,7 +43,15 @@ class Message(Struct, frozen=True):
         answered, failed = self.answered or result.answered, self.failed or result.failed
         # Some tracers give only a call's name, and leave its arguments to the tool's own span.
         arguments = result.arguments if self.arguments is None else self.arguments
-        return Message(self.role, text, self.call_id, self.tool_name, arguments, self.called, answered, failed)
+        return replace(
+            self,
+            text=text,
+            arguments=arguments,
+            answered=answered,
+            failed=failed,
+            arguments_lost=self.arguments_lost and arguments is None,
+            result_cut=self.result_cut if self.text else result.result_cut,
+        )
 
 
 class Exchange(Struct, frozen=True):

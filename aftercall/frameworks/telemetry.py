@@ -132,5 +132,9 @@ def _sign_of_misreading(said: Sequence[str], messages: Sequence[Message]) -> Gap
     if any(map(is_raw, said)):
         return Gap.RAW
     # A history that was trimmed may open with a result, but no later one can lack its call.
-    after_opening = dropwhile(lambda message: message.answered, messages)
-    return Gap.NO_TOOL_CALL if any(m.answered and not m.tool_name for m in after_opening) else None
+    for message in dropwhile(lambda message: message.answered and not message.called, messages):
+        if message.answered and not message.tool_name:
+            return Gap.NO_TOOL_CALL
+        if message.arguments_lost or message.result_cut:
+            return Gap.TOOL_DETAILS
+    return None

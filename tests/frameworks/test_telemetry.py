@@ -1,5 +1,6 @@
 """Spans that the captures do not cover: plain OTLP, other providers' formats and the edges of a voice call."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -188,6 +189,62 @@ def test_an_older_pipecat_names_the_tools_of_a_speech_to_speech_model():
     )
 
     assert call.turns[1:] == (Turn(Role.TOOL, "ok", "find", '{"a":1}'), Turn(Role.TOOL, "", "pay", "{}", True))
+    assert "execute_tool" in call.content_hint
+
+
+def tool_messages(id, order):
+    call = {"id": id, "function": {"name": "refund", "arguments": json.dumps({"order": order})}}
+    return [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": id, "content": f'"{id} done"'},
+    ]
+
+
+def test_a_realtime_tool_is_read_from_the_next_request_and_never_from_a_preloaded_history():
+    earlier, first, second = tool_messages("old", 3), tool_messages("a", 17), tool_messages("b", 18)
+    asked = ("llm_response", {"function_calls.all_names": "refund"})
+    steps = [("llm_request", {"input": earlier}), ("stt", {"transcript": "Hi"}), asked]
+    steps += [("llm_request", {"input": earlier + first}), asked]
+
+    whole, cut_off = pipecat(*steps, ("llm_request", {"input": earlier + first + second})), pipecat(*steps)
+
+    tools = [(turn.tool_arguments, turn.text) for turn in whole.turns[1:]]
+    assert (tools, whole.content_hint) == ([('{"order":17}', "a done"), ('{"order":18}', "b done")], "")
+    assert "execute_tool" in cut_off.content_hint
+
+
+def test_a_realtime_tool_that_hangs_up_needs_no_arguments():
+    call = pipecat(("stt", {"transcript": "Bye"}), ("llm_response", {"function_calls.all_names": "end_call"}))
+
+    assert (call.turns[-1].tool_name, call.content_hint) == ("end_call", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "result"), [("x" * 1000 + "...", "ok"), ("{}", "x" * 2000 + "...")], ids=["arguments", "result"]
+)
+def test_a_tool_that_pipecat_cut_short_is_judged_only_with_its_own_span(arguments, result):
+    asked = ("llm_tool_call", {"tool.all_function_names": "find", "tool.call_id": "1", "tool.arguments": arguments})
+    answered = ("llm_tool_result", {"tool.call_id": "1", "tool.function_name": "find", "tool.result": result})
+    run = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "find", "gen_ai.tool.call.id": "1"}
+    run |= {"gen_ai.tool.call.arguments": "{}", "gen_ai.tool.call.result": "whole"}
+    heard = ("stt", {"transcript": "Hi"})
+
+    traced = pipecat(heard, asked, ("execute_tool", run), answered)
+
+    assert "cut short" in pipecat(heard, asked, answered).content_hint
+    assert (traced.turns[1:], traced.content_hint) == ((Turn(Role.TOOL, "whole", "find", "{}"),), "")
+
+
+def test_gemini_live_is_not_judged_on_its_own_words_alone():
+    setup = ("llm_setup", {"gen_ai.system_instructions": "Be brief."})
+    reply = {"output": "Which order?", "turn_complete": "true"}
+    said, answered = ("llm_response", reply), ("llm_response", reply | {"gen_ai.usage.audio.input_tokens": 40})
+
+    heard = pipecat(setup, ("stt", {"transcript": "Hi"}), answered)
+
+    assert "finalized" in pipecat(setup, said, said).content_hint
+    assert "finalized" in pipecat(setup, answered).content_hint
+    assert (pipecat(setup, said).content_hint, heard.content_hint, heard.system_prompt) == ("", "", "Be brief.")
 
 
 def test_openinference_gives_each_side_of_a_realtime_turn_a_span():

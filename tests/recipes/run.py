@@ -13,7 +13,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.recipes import scripted_models
-from tests.recipes.manual import ADDRESS, COMMON_START, RECIPES
+from tests.recipes.manual import ADDRESS, COMMON_START, GEMINI_LIVE, RECIPES
 from tests.support.judge import ScriptedJudge
 from tests.support.server import Server
 from tests.support.waiting import until
@@ -25,6 +25,28 @@ WANTED = [
     ("TOOL", "refunded", "refund", '{"order":"17"}'),
     ("ASSISTANT", "Done.", None, None),
 ]
+PIPECAT = "Pipecat realtime"
+WITHOUT_TOOL_SPAN = """
+async def run_refund(call):
+    await call.result_callback(refund(**call.arguments))
+"""
+
+
+def pipecat_variants():
+    """The recipe with the changes that the manual says it allows."""
+    recipe = RECIPES[PIPECAT]
+    gemini = (
+        re.sub(r"model = OpenAIRealtimeLLMService\(.*", "model = make_model()", recipe["python"]) + f"\n{GEMINI_LIVE}"
+    )
+    programs = {
+        "Pipecat realtime, no tool span": recipe["python"] + WITHOUT_TOOL_SPAN,
+        "Pipecat Gemini Live": gemini,
+        "Pipecat Gemini Live, no tool span": gemini + WITHOUT_TOOL_SPAN,
+    }
+    return {title: recipe | {"python": program} for title, program in programs.items()}
+
+
+ALL_RECIPES = RECIPES | pipecat_variants()
 
 
 def environment(recipe, home):
@@ -46,21 +68,26 @@ def environment(recipe, home):
 
 
 def check(server, title, environments, scratch):
-    recipe, wanted = RECIPES[title], WANTED
+    recipe, wanted = ALL_RECIPES[title], WANTED
+    variables = environment(recipe, scratch)
     program = f"{COMMON_START.replace(ADDRESS, server.url)}\n{recipe['python']}\nprint('\\ncall_id', call_id)\n"
-    if title == "Pipecat realtime":
+    if "Gemini Live" in title:
+        address, certificate = scripted_models.gemini_live_model(scratch)
+        variables |= {"GOOGLE_GEMINI_BASE_URL": address, "SSL_CERT_FILE": str(certificate)}
+    if title.startswith("Pipecat"):
         program += Path(__file__).with_name("realtime_caller.py").read_text()
+    if title.startswith(PIPECAT):
         wanted = [("ASSISTANT", scripted_models.GREETING, None, None), *WANTED]
     (file := Path(scratch, "recipe.py")).write_text(program)
     python = Path(environments, title.split()[0].lower(), "bin/python")
-    done = subprocess.run([python, file], env=environment(recipe, scratch), capture_output=True, text=True, timeout=150)
+    done = subprocess.run([python, file], env=variables, capture_output=True, text=True, timeout=150)
     assert done.returncode == 0, done.stderr[-3_000:]
     id = re.search(r"^call_id (\S+)", done.stdout, re.MULTILINE)[1]
     until(lambda: server.session(id).get("status") not in (None, "OPEN", "PENDING"))
     call = server.session(id)
     turns = [(t["role"], t["text"], t["toolName"] or None, t["toolArguments"] or None) for t in call["transcript"]]
-    # ADK wraps a tool's result in an object.
-    turns = [(role, "refunded" if text == '{"result":"refunded"}' else text, *rest) for role, text, *rest in turns]
+    wrapped = ('{"result":"refunded"}', '{"value":"refunded"}')  # by ADK, and by Pipecat for Gemini
+    turns = [(role, "refunded" if text in wrapped else text, *rest) for role, text, *rest in turns]
     found = (call["status"], call["agent"]["id"], [goal["name"] for goal in call["goals"]], turns)
     assert found == ("JUDGED", "support", ["refund"], wanted), (found, call["contentHint"], done.stderr[-1_500:])
 
@@ -70,7 +97,7 @@ def main(environments, *titles):
     with tempfile.TemporaryDirectory() as scratch, closing(ScriptedJudge()) as judge:
         server = Server(Path(scratch), judge=judge, AFTERCALL_IDLE_SECONDS=6).start()
         try:
-            for title in titles or RECIPES:
+            for title in titles or ALL_RECIPES:
                 try:
                     check(server, title, environments, scratch)
                     print(f"right  {title}", flush=True)

@@ -3,9 +3,13 @@
 import asyncio
 import base64
 import json
+import ssl
+import subprocess
 import sys
 import threading
+from contextlib import suppress
 from http.server import ThreadingHTTPServer
+from pathlib import Path
 
 from aiohttp import web
 
@@ -29,11 +33,67 @@ def text_models():
 
 
 def realtime_model():
+    return f"ws://127.0.0.1:{_serve(_realtime_call)}/"
+
+
+def gemini_live_model(folder):
+    """Its address, and the certificate to trust. Gemini's client opens no socket without TLS."""
+    key, certificate = Path(folder, "key.pem"), Path(folder, "certificate.pem")
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=scripted -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return f"https://127.0.0.1:{_serve(_gemini_live_call, tls)}", certificate
+
+
+def _serve(handler, tls=None):
     app, port = web.Application(), free_port()
-    app.router.add_get("/", _realtime_call)
-    options = {"host": "127.0.0.1", "port": port, "handle_signals": False, "print": None}
+    app.router.add_get("/{path:.*}", handler)
+    options = {"host": "127.0.0.1", "port": port, "ssl_context": tls, "handle_signals": False, "print": None}
     threading.Thread(target=web.run_app, args=[app], kwargs=options, daemon=True).start()
-    return f"ws://127.0.0.1:{port}/"
+    return port
+
+
+async def _gemini_live_call(request):
+    socket = web.WebSocketResponse()
+    await socket.prepare(request)
+    with suppress(ConnectionError):  # Pipecat hangs up once, to connect again with its tools.
+        await _play_gemini_live(socket)
+    return socket
+
+
+async def _play_gemini_live(socket):
+    """The caller speaks first, since Pipecat asks for no greeting when its context is empty."""
+
+    async def await_message(kind):
+        async for message in socket:
+            if any(key.replace("_", "").lower() == kind for key in message.json()):
+                return
+        raise ConnectionError
+
+    async def send(**content):
+        await socket.send_json({"serverContent": content})
+
+    async def say(words):
+        audio = {"mimeType": "audio/pcm;rate=24000", "data": base64.b64encode(b"\1" * 9_600).decode()}
+        await send(modelTurn={"parts": [{"inlineData": audio}]})
+        await send(outputTranscription={"text": words})
+        usage = {"promptTokenCount": 100, "responseTokenCount": 10}
+        await socket.send_json({"serverContent": {"turnComplete": True}, "usageMetadata": usage})
+
+    await await_message("setup")
+    await socket.send_json({"setupComplete": {}})
+    for words, reply in zip(CALLER_SAYS, REPLIES, strict=False):
+        await asyncio.sleep(1.5)
+        await send(inputTranscription={"text": words})
+        await asyncio.sleep(1)
+        if calls := reply.get("calls"):
+            asked = [{"id": f"call_{n}", "name": c["name"], "args": c["arguments"]} for n, c in enumerate(calls)]
+            await socket.send_json({"toolCall": {"functionCalls": asked}})
+            await await_message("toolresponse")
+        await say(reply.get("text") or REPLIES[-1]["text"])
+    async for _ in socket:
+        pass
 
 
 async def _realtime_call(request):
