@@ -41,12 +41,14 @@ class CallWriter:
         return next(self._versions)
 
     @asynccontextmanager
-    async def changing(self, session_ids: Collection[str]) -> AsyncIterator[Change]:
+    async def changing(self, session_ids: Collection[str], *, likely_new: bool = False) -> AsyncIterator[Change]:
+        """For calls that are `likely_new`, the keys are asked first, which takes a fifth of the time of a load."""
         if not session_ids:
             yield Change({})
             return
         async with self._lock:
-            rows = await sessions.load_all(self.db, session_ids)
+            stored = [key.id for key in await sessions.keys_of(self.db, session_ids)] if likely_new else session_ids
+            rows = await sessions.load_all(self.db, stored)
             before = {session.id: session for session in rows}
             change = Change(dict(before))
             yield change

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING
 
+import msgspec
 from aiohttp import web
 from google.protobuf.message import DecodeError
 from multipart import MultipartError, MultipartSegment, PushMultipartParser, parse_options_header
-from pydantic_core import to_json
 
 from aftercall.receiver.bodies import chunks, hold_json_values
 from aftercall.receiver.ingest import Ingest
@@ -59,7 +59,7 @@ def _report_body(header: "MetricsRecordingHeader", chat_history: bytearray, star
         "summary": parse_json(header.session_summary.encode()) if header.session_summary else None,
         "chat_history": _history(chat_history),
     }
-    return to_json(body, inf_nan_mode="null").decode()
+    return msgspec.json.encode(body).decode()
 
 
 def _history(part: bytearray) -> object:

@@ -37,7 +37,7 @@ class _Pace:
     """Each step has a fixed cost in queries. Under load, a pause between steps makes for fewer and larger ones."""
 
 
-_THRIFTY = _Pace(batch_calls=1_000, longest_step_seconds=0.6)
+_THRIFTY = _Pace(batch_calls=1_000, longest_step_seconds=1.0)
 # A verdict waits for up to three steps: the one under way at the hang-up, the one at the call's end, and its own.
 _WHILE_JUDGING = _Pace(batch_calls=200, longest_step_seconds=0.25)
 

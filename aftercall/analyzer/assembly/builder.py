@@ -66,7 +66,7 @@ class Builder:
             self._intake.close(id)
 
     async def list_as_open(self, ids: list[str]) -> None:
-        async with self._writer.changing(ids) as change:
+        async with self._writer.changing(ids, likely_new=True) as change:
             stored = dict(change.sessions)
             for id in ids:
                 if id not in stored and id in self._schedule:
@@ -84,7 +84,7 @@ class Builder:
         final = {call.conversation.id: call for call in calls if ended or call.conversation.fault}
         known_monitors = await monitors.current(self._db) if final else {}
         goals = await agent_goals.load(self._db, {c.conversation.agent_id for c in final.values()}) if final else {}
-        async with self._writer.changing([call.conversation.id for call in calls]) as change:
+        async with self._writer.changing([call.conversation.id for call in calls], likely_new=ended) as change:
             for call in calls:
                 id = call.conversation.id
                 if id not in self._schedule:

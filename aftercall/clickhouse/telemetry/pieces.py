@@ -1,7 +1,7 @@
 """Finds and reads the stored spans, log records and reports of given calls."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date, datetime
 
 from aftercall.clickhouse.engine.database import Database
@@ -105,7 +105,7 @@ class Measure:
     reports: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Scope:
     """The pieces that name one of these calls, and those in their mixed traces that name a lesser call or none."""
 
@@ -135,18 +135,18 @@ async def mixed_traces(db: Database, session_ids: Collection[str]) -> list[Mixed
 
 async def spans(db: Database, scope: Scope, *, large: bool) -> list[Span]:
     """Each span once, by start time. Doing that here is quicker, unless resent copies could fill the memory."""
-    rows = await db.select("spans", Span, f"{SPANS} SETTINGS final = {large:d}", **asdict(scope))
+    rows = await db.select("spans", Span, f"{SPANS} SETTINGS final = {large:d}", **vars(scope))
     rows.sort(key=lambda span: (span.start_ns, span.end_ns, span.span_id, span.trace_id, len(span.attributes)))
     return list({(span.trace_id, span.span_id): span for span in rows}.values())
 
 
 async def logs(db: Database, scope: Scope, use: LogUse) -> list[LogRecord]:
-    return await db.select("logs", LogRecord, LOGS, use=int(use), **asdict(scope))
+    return await db.select("logs", LogRecord, LOGS, use=int(use), **vars(scope))
 
 
 async def reports(db: Database, scope: Scope) -> list[Report]:
-    return await db.select("reports", Report, REPORTS, **asdict(scope))
+    return await db.select("reports", Report, REPORTS, **vars(scope))
 
 
 async def measure(db: Database, scope: Scope) -> Measure:
-    return (await db.select("measure", Measure, MEASURE, **asdict(scope)))[0]
+    return (await db.select("measure", Measure, MEASURE, **vars(scope)))[0]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -113,8 +114,25 @@ def _model_use(entry: Fields, requests: int) -> ModelUse:
 
 def needs_spare_logs(evidence: Evidence) -> bool:
     """Chat item records are needed only for a job whose recording brought no history."""
-    histories = sum(bool(fields(recording.get("chat_history")).get("items")) for recording in _recordings(evidence))
+    histories = sum(_has_history(report.body) for report in evidence.reports if report.kind is ReportKind.LIVEKIT)
     return histories < max(1, sum((log.scope, log.body) in END_LOGS for log in evidence.logs))
+
+
+class _UnreadHistory(Struct):
+    items: list[msgspec.Raw] = []
+
+
+class _UnreadRecording(Struct):
+    chat_history: _UnreadHistory | None = None
+
+
+def _has_history(recording: str) -> bool:
+    """Skips over the items, which are parsed only when the call is rebuilt."""
+    try:
+        history = msgspec.json.decode(recording, type=_UnreadRecording).chat_history
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return bool(history and history.items)
 
 
 def _add_recording(upload: _Upload, recording: Fields) -> None:
