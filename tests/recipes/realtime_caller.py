@@ -17,7 +17,16 @@ OpenAIRealtimeLLMService.__init__ = functools.partialmethod(
 )
 
 
+LAST_REPLY = "Done."
+finished = asyncio.Event()
+
+
 class Loudspeaker(BaseOutputTransport):
+    async def process_frame(self, frame, direction):
+        await super().process_frame(frame, direction)
+        if getattr(frame, "text", "").strip() == LAST_REPLY:
+            finished.set()
+
     async def start(self, frame):
         await super().start(frame)
         await self.set_transport_ready(frame)
@@ -40,7 +49,8 @@ async def main():
     @worker.event_handler("on_pipeline_started")
     async def call(*_):
         await worker.queue_frame(LLMRunFrame())
-        await asyncio.sleep(10)
+        await finished.wait()
+        await asyncio.sleep(3)
         await worker.queue_frame(EndFrame())
 
     await runner.add_workers(worker)
