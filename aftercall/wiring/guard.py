@@ -1,5 +1,7 @@
 """Checks every HTTP request's right to its route. A route with no rule is kept for admins."""
 
+from functools import lru_cache
+
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
@@ -49,8 +51,12 @@ def _refusal(request: web.Request, right: Right, error: Rejected | Unavailable) 
 def _from_this_machine(request: web.Request) -> bool:
     """A page on any site can reach loopback, by its address or through a name that resolves to it."""
     host = request.headers.get("Host", "localhost")
+    return _names_loopback(host) and request.headers.get("Origin") in (None, f"http://{host}", f"https://{host}")
+
+
+@lru_cache(maxsize=16)
+def _names_loopback(host: str) -> bool:
     try:
-        is_local = is_loopback(URL(f"http://{host}").host or "")
+        return is_loopback(URL(f"http://{host}").host or "")
     except ValueError:
         return False
-    return is_local and request.headers.get("Origin") in (None, f"http://{host}", f"https://{host}")
