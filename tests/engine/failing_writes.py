@@ -9,6 +9,7 @@ import json
 import random
 import resource
 import signal
+import threading
 import time
 from contextlib import closing, contextmanager
 
@@ -148,6 +149,12 @@ class Trial:
         await self.definition(f"CREATE TABLE extra ({'a' * 200} String) ENGINE = MergeTree ORDER BY tuple()")
 
 
+def die_after(write):
+    """The watching thread can see a statement's failure before its part is committed, so it acts only on a merge's."""
+    if write == "merge" or threading.current_thread().name != "disk-watcher":
+        signal.raise_signal(signal.SIGKILL)
+
+
 async def run(backend, db, folder, seed, steps):
     await migrate(db)
     trial = Trial(backend, db, folder, seed)
@@ -156,7 +163,7 @@ async def run(backend, db, folder, seed, steps):
         write, _, kill = step.partition(":")
         if kill:
             # The worst moment: the bad file is committed, and nothing has been done about it.
-            FailedWrites._repair = lambda *_: signal.raise_signal(signal.SIGKILL)
+            FailedWrites._repair = lambda *_, write=write: die_after(write)
         await getattr(trial, write)()
         await trial.verify()
         print(write, "failed, and", len(trial.acknowledged), "calls are whole", flush=True)

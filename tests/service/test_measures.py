@@ -22,7 +22,7 @@ def test_any_measure_has_a_trend_and_a_list(server, agent):
 @pytest.mark.parametrize(
     ("measure", "message"),
     [
-        ({}, "Give exactly one of goalName, monitorId, outcomeName"),
+        ({}, "Give exactly one of monitorId, goalName, outcomeName"),
         ({"goalName": "a", "outcomeName": "b"}, "Give exactly one"),
         ({"outcomeName": " "}, "The outcome's name cannot be empty."),
         ({"monitorId": "gone"}, "There is no such monitor."),

@@ -15,7 +15,7 @@ import chdb
 from aiohttp import web
 
 TRANSPORT = {"query", "database", "default_format", "client_protocol_version", "query_id", "wait_end_of_query"}
-INSERT = re.compile(rb"\s*(INSERT INTO \S+(?: ?\(.*?\))?)\s+FORMAT (\w+)[ \t]*\n?")
+INSERT = re.compile(rb"\s*(INSERT INTO \S+(?: ?\([^()]*\))?)\s+FORMAT (\w+)[ \t]*\n?")
 FORMAT = re.compile(r"\sFORMAT (\w+)\s*$")
 
 # Opening a session takes longer than most queries, so each is kept for the next request with the same settings.

@@ -75,7 +75,7 @@ def replicated(statement: str, cluster: str) -> str:
         return f"ENGINE = Replicated{found[1]}({', '.join(filter(None, arguments))})"
 
     statement = re.sub(r"ENGINE = (\w*MergeTree)(?:\((.*?)\))?", engine, statement)
-    defines = r"^\s*(CREATE (OR REPLACE )?(TABLE|VIEW)( IF NOT EXISTS)?|ALTER TABLE|DROP TABLE IF EXISTS) \w+"
+    defines = r"^\s*(CREATE( OR REPLACE)?|ALTER|TRUNCATE|DROP) (TABLE|VIEW)( IF( NOT)? EXISTS)? \w+"
     return re.sub(defines, lambda found: found[0] + on_cluster(cluster), statement, count=1, flags=re.MULTILINE)
 
 
