@@ -99,7 +99,6 @@ def _arm_result(arm: Arm, sample: Sample, scale: Scale) -> ArmResult:
         label=arm.label,
         eligible=arm.eligible,
         judged=round(sample.count),
-        failed=arm.failed,
         value=scale.low + scale.width * sample.mean if sample.count else None,
         variance=scale.width**2 * sample.variance if sample.count else None,
     )

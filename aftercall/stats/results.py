@@ -45,7 +45,6 @@ class ArmResult:
     label: str
     eligible: int
     judged: int
-    failed: int
     value: float | None
     """The rate or mean over judged calls."""
     variance: float | None

@@ -5,10 +5,9 @@ Each page is a range of that key, so no page reads what another one did, whateve
 
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 
 from aftercall.clickhouse.calls.selection import where
-from aftercall.clickhouse.calls.sessions import COLUMNS
+from aftercall.clickhouse.calls.sessions import COLUMNS, Key
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.literals import TIME, literal
 from aftercall.schema.calls.session import Session
@@ -21,10 +20,7 @@ _IN_KEY_ORDER = "ORDER BY agent_id, started_at, id"
 
 
 @dataclass(frozen=True, slots=True)
-class _Key:
-    agent_id: str
-    started_at: datetime
-    id: str
+class _Key(Key):
     transcript_bytes: int
 
 
@@ -38,7 +34,7 @@ async def pages(db: Database, calls: Selection) -> AsyncIterator[list[Session]]:
 
 
 async def _keys(db: Database, calls: Selection, after: _Key | None) -> list[_Key]:
-    """They only mark out the pages, so replaced rows may stay, and only the key's own conditions apply."""
+    """The keys only set where pages end, so they may include replaced rows, and calls that the filter leaves out."""
     span = Selection(agent_ids=calls.agent_ids, started_from=calls.started_from, started_before=calls.started_before)
     # The merge takes a block from every part. With small blocks, it reads little past the limit.
     sql = f"""

@@ -101,7 +101,7 @@ def _verdict_sql(measure: Measure) -> MeasureSql:
         judge=judge_number(verdicts("judge_model"), verdicts("judge_prompt"), verdicts("question")),
         digest=verdicts("digest"),
     )
-    if monitor:  # its revision tells its wording
+    if monitor:  # It has revisions in place of wordings.
         return sql
     return replace(
         sql,

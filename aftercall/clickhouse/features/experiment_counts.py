@@ -13,7 +13,7 @@ from aftercall.schema.selection import Selection, VersionKey
 
 @dataclass(frozen=True, slots=True)
 class Count:
-    """The calls of one UTC day that stand alike with one measure."""
+    """The calls of one UTC day that have the same arm, agent, judge and state on one measure."""
 
     row: int
     """Its place in the list that was asked for. One past the last is the call as a whole, at its worst verdict."""

@@ -1,10 +1,8 @@
 """One measure's values among the calls that met a goal, and among those that did not."""
 
-from dataclasses import dataclass
-
 from aftercall.clickhouse.calls.measures import measure_sql
 from aftercall.clickhouse.calls.selection import where
-from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.literals import literal
 from aftercall.clickhouse.figures.stored_rates import StoredRates
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
@@ -17,15 +15,8 @@ Sums = tuple[int, float, float]
 """How many values, their sum, and the sum of their squares."""
 
 
-@dataclass(frozen=True, slots=True)
-class GoalSums:
-    goal_name: str
-    met: Sums
-    unmet: Sums
-
-
-async def by_goal(db: Database, measure: Measure, calls: Selection) -> list[GoalSums]:
-    """The goals with the most calls come first."""
+async def by_goal(db: Database, measure: Measure, calls: Selection) -> list[tuple[str, Sums, Sums]]:
+    """Each goal's name, and the sums where it was met and unmet. The goals with the most calls come first."""
     of_goals = f"startsWith(slice_key, '{GOAL_PREFIX}')"
     stored = await StoredRates.of(db, measure, calls, of_goals) if measure.outcome else StoredRates()
     stored_sums = "slice_key, slice_value = '1', [toFloat64(sum(judged)), sum(total), sum(total)]"
@@ -44,4 +35,4 @@ async def by_goal(db: Database, measure: Measure, calls: Selection) -> list[Goal
             {stored.union(stored_sums, "GROUP BY ALL")}
         ) GROUP BY key HAVING sum(sums[1]) > 0 ORDER BY sum(sums[1]) DESC, key LIMIT {MAX_GOALS}
     """
-    return await db.scan("goal_links", GoalSums, sql)
+    return await db.tuples("goal_links", tuple[str, Sums, Sums], sql + ALL_THREADS)

@@ -41,7 +41,7 @@ class Queue:
     calls: Selection
     judge: Judge
     pools: tuple[str, ...]
-    """Its own, then each that holds all of its calls. A draw from a narrower pool is no fair sample of them."""
+    """Its own pool, then each wider one. A draw from a narrower pool is no fair sample of them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +115,7 @@ async def next_in_line(db: Database, queue: Queue, said_yes: bool, settled: list
     any other: to pass over it would hide the judge's known mistakes.
     """
     verdicts = (await days.of(db, queue.calls)).verdicts(queue.measure, *_OF_A_JUDGE, "said_yes", "first_place")
-    # Each day knows its own first call. The settled calls can be those of that many days, and no more.
+    # Each day stores the place of its first call in line. Each settled call can use up at most one day.
     sql = f"""
         SELECT agent_id, started_at, id FROM sessions FINAL
         WHERE (agent_id, toDate(started_at)) IN (

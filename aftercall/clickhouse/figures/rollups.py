@@ -160,7 +160,7 @@ OUTCOMES = Rollup(
     each="ARRAY JOIN outcomes.name AS name, outcomes.value AS value",
 ).sliced("sliced_outcomes", slices=f"{_SLICES}, {_SLICES_BY_GOAL}")
 
-# Slices need the keys to be counted first. The calls come last, since their rows tell what is left to tidy.
+# Slices need KEYS to be counted first. CALLS comes last, since `drop_outdated` looks for its work there.
 ALL = (KEYS, VERSIONS, VERDICTS, NOT_APPLICABLE, OUTCOMES, CALLS)
 
 

@@ -64,18 +64,6 @@ class _Group(Group):
 
 
 @dataclass(frozen=True, slots=True)
-class _ArmGroup:
-    key: str
-    value: str
-    in_arm_b: bool
-    sums: list[tuple[float, float, float]]
-
-    def cell(self, place: int) -> MixCell:
-        judged, total, squares = self.sums[place]
-        return MixCell(self.key, self.value, self.in_arm_b, round(judged), total, squares)
-
-
-@dataclass(frozen=True, slots=True)
 class Measured:
     """Some calls with one value each, as expressions over a row of `sessions`."""
 
@@ -196,8 +184,13 @@ async def mixes(
         SELECT key, value, in_arm_b, [{", ".join(sums)}] AS sums
         FROM {_by_dimension(", ".join(columns), where(calls), skipped)} GROUP BY key, value, in_arm_b
     """
-    rows = await db.scan("arms_by_dimension", _ArmGroup, sql)
-    return {measure: _with_those_lacking([row.cell(n) for row in rows]) for n, measure in enumerate(measures)}
+    rows = await db.tuples(
+        "arms_by_dimension", tuple[str, str, bool, list[tuple[int, float, float]]], sql + ALL_THREADS
+    )
+    return {
+        measure: _with_those_lacking([MixCell(key, value, in_b, *sums[n]) for key, value, in_b, sums in rows])
+        for n, measure in enumerate(measures)
+    }
 
 
 async def ids_with(db: Database, wanted: DimensionFilter) -> list[str]:

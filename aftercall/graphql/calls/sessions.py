@@ -47,7 +47,6 @@ class Turn(Mirror):
     interrupted: bool
     latency_ms: float | None = strawberry.field(description="How long the caller waited for this reply.")
     start_ms: float | None = strawberry.field(description="When it was spoken, since the call started.")
-    end_ms: float | None
 
 
 @strawberry.type
@@ -126,9 +125,8 @@ class Session(Mirror):
     @strawberry.field
     async def transcript(self, info: Info) -> list[Turn]:
         starts = {time.turn: time.start_ms for time in self.stored.turn_times}
-        ends = {time.turn: time.end_ms for time in self.stored.turn_times}
         turns = enumerate(await self._turns(info), 1)
-        return [Turn.of(turn, number=n, start_ms=starts.get(n), end_ms=ends.get(n)) for n, turn in turns]
+        return [Turn.of(turn, number=n, start_ms=starts.get(n)) for n, turn in turns]
 
     @described
     def latencies(self) -> list[Latency]:

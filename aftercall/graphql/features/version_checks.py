@@ -73,9 +73,7 @@ class CheckRow(Mirror):
 class WorseScenario(Mirror):
     scenario: str
     measure: Measure
-    baseline_mean: float
-    candidate_mean: float
-    change: str = strawberry.field(description="The two means in words.")
+    change: str = strawberry.field(description="The baseline's mean and the candidate's, in words.")
     baseline_call_id: strawberry.ID = strawberry.field(description="One of its best calls.")
     candidate_call_id: strawberry.ID = strawberry.field(description="One of its worst calls.")
 
@@ -87,7 +85,6 @@ class VersionCheck(Mirror):
     notes: list[str]
     baseline_calls: int
     candidate_calls: int
-    open_calls: int
     pending_calls: int
     paired_scenarios: int
     lacks_calls: bool = strawberry.field(

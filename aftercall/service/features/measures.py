@@ -54,9 +54,9 @@ async def not_applicable(context: Context, measure: Measure, calls: Selection) -
 async def by_goal(context: Context, measure: Measure, calls: Selection) -> list[GoalLink]:
     goals, scale = await once(goal_links.by_goal)(context, measure, calls), stats.Scale(measure.low, measure.high)
 
-    def link(goal: goal_links.GoalSums) -> GoalLink:
-        interval = stats.gap_interval(scale.sample(*goal.unmet), scale.sample(*goal.met), scale, rows=len(goals))
-        met, unmet = (Trend(judged=count, total=total) for count, total, _ in (goal.met, goal.unmet))
-        return GoalLink(goal.goal_name, met, unmet, interval)
+    def link(name: str, met: goal_links.Sums, unmet: goal_links.Sums) -> GoalLink:
+        interval = stats.gap_interval(scale.sample(*unmet), scale.sample(*met), scale, rows=len(goals))
+        when_met, when_unmet = (Trend(judged=count, total=total) for count, total, _ in (met, unmet))
+        return GoalLink(name, when_met, when_unmet, interval)
 
-    return [*map(link, goals)]
+    return [link(*goal) for goal in goals]

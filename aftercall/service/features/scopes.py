@@ -12,7 +12,7 @@ from aftercall.schema.selection import Selection
 from aftercall.service.checks import found
 from aftercall.service.context import Context, once
 
-# Topics are stored, so this form must never change. A part of a selection that is newer counts only when it is set.
+# Topics are stored, so this form must never change. Newer parts of a selection count only when they are set.
 _EMPTY_TOPIC: dict[str, object] = {
     **dict.fromkeys(["agent_ids", "session_ids", "started_from", "started_before", "account_id", "versions"]),
     **dict.fromkeys(["statuses", "simulated", "goal_name", "goal_met"]),

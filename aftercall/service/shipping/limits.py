@@ -1,17 +1,14 @@
 """Choosing a check's rows by name, and holding them to floors and ceilings."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from aftercall.schema.errors import Invalid, Mistake
 from aftercall.schema.measures import Measure
 from aftercall.service.shipping.wording import listed
 
-
-@dataclass(frozen=True, slots=True)
-class Limit:
-    name: str
-    value: float
+Limits = Sequence[Mapping[str, Any]]
+"""Each has a `name` and a `value`."""
 
 
 def named(name: str, measures: Sequence[Measure], field: str) -> Measure:
@@ -31,17 +28,17 @@ def named(name: str, measures: Sequence[Measure], field: str) -> Measure:
             raise Invalid(message, "input", field)
 
 
-def by_key(floors: Sequence[Limit], ceilings: Sequence[Limit], measures: Sequence[Measure]) -> dict[str, float]:
+def by_key(floors: Limits, ceilings: Limits, measures: Sequence[Measure]) -> dict[str, float]:
     """The worst mean that each measure may have."""
     worst: dict[str, float] = {}
     for field, limits in (("floors", floors), ("ceilings", ceilings)):
         for limit in limits:
-            measure = named(limit.name, measures, field)
-            if problem := _problem(measure, limit.value, is_floor=field == "floors"):
+            measure = named(limit["name"], measures, field)
+            if problem := _problem(measure, limit["value"], is_floor=field == "floors"):
                 raise Invalid(f"“{measure.name}” {problem}.", "input", field)
             if measure.key in worst:
                 raise Invalid(f"“{measure.name}” has two {field}.", "input", field)
-            worst[measure.key] = limit.value
+            worst[measure.key] = limit["value"]
     return worst
 
 

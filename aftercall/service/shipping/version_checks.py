@@ -17,7 +17,6 @@ from aftercall.service.context import Context, once
 from aftercall.service.features import monitors
 from aftercall.service.shipping import limits
 from aftercall.service.shipping.comparison import Terms, VersionCheck, compare
-from aftercall.service.shipping.limits import Limit
 
 MAX_CALLS = 20_000
 MAX_ROWS = 100
@@ -37,8 +36,8 @@ async def check(
     agent_id: str,
     candidate: str,
     baseline: str | None = None,
-    floors: Sequence[Mapping[str, Any]] = (),
-    ceilings: Sequence[Mapping[str, Any]] = (),
+    floors: limits.Limits = (),
+    ceilings: limits.Limits = (),
     only: Sequence[str] = (),
     started_from: datetime | None = None,
     dimensions: Sequence[Mapping[str, Any]] = (),
@@ -60,7 +59,7 @@ async def check(
     terms = Terms(candidate=candidate, baseline=baseline, expected_calls=expected_calls, partial=partial)
     known = await _measures(context, agent_id, chosen)
     try:
-        worst = limits.by_key([Limit(**one) for one in floors], [Limit(**one) for one in ceilings], known)
+        worst = limits.by_key(floors, ceilings, known)
         wanted = {limits.named(name, known, "only").key for name in only}
     except Invalid:
         # A name may belong to calls that are still to come, so what they lack is told first.

@@ -12,7 +12,7 @@ from aftercall.schema.team import Caller, Token, TokenStatus
 _REFRESH_SECONDS = 1.5
 # A revoked token must stop working within 5 s, in every process.
 _TRUSTED_SECONDS = 4
-# However many unknown tokens are tried, they cost only a few queries a second.
+# However many unknown tokens are tried, they cost only a few queries per second.
 _SECONDS_BETWEEN_READS = 0.2
 READ_SECONDS = 3
 
