@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Annotated
 
 from pydantic import AfterValidator
 
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.figures import days
 from aftercall.schema.calls.session import Session, UnreadTurns
 
 FIELDS = [field.name for field in fields(Session)]
@@ -90,7 +89,7 @@ async def save(
 ) -> None:
     """Writes `sessions` and removes the rows of `replaced` that they do not overwrite, in one insert."""
     old_keys, new_keys = set(map(_key, replaced)), set(map(_key, sessions))
-    await days.note_changes(db, (key[:2] for key in old_keys | new_keys), counted_until, outcomes_only=outcomes_only)
+    await note_changed_days(db, (key[:2] for key in old_keys | new_keys), counted_until, outcomes_only=outcomes_only)
     # Keys go first, so that no row exists which cannot be found by its id.
     await db.insert("session_keys", (_key_row(key) for key in new_keys - old_keys))
     rows = [dict(zip(FIELDS, _values(session), strict=True), status=session.status) for session in sessions]
@@ -98,6 +97,15 @@ async def save(
     for row in rows:
         row["version"] = version
     await db.insert("sessions", rows)
+
+
+async def note_changed_days(
+    db: Database, calls: Iterable[tuple[str, datetime]], until: datetime | None = None, *, outcomes_only: bool = False
+) -> None:
+    """Call it before writing the calls with those agents and starts. Calls after `until` are in no stored day yet."""
+    changed = {(agent_id, start.astimezone(UTC).date()) for agent_id, start in calls if not until or start < until}
+    notes = ({"agent_id": agent_id, "day": day, "outcomes_only": outcomes_only} for agent_id, day in changed)
+    await db.insert("changed_days", notes)
 
 
 def _key_row(key: tuple[object, ...]) -> dict[str, object]:

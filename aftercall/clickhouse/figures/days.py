@@ -3,7 +3,7 @@
 A stored day is used only while none of its calls has changed. So totals are exact, whatever any clock says.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -112,15 +112,6 @@ async def of(db: Database, calls: Selection, *, with_outcomes: bool = False) -> 
     changed = [(agent_id, day) for agent_id, day, outcomes_only in notes if with_outcomes or not outcomes_only]
     days = Days(calls, since, until, changed, *slices)
     return await days.without_unsliced(db, f"slice_key = {literal(slices[0].key)}") if calls.dimensions else days
-
-
-async def note_changes(
-    db: Database, calls: Iterable[tuple[str, datetime]], until: datetime | None = None, *, outcomes_only: bool = False
-) -> None:
-    """Call it before writing the calls with those agents and starts. None is needed past the count's `until`."""
-    changed = {(agent_id, start.astimezone(UTC).date()) for agent_id, start in calls if not until or start < until}
-    notes = ({"agent_id": agent_id, "day": day, "outcomes_only": outcomes_only} for agent_id, day in changed)
-    await db.insert("changed_days", notes)
 
 
 def _known_to_days(calls: Selection) -> Selection:

@@ -7,7 +7,6 @@ from typing import TypeVar
 from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.row_versions import ABOVE_EVERY_LEADER
-from aftercall.clickhouse.figures import days
 from aftercall.clickhouse.privacy import footprint, mutations, reason_names, removal
 from aftercall.clickhouse.privacy.mutations import one_of
 from aftercall.clickhouse.telemetry import evidence
@@ -153,7 +152,7 @@ async def _acknowledged(db: Database, ids: Sequence[str]) -> set[str]:
 async def _remove(db: Database, ids: set[str], claims: Collection[tuple[str, str]] = ()) -> None:
     calls = await footprint.find(db, ids, claims)
     await db.execute("ban", BAN, ids=ids | calls.traces)
-    await days.note_changes(db, ((key.agent_id, key.started_at) for key in calls.keys))
+    await sessions.note_changed_days(db, ((key.agent_id, key.started_at) for key in calls.keys))
     await db.execute("mark_gone", MARK_GONE, ids=calls.all_ids)
     await reason_names.forget(db, calls.all_ids)
     await removal.remove(db, calls)

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
-from aftercall.clickhouse.figures import days
 from aftercall.clickhouse.privacy import mutations
 from aftercall.clickhouse.privacy.footprint import Footprint
 from aftercall.clickhouse.privacy.mutations import one_of
@@ -14,7 +14,7 @@ BATCH_CALLS = 50_000
 
 async def remove(db: Database, calls: Footprint) -> None:
     """Takes the calls out of every answer. Run again, it finishes what a crash left."""
-    await days.note_changes(db, ((key.agent_id, key.started_at) for key in calls.keys))
+    await sessions.note_changed_days(db, ((key.agent_id, key.started_at) for key in calls.keys))
     for table, policy in POLICIES.items():
         if policy.erase is Erase.ROWS:
             await mutations.delete(db, table, *policy.rows_of(calls))
