@@ -44,6 +44,7 @@ SETTINGS: dict[str, str | int] = {
     "max_table_size_to_drop": 0,  # and a backup its snapshot
     "do_not_merge_across_partitions_select_final": 1,  # a row that is read with FINAL never changes partition
     "prefer_column_name_to_alias": 1,  # lets `max(x) AS x` stand beside a filter on x
+    "use_query_condition_cache": 0,  # our conditions hold ids and times that seldom repeat, so it would only fill up
     "compile_expressions": 0,  # compiling takes longer than these queries run
     "compile_aggregate_expressions": 0,
     "compile_sort_description": 0,

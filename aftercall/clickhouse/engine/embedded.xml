@@ -4,6 +4,10 @@
     <mark_cache_size>268435456</mark_cache_size>
     <index_mark_cache_size>67108864</index_mark_cache_size>
     <primary_index_cache_size>268435456</primary_index_cache_size>
+    <text_index_tokens_cache_size>33554432</text_index_tokens_cache_size>
+    <text_index_header_cache_size>67108864</text_index_header_cache_size>
+    <text_index_postings_cache_size>67108864</text_index_postings_cache_size>
+    <statistics_cache_size>8388608</statistics_cache_size>
     <columns_cache_size>0</columns_cache_size>
     <timezone>UTC</timezone>
     <merge_tree>
