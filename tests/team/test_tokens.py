@@ -92,7 +92,7 @@ def test_a_mistake_names_its_field(server, given, field):
 
 
 def test_the_manual_s_examples_run(server):
-    answers = [server.gql(text) for _, text in examples("team.md")]
+    answers = [server.gql(text) for language, text in examples("team.md") if language == "graphql"]
 
     assert using(server, answers[0]["secret"]).gql("{ me { accountId } }") == {"accountId": "acme"}
 
