@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -29,7 +29,8 @@ def send_outcome(
     """
     address = require_text("url, or AFTERCALL_URL,", url or os.environ.get("AFTERCALL_URL")).rstrip("/")
     # The time is fixed here, so that a retry cannot overrule a later outcome.
-    outcome = {"session_id": session_id, "name": name, "value": value, "at": (at or datetime.now(UTC)).isoformat()}
+    at = at or datetime.now(timezone.utc)
+    outcome = {"session_id": session_id, "name": name, "value": value, "at": at.isoformat()}
     body = json.dumps(outcome, allow_nan=False).encode()
     request = Request(f"{address}/v1/outcomes", body, {"Content-Type": "application/json"})
     if token := token or os.environ.get("AFTERCALL_INGEST_TOKEN"):
