@@ -88,7 +88,7 @@ async def _measure(
 
     from aftercall.judge.errors import Suspect, Throttled
     from aftercall.judge.evaluation import report
-    from aftercall.judge.evaluation.run import Outcome, Run
+    from aftercall.judge.evaluation.run import LabelResult, Run
     from aftercall.judge.provider import Provider
 
     notes = Console(stderr=True, markup=False, emoji=False, highlight=False)
@@ -96,9 +96,9 @@ async def _measure(
     task = bar.add_task("Judging", total=len(conversations))
     told_of_throttling = False
 
-    def on_conversation(outcomes: list[Outcome]) -> None:
+    def on_conversation(results: list[LabelResult]) -> None:
         if verdicts:
-            verdicts.writelines(map(report.as_json_line, outcomes))
+            verdicts.writelines(map(report.as_json_line, results))
             verdicts.flush()
         bar.update(task, advance=1, description="Judging")
 
@@ -118,14 +118,14 @@ async def _measure(
     except Suspect as error:
         raise CannotStart(printable(str(error))) from None
     finally:
-        if evaluation.outcomes:
+        if evaluation.results:
             stdout = typer.get_text_stream("stdout", errors="replace")
             console = Console(file=stdout, markup=False, emoji=False, highlight=False)
             if not console.is_terminal:
                 console.width = _WIDTH_OF_A_PIPE
             if not bar.finished:
                 console.print(f"Stopped early: these figures cover only {bar.tasks[0].completed:,.0f} of them.")
-            console.print(*report.summary(evaluation.outcomes, evaluation.spent, time.monotonic() - started), sep="\n")
+            console.print(*report.summary(evaluation.results, evaluation.spent, time.monotonic() - started), sep="\n")
         await provider.close()
-    if not any(outcome.answer for outcome in evaluation.outcomes):
+    if not any(result.answer for result in evaluation.results):
         raise CannotStart("No goal got a verdict.")

@@ -62,7 +62,7 @@ def _arrivals(agent: Agent) -> Iterator[tuple[timedelta, float, str]]:
     """Each call's age, the seed of its story, and its version."""
     random = Random(f"{agent.id} {_SEED}")
     for days_ago in range(DAYS):
-        for _ in range(round(agent.calls_a_day * random.uniform(0.8, 1.2))):
+        for _ in range(round(agent.calls_per_day * random.uniform(0.8, 1.2))):
             # The last ten minutes stay clear, so that no call ends in the future.
             age = timedelta(days=days_ago, minutes=random.uniform(10, 24 * 60))
             yield age, random.random(), random.choice(list(agent.prompts))

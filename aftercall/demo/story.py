@@ -108,7 +108,7 @@ class Agent:
     id: str
     name: str
     voice: bool
-    calls_a_day: int
+    calls_per_day: int
     accounts: tuple[str, ...]
     goals: tuple[Goal, ...]
     tags_its_goals: bool = True

@@ -20,7 +20,9 @@ _REJUDGING_FAILED = "Re-judging failed."
 
 
 @dataclass(slots=True)
-class Outcome:
+class Attempt:
+    """One try at a job, and what came of it."""
+
     job: Job
     """As `claim` gave it, so with this attempt counted."""
     asked_about: Session | None = None
@@ -35,20 +37,20 @@ class Settlement:
     session: Session | None
     job: Job
     ending: Ending
-    """It counts only if the job is done."""
+    """How the job ended. It has no meaning until the job is done."""
 
 
-def claim(job: Job, session: Session | None, monitors: Mapping[str, Monitor]) -> tuple[Outcome, Questions]:
-    """Begins an attempt. With no questions, no request is to be sent and the outcome is ready to settle."""
+def claim(job: Job, session: Session | None, monitors: Mapping[str, Monitor]) -> tuple[Attempt, Questions]:
+    """Begins an attempt. With no questions, no request is to be sent and it is ready to settle."""
     if not (session and (asked := questions(job, session, monitors))):
-        return Outcome(job), []
+        return Attempt(job), []
     retrying = session.judge_error and not (session.given_up_at or session.judge_error.startswith(_REJUDGING_FAILED))
     if retrying and not job.replaces:
         # Two jobs for a call share its attempts.
         job = replace(job, attempts=max(job.attempts, session.attempts))
     if job.attempts >= MAX_ATTEMPTS:
-        return Outcome(job, session, error=JudgeError(INTERRUPTED)), []
-    return Outcome(replace(job, attempts=job.attempts + 1), session), asked
+        return Attempt(job, session, error=JudgeError(INTERRUPTED)), []
+    return Attempt(replace(job, attempts=job.attempts + 1), session), asked
 
 
 def questions(job: Job, session: Session | None, monitors: Mapping[str, Monitor]) -> Questions:
@@ -63,29 +65,29 @@ def questions(job: Job, session: Session | None, monitors: Mapping[str, Monitor]
 
 
 def settle(
-    outcome: Outcome, session: Session | None, monitors: Mapping[str, Monitor], sweep_seconds: float
+    attempt: Attempt, session: Session | None, monitors: Mapping[str, Monitor], sweep_seconds: float
 ) -> Settlement:
-    job = outcome.job
+    job = attempt.job
     if session is None:
         return Settlement(None, replace(job, done=True), Ending.SKIPPED)
-    if outcome.spent:
+    if attempt.spent:
         session = replace(
             session,
-            judge_input_tokens=session.judge_input_tokens + sum(usage.input_tokens for usage in outcome.spent),
-            judge_output_tokens=session.judge_output_tokens + sum(usage.output_tokens for usage in outcome.spent),
+            judge_input_tokens=session.judge_input_tokens + sum(usage.input_tokens for usage in attempt.spent),
+            judge_output_tokens=session.judge_output_tokens + sum(usage.output_tokens for usage in attempt.spent),
         )
-    if isinstance(outcome.error, NotStored):  # a rule's verdict may be the cause, so none is added
-        return _after_error(outcome.error, job, session, monitors, sweep_seconds)
+    if isinstance(attempt.error, NotStored):  # a rule's verdict may be the cause, so none is added
+        return _after_error(attempt.error, job, session, monitors, sweep_seconds)
     if not job.replaces:
         session = rules.apply(session, _lacking(job, session, monitors))
     # A late piece may have changed the transcript while the request was out. Then its answer is void.
-    void = outcome.asked_about and not (session.judgeable and session.digest == outcome.asked_about.digest)
-    if outcome.asked_about and not void:
-        if outcome.error:
-            return _after_error(outcome.error, job, session, monitors, sweep_seconds)
+    void = attempt.asked_about and not (session.judgeable and session.digest == attempt.asked_about.digest)
+    if attempt.asked_about and not void:
+        if attempt.error:
+            return _after_error(attempt.error, job, session, monitors, sweep_seconds)
         if job.replaces:
-            return Settlement(_rejudged(session, outcome), replace(job, done=True), Ending.JUDGED)
-        session = session.with_verdicts(outcome.verdicts)
+            return Settlement(_rejudged(session, attempt), replace(job, done=True), Ending.JUDGED)
+        session = session.with_verdicts(attempt.verdicts)
         session = replace(session, attempts=job.attempts, judge_error="", given_up_at=None)
     job = replace(job, attempts=0, not_before=EPOCH, done=not questions(job, session, monitors))
     return Settlement(session, job, Ending.SKIPPED if void else _ending_without_error(job, session))
@@ -111,12 +113,12 @@ def _to_ask_again(job: Job, replaces: datetime, session: Session, monitors: Mapp
     ]
 
 
-def _rejudged(session: Session, outcome: Outcome) -> Session:
+def _rejudged(session: Session, attempt: Attempt) -> Session:
     """A goal takes its new wording only together with its new verdict, so it is never without one."""
-    wordings = {verdict.measure: verdict.question for verdict in outcome.verdicts}
+    wordings = {verdict.measure: verdict.question for verdict in attempt.verdicts}
     goals = tuple(Goal.worded(goal.name, wordings.get(goal.key, goal.question), goal.source) for goal in session.goals)
-    session = replace(session, goals=goals).with_verdicts(outcome.verdicts)
-    return session if session.given_up_at else replace(session, attempts=outcome.job.attempts, judge_error="")
+    session = replace(session, goals=goals).with_verdicts(attempt.verdicts)
+    return session if session.given_up_at else replace(session, attempts=attempt.job.attempts, judge_error="")
 
 
 def _after_error(
@@ -130,7 +132,7 @@ def _after_error(
         job = replace(job, not_before=now() + timedelta(seconds=throttled or sweep_seconds * tries.attempts))
     reason = "" if isinstance(error, Paused) else tries.explain(error)
     if job.replaces:
-        # The old verdicts stand. A call that had failed before keeps its own reason.
+        # The old verdicts are kept. A call that had failed before keeps its own reason.
         if reason and not session.given_up_at:
             session = replace(session, judge_error=f"{_REJUDGING_FAILED} {reason}")
     else:

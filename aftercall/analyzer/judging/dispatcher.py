@@ -9,9 +9,9 @@ import structlog
 
 from aftercall.analyzer.call_writer import CallWriter
 from aftercall.analyzer.judging import attempt_results
-from aftercall.analyzer.judging.attempt_results import Outcome, Questions
+from aftercall.analyzer.judging.attempt_results import Attempt, Questions
+from aftercall.analyzer.judging.attempt_writer import AttemptWriter, not_stored
 from aftercall.analyzer.judging.gate import Gate, unexpected
-from aftercall.analyzer.judging.outcome_writer import OutcomeWriter, not_stored
 from aftercall.analyzer.loops import GRACE_SECONDS, Wakeup, forever, isolate_failures
 from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.group_commit import GroupCommit
@@ -53,9 +53,9 @@ class Dispatcher:
         self._asking: dict[asyncio.Task[None], _Request] = {}
         self._served: list[str] = []
         """The queues that have had a turn, the latest last."""
-        self._outcomes = OutcomeWriter(writer, settings.sweep_seconds)
+        self._attempt_writer = AttemptWriter(writer, settings.sweep_seconds)
         self._busy: set[str] = set()
-        self._settlements: GroupCommit[Outcome, None] = GroupCommit(self._settle_batch, batch_size=_BATCH_JOBS)
+        self._settlements: GroupCommit[Attempt, None] = GroupCommit(self._settle_batch, batch_size=_BATCH_JOBS)
 
     async def run(self) -> None:
         await forever("Judging", self._step_and_sleep)
@@ -126,54 +126,54 @@ class Dispatcher:
 
     async def _start(self, due: list[Job], background: set[str]) -> None:
         known = await monitors.current(self._db)
-        claims: list[tuple[Outcome, Questions]] = []
+        claims: list[tuple[Attempt, Questions]] = []
 
         async def claim(batch: Sequence[Job]) -> None:
             calls = await sessions.load(self._db, [job.session_id for job in batch if job.needs_model])
             made = [attempt_results.claim(_with_ticket(job), calls.get(job.session_id), known) for job in batch]
             # The attempt is on disk before the request, so that no crash can make a call cost more than its attempts.
             # So is the ticket, so that no crash can make a run count a call twice.
-            await self._writer.save_jobs([outcome.job for outcome, asked in made if asked or outcome.job.ticket])
+            await self._writer.save_jobs([attempt.job for attempt, asked in made if asked or attempt.job.ticket])
             claims.extend(made)
 
         for job, error in await isolate_failures("Claiming calls to judge", due, claim):
-            claims.append((not_stored(Outcome(_with_ticket(job)), error), []))
+            claims.append((not_stored(Attempt(_with_ticket(job)), error), []))
         self._busy.update(job.session_id for job in due)
-        for outcome, questions in claims:
+        for attempt, questions in claims:
             if questions:
-                task = asyncio.create_task(self._ask(outcome, questions))
-                self._asking[task] = _Request(jobs.queue_of(outcome.job), outcome.job.session_id in background)
+                task = asyncio.create_task(self._ask(attempt, questions))
+                self._asking[task] = _Request(jobs.queue_of(attempt.job), attempt.job.session_id in background)
                 task.add_done_callback(self._free_slot)
             else:
-                self._settlements.submit(outcome)
+                self._settlements.submit(attempt)
 
-    async def _ask(self, outcome: Outcome, questions: Questions) -> None:
-        assert outcome.asked_about
+    async def _ask(self, attempt: Attempt, questions: Questions) -> None:
+        assert attempt.asked_about
         try:
             asked = [one.check if isinstance(one, Monitor) else one for one in questions]
-            judged = await self._gate.judge(outcome.asked_about, asked, outcome.spent, jobs.queue_of(outcome.job))
-            outcome.verdicts = judged.verdicts(questions)
+            judged = await self._gate.judge(attempt.asked_about, asked, attempt.spent, jobs.queue_of(attempt.job))
+            attempt.verdicts = judged.verdicts(questions)
         except JudgeError as error:
-            outcome.error = error
+            attempt.error = error
         except asyncio.CancelledError:
-            outcome.error = Paused("The analyzer is stopping.")
+            attempt.error = Paused("The analyzer is stopping.")
             raise
         except Exception as error:
-            outcome.error = unexpected(error)
+            attempt.error = unexpected(error)
         finally:
-            metrics.JUDGEMENTS.labels(type(outcome.error).__name__ if outcome.error else "Judged").inc()
-            self._settlements.submit(outcome)
+            metrics.JUDGEMENTS.labels(type(attempt.error).__name__ if attempt.error else "Judged").inc()
+            self._settlements.submit(attempt)
 
     def _free_slot(self, task: asyncio.Task[None]) -> None:
         del self._asking[task]
         self._wakeup.wake()
 
-    async def _settle_batch(self, outcomes: list[Outcome]) -> list[None]:
+    async def _settle_batch(self, attempts: list[Attempt]) -> list[None]:
         await self._gate.record_spending()
-        await self._outcomes.store(outcomes)
-        self._busy.difference_update(outcome.job.session_id for outcome in outcomes)
+        await self._attempt_writer.store(attempts)
+        self._busy.difference_update(attempt.job.session_id for attempt in attempts)
         self._wakeup.wake()
-        return [None] * len(outcomes)
+        return [None] * len(attempts)
 
 
 def _with_ticket(job: Job) -> Job:

@@ -65,7 +65,7 @@ class Gate:
     async def judge(
         self, session: Session, questions: Sequence[Question], spent: list[Usage], queue: str = ""
     ) -> Judgement:
-        """Raises `JudgeError`. Whatever the outcome, `spent` gets the usage of each answered request."""
+        """Raises `JudgeError`. Even then, `spent` gets the usage of each answered request."""
         async with self._request(session.id, [session.id], spent, session.id, len(questions), queue) as provider:
             return await judgement.judge(provider, session.turns, questions, spent.append)
 

@@ -9,7 +9,7 @@ from rich import box
 from rich.console import RenderableType
 from rich.table import Column, Table
 
-from aftercall.judge.evaluation.run import Outcome
+from aftercall.judge.evaluation.run import LabelResult
 from aftercall.judge.evaluation.scores import Score, Share, scores_by
 from aftercall.judge.provider import Usage
 from aftercall.schema.text import printable
@@ -21,18 +21,18 @@ _LEGEND = (
 )
 
 
-def summary(outcomes: Sequence[Outcome], spent: Sequence[Usage], seconds: float) -> Iterator[RenderableType]:
-    yield _table(outcomes)
+def summary(results: Sequence[LabelResult], spent: Sequence[Usage], seconds: float) -> Iterator[RenderableType]:
+    yield _table(results)
     yield _LEGEND
     yield ""
-    if any(outcome.label.when for outcome in outcomes):
-        score = Score.of(outcomes)
+    if any(result.label.when for result in results):
+        score = Score.of(results)
         yield f'False "applies"         {_share(score.false_applies)} of the conditions that do not hold'
         yield f'False "not applicable"  {_share(score.false_not_applicable)} of those that do'
         yield ""
-    for failure, count in Counter(filter(None, (outcome.failure for outcome in outcomes))).most_common(_FAILURES_SHOWN):
+    for failure, count in Counter(filter(None, (result.failure for result in results))).most_common(_FAILURES_SHOWN):
         yield f"Failed    {count:,}: {printable(failure)}"
-    if shortened := sum(outcome.shortened for outcome in outcomes):
+    if shortened := sum(result.shortened for result in results):
         yield f"Shortened {shortened:,} judged with tool payloads cut to fit the model"
     if spent:
         read, written = sum(usage.input_tokens for usage in spent), sum(usage.output_tokens for usage in spent)
@@ -41,33 +41,33 @@ def summary(outcomes: Sequence[Outcome], spent: Sequence[Usage], seconds: float)
         yield f"Time      {seconds:,.1f} s in all, median {median(usage.seconds for usage in spent):,.1f} s a request"
 
 
-def as_json_line(outcome: Outcome) -> bytes:
-    answer = outcome.answer
+def as_json_line(result: LabelResult) -> bytes:
+    answer = result.answer
     line = {
-        "id": outcome.conversation.id,
-        "source": outcome.conversation.source,
-        "goal": outcome.label.name,
-        "kind": outcome.label.kind,
-        "expected": outcome.label.expected,
-        **({"applies": outcome.applies} if outcome.label.when else {}),
-        "met": outcome.met,
+        "id": result.conversation.id,
+        "source": result.conversation.source,
+        "goal": result.label.name,
+        "kind": result.label.kind,
+        "expected": result.label.expected,
+        **({"applies": result.applies} if result.label.when else {}),
+        "met": result.met,
         "reasoning": answer and answer.reasoning,
         "turns": answer and answer.turns,
         "what_went_wrong": (answer and answer.what_went_wrong) or None,
-        "shortened": outcome.shortened,
-        "failure": outcome.failure,
+        "shortened": result.shortened,
+        "failure": result.failure,
     }
     return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _table(outcomes: Sequence[Outcome]) -> Table:
+def _table(results: Sequence[LabelResult]) -> Table:
     figures = (
         Column(name, justify="right", overflow="fold") for name in ("Correct", 'False "met"', 'False "unmet"', "Failed")
     )
     table = Table(Column(overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_row("All goals", *_cells(Score.of(outcomes)), style="bold")
-    by_source = scores_by(lambda outcome: outcome.conversation.source, outcomes)
-    by_kind = scores_by(lambda outcome: outcome.label.kind, outcomes)
+    table.add_row("All goals", *_cells(Score.of(results)), style="bold")
+    by_source = scores_by(lambda result: result.conversation.source, results)
+    by_kind = scores_by(lambda result: result.label.kind, results)
     for heading, scores in {"By source": by_source, "By kind": by_kind}.items():
         if scores:
             table.add_row(heading, style="bold")

@@ -19,8 +19,8 @@ _THROTTLES_BEFORE_A_PROBE = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    """Of one label. It has an answer or a failure."""
+class LabelResult:
+    """What the judge made of one label: an answer or a failure."""
 
     conversation: Labelled
     label: Label
@@ -43,9 +43,9 @@ class Run:
 
     provider: Provider
     policy: str
-    on_conversation: Callable[[list[Outcome]], None]
+    on_conversation: Callable[[list[LabelResult]], None]
     on_throttle: Callable[[Throttled], None]
-    outcomes: list[Outcome] = field(default_factory=list)
+    results: list[LabelResult] = field(default_factory=list)
     spent: list[Usage] = field(default_factory=list)
 
     async def judge_all(self, conversations: Sequence[Labelled], concurrency: int) -> None:
@@ -60,11 +60,11 @@ class Run:
 
     async def _work(self, queue: Iterator[Labelled]) -> None:
         for conversation in queue:
-            outcomes = await self._judge(conversation)
-            self.outcomes += outcomes
-            self.on_conversation(outcomes)
+            results = await self._judge(conversation)
+            self.results += results
+            self.on_conversation(results)
 
-    async def _judge(self, conversation: Labelled) -> list[Outcome]:
+    async def _judge(self, conversation: Labelled) -> list[LabelResult]:
         turns = [message.as_turn() for message in conversation.messages]
         goals = [Goal(label.name, label.description, when=label.when or "") for label in conversation.goals]
         tries = Tries()
@@ -75,10 +75,10 @@ class Run:
                 error = await self._assign_blame(raised, tries)
             else:
                 pairs = zip(conversation.goals, judged.answers, strict=True)
-                return [Outcome(conversation, label, answer, shortened=judged.shortened) for label, answer in pairs]
+                return [LabelResult(conversation, label, answer, shortened=judged.shortened) for label, answer in pairs]
             tries = tries.after(error)
             if tries.used_up or isinstance(error, Refused):
-                return [Outcome(conversation, label, failure=tries.explain(error)) for label in conversation.goals]
+                return [LabelResult(conversation, label, failure=tries.explain(error)) for label in conversation.goals]
             if isinstance(error, Throttled):
                 self.on_throttle(error)
                 await asyncio.sleep(tries.throttle_wait(error, _LONGEST_BACKOFF_SECONDS))

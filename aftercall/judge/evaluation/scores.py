@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from aftercall.judge.evaluation.run import Outcome
+from aftercall.judge.evaluation.run import LabelResult
 from aftercall.stats import Interval, wilson
 
 
@@ -16,9 +16,9 @@ class Share:
     interval: Interval
 
     @classmethod
-    def among(cls, outcomes: Sequence[Outcome], counts: Callable[[Outcome], bool]) -> Self:
-        sizes = Counter(outcome.conversation.id for outcome in outcomes)
-        hits = Counter(outcome.conversation.id for outcome in outcomes if counts(outcome))
+    def among(cls, results: Sequence[LabelResult], counts: Callable[[LabelResult], bool]) -> Self:
+        sizes = Counter(result.conversation.id for result in results)
+        hits = Counter(result.conversation.id for result in results if counts(result))
         count, total = hits.total(), sizes.total()
         effect = _design_effect([(hits[id], size) for id, size in sizes.items()]) if total else 1
         return cls(count, total, wilson(count / effect, total / effect))
@@ -37,36 +37,36 @@ def _design_effect(conversations: Sequence[tuple[int, int]]) -> float:
 class Score:
     correct: Share
     false_met: Share
-    """Of the judged goals that are labelled unmet."""
+    """Counted among the judged goals that are labelled unmet."""
     false_unmet: Share
-    """Of the judged goals that are labelled met."""
+    """Counted among the judged goals that are labelled met."""
     false_applies: Share
-    """Of the judged goals whose condition is labelled as not holding."""
+    """Counted among the judged goals whose condition is labelled as not holding."""
     false_not_applicable: Share
-    """Of the judged goals whose condition is labelled as holding."""
+    """Counted among the judged goals whose condition is labelled as holding."""
     failed: int
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> Self:
-        judged = [outcome for outcome in outcomes if outcome.answer]
-        on_met = [outcome for outcome in judged if outcome.label.expected]
-        on_unmet = [outcome for outcome in judged if outcome.label.expected is False]
-        on_absent = [outcome for outcome in judged if outcome.label.expected is None]
-        on_present = [outcome for outcome in on_met + on_unmet if outcome.label.when]
+    def of(cls, results: Sequence[LabelResult]) -> Self:
+        judged = [result for result in results if result.answer]
+        on_met = [result for result in judged if result.label.expected]
+        on_unmet = [result for result in judged if result.label.expected is False]
+        on_absent = [result for result in judged if result.label.expected is None]
+        on_present = [result for result in on_met + on_unmet if result.label.when]
         return cls(
-            correct=Share.among(judged, lambda outcome: outcome.met == outcome.label.expected),
-            false_met=Share.among(on_unmet, lambda outcome: outcome.met is True),
-            false_unmet=Share.among(on_met, lambda outcome: outcome.met is False),
-            false_applies=Share.among(on_absent, lambda outcome: outcome.applies is True),
-            false_not_applicable=Share.among(on_present, lambda outcome: outcome.applies is False),
-            failed=len(outcomes) - len(judged),
+            correct=Share.among(judged, lambda result: result.met == result.label.expected),
+            false_met=Share.among(on_unmet, lambda result: result.met is True),
+            false_unmet=Share.among(on_met, lambda result: result.met is False),
+            false_applies=Share.among(on_absent, lambda result: result.applies is True),
+            false_not_applicable=Share.among(on_present, lambda result: result.applies is False),
+            failed=len(results) - len(judged),
         )
 
 
-def scores_by(group_of: Callable[[Outcome], str | None], outcomes: Sequence[Outcome]) -> dict[str, Score]:
-    """In the order of the groups' names. Empty when no outcome names a group."""
-    groups: defaultdict[str, list[Outcome]] = defaultdict(list)
-    if any(map(group_of, outcomes)):
-        for outcome in outcomes:
-            groups[group_of(outcome) or "(none)"].append(outcome)
+def scores_by(group_of: Callable[[LabelResult], str | None], results: Sequence[LabelResult]) -> dict[str, Score]:
+    """In the order of the groups' names. Empty when no result names a group."""
+    groups: defaultdict[str, list[LabelResult]] = defaultdict(list)
+    if any(map(group_of, results)):
+        for result in results:
+            groups[group_of(result) or "(none)"].append(result)
     return {name: Score.of(groups[name]) for name in sorted(groups)}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from aftercall.analyzer.call_writer import CallWriter
-from aftercall.analyzer.judging.attempt_results import Outcome, settle
+from aftercall.analyzer.judging.attempt_results import Attempt, settle
 from aftercall.analyzer.loops import isolate_failures, retry_forever
 from aftercall.clickhouse.engine.database import cause_of
 from aftercall.clickhouse.engine.row_versions import BELOW_EVERY_LEADER
@@ -16,41 +16,41 @@ from aftercall.schema.features.jobs import Ending
 from aftercall.schema.features.monitors import Monitor
 
 
-def not_stored(outcome: Outcome, error: Exception) -> Outcome:
-    return replace(outcome, verdicts=[], error=NotStored(f"The result could not be stored ({cause_of(error)})."))
+def not_stored(attempt: Attempt, error: Exception) -> Attempt:
+    return replace(attempt, verdicts=[], error=NotStored(f"The result could not be stored ({cause_of(error)})."))
 
 
-class OutcomeWriter:
+class AttemptWriter:
     def __init__(self, writer: CallWriter, sweep_seconds: float) -> None:
         self._writer = writer
         self._sweep_seconds = sweep_seconds
 
-    async def store(self, outcomes: Sequence[Outcome]) -> None:
+    async def store(self, attempts: Sequence[Attempt]) -> None:
         """Verdicts are paid for, so they are kept through any outage. One that can never be stored fails its call."""
         known = await retry_forever("Reading monitors", lambda: monitors.current(self._writer.db))
-        refused = await isolate_failures("Storing verdicts", outcomes, lambda batch: self._settle(batch, known))
-        failures = [not_stored(outcome, error) for outcome, error in refused]
+        refused = await isolate_failures("Storing verdicts", attempts, lambda batch: self._settle(batch, known))
+        failures = [not_stored(attempt, error) for attempt, error in refused]
         refused = await isolate_failures("Failing calls", failures, lambda batch: self._settle(batch, known))
         # These calls cannot be rewritten at all. They stay as they are, and can be queued again.
-        await isolate_failures("Ending jobs", [outcome for outcome, _ in refused], self._end_jobs)
+        await isolate_failures("Ending jobs", [attempt for attempt, _ in refused], self._end_jobs)
 
-    async def _settle(self, outcomes: Sequence[Outcome], known: Mapping[str, Monitor]) -> None:
-        async with self._writer.changing([outcome.job.session_id for outcome in outcomes]) as change:
+    async def _settle(self, attempts: Sequence[Attempt], known: Mapping[str, Monitor]) -> None:
+        async with self._writer.changing([attempt.job.session_id for attempt in attempts]) as change:
             ended = []
-            for outcome in outcomes:
-                settled = settle(outcome, change.sessions.get(outcome.job.session_id), known, self._sweep_seconds)
+            for attempt in attempts:
+                settled = settle(attempt, change.sessions.get(attempt.job.session_id), known, self._sweep_seconds)
                 change.jobs.append(settled.job)
                 if settled.session:
                     change.sessions[settled.session.id] = settled.session
                 if settled.job.done:
-                    ended.append((outcome, settled.ending))
+                    ended.append((attempt, settled.ending))
             await self._record(ended)
 
-    async def _end_jobs(self, outcomes: Sequence[Outcome]) -> None:
-        await self._record([(outcome, Ending.INTERNAL_ERROR) for outcome in outcomes])
-        await self._writer.save_jobs([replace(outcome.job, done=True) for outcome in outcomes])
+    async def _end_jobs(self, attempts: Sequence[Attempt]) -> None:
+        await self._record([(attempt, Ending.INTERNAL_ERROR) for attempt in attempts])
+        await self._writer.save_jobs([replace(attempt.job, done=True) for attempt in attempts])
 
-    async def _record(self, ended: Sequence[tuple[Outcome, Ending]]) -> None:
+    async def _record(self, ended: Sequence[tuple[Attempt, Ending]]) -> None:
         """Goes before the jobs are marked done, so that a crash can repeat a result but never lose one."""
         version = self._writer.next_version()
         results = (
