@@ -11,7 +11,7 @@ import typer
 from aftercall.cli.files import STANDARD_STREAM, writing
 from aftercall.cli.local import DataDir, run, store_name
 from aftercall.cli.remote import Token, Url, run_against
-from aftercall.schema.errors import CannotStart, Rejected
+from aftercall.schema.errors import CannotStart
 from aftercall.schema.text import counted
 
 if TYPE_CHECKING:
@@ -68,8 +68,6 @@ async def _restore(settings: "Settings", file: Path) -> None:
             manifest, active_tokens = await restore(source, settings)
     except OSError as error:
         raise CannotStart(f"{error.filename or 'The restore failed'}: {error.strerror}.") from None
-    except Rejected as error:
-        raise CannotStart(str(error)) from None
     print(
         f"Restored the backup of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC into {store_name(settings)}.",
         file=sys.stderr,

@@ -9,17 +9,13 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from aftercall.schema.errors import Rejected, TooLarge, Unavailable
+from aftercall.schema.errors import Forbidden, Rejected, TooLarge, Unavailable
 from aftercall.schema.retry_after import wait_seconds
 
 # The waits between attempts. Together they outlast a restart of the server.
 _RETRY_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 15, 15)
 _BUSY = (429, 502, 503, 504)
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=300)
-
-
-class Forbidden(Rejected):
-    """The token is good, but not for this route."""
 
 
 class Malformed(Rejected):

@@ -10,6 +10,7 @@ import typer
 from aftercall.cli import filters
 from aftercall.cli.files import OTHER_FORMATS, STANDARD_STREAM, writing
 from aftercall.cli.remote import Token, Url, run_against
+from aftercall.cli.terminal import progress_bar
 from aftercall.schema.text import counted
 
 if TYPE_CHECKING:
@@ -55,15 +56,12 @@ def export(
 
 
 async def _download(client: "Client", query: filters.Query, format: Format, file: Path) -> None:
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+    from rich.progress import SpinnerColumn, TimeElapsedColumn
 
-    console = Console(stderr=True)
     columns = (SpinnerColumn(), "{task.completed:,} calls", TimeElapsedColumn())
     shares_the_screen = file == STANDARD_STREAM and sys.stdout.isatty()
-    hidden = shares_the_screen or not console.is_terminal
-    calls = -1 if format is Format.CSV else 0
-    with writing(file) as output, Progress(*columns, console=console, transient=True, disable=hidden) as bar:
+    calls = -1 if format is Format.CSV else 0  # the header is no call
+    with writing(file) as output, progress_bar(*columns, hidden=shares_the_screen) as bar:
         task = bar.add_task("")
         async with client.export(query | {"format": format.value}) as response:
             async for chunk in response.content.iter_any():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 import typer
 
 from aftercall.cli.local import run
+from aftercall.cli.terminal import plain_console
 from aftercall.schema.errors import CannotStart, Rejected
 from aftercall.schema.text import printable
 
@@ -52,8 +53,6 @@ def judge_eval(
 def _explaining(path: Path | None) -> Iterator[None]:
     try:
         yield
-    except Rejected as error:
-        raise CannotStart(str(error)) from None
     except UnicodeDecodeError:
         raise CannotStart(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
@@ -120,9 +119,7 @@ async def _measure(
     finally:
         if evaluation.results:
             stdout = typer.get_text_stream("stdout", errors="replace")
-            console = Console(file=stdout, markup=False, emoji=False, highlight=False)
-            if not console.is_terminal:
-                console.width = _WIDTH_OF_A_PIPE
+            console = plain_console(stdout, width_of_a_pipe=_WIDTH_OF_A_PIPE)
             if not bar.finished:
                 console.print(f"Stopped early: these figures cover only {bar.tasks[0].completed:,.0f} of them.")
             console.print(*report.summary(evaluation.results, evaluation.spent, time.monotonic() - started), sep="\n")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from aftercall.schema.errors import CannotStart, Unavailable
+from aftercall.schema.errors import CannotStart, Rejected, Unavailable
 
 if TYPE_CHECKING:
     from aftercall.schema.settings import Settings
@@ -21,7 +21,7 @@ DataDir = Annotated[Path | None, typer.Option(help="Folder of the embedded store
 
 
 def run(main: Callable[["Settings"], Awaitable[None]], **flags: Any) -> None:
-    """Whatever stops start-up is told in one line."""
+    """An error that the user can mend is told with no traceback."""
     import uvloop
 
     from aftercall.wiring import imports, memory
@@ -39,7 +39,7 @@ def run(main: Callable[["Settings"], Awaitable[None]], **flags: Any) -> None:
 
     try:
         uvloop.run(with_settings())
-    except (CannotStart, Unavailable) as error:
+    except (CannotStart, Rejected, Unavailable) as error:
         sys.exit(f"aftercall: {error}")
 
 

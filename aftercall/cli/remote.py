@@ -4,12 +4,13 @@ import os
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from aftercall.schema.errors import Rejected, Unavailable
+from aftercall.schema.errors import CannotStart, Rejected, Unavailable
 from aftercall.schema.text import counted, printable
 from aftercall.schema.times import read_typed_time
 
@@ -52,17 +53,21 @@ def run_against(
 
     try:
         asyncio.run(connected())
-    except (Rejected, Unavailable) as error:
+    except (CannotStart, Rejected, Unavailable) as error:
         print(f"aftercall: {printable(str(error))}", file=sys.stderr)
         sys.exit(failure_status)
 
 
-def typed_time(flag: str, text: str | None) -> str | None:
-    """As the API takes it."""
+def read_time(flag: str, text: str) -> datetime:
     try:
-        return None if text is None else read_typed_time(text).isoformat()
+        return read_typed_time(text)
     except ValueError as error:
         raise Rejected(f"{flag}: {error}.") from None
+
+
+def typed_time(flag: str, text: str | None) -> str | None:
+    """An optional flag's time, as the API takes it."""
+    return None if text is None else read_time(flag, text).isoformat()
 
 
 def will_be_judged(calls: int, judge_model: str | None, *, at_most: bool = False) -> str:
@@ -75,22 +80,6 @@ def will_be_judged(calls: int, judge_model: str | None, *, at_most: bool = False
 def at_list_price(usd: float | None) -> str:
     """A sentence to add to a preview, if the price is known."""
     return f" That is about ${usd:,.2f} at list price.".replace("about $0.00", "under $0.01") if usd else ""
-
-
-def confirm(question: str, *, otherwise: str) -> None:
-    """Exits unless the answer is yes."""
-    import signal
-
-    # The event loop's own handler would leave Ctrl-C unheard until the next Enter.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        agreed = typer.confirm(question, err=True)
-    except typer.Abort:
-        sys.exit(f"\naftercall: {otherwise} To go on without being asked, pass --yes.")
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if not agreed:
-        sys.exit(f"aftercall: {otherwise}")
 
 
 def _checked(token: str | None) -> str:

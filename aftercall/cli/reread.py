@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from aftercall.cli.remote import Token, Url, at_list_price, confirm, run_against, typed_time, will_be_judged
+from aftercall.cli.filters import Before, Since
+from aftercall.cli.remote import Token, Url, at_list_price, run_against, typed_time, will_be_judged
+from aftercall.cli.terminal import confirm, progress_bar
 from aftercall.schema.errors import Rejected
 from aftercall.schema.text import counted
 
@@ -24,10 +26,8 @@ _POLL_SECONDS = 0.5
 
 def reread(
     agent: Annotated[str | None, typer.Option(metavar="ID", help="Only this agent's calls.")] = None,
-    since: Annotated[
-        str | None, typer.Option(help="Started at or after this ISO date or time. UTC by default.")
-    ] = None,
-    before: Annotated[str | None, typer.Option(help="Started before this ISO date or time.")] = None,
+    since: Since = None,
+    before: Before = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before calls are changed.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would change. Change nothing.")] = False,
     url: Url = None,
@@ -59,11 +59,7 @@ async def _follow(client: "Client", id: str, title: str) -> Any:
     """Ctrl-C stops the server's work too."""
     import asyncio
 
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with progress_bar() as bar:
         task = bar.add_task(title)
         try:
             while (state := await client.graphql(_PROGRESS, id=id))["status"] == "RUNNING":

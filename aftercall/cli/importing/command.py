@@ -8,7 +8,8 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from aftercall.cli.files import OTHER_FORMATS, rereadable
-from aftercall.cli.remote import Token, Url, confirm, run_against, will_be_judged
+from aftercall.cli.remote import Token, Url, run_against, will_be_judged
+from aftercall.cli.terminal import confirm
 from aftercall.schema.text import counted
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ async def run_import(
             confirm("Import?", otherwise="Nothing was imported.")
         reports, telemetry = await importer.send()
         _tell([line for line in importer.problems.lines() if line not in told])
-        print(*_outcome(reports, telemetry, importer.problems.count))
+        print(*_summary(reports, telemetry, importer.problems.count))
     else:
         print("Nothing was imported.")
     if importer.problems.count:
@@ -89,7 +90,7 @@ def _describe(source: str, forecast: "Forecast", bad: int) -> Iterator[str]:
     yield will_be_judged(forecast.to_judge, forecast.judge_model, at_most=forecast.has_telemetry)
 
 
-def _outcome(reports: int, telemetry: bool, bad: int) -> Iterator[str]:
+def _summary(reports: int, telemetry: bool, bad: int) -> Iterator[str]:
     if reports or not telemetry:
         yield f"Imported {counted(reports, 'report')}."
     if telemetry:

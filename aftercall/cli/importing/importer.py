@@ -8,14 +8,12 @@ from contextlib import aclosing, closing
 from dataclasses import dataclass
 from typing import IO, Any
 
-from rich.console import Console
-from rich.progress import Progress
-
-from aftercall.cli.client import Client, Forbidden, Malformed
+from aftercall.cli.client import Client, Malformed
 from aftercall.cli.importing.json_file import entries
 from aftercall.cli.importing.parcels import EXPECTED, REPORTS, Parcel, Route, batches, parcels
 from aftercall.cli.importing.problems import Problems
-from aftercall.schema.errors import Rejected, TooLarge, Unavailable
+from aftercall.cli.terminal import progress_bar
+from aftercall.schema.errors import Forbidden, Rejected, TooLarge, Unavailable
 
 # A file may name a call many times. A temporary table spills to disk, where a set of ids would fill memory.
 _TABLES = """
@@ -114,8 +112,8 @@ class Importer:
         return f"Nothing in the file can be imported. At {first.where}: {first.problem}{advice}"
 
     async def _pass(self, *, preview: bool) -> AsyncGenerator[Answer, None]:
-        self.problems, console = Problems(), Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        self.problems = Problems()
+        with progress_bar() as bar:
             task = bar.add_task("Checking" if preview else "Importing", total=self._size)
             for batch in batches(self._parcels()):
                 problems = {place: parcel.problem for place, parcel in enumerate(batch) if parcel.problem}

@@ -8,10 +8,9 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from aftercall.cli.importing.command import DryRun, Yes, run_import
-from aftercall.cli.remote import Token, Url, run_against
-from aftercall.schema.errors import CannotStart, Rejected, Unavailable
+from aftercall.cli.remote import Token, Url, read_time, run_against
+from aftercall.schema.errors import Rejected, Unavailable
 from aftercall.schema.text import counted
-from aftercall.schema.times import read_typed_time
 
 if TYPE_CHECKING:
     from aftercall.cli.client import Client
@@ -30,10 +29,7 @@ def sync(
     """Fetch a hosted platform's history with its API key, and import it into a running server."""
 
     async def main(client: "Client") -> None:
-        try:
-            start = read_typed_time(since)
-        except ValueError as error:
-            raise Rejected(f"--since: {error}.") from None
+        start = read_time("--since", since)
         await client.post("v1/sessions", b"[]")  # a wrong address or token should not wait for a long download
         with TemporaryFile() as file:
             fetched, failed = await _download(platform.strip().lower(), start, file)
@@ -58,10 +54,7 @@ async def _download(name: str, since: datetime, file: IO[bytes]) -> tuple[int, i
 
     if not (platform := PLATFORMS.get(name)):
         raise Rejected(f"The platform must be one of {', '.join(PLATFORMS)}.")
-    try:
-        settings = load_settings()
-    except CannotStart as error:
-        raise Rejected(str(error)) from None
+    settings = load_settings()
     fetched, failed, console = 0, 0, Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     async with platform_client.connect(platform, settings, console.print) as client:
         with console.status(f"Listing calls on {platform.title}") as status:

@@ -8,9 +8,9 @@ from typing import Any, TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from rich import box
-from rich.console import Console
 from rich.table import Column, Table
 
+from aftercall.cli.terminal import plain_console
 from aftercall.schema.links import page_path
 from aftercall.schema.text import printable
 
@@ -35,9 +35,7 @@ class Report:
     options: dict[str, Any]
 
     def show(self, stream: TextIO) -> None:
-        console = Console(file=stream, markup=False, emoji=False, highlight=False)
-        if not console.is_terminal:
-            console.width = _WIDTH_OF_A_PIPE
+        console = plain_console(stream, width_of_a_pipe=_WIDTH_OF_A_PIPE)
 
         def say(text: str = "", style: str | None = None) -> None:
             console.print(text, style=style, soft_wrap=True)

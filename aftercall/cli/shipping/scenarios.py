@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from aftercall.cli import filters
-from aftercall.cli.remote import Token, Url, at_list_price, confirm, run_against
-from aftercall.schema.errors import CannotStart, Rejected
+from aftercall.cli.remote import Token, Url, at_list_price, run_against
+from aftercall.cli.terminal import confirm
+from aftercall.schema.errors import Rejected
 from aftercall.schema.links import page_path
 from aftercall.schema.text import counted, printable
 
@@ -82,10 +83,7 @@ def scenarios(
 def _settings(*, needs_key: bool) -> "Settings":
     from aftercall.schema.settings import load_settings
 
-    try:
-        settings = load_settings()
-    except CannotStart as error:
-        raise Rejected(str(error)) from None
+    settings = load_settings()
     if needs_key and not settings.openai_api_key:
         raise Rejected(
             "OPENAI_API_KEY is not set. This command asks the model itself, so it needs the judge's settings."
