@@ -9,6 +9,7 @@ from aftercall.schema.times import doubling_wait
 
 # With the default waits these take at least 3 minutes, so a quota per minute has refilled several times.
 MAX_LONE_THROTTLES = 12
+_LONGEST_BACKOFF_SECONDS = 30
 INTERRUPTED = "The analyzer stopped during the last attempt."
 
 
@@ -29,7 +30,7 @@ class Tries:
             return replace(self, throttles=self.throttles + 1, lone_throttles=self.lone_throttles + error.alone)
         return replace(self, attempts=self.attempts + 1)
 
-    def throttle_wait(self, error: Throttled, longest_seconds: float) -> float:
+    def throttle_wait(self, error: Throttled, longest_seconds: float = _LONGEST_BACKOFF_SECONDS) -> float:
         """As long as the provider asks, and longer each time in case it asks for too little."""
         return max(error.wait_seconds, doubling_wait(self.throttles, first=0.5, longest=longest_seconds))
 

@@ -19,6 +19,7 @@ from aftercall.schema.errors import Unavailable
 log = structlog.get_logger()
 
 _CAMPAIGN_SECONDS = 0.5
+_RELEASE_SECONDS = 2
 _BEATS_PER_LEASE = 4
 # The leader gives up a little before others may take over, so that two never overlap.
 _TRUSTED_SHARE = 0.9
@@ -51,8 +52,7 @@ class Election:
             finally:
                 log.info("no longer leading", term=term.number)
                 self._trusted_until = 0
-                with suppress(Unavailable, TimeoutError):
-                    await asyncio.wait_for(lease.beat(self._db, term, 0), 2)
+                await _release(self._db, term)
         await asyncio.sleep(_CAMPAIGN_SECONDS)
 
     async def _win(self) -> Term | None:
@@ -122,5 +122,10 @@ async def announce_receiver(db: Database, lease_seconds: float) -> None:
     try:
         await forever("The receiver's heartbeat", beat)
     finally:
-        with suppress(Unavailable, TimeoutError):
-            await asyncio.wait_for(lease.beat(db, term, 0), 2)
+        await _release(db, term)
+
+
+async def _release(db: Database, term: Term) -> None:
+    """Ends the lease now, so that nobody has to wait it out. If the store does not answer, it runs out by itself."""
+    with suppress(Unavailable, TimeoutError):
+        await asyncio.wait_for(lease.beat(db, term, 0), _RELEASE_SECONDS)

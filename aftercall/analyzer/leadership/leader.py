@@ -45,9 +45,14 @@ class Analyzer:
         self._service_on = service_on
         self._outcomes = Wakeup(self._poll(_POLL_REQUESTS_SECONDS))
         self._pieces = Wakeup(self._poll(_POLL_PIECES_SECONDS))
-        self._requests = [Wakeup(self._poll(_POLL_REQUESTS_SECONDS)) for _ in range(6)]
-        self._jobs, self._trials, self._reasons, self._webhooks, self._chores, self._rereads = self._requests
-        self._digests = Wakeup(self._poll(_POLL_REQUESTS_SECONDS))
+        self._requests: list[Wakeup] = []
+        self._jobs = self._on_request()
+        self._trials = self._on_request()
+        self._reasons = self._on_request()
+        self._webhooks = self._on_request()
+        self._digests = self._on_request()
+        self._chores = self._on_request()
+        self._rereads = self._on_request()
 
     def outcomes_stored(self) -> None:
         self._outcomes.wake()
@@ -56,7 +61,7 @@ class Analyzer:
         self._pieces.wake()
 
     def work_queued(self) -> None:
-        for wakeup in (*self._requests, self._digests):
+        for wakeup in self._requests:
             wakeup.wake()
 
     async def begin_term(self, db: Database, term: int) -> LeaderContext:
@@ -97,6 +102,11 @@ class Analyzer:
                 await asyncio.wait_for(dispatcher.drain(), _DRAIN_SECONDS if writer.db.permitted() else 0.1)
             await dispatcher.abandon()
             await gate.close()
+
+    def _on_request(self) -> Wakeup:
+        """For a loop that wakes whenever the API queues work."""
+        self._requests.append(wakeup := Wakeup(self._poll(_POLL_REQUESTS_SECONDS)))
+        return wakeup
 
     def _poll(self, shared_seconds: float) -> float:
         sweep = self._settings.sweep_seconds

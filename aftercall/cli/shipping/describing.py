@@ -19,7 +19,6 @@ from aftercall.schema.text import printable
 from aftercall.service.features.costs import Cost, tokens_in
 
 _TOKENS_PER_ANSWER = 400
-_LONGEST_BACKOFF_SECONDS = 30
 _LONGEST_NAME_START = 40
 # A simulated caller would read a placeholder out, so it is told what to do in its place.
 _IN_PLACE_OF = {"CARD": "card number", "PHONE": "phone number", "EMAIL": "e-mail address", "ID": "id number"}
@@ -76,7 +75,7 @@ class Describer:
                 if tries.used_up or isinstance(error, Refused):
                     raise
                 if isinstance(error, Throttled):
-                    await asyncio.sleep(tries.throttle_wait(error, _LONGEST_BACKOFF_SECONDS))
+                    await asyncio.sleep(tries.throttle_wait(error))
             else:
                 persona, wants, *successes = map(self._masked, texts)
                 success = "\n".join(f"- {text}" for text in successes) if len(successes) > 1 else successes[0]

@@ -13,7 +13,6 @@ from aftercall.judge.provider import Provider, Usage
 from aftercall.judge.tries import Tries
 from aftercall.schema.calls.conversation import Goal
 
-_LONGEST_BACKOFF_SECONDS = 30
 # A probe uses the quota too, and most throttles pass before this.
 _THROTTLES_BEFORE_A_PROBE = 3
 
@@ -81,7 +80,7 @@ class Run:
                 return [LabelResult(conversation, label, failure=tries.explain(error)) for label in conversation.goals]
             if isinstance(error, Throttled):
                 self.on_throttle(error)
-                await asyncio.sleep(tries.throttle_wait(error, _LONGEST_BACKOFF_SECONDS))
+                await asyncio.sleep(tries.throttle_wait(error))
 
     async def _assign_blame(self, error: JudgeError, tries: Tries) -> JudgeError:
         """The error that the conversation is charged with. Raises `Suspect` if the provider fails a probe too."""
