@@ -37,7 +37,7 @@ async def _file(writer: CallWriter, batch: Sequence[Queued]) -> None:
         for sent in batch:
             if call := change.sessions.get(sent.session_id):
                 change.sessions[call.id] = replace(call, outcomes=latest([*call.outcomes, sent.outcome]))
-        # This happens inside the change, so that a call cannot be created between the look and the write.
+        # This happens inside the change, so that a call cannot be created between the check and the write.
         absent = ids - change.sessions.keys()
         absent -= {*await erasure.banned(writer.db, absent)}
         await outcome_queue.set_aside(writer.db, (s for s in batch if s.session_id in absent), writer.next_version())

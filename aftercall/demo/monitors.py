@@ -25,7 +25,7 @@ SLOW_REPLY = {"name": "Reply slower than 3 s", "kind": "RULE", "rule": {"kind": 
 
 
 def findings(story: Story) -> dict[str, Finding]:
-    """By the monitor's instructions."""
+    """Each finding is keyed by its monitor's instructions."""
     return {
         str(FRUSTRATION["instructions"]): _frustration(story),
         str(HELPFULNESS["instructions"]): _helpfulness(story),

@@ -94,7 +94,7 @@ async def _send(server: Server, calls: list[Call]) -> None:
 
 
 async def _create_experiments(server: Server, frustration: str, helpfulness: str, asked_twice: str) -> str:
-    """Gives the id of the one about refunds. The last that is made is listed first."""
+    """Gives the id of the experiment about refunds. The dashboard lists the newest first."""
     await _create_experiment(
         server,
         BILLING,
@@ -143,7 +143,7 @@ async def _create_alerts(server: Server, frustration: str, webhook_url: URL) -> 
 
 
 async def _find_reasons(server: Server, monitor_id: str, experiment_id: str) -> None:
-    """Over the days that the dashboard opens on: today and the 13 before."""
+    """The analyses cover the days that the dashboard opens on: today and the 13 before."""
     first_day = {"startedFrom": datetime.combine(now().date() - timedelta(days=DAYS - 1), time(), UTC)}
     scopes = [{"agentId": agent.id, "goalName": goal.name} for agent in AGENTS for goal in agent.goals]
     started = await asyncio.gather(

@@ -72,7 +72,7 @@ def read_object(text: str) -> dict[str, Any]:
 
 
 def read(text: str, questions: Mapping[str, Question], turn_count: int) -> list[Answer]:
-    """In the order of `questions`."""
+    """One answer for each of `questions`, in their order. Raises `BadAnswer`."""
     found = read_object(text)
     if found.keys() != questions.keys():
         raise BadAnswer(f"The model's answer does not have exactly the keys {', '.join(questions)}.")

@@ -58,11 +58,11 @@ class ErrorReply:
 
     @property
     def is_about_one_request(self) -> bool:
-        """Its length or its schema, which says nothing of what the server will take next time."""
+        """An error about one request's length or schema says nothing of what the server will take next time."""
         return bool(_TOO_LONG.search(self.message)) or "invalid schema" in self.message.lower()
 
     def rejected_parameter(self, sent: Iterable[str]) -> str | None:
-        """The first one named, since a message may go on to recommend another."""
+        """The first parameter that the error names, since its message may go on to recommend another."""
         if self.status not in (400, 422, 501) or isinstance(self.as_error(), Refused):
             return None
         text = re.sub(r"json_schema|json_object|response format", "response_format", f"{self.parameter} {self.message}")

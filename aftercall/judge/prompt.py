@@ -44,7 +44,7 @@ _CLOSING = (
     "check how the conversation ended."
 )
 
-# Only a request with a condition has this, so any other is the same as it was before there were conditions.
+# Only a request with a condition has this, so that it cannot sway the answers to any other.
 _CONDITIONS = (
     'A question with "when" has a condition. Decide that first: in its "reasoning", start with whether the transcript '
     'shows the condition, and after "turns" add "applies" (true only if it does). Whether the agent did well has no '
@@ -75,7 +75,7 @@ _ANSWERS = {kind: strict_object(**_EVIDENCE, **verdict) for kind, verdict in _VE
 
 
 def keyed(questions: Sequence[Question]) -> dict[str, Question]:
-    """Names are users' text, so the keys are ours."""
+    """Numbers the questions, since a name that a user chose is not safe as a key in the prompt."""
     return {f"{_kind(question)}_{number}": question for number, question in enumerate(questions, 1)}
 
 

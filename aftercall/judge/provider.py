@@ -28,7 +28,7 @@ class Prompt:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Of one answered request. Estimated from the text when the server reports none."""
+    """What one answered request cost. Its tokens are estimated from the text when the server reports none."""
 
     model: str
     input_tokens: int

@@ -110,7 +110,7 @@ def _numbers(reasons: Sequence[Reason]) -> dict[str, int]:
 
 
 def _repeats(text: str, lines: Sequence[str]) -> bool:
-    """A line as short as a name may well be the right name."""
+    """Whether the text quotes a whole line. One as short as a name is allowed, since it may be the right name."""
     said = " ".join(text.split()).casefold()
     return any(len(line.split()) > _WORDS_IN_A_NAME and line.casefold().rstrip(".") in said for line in lines)
 

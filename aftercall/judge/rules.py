@@ -37,7 +37,7 @@ def apply(session: Session, monitors: Iterable[Monitor]) -> Session:
 
 
 def verdict(monitor: Monitor, call: Conversation) -> Verdict:
-    """The call's own verdict, if nothing but its time would change."""
+    """The stored verdict is kept if a new one would differ only in its time."""
     assert monitor.check.rule
     finding, stored = check(monitor.check.rule, call), call.verdict_on(monitor.key)
     fresh = Verdict(

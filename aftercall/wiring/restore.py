@@ -17,7 +17,7 @@ from aftercall.schema.settings import Settings
 
 
 async def restore(file: IO[bytes], settings: Settings) -> tuple[Manifest, int]:
-    """Also gives the number of active tokens.
+    """Gives the backup's manifest, and the number of active tokens that it holds.
 
     Raises `CannotStart`, `Rejected` or `Unavailable`, and then leaves the store as empty as it was.
     """

@@ -33,7 +33,7 @@ class Backlog:
             self._by_sender.setdefault(sender, deque()).append(id)
 
     def take(self, most_calls: int, most_bytes: int) -> list[str]:
-        """The call that passes `most_bytes` is the last."""
+        """A batch ends with the call that takes it past `most_bytes`."""
         taken: list[str] = []
         room = self._total_size - most_bytes
         while self._sizes and len(taken) < most_calls and self._total_size > room:

@@ -34,7 +34,7 @@ class Effect:
 
 
 async def forecast(db: Database, reports: Iterable[Report]) -> list[Effect]:
-    """One effect for each call that the reports name. It assembles them as the leader would."""
+    """One effect for each call that the reports name. The calls are assembled as the leader would."""
     by_call: defaultdict[str, list[Report]] = defaultdict(list)
     for report in reports:
         by_call[report.session_id].append(report)

@@ -71,7 +71,7 @@ class Schedule:
             self._stale[id] = None
 
     def restart_quiet_time(self, now: float) -> None:
-        """Nobody could be heard until now, so no call was quiet."""
+        """Pieces could not be received until now, so the time before does not count as idle."""
         self._listening_since = now
 
     def unseen(self, limit: int) -> list[str]:

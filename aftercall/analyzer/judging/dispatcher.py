@@ -27,7 +27,7 @@ from aftercall.schema.times import now
 log = structlog.get_logger()
 
 _BATCH_JOBS = 500
-# A queue that is forgotten goes first, as it would have anyway.
+# Only so many past turns are remembered. A queue that drops out has waited longest, and goes first either way.
 _QUEUES_REMEMBERED = 1_000
 
 

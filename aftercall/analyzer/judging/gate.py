@@ -75,7 +75,7 @@ class Gate:
             return await provider.complete(prompt, spent.append)
 
     async def record_spending(self) -> None:
-        """Waits until the store takes it."""
+        """Stores the requests that were counted since the last time, and waits out any outage of the store."""
         requests, self._unrecorded = self._unrecorded, []
         try:
             await isolate_failures("Recording spending", requests, self._record)

@@ -32,11 +32,11 @@ _RETRY_SECONDS = 1
 
 @dataclass(slots=True)
 class _Step:
-    """What a few requests came to."""
+    """The results of the requests that were sent together."""
 
     named: tuple[Reason, ...] = ()
     sorted: dict[str, int] = field(default_factory=dict)
-    """By line."""
+    """The number of each line's reason."""
     errors: list[JudgeError] = field(default_factory=list)
     spent: list[Usage] = field(default_factory=list)
 

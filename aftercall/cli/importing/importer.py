@@ -34,12 +34,12 @@ _TOTALS = """
     FROM calls WHERE id NOT IN named_traces
 """
 Answer = tuple[Route, dict[str, Any], int]
-"""With the number of parcels that it answers."""
+"""A route, the server's answer, and the number of parcels that it answers."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Forecast:
-    """Counts of calls."""
+    """What an import would do. Each number counts calls."""
 
     exact: bool = True
     has_telemetry: bool = False
@@ -65,7 +65,7 @@ class Importer:
         self._default_agent = default_agent
         self._size = file.seek(0, io.SEEK_END)
         self.problems = Problems()
-        """Those of the last pass."""
+        """The problems that the last pass over the file found."""
 
     async def check(self) -> Forecast:
         """Raises `Rejected` if no entry is a call at all."""

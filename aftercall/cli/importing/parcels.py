@@ -21,7 +21,7 @@ class Route:
     path: str
     preview_path: str
     body: bytes
-    """With a place for the parcels, joined by commas."""
+    """A template, in which %b stands for the parcels, joined by commas."""
 
 
 REPORTS = Route("v1/sessions", "api/import-preview", b"[%b]")
@@ -79,7 +79,7 @@ def _pack(entry: Entry, default_agent: str) -> list[Parcel]:
 
 
 def _with_agent(group: Any, agent: str) -> Any:
-    """On the resource, it yields to an agent that a span or a tag names."""
+    """Names the default agent on the resource, where an agent that a span or a tag names outranks it."""
     if not (agent and isinstance(group, dict)):
         return group
     resource = fields(group.get("resource"))

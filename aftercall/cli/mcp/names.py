@@ -81,7 +81,7 @@ async def monitors_of(api: Client, agent: str) -> list[dict[str, Any]]:
 
 
 async def measures_of(api: Client, agent: str) -> list[tuple[str, Measure]]:
-    """With their names, which need not differ."""
+    """Each measure comes with its name. Two may share a name."""
     goals, monitors, outcomes = await asyncio.gather(
         goals_of(api, agent),
         monitors_of(api, agent),

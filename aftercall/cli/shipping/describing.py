@@ -35,7 +35,7 @@ class Scenario:
 
 
 def cost(calls: Sequence[RealCall], settings: Settings) -> Cost:
-    """If every first answer can be used."""
+    """The cost if no call has to be asked about twice."""
     return Cost(
         model_requests=len(calls),
         input_tokens=sum(tokens_in(caller_prompt.build(call.turns, {})) for call in calls),

@@ -100,7 +100,7 @@ def _only_agent(calls: list["RealCall"]) -> str:
 
 
 def _require_writable(folder: Path) -> None:
-    """Before anything is paid for."""
+    """This is checked before anything is paid for."""
     existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(path))
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise Rejected(f"{existing} is not a folder that can be written to.")
