@@ -30,3 +30,4 @@ def test_a_draft_shows_its_test_results(server, visit, agent):
     done = run(server, "check", "--agent", agent, "--candidate", draft, "--floor", "refund=90%", "--calls", 20)
     page.goto(done.stdout.split()[-1])
     expect(rows(page, "Goals and monitors").last).to_contain_text("It is at 35.0%, under its floor of 90.0%.")
+    expect(page.get_by_role("note")).to_contain_text("the limits and filters that aftercall check was run with.")

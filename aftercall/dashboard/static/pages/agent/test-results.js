@@ -224,9 +224,7 @@ export function TestResultsPage({ id, label }) {
               <${Button} href=${here({ options: null })}>Remove them<//>
             `}
           >
-            This link holds the limits and filters that
-            <code>aftercall check</code>
-            was run with.
+            This link holds the limits and filters that <code>aftercall check</code> was run with.
           <//>
         `
       }
