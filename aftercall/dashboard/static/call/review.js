@@ -18,7 +18,7 @@ const DELETE_REVIEW = gql`mutation DeleteReview($input: VerdictInput!, $version:
   reviewDelete(input: $input, version: $version) { ...ReviewChange }
 }`;
 
-/** It has a `review` only if someone else made one while it was open. */
+/** The dialog for disagreeing. It has a `review` only if someone else made one while it was open. */
 function Correction({ finding: { name, value, scale, lookOf }, review, submit, onClose }) {
   const [draft, , field] = useDraft({ value: scale ? value : 1 - value, note: "" });
   return html`

@@ -51,7 +51,7 @@ function Turn({ call, turn, stages = [], isCited }) {
   return html`
     <li class=${classes("turn", turn.role.toLowerCase(), isCited && "cited")} data-turn=${turn.number}>
       <span class="turn-number">${turn.number}</span>
-      <div class="turn-body">
+      <div>
         <div class="chips">
           ${
             isTool

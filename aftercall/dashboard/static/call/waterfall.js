@@ -110,7 +110,7 @@ function Rows({ id, edges, after }) {
   const start = Math.min(...rows.map((span) => span.start));
   const length = Math.max(1, ...rows.map((span) => span.start + span.durationMs - start));
   return html`
-    <div class="waterfall">
+    <div>
       <div class="span-row axis">
         <span>Span</span>
         <span class="span-ticks">

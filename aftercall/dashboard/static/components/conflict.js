@@ -1,19 +1,19 @@
 /** Saving on top of the version that was read, and what to do when someone else has saved first. */
 import { html, useEffect, useRef, useState } from "../lib/preact.js";
+import { isSame } from "../lib/query.js";
 import { Notice } from "./states.js";
 
-const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const keysOf = (...maps) => [...new Set(maps.flatMap((map) => [...map.keys()]))];
 
 export const isStale = (error) => error.code === "CONFLICT" && error.field?.[0] === "version";
 
-/** Of three Maps. A value that the user has changed stays, and any other becomes `theirs`. */
+/** Merges three Maps. A value that the user has changed stays, and any other becomes `theirs`. */
 export function merged(base, mine, theirs) {
   const pick = (key) => (isSame(mine.get(key), base.get(key)) ? theirs : mine).get(key);
   return keysOf(theirs, mine).flatMap((key) => (pick(key) === undefined ? [] : [[key, pick(key)]]));
 }
 
-/** The same, of three drafts. */
+/** As `merged`, for three drafts of a form. */
 export const mergedDraft = (...drafts) =>
   Object.fromEntries(merged(...drafts.map((draft) => new Map(Object.entries(draft)))));
 

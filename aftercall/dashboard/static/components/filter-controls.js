@@ -7,7 +7,7 @@ import { setFilter, useParams } from "../lib/router.js";
 import { Input, Select } from "./controls.js";
 import { Icon } from "./icon.js";
 
-/** A choice that is kept in the parameter `name`. */
+/** A choice that is kept in the parameter `name`. A `value` that is passed, even an undefined one, is shown instead. */
 export function Filter({ name, ...select }) {
   const { value } = { value: useParams()[name], ...select };
   return html`

@@ -115,33 +115,27 @@ export const Facts = ({ facts }) => html`
   </dl>
 `;
 
-export const NotFound = ({ what = "page" }) => html`
-  <${Page} title="Not found">
+const DeadEnd = ({ heading, ...empty }) => html`
+  <${Page} title=${heading}>
     <${Card}>
       <${Empty}
-        title="There is no such ${what}"
         action=${html`
           <${Button} href="/">Go to agents<//>
         `}
-      >
-        The link may be mistyped, or what it led to may have been removed.
-      <//>
+        ...${empty}
+      />
     <//>
   <//>
 `;
 
+export const NotFound = ({ what = "page" }) => html`
+  <${DeadEnd} heading="Not found" title="There is no such ${what}">
+    The link may be mistyped, or what it led to may have been removed.
+  <//>
+`;
+
 export const Forbidden = () => html`
-  <${Page} title="No access">
-    <${Card}>
-      <${Empty}
-        icon="person"
-        title="Your token cannot open this page"
-        action=${html`
-          <${Button} href="/">Go to agents<//>
-        `}
-      >
-        An admin can give you one with another role.
-      <//>
-    <//>
+  <${DeadEnd} heading="No access" icon="person" title="Your token cannot open this page">
+    An admin can give you one with another role.
   <//>
 `;

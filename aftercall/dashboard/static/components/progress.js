@@ -54,7 +54,7 @@ export function RunProgress({ run: { id, kind, finishedCalls, totalCalls } }) {
 
 export function outcomeText({ status, totalCalls, finishedCalls, outcome }) {
   const { judgedCalls, failedCalls, skippedCalls } = outcome;
-  // A run from before outcomes were recorded has only its count.
+  // A run in a store of an earlier release has only its count.
   if (finishedCalls && !(judgedCalls + failedCalls + skippedCalls))
     return `${count(finishedCalls)} of ${plural(totalCalls, "call")} done.`;
   const parts = [

@@ -70,8 +70,10 @@ export const Titled = ({ title, note }) => html`
   </span>
 `;
 
-/** Moves through a connection by the `after` parameter. Cursors only go forward, so it remembers the way back. */
-/** A page's second list needs a `param` of its own. */
+/**
+ * Moves through a connection by the `after` parameter. Cursors only go forward, so it remembers the way back.
+ * A page's second list needs a `param` of its own.
+ */
 export function Pager({ pageInfo, param = "after" }) {
   const after = useParams()[param];
   const cameFrom = useRef(new Map()).current;

@@ -1,9 +1,12 @@
 /** What the pages of alerts and of digests show about their webhooks. */
+import { mutate } from "../lib/api.js";
 import { html, useEffect } from "../lib/preact.js";
+import { href } from "../lib/router.js";
 import { store } from "../lib/store.js";
 import { Ago } from "./chips.js";
 import { Code } from "./code.js";
-import { Field, Input } from "./controls.js";
+import { ActionButton, Button, Field, Input } from "./controls.js";
+import { DeleteButton } from "./dialog.js";
 
 /** The API gives a signing secret once. It is kept from the form until the page that shows it is left. */
 export const newSecret = store(null);
@@ -18,6 +21,18 @@ export function NewSecret({ what }) {
     `
   );
 }
+
+/** Deletes, turns off or edits an alert or a digest. `what` says which, and `update` and `remove` are its mutations. */
+export const WebhookActions = ({ what, item: { id, enabled }, update, remove, consequence }) => html`
+  <${DeleteButton} what=${what} consequence=${consequence} mutation=${remove} id=${id} back=${[`${what}s`]} />
+  <${ActionButton}
+    icon=${enabled ? "pause" : "play"}
+    action=${() => mutate(update, { id, input: { enabled: !enabled } })}
+  >
+    ${enabled ? "Turn off" : "Turn on"}
+  <//>
+  <${Button} needs="EDIT" icon="edit" href=${href([`${what}s`, id, "edit"])}>Edit<//>
+`;
 
 export const isSending = (delivery) => !!delivery && !delivery.deliveredAt && !delivery.error;
 

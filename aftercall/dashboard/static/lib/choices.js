@@ -12,10 +12,10 @@ const AGENTS = gql`query AgentChoices($after: String) {
 const AGENT_GOALS = gql`query GoalChoices($after: String) {
   agents(first: 100, after: $after) { nodes { id name goalNames } pageInfo { ...More } }
 }`;
-const VERSIONS = gql`query VersionChoices($id: ID!, $withCalls: Boolean!, $after: String) {
+const VERSIONS = gql`query VersionChoices($id: ID!, $after: String) {
   agent(id: $id) {
     promptVersions(deployed: true, first: 100, after: $after) {
-      nodes { id label ... @include(if: $withCalls) { sessionCount lastCallAt } } pageInfo { ...More }
+      nodes { id label sessionCount lastCallAt } pageInfo { ...More }
     }
   }
 }`;
@@ -36,8 +36,7 @@ const EXPERIMENTS = gql`query ExperimentChoices($after: String) {
 
 export const useAgents = (options) => useAll(AGENTS, {}, (data) => data.agents, options);
 export const useAgentsWithGoals = (options) => useAll(AGENT_GOALS, {}, (data) => data.agents, options);
-export const useVersions = (id, { withCalls = false } = {}) =>
-  useAll(VERSIONS, { id, withCalls }, (data) => data.agent?.promptVersions);
+export const useVersions = (id) => useAll(VERSIONS, { id }, (data) => data.agent?.promptVersions);
 export const useMonitors = () => useAll(MONITORS, {}, (data) => data.monitors);
 export const useExperiments = () => useAll(EXPERIMENTS, {}, (data) => data.experiments, { skip: !may("READ_ALL") });
 

@@ -6,7 +6,7 @@ import { MOVING_RANGE } from "./range.js";
 
 const MOST_PAGES = 20;
 
-const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+export const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /**
  * Reads once, and again after any change of stored data or of `round`. A `live` one is also read at each tick of the

@@ -9,7 +9,7 @@ import { html } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { callHref, useParams } from "../lib/router.js";
 
-export const ALL_CALLS = gql`query Calls($filter: SessionFilter, $after: String, $first: Int! = 50) {
+const ALL_CALLS = gql`query Calls($filter: SessionFilter, $after: String, $first: Int! = 50) {
   sessions(filter: $filter, after: $after, first: $first) { ...CallPage nodes { agent { id name } } }
 }`;
 export const AGENT_CALLS = gql`query AgentCalls($id: ID!, $filter: SessionFilter, $after: String, $first: Int! = 50) {

@@ -5,7 +5,7 @@ import { Titled } from "../components/table.js";
 import { gql } from "../lib/api.js";
 import { count, isScripted } from "../lib/format.js";
 import { may, me, ROLES } from "../lib/me.js";
-import { html, useState } from "../lib/preact.js";
+import { classes, html, useState } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { href, useParams } from "../lib/router.js";
 import { toggleTheme } from "../lib/theme.js";
@@ -26,40 +26,34 @@ export const Brand = () => html`
   </span>
 `;
 
+const Banner = ({ tone, icon, children }) => html`
+  <div class=${classes("banner", tone)} role="status">
+    <${Icon} name=${icon} />
+    <span>${children}</span>
+  </div>
+`;
+
 function Banners({ analyzer: { pausedReason, judgeModel }, storageWarnings, platforms }) {
   const failing = platforms.filter(({ fetching }) => fetching?.isFailing);
   const unfetched = failing.map(({ title, fetching }) => `Calls cannot be fetched from ${title}. ${fetching.lastError}`);
   return html`
     ${[...storageWarnings, ...unfetched].map(
       (warning) => html`
-        <div class="banner warn" role="status">
-          <${Icon} name="warning" />
-          <span>${warning}</span>
-        </div>
+        <${Banner} tone="warn" icon="warning">${warning}<//>
       `,
     )}
     ${
       pausedReason &&
       html`
-        <div class="banner warn" role="status">
-          <${Icon} name="pause" />
-          <span>
-            <strong>Judging is paused.</strong>
-            ${" "}${pausedReason}
-          </span>
-        </div>
+        <${Banner} tone="warn" icon="pause"><strong>Judging is paused.</strong> ${pausedReason}<//>
       `
     }
     ${
       isScripted(judgeModel) &&
       html`
-        <div class="banner" role="status">
-          <${Icon} name="info" />
-          <span>
-            <strong>Scripted judge.</strong>
-            ${" "}These verdicts come from a script that stands in for a model.
-          </span>
-        </div>
+        <${Banner} icon="info">
+          <strong>Scripted judge.</strong> These verdicts come from a script that stands in for a model.
+        <//>
       `
     }
   `;

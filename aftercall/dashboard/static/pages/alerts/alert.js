@@ -1,9 +1,8 @@
 import { CallTable } from "../../components/calls.js";
-import { ActionButton, Button } from "../../components/controls.js";
-import { DeleteButton } from "../../components/dialog.js";
+import { ActionButton } from "../../components/controls.js";
 import { Card, Facts, NotFound, Page } from "../../components/page.js";
 import { Empty, Loaded, Notice } from "../../components/states.js";
-import { deliveryFact, isSending, NewSecret } from "../../components/webhook.js";
+import { deliveryFact, isSending, NewSecret, WebhookActions } from "../../components/webhook.js";
 import { gql, mutate } from "../../lib/api.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
@@ -20,23 +19,6 @@ const DELETE = gql`mutation DeleteAlert($id: ID!) { alertDelete(id: $id) { userE
 export const UPDATE = gql`mutation UpdateAlert($id: ID!, $input: AlertUpdateInput!, $version: String) {
   alertUpdate(id: $id, input: $input, version: $version) { alert { id } userErrors { ...Mistake } }
 }`;
-
-const Actions = ({ alert: { id, enabled } }) => html`
-  <${DeleteButton}
-    what="alert"
-    consequence="Its incidents go with it, and nothing more is sent."
-    mutation=${DELETE}
-    id=${id}
-    back=${["alerts"]}
-  />
-  <${ActionButton}
-    icon=${enabled ? "pause" : "play"}
-    action=${() => mutate(UPDATE, { id, input: { enabled: !enabled } })}
-  >
-    ${enabled ? "Turn off" : "Turn on"}
-  <//>
-  <${Button} needs="EDIT" icon="edit" href=${href(["alerts", id, "edit"])}>Edit<//>
-`;
 
 function Status({ alert }) {
   const { id, webhookHost, lastTest } = alert;
@@ -96,7 +78,13 @@ export function AlertPage({ id }) {
       actions=${
         alert &&
         html`
-          <${Actions} alert=${alert} />
+          <${WebhookActions}
+            what="alert"
+            item=${alert}
+            update=${UPDATE}
+            remove=${DELETE}
+            consequence="Its incidents go with it, and nothing more is sent."
+          />
         `
       }
     >

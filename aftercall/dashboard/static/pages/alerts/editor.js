@@ -40,8 +40,8 @@ const SIDES = [
 function newDraft({ agent = "", goal = "", monitor = "", outcome = "" }) {
   const kind = monitor ? "MONITOR" : outcome ? "MEASURE" : "GOAL";
   const subject = { kind, agentId: agent, goalName: goal, monitorId: monitor, outcomeName: outcome, dimensions: [] };
-  Object.assign(subject, { metric: "REPLY_LATENCY_MS", percentile: "95" });
-  return { ...subject, name: "", side: null, limit: "", amount: 1, unit: 60, minCalls: 20, webhookUrl: "" };
+  const metric = { metric: "REPLY_LATENCY_MS", percentile: "95" };
+  return { ...subject, ...metric, name: "", side: null, limit: "", amount: 1, unit: 60, minCalls: 20, webhookUrl: "" };
 }
 
 function draftOf(alert) {

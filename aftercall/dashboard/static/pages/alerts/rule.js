@@ -1,5 +1,5 @@
 /** An alert's rule and state, in words. */
-import { Chip } from "../../components/chips.js";
+import { LookChip } from "../../components/chips.js";
 import { gql } from "../../lib/api.js";
 import { describeDimensions } from "../../lib/dimensions.js";
 import { percent, plural, score } from "../../lib/format.js";
@@ -24,7 +24,7 @@ export function inUnits(minutes) {
   return [minutes / size, size, name];
 }
 
-export const isScored = (monitor) => monitor?.kind === "SCORE";
+const isScored = (monitor) => monitor?.kind === "SCORE";
 export const watchesMean = ({ monitor, measure }) => isScored(monitor) || measure?.isRate === false;
 const figure = (alert, value) => (FORMATS[alert.measure?.unit] ?? (watchesMean(alert) ? score : percent))(value);
 
@@ -57,28 +57,14 @@ export function reading(alert) {
     : [figure(alert, value), `in ${plural(calls, counted(alert))}`];
 }
 
-export function AlertState({ alert }) {
-  if (!alert.enabled)
-    return html`
-      <${Chip} icon="pause">Off<//>
-    `;
-  if (alert.firing)
-    return html`
-      <${Chip} tone="bad" icon="alerts">Firing<//>
-    `;
-  if (alert.idleReason)
-    return html`
-      <${Chip} tone="warn" icon="pause" title=${alert.idleReason}>Not watching<//>
-    `;
-  if (alert.reading.breached)
-    return html`
-      <${Chip} tone="warn" icon="clock">About to fire<//>
-    `;
-  return alert.reading.breached == null
-    ? html`
-        <${Chip} icon="minus">Too few calls<//>
-      `
-    : html`
-        <${Chip} tone="good" icon="check">Quiet<//>
-      `;
+function stateLook({ enabled, firing, idleReason, reading: { breached } }) {
+  if (!enabled) return { text: "Off", icon: "pause" };
+  if (firing) return { text: "Firing", icon: "alerts", tone: "bad" };
+  if (idleReason) return { text: "Not watching", icon: "pause", tone: "warn", title: idleReason };
+  if (breached) return { text: "About to fire", icon: "clock", tone: "warn" };
+  return breached == null ? { text: "Too few calls", icon: "minus" } : { text: "Quiet", icon: "check", tone: "good" };
 }
+
+export const AlertState = ({ alert }) => html`
+  <${LookChip} look=${stateLook(alert)} />
+`;

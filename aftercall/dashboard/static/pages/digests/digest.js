@@ -1,13 +1,11 @@
 import { Moment } from "../../components/chips.js";
-import { ActionButton, Button } from "../../components/controls.js";
-import { DeleteButton } from "../../components/dialog.js";
+import { ActionButton } from "../../components/controls.js";
 import { Card, Facts, NotFound, Page } from "../../components/page.js";
 import { Loaded } from "../../components/states.js";
-import { deliveryFact, isSending, NewSecret } from "../../components/webhook.js";
+import { deliveryFact, isSending, NewSecret, WebhookActions } from "../../components/webhook.js";
 import { gql, mutate } from "../../lib/api.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
-import { href } from "../../lib/router.js";
 import { Preview } from "./preview.js";
 import { agentsOf, describe } from "./schedule.js";
 
@@ -21,17 +19,6 @@ const DELETE = gql`mutation DeleteDigest($id: ID!) { digestDelete(id: $id) { use
 export const UPDATE = gql`mutation UpdateDigest($id: ID!, $input: DigestUpdateInput!, $version: String) {
   digestUpdate(id: $id, input: $input, version: $version) { digest { id } userErrors { ...Mistake } }
 }`;
-
-const Actions = ({ id, enabled }) => html`
-  <${DeleteButton} what="digest" consequence="Nothing more is sent." mutation=${DELETE} id=${id} back=${["digests"]} />
-  <${ActionButton}
-    icon=${enabled ? "pause" : "play"}
-    action=${() => mutate(UPDATE, { id, input: { enabled: !enabled } })}
-  >
-    ${enabled ? "Turn off" : "Turn on"}
-  <//>
-  <${Button} needs="EDIT" icon="edit" href=${href(["digests", id, "edit"])}>Edit<//>
-`;
 
 function Status({ digest }) {
   const next = html`
@@ -68,7 +55,18 @@ export function DigestPage({ id }) {
       title=${digest?.name ?? "Digest"}
       trail=${[["Digests", ["digests"]]]}
       about=${digest && `${describe(digest)}.`}
-      actions=${digest && Actions(digest)}
+      actions=${
+        digest &&
+        html`
+          <${WebhookActions}
+            what="digest"
+            item=${digest}
+            update=${UPDATE}
+            remove=${DELETE}
+            consequence="Nothing more is sent."
+          />
+        `
+      }
     >
       <${NewSecret} what="digest" />
       <${Loaded} query=${query}>

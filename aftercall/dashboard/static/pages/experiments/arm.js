@@ -29,7 +29,7 @@ function Versions({ group, taken, otherSide, onChange }) {
     note: taken.includes(id) ? `In arm ${otherSide}` : `${plural(sessionCount, "call")} · ${ago(lastCallAt)}`,
   });
   return html`
-    <${Loaded} query=${useVersions(group.agentId, { withCalls: true })}>
+    <${Loaded} query=${useVersions(group.agentId)}>
       ${(versions) => html`
         <${Checklist}
           label="Versions of ${group.agentId}"

@@ -11,11 +11,9 @@ import { useParams } from "../../lib/router.js";
 gql`fragment MonitoredCall on Session {
   agent { id name } monitorVerdicts { monitorId revision value reasoning judgeModel }
 }`;
-const CALLS = gql`query MonitorCalls(
-  $id: ID!, $outcome: CallOutcome!, $filter: SessionFilter, $after: String, $first: Int!
-) {
+const CALLS = gql`query MonitorCalls($id: ID!, $outcome: CallOutcome!, $filter: SessionFilter, $after: String) {
   monitor(id: $id) {
-    sessions(outcome: $outcome, filter: $filter, first: $first, after: $after) {
+    sessions(outcome: $outcome, filter: $filter, first: 25, after: $after) {
       nodes { ...CallRow ...MonitoredCall }
       pageInfo { ...More }
     }
@@ -68,10 +66,10 @@ export function verdictColumn(monitor, outcome) {
   });
 }
 
-export function MonitorCalls({ monitor, filter, first = 25, empty }) {
+export function MonitorCalls({ monitor, filter, empty }) {
   const [outcome, { after }] = [useOutcome(monitor.kind), useParams()];
   return html`
-    <${Loaded} query=${useQuery(CALLS, { id: monitor.id, outcome, filter, after, first })}>
+    <${Loaded} query=${useQuery(CALLS, { id: monitor.id, outcome, filter, after })}>
       ${(data) => html`
         <${CallTable}
           page=${data.monitor.sessions}

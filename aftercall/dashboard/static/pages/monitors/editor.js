@@ -5,7 +5,7 @@ import { Notice } from "../../components/states.js";
 import { toast } from "../../components/toast.js";
 import { gql } from "../../lib/api.js";
 import { html } from "../../lib/preact.js";
-import { useDraft } from "../../lib/query.js";
+import { isSame, useDraft } from "../../lib/query.js";
 import { describe, MONITOR_SETUP } from "./check.js";
 import { RuleFields, ruleDraft, ruleInput } from "./rule-fields.js";
 import { Trial } from "./trial.js";
@@ -83,7 +83,7 @@ function ModelFields({ isScore, field }) {
 function Editor({ item: monitor }) {
   const [draft, change, field] = useDraft(draftOf(monitor));
   const { name, kind, agentIds } = draft;
-  const isReworded = monitor && JSON.stringify(asked(draft)) !== JSON.stringify(asked(draftOf(monitor)));
+  const isReworded = monitor && !isSame(asked(draft), asked(draftOf(monitor)));
   const hasOtherAgents = monitor && String(agentIds?.toSorted()) !== String(monitor.agentIds?.toSorted());
   const input = () => ({ name, agentIds: checkedAgents(agentIds), ...asked(draft) });
   const announce = () => toast(monitor ? "Monitor saved" : "Monitor created. It checks calls that end from now on.");

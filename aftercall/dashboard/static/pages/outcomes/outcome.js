@@ -3,7 +3,7 @@ import { CallTable } from "../../components/calls.js";
 import { DayChart } from "../../components/chart.js";
 import { Button } from "../../components/controls.js";
 import { DialogButton } from "../../components/dialog.js";
-import { Filter, FilterBar, NoCalls, oneOf, scopedHref, useFilters } from "../../components/filters.js";
+import { Filter, FilterBar, oneOf, scopedHref, useFilters } from "../../components/filters.js";
 import { Card, NotFound, Page, Stat, Stats } from "../../components/page.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { Breakdown } from "../../dimensions/breakdown.js";
@@ -126,14 +126,7 @@ function Calls({ outcome: { name, measure, higherIsBetter }, filters: { agentId,
     <${Card} flush title="Calls" actions=${choice}>
       <${Loaded} query=${query}>
         ${({ measure }) => html`
-          <${CallTable}
-            page=${measure.sessions}
-            withAgent=${!agentId}
-            main=${{ title: "Value", kind: "fill", cell }}
-            empty=${html`
-              <${NoCalls} />
-            `}
-          />
+          <${CallTable} page=${measure.sessions} withAgent=${!agentId} main=${{ title: "Value", kind: "fill", cell }} />
         `}
       <//>
     <//>

@@ -5,6 +5,7 @@ import { gql, mutate } from "../../lib/api.js";
 import { ROLES } from "../../lib/me.js";
 import { html } from "../../lib/preact.js";
 import { useDraft, useQuery, useSettled } from "../../lib/query.js";
+import { DAY_MS } from "../../lib/range.js";
 
 const CREATE = gql`mutation CreateToken($input: TokenCreateInput!) {
   tokenCreate(input: $input) { token { id name role } secret userErrors { message } }
@@ -13,7 +14,6 @@ const ACCOUNT_CALLS = gql`query AccountCalls($accountId: String) {
   sessions(filter: { accountId: $accountId }, first: 1) { nodes { id } }
 }`;
 
-const DAY_MS = 86_400_000;
 const LIFETIMES = [
   ["7", "In 7 days"],
   ["30", "In 30 days"],
