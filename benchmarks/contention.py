@@ -17,6 +17,7 @@ from benchmarks.history import MONITOR_IDS
 from benchmarks.judging import RUN, STATUS, start_backfill
 from benchmarks.pages import learn_queries, send_query
 from tests.support.judge import ScriptedJudge
+from tests.support.samples import JSON
 from tests.support.server import Server
 
 HISTORY_CALLS, HISTORY_AGENTS = 100_000, 5
@@ -74,7 +75,7 @@ def _measure(server, judge, seconds):
     def send_bursts():
         for burst in bursts:
             for body in burst:
-                assert server.http("/v1/sessions", body, {"Content-Type": "application/json"}).status == 200
+                assert server.http("/v1/sessions", body, JSON).status == 200
             done.wait(BURST_SECONDS)
 
     def watch(place, bodies):

@@ -67,7 +67,7 @@ def metric(server, name):
     return float(re.search(rf"^{name} (\S+)", server.http("/metrics").body.decode(), re.MULTILINE)[1])
 
 
-def send_grpc(server, payloads, in_flight=16, a_second=math.inf):
+def send_grpc(server, payloads, in_flight=16, per_second=math.inf):
     """Seconds until each was acknowledged. A request is sent again when the server asks, as clients do."""
 
     async def run():
@@ -83,7 +83,7 @@ def send_grpc(server, payloads, in_flight=16, a_second=math.inf):
                     return False
                 return True
 
-            return await _send_all(send, payloads, in_flight, a_second)
+            return await _send_all(send, payloads, in_flight, per_second)
 
     return uvloop.run(run())
 
@@ -105,12 +105,12 @@ def send_http(url, requests, in_flight=16):
     return uvloop.run(run())
 
 
-async def _send_all(send, requests, in_flight, a_second=math.inf):
+async def _send_all(send, requests, in_flight, per_second=math.inf):
     waiting, waits, start = enumerate(requests), [], time.perf_counter()
 
     async def sender():
         for number, request in waiting:
-            if (early := start + number / a_second - time.perf_counter()) > 0:
+            if (early := start + number / per_second - time.perf_counter()) > 0:
                 await asyncio.sleep(early)
             started = time.perf_counter()
             while not await send(request):

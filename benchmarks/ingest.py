@@ -21,11 +21,10 @@ from benchmarks.harness import (
     timed,
 )
 from tests.support.clickhouse import Front, new_database
-from tests.support.samples import PROTOBUF
+from tests.support.samples import JSON, PROTOBUF
 from tests.support.waiting import until
 
 WARM_UP = 8
-JSON = {"Content-Type": "application/json"}
 
 
 def grpc_rate(payloads, **settings):
@@ -96,7 +95,7 @@ def sustained(scale, rate=10_000):
         watcher = threading.Thread(target=watch)
         watcher.start()
         try:
-            waits = send_grpc(server, requests, a_second=rate / 512)
+            waits = send_grpc(server, requests, per_second=rate / 512)
         finally:
             done.set()
             watcher.join()

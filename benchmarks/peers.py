@@ -19,8 +19,9 @@ from aftercall.wiring import logs
 from benchmarks import loads, rotel
 from benchmarks.harness import CACHE, cpu_seconds, scratch, send_grpc, send_http, serving, show
 from benchmarks.ingest import WARM_UP, grpc_rate, http_rate
+from tests.support.ports import free_port
 from tests.support.samples import PROTOBUF
-from tests.support.server import clean_environment, free_port
+from tests.support.server import clean_environment
 from tests.support.waiting import until
 
 PACKAGES = {"mlflow": ["mlflow==3.19.*"], "phoenix": ["arize-phoenix==20.26.*", "opentelemetry-sdk<1.46"]}

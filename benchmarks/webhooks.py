@@ -6,9 +6,9 @@ import time
 from aftercall.frameworks.records import report_from
 from benchmarks.harness import send_http, serving, show, timed
 from tests.platforms.records import RECORDS, SECRETS, credentials, event
+from tests.support.samples import JSON
 from tests.support.waiting import until
 
-JSON = {"Content-Type": "application/json"}
 _TURNS = {"vapi": ("artifact", "messages"), "retell": ("transcript_with_tool_calls",), "elevenlabs": ("transcript",)}
 
 

@@ -12,11 +12,10 @@ import grpc
 from benchmarks import loads
 from tests.platforms.records import RECORDS, event
 from tests.support.api import mutate
-from tests.support.samples import EXPORT, exchange, span, traces
+from tests.support.samples import EXPORT, JSON, exchange, span, traces
 from tests.support.server import SUMMARY
 from tests.support.waiting import until
 
-JSON = {"Content-Type": "application/json"}
 ERASE = "mutation($id: ID!) { sessionErase(id: $id) { deletedId } }"
 TOGGLE = "mutation($id: ID!, $on: Boolean) { alertUpdate(id: $id, input: {enabled: $on}) { alert { id } } }"
 PATIENCE_SECONDS = 180
