@@ -25,7 +25,7 @@ class Change:
     sessions: dict[str, Session]
     jobs: list[Job] = field(default_factory=list)
     outcomes_only: bool = False
-    """Nothing else of a call changes, so the other totals of its day stand."""
+    """Nothing else of a call changes, so its day's other totals are not recounted."""
 
 
 class CallWriter:
@@ -81,6 +81,6 @@ class CallWriter:
         await jobs.save(self.db, changed, self.next_version())
 
     async def save_state(self, **changes: Any) -> None:
-        state = replace(self.state, **changes)
-        await judging.save_state(self.db, state, self.next_version())
+        await judging.save_state(self.db, replace(self.state, **changes), self.next_version())
+        # Another loop may have changed the state during the write.
         self.state = replace(self.state, **changes)

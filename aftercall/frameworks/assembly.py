@@ -98,7 +98,7 @@ def accounts_named_in(evidence: Evidence) -> set[str]:
 
 
 def _read_sources(evidence: Evidence, reports: list[Reading]) -> tuple[list[Reading], list[Reading]]:
-    """Those with a transcript, best first, and those that only fill in what these lack, such as an end marker."""
+    """The readings with a transcript, best first, and those that only fill in the rest, such as an end marker."""
     found = [*reports, upload] if (upload := read_upload(evidence)) else [*reports]
     if spans := with_logged_events(evidence.spans, evidence.logs):
         told = next((reading for reading in found if reading.messages), None)

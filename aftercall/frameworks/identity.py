@@ -17,7 +17,8 @@ SESSION_ID_RANKS = {
 
 WEAK_RANK = 2
 
-# A hotel's agent has rooms too. Such an id names the call only if it has this prefix, or comes with this attribute.
+# An application may use such a key for something else, as a hotel's agent does for its rooms.
+# So it names the call only if its value has this prefix, or it comes with this other attribute.
 AMBIGUOUS_IDS = {"room_id": ("RM_", "job_id")}
 
 # Logfire puts this in place of any attribute whose key has "session" in it. As an id, it would make all calls one.

@@ -52,7 +52,7 @@ class Reading(Struct, frozen=True):
     """Of the whole call, as the client states it."""
     model_uses: Sequence[ModelUse] = ()
     latencies: Sequence[Latency] = ()
-    """Those that belong to no message."""
+    """The latencies that belong to no message."""
     close_reason: str = ""
     end_reason: EndReason | None = None
     simulated: bool = False

@@ -54,7 +54,7 @@ def validate_report(document: Any) -> SessionReport:
 
 
 def _check_metadata(metadata: dict[str, str]) -> None:
-    """Only on the way in, since masking may make a stored value longer."""
+    """This is checked only on the way in, since masking may make a stored value longer."""
     if len(metadata) > MAX_DIMENSIONS:
         raise _mistake(("metadata",), f"Should have at most {MAX_DIMENSIONS} values")
     for key, value in metadata.items():
@@ -95,7 +95,7 @@ def read_reports(evidence: Evidence) -> list[Reading]:
 
 
 def _parse(evidence: Evidence) -> dict[str, SessionReport]:
-    """Under their bodies."""
+    """The valid session reports, keyed by their bodies."""
     reports = {}
     for report in evidence.reports:
         if report.kind is ReportKind.SESSION:

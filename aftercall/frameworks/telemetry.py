@@ -26,11 +26,11 @@ _SET_CLOCK_NS = 946_684_800 * 10**9  # the year 2000
 
 def read_telemetry(spans: Sequence[Span], received_at: datetime, *, transcript_is_known: bool) -> Reading:
     """The spans are in order of their start."""
-    written, calls, runs = _sort_out(spans, CLIENTS)
+    written, calls, runs = _read_spans(spans, CLIENTS)
     client = next((client for client in CLIENTS if client in written), unmarked.CLIENT)
     if not client.reads_own_turns and not any(exchange.inputs or exchange.outputs for _, exchange in calls):
         marked = {span.span_id for span, _ in calls}
-        _, more_calls, more_runs = _sort_out([s for s in spans if s.span_id not in marked], [unmarked.CLIENT])
+        _, more_calls, more_runs = _read_spans([s for s in spans if s.span_id not in marked], [unmarked.CLIENT])
         calls, runs = sorted([*calls, *more_calls], key=lambda call: call[0].start_ns), runs or more_runs
     wrappers = find_wrappers(calls, Nesting(spans))
     prompt = client.skim(written[client]) if transcript_is_known else None
@@ -82,7 +82,7 @@ def _latest_end(spans: Sequence[Span], received_at: datetime) -> datetime | None
     return first_plausible(map(from_nanoseconds, sorted([span.end_ns for span in spans], reverse=True)), received_at)
 
 
-def _sort_out(
+def _read_spans(
     spans: Sequence[Span], clients: Sequence[Client]
 ) -> tuple[defaultdict[Client, list[Span]], ModelCalls, ToolRuns]:
     written: defaultdict[Client, list[Span]] = defaultdict(list)

@@ -19,9 +19,8 @@ _NAMESPACE = re.compile(r"^.*(?:[.-]|__)")
 def unseen_runs(runs: ToolRuns, calls: ModelCalls) -> ModelCalls:
     """The runs of tools that no model call names. A speech-to-speech model's spans hold only words."""
     asked = {message.tool_name for _, exchange in calls for message in exchange.outputs}
-    if not (
-        unseen := [(s, run) for s, run in runs if run.tool_name not in asked and _TOOL_NAME.fullmatch(run.tool_name)]
-    ):
+    unseen = [(span, run) for span, run in runs if run.tool_name not in asked and _TOOL_NAME.fullmatch(run.tool_name)]
+    if not unseen:
         return ()
     seen = _names([m for _, exchange in calls for m in (*exchange.inputs, *exchange.outputs) if m.called])
     tools = {span.span_id for span, _ in runs}

@@ -142,7 +142,7 @@ def total_tokens(counts: list[int | None]) -> int | None:
 
 
 def latency_ms(seconds: object) -> float | None:
-    """To the microsecond."""
+    """A wait in seconds, as milliseconds that are rounded to the microsecond."""
     wait = number(seconds, _LONGEST_WAIT_SECONDS)
     return None if wait is None else round(wait * 1e6) / 1000
 

@@ -19,7 +19,7 @@ from aftercall.receiver.livekit_upload import store_upload
 from aftercall.receiver.otlp import otlp_json
 from aftercall.receiver.otlp.signals import SIGNALS, TRACES, Signal
 from aftercall.receiver.outcomes import parse_outcomes
-from aftercall.receiver.reports import BadReport, parse_session_reports
+from aftercall.receiver.reports import BadEntry, parse_session_reports
 from aftercall.receiver.statuses import UnsupportedFormat, refuse
 from aftercall.route_rules import CALLER, needs, public
 from aftercall.schema.access import Access
@@ -58,7 +58,7 @@ async def _outcomes(ingest: Ingest, request: web.Request, hold: Hold) -> web.Res
     return _receipt("Outcome", len(outcomes), bad)
 
 
-def _receipt(noun: str, accepted: int, bad: list[BadReport]) -> web.Response:
+def _receipt(noun: str, accepted: int, bad: list[BadEntry]) -> web.Response:
     answer: dict[str, object] = {"accepted": accepted, "rejected": bad}
     if bad:
         answer["message"] = f"{noun} {bad[0].index}: {bad[0].message}"

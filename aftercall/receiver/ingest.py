@@ -90,7 +90,7 @@ class Ingest:
             await self._store(self._outcomes, sent, hold)
 
     async def as_stored(self, reports: list[Report], hold: Hold, *, mask: bool = False) -> list[Report]:
-        """Masked if they are to be. This alone stores nothing."""
+        """The reports as they would be stored, which is masked if masking applies. It stores nothing."""
         if not (mask or self.masks_everything):
             return reports
         await self._prepare_masking(hold)

@@ -87,7 +87,7 @@ class Hold:
         self.size += size
 
     async def raise_to(self, weight: int) -> None:
-        """The heaviest count as three quarters of the budget. That keeps two apart, and leaves room for the rest."""
+        """No request counts as over three quarters of the budget, so two such never overlap and small ones fit."""
         if (more := min(weight, self._budget.limit * 3 // 4) - self.size) > 0:
             await self.add(more)
 

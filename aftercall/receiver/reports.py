@@ -31,19 +31,21 @@ _IN_JSON_TERMS = {
 
 
 @dataclass(frozen=True, slots=True)
-class BadReport:
+class BadEntry:
+    """A report or an outcome that was refused, by its place in the list."""
+
     index: int
     message: str
 
 
-def parse_session_reports(body: bytes, caller: Caller) -> tuple[list[Report], list[BadReport]]:
+def parse_session_reports(body: bytes, caller: Caller) -> tuple[list[Report], list[BadEntry]]:
     """One report or a list of them. A bad one costs the others nothing."""
     reports, bad = [], []
     for index, item in enumerate(entries_of(body, "a session report", "reports")):
         try:
             reports.append(checked_report(item, caller))
         except Rejected as error:
-            bad.append(BadReport(index, str(error)))
+            bad.append(BadEntry(index, str(error)))
     return reports, bad
 
 

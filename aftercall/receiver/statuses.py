@@ -40,7 +40,7 @@ class Refusal:
 
 
 def status_of(error: Rejected | Unavailable) -> tuple[int, StatusCode]:
-    """In HTTP and in gRPC."""
+    """The error's HTTP status, and its gRPC code."""
     return next(codes for kind, codes in _CODES.items() if isinstance(error, kind))
 
 

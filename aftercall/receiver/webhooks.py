@@ -25,7 +25,7 @@ _HEAD_BYTES = 256
 
 
 class _Signature:
-    """Is fed the body as it arrives."""
+    """Checks a webhook's signature. Pass each chunk of the body to `feed` as it arrives."""
 
     def __init__(self, signing: Signing, secret: str, request: web.Request) -> None:
         if not (sent := signing.form.match(request.headers.get(signing.header, "").strip())):

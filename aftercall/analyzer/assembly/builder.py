@@ -123,7 +123,7 @@ def _rebuild(earlier: Session | None, call: Evidence) -> Rebuilt:
             raise
         known = earlier or _unread(call.session_id, call.first_received_at)
         return Rebuilt(continuation.as_failed(known, fault_for(error)), pieces=0)
-    return Rebuilt(conversation, pieces=len(call.spans) + len(call.logs) + len(call.reports))
+    return Rebuilt(conversation, pieces=call.piece_count)
 
 
 def _unread(id: str, time: datetime) -> Conversation:

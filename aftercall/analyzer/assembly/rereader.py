@@ -135,7 +135,7 @@ def _most_bytes(call: Session) -> int:
 
 def _is_whole(call: Evidence, stored: Mapping[str, Session]) -> bool:
     """Whether every piece that the call was made from is still there."""
-    return len(call.spans) + len(call.logs) + len(call.reports) >= max(1, stored[call.session_id].pieces)
+    return call.piece_count >= max(1, stored[call.session_id].pieces)
 
 
 def _effect(call: Session, stored: Session, known: Mapping[str, Monitor]) -> Counts:

@@ -1,4 +1,4 @@
-"""Of two rows with one key, that with the higher version stands."""
+"""When two rows have the same key, the one with the higher version is kept."""
 
 from collections.abc import Iterator
 from itertools import count

@@ -20,7 +20,7 @@ class WriteGate:
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        """Around each write."""
+        """Each write runs inside this. It waits while another thread holds the gate."""
         with self._changed:
             self._changed.wait_for(lambda: self._holder in (None, threading.get_ident()))
             self._writers += 1

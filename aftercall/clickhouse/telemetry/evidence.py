@@ -26,7 +26,7 @@ class Location:
     trace_ids: list[str]
     provisional: bool = False
     mixed_traces: list[tuple[MixedTrace, set[str]]] = field(default_factory=list)
-    """Each with its owners, whether or not this call is one."""
+    """Each trace comes with the calls that own it, whether or not this call is one of them."""
 
 
 async def locate(db: Database, session_ids: Collection[str]) -> list[Location]:
@@ -53,7 +53,7 @@ async def locate(db: Database, session_ids: Collection[str]) -> list[Location]:
 
 
 def batches(locations: list[Location], most_calls: int | None = None) -> Iterator[list[Location]]:
-    """Bounded by bytes, since one long call can outweigh a thousand short ones."""
+    """A batch is bounded by bytes, since one long call can outweigh a thousand short ones."""
     batch: list[Location] = []
     size = 0
     for location in locations:
@@ -86,7 +86,7 @@ async def gather(db: Database, locations: list[Location]) -> list[Evidence]:
             return named
         return ownership.owner_of(named, span_id, mixed[trace_id][1], spans_by_trace[trace_id])
 
-    calls: dict[str | None, Evidence] = {location.session_id: blank(location) for location in locations}
+    calls: dict[str | None, Evidence] = {location.session_id: _blank(location) for location in locations}
 
     def add_logs(records: list[LogRecord]) -> None:
         for record in records:
@@ -106,7 +106,7 @@ async def gather(db: Database, locations: list[Location]) -> list[Evidence]:
     return list(calls.values())
 
 
-def blank(location: Location) -> Evidence:
+def _blank(location: Location) -> Evidence:
     return Evidence(
         session_id=location.session_id,
         provisional=location.provisional,

@@ -34,7 +34,7 @@ def _read_span(span: Span) -> Exchange | None:
     return Exchange("", (), (), *genai.tokens(span.attributes))
 
 
-def _sort_out(spans: Sequence[Span]) -> tuple[SpansByKey, SpansByKey]:
+def _index(spans: Sequence[Span]) -> tuple[SpansByKey, SpansByKey]:
     """The spans by name, and the model's steps by their turn's id."""
     named: SpansByKey = defaultdict(list)
     steps: SpansByKey = defaultdict(list)
@@ -46,14 +46,14 @@ def _sort_out(spans: Sequence[Span]) -> tuple[SpansByKey, SpansByKey]:
 
 
 def _skim(spans: Sequence[Span]) -> str | None:
-    named, steps = _sort_out([span for span in spans if span.name in ("agent_turn", "llm_node", "llm_request")])
+    named, steps = _index([span for span in spans if span.name in ("agent_turn", "llm_node", "llm_request")])
     turns = named["agent_turn"]
     has_words = any(_content(turn, "user_input") for turn in turns)
     return _system_prompt(turns, steps, named["llm_request"]) if has_words else None
 
 
 def _transcribe(spans: Sequence[Span], _calls: ModelCalls, _tools: ModelCalls) -> Transcript:
-    named, steps = _sort_out(spans)
+    named, steps = _index(spans)
     turns = named["agent_turn"]
     if not turns:
         return build_transcript([genai.read_exchange(span) for span in named["llm_request"]])

@@ -155,9 +155,8 @@ def _add_recording(upload: _Upload, recording: Fields) -> None:
             close_reason=text(summary.get("close_reason")).removeprefix("CR_").lower(),
         )
     )
-    if history := [
-        item for item in items(fields(recording.get("chat_history")).get("items")) if isinstance(item, dict)
-    ]:
+    listed = items(fields(recording.get("chat_history")).get("items"))
+    if history := [item for item in listed if isinstance(item, dict)]:
         upload.histories.append(history)
         if job_id:
             upload.recorded_jobs.add(job_id)

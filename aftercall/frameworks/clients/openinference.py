@@ -95,9 +95,8 @@ def _was_cut(attributes: Attributes) -> bool:
 
 
 def _tokens(attributes: Attributes) -> tuple[int | None, int | None]:
-    return token_count(attributes.get("llm.token_count.prompt")), token_count(
-        attributes.get("llm.token_count.completion")
-    )
+    read, written = attributes.get("llm.token_count.prompt"), attributes.get("llm.token_count.completion")
+    return token_count(read), token_count(written)
 
 
 CLIENT = Client(

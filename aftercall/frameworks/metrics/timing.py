@@ -108,7 +108,7 @@ def turn_times(messages: Sequence[Message], call_start: datetime) -> tuple[TurnT
 
 
 def since(call_start: datetime, time: datetime | float | None) -> int | None:
-    """In milliseconds."""
+    """The milliseconds from the call's start to that time. A number is taken to be such an offset already."""
     ms = number((time - call_start).total_seconds() * 1000 if isinstance(time, datetime) else time, MAX_OFFSET_MS)
     return None if ms is None else round(ms)
 

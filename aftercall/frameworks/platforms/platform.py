@@ -55,7 +55,7 @@ class Platform:
     name: str
     title: str
     signing: Signing | None = None
-    """Without this, it sends the ingest token."""
+    """A platform that signs nothing sends the ingest token instead."""
     token_header: str = ""
     """Where it may send that token instead of Authorization."""
     key_header: tuple[str, str] = ("Authorization", "Bearer {}")

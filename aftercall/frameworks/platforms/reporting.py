@@ -52,7 +52,7 @@ def with_interruptions(messages: list[Fields]) -> list[Fields]:
 
 
 def waits(values: Iterable[object]) -> list[float]:
-    """In milliseconds."""
+    """The values that are plausible waits, in milliseconds."""
     return [wait for value in values if (wait := number(value, MAX_LATENCY_MS)) is not None]
 
 

@@ -176,5 +176,5 @@ class Masker:
         return self._placeholder("EMAIL", _SPOKEN_SIGN.sub(lambda sign: _SPOKEN_SIGNS[sign[0]], found[0].lower()))
 
     def _placeholder(self, kind: str, value: str) -> str:
-        """With no digits, so that masking it again changes nothing."""
+        """It has no digits, so that masking it again changes nothing."""
         return f"[{kind}_{hmac.digest(self._key, value.encode(), 'sha256').hex()[:6].translate(_TO_LETTERS)}]"

@@ -29,7 +29,7 @@ def estimate_messages(encoded: bytes) -> int:
 
 
 def count_messages(request: type[Message], payload: bytes) -> int:
-    """The estimate clears nearly every request. Others are counted a level at a time, until their side is sure."""
+    """The estimate clears nearly every request. Others are counted by level, until the answer is sure."""
     if len(payload) > MAX_VALUES:  # its attributes may hold JSON
         count_json_values(payload)
     counted, level = 0, {cast(Descriptor, request.DESCRIPTOR): payload}

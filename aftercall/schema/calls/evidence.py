@@ -90,3 +90,7 @@ class Evidence:
     logs: list[LogRecord]
     """By time, then position."""
     reports: list[Report]
+
+    @property
+    def piece_count(self) -> int:
+        return len(self.spans) + len(self.logs) + len(self.reports)
