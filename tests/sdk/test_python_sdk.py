@@ -1,5 +1,9 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
 import pytest
-from aftercall_sdk import Goal, call_tags
+from aftercall_sdk import Goal, call_tags, send_outcome
 from aftercall_sdk.livekit import init_observability
 from aftercall_sdk.otel import CallTagger, tag_call
 from opentelemetry.context import Context
@@ -98,3 +102,21 @@ def test_a_call_that_failed_tags_nothing_after_it(tracer):
         raise ConnectionError
 
     assert not tracer.start_span("later").attributes
+
+
+def test_an_outcome_whose_answer_is_cut_short_is_tried_again_and_ends_in_an_os_error(monkeypatch):
+    tries = []
+
+    class CutShort(BaseHTTPRequestHandler):
+        def do_POST(self):
+            tries.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{")
+
+    monkeypatch.setattr("aftercall_sdk._outcomes.time", SimpleNamespace(sleep=lambda _: None))
+    with HTTPServer(("127.0.0.1", 0), CutShort) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with pytest.raises(OSError, match="cut short"):
+            send_outcome("call-1", "booked", True, url=f"http://127.0.0.1:{server.server_port}")
+        server.shutdown()
+
+    assert len(tries) == 3

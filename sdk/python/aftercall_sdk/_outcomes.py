@@ -4,6 +4,7 @@ import json
 import os
 import time
 from datetime import datetime, timezone
+from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -55,6 +56,8 @@ def _post(request: Request) -> None:
             if error.code >= 500 or error.code == 429:
                 raise
             status, answer = error.code, error.read()
+    except HTTPException as error:
+        raise ConnectionError(f"The server's answer was cut short or garbled ({type(error).__name__}).") from error
     # A proxy may answer 200 with its sign-in page.
     if status != 200 or b'"accepted"' not in answer:
         raise ValueError(f"The outcome was not stored ({status}): {answer[:300].decode(errors='replace')}")
