@@ -47,6 +47,7 @@ def test_a_monitor_is_tried_created_evaluated_and_reworded(visit, server, agent)
 
 def test_the_trial_says_when_it_cannot_list_calls(visit, server):
     page = visit(server, "/monitors", expected="net::ERR_")
+    expect(page.get_by_role("link", name="New monitor")).to_be_visible()
     page.route("/graphql", lambda route: route.abort())
 
     follow(page, "New monitor")
