@@ -10,7 +10,7 @@ def test_requests_share_an_answer_only_if_it_was_asked_for_after_they_arrived(cl
         first, second = db.sharing_answers(), db.sharing_answers()
         together = await asyncio.gather(*(one.column("random", int, RANDOM) for one in (first, second, first)))
         later = await db.sharing_answers().column("random", int, RANDOM)
-        held = await second.held_to("acme", {"sessions": "0"}, {}).column("random", int, RANDOM)
+        held = await second.held_to("acme", {"sessions": "0"}).column("random", int, RANDOM)
         return together, [later, held, *[await db.column("random", int, RANDOM) for _ in range(2)]]
 
     with connect(clickhouse_url) as db:
