@@ -134,7 +134,9 @@ def test_an_alert_is_created_fires_and_is_edited(visit, server, agent, receiver)
     expect(page.get_by_text("whsec_")).to_have_count(0)
     press(page, "Delete")
     press(page, "Delete alert")
-    expect(page.get_by_text("No alerts yet")).to_be_visible()
+    # Other tests' alerts may be on the shared server.
+    expect(rows(page, "Alerts").first.or_(page.get_by_text("No alerts yet"))).to_be_visible()
+    expect(page.get_by_text("Refunds fail")).to_have_count(0)
 
 
 def test_an_alert_on_an_archived_monitor_still_names_it(visit, server, agent, receiver):

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from aftercall.analyzer.assembly.backlog import Backlog
 from aftercall.analyzer.assembly.builder import Builder
@@ -27,19 +26,11 @@ _ENDINGS_PER_STEP = 20_000
 _NEW_CALLS_PER_STEP = 5_000
 # Showing an open call is a courtesy, so it gets a small share of the work.
 _PREVIEWS_PER_STEP = 10
-_SHORTEST_STEP_SECONDS = 0.2
-
-
-@dataclass(frozen=True, slots=True)
-class _Pace:
-    batch_calls: int
-    longest_step_seconds: float
-    """Each step has a fixed cost in queries. Under load, a pause between steps makes for fewer and larger ones."""
-
-
-_THRIFTY = _Pace(batch_calls=1_000, longest_step_seconds=1.0)
+_BATCH_CALLS = 1_000
+# Each step has a fixed cost in queries. Under load, a pause between steps makes for fewer and larger ones.
+_SHORTEST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.2, 1.0
 # A verdict waits for up to three steps: the one under way at the hang-up, the one at the call's end, and its own.
-_WHILE_JUDGING = _Pace(batch_calls=200, longest_step_seconds=0.25)
+_LONGEST_STEP_WHILE_JUDGING = 0.6
 
 
 class Assembler:
@@ -53,7 +44,7 @@ class Assembler:
         on_erased: Callable[[], None],
     ) -> None:
         self._shared_store = settings.clickhouse_url is not None
-        self._pace = _WHILE_JUDGING if writer.state.judge_model else _THRIFTY
+        self._longest_step = _LONGEST_STEP_WHILE_JUDGING if writer.state.judge_model else _LONGEST_STEP_SECONDS
         self._writer = writer
         self._db = writer.db
         self._wakeup = wakeup
@@ -84,7 +75,7 @@ class Assembler:
             raise
         if not self.is_busy():
             worked = time.monotonic() - started
-            await asyncio.sleep(min(max(5 * worked, _SHORTEST_STEP_SECONDS), self._pace.longest_step_seconds) - worked)
+            await asyncio.sleep(min(max(5 * worked, _SHORTEST_STEP_SECONDS), self._longest_step) - worked)
             waits = [self._schedule.seconds_until_work(time.monotonic())]
             waits += [CHECKPOINT_SECONDS] * self._intake.needs_checkpoint
             await self._wakeup.sleep(min((wait for wait in waits if wait is not None), default=None))
@@ -138,9 +129,9 @@ class Assembler:
         return slow
 
     async def _assemble_next(self) -> None:
-        if unsorted := self._backlog.needing_senders(self._pace.batch_calls, BATCH_BYTES):
+        if unsorted := self._backlog.needing_senders(_BATCH_CALLS, BATCH_BYTES):
             self._backlog.sort(await senders.find(self._db, unsorted))
-        ids = [id for id in self._backlog.take(self._pace.batch_calls, BATCH_BYTES) if self._schedule.has_ended(id)]
+        ids = [id for id in self._backlog.take(_BATCH_CALLS, BATCH_BYTES) if self._schedule.has_ended(id)]
         with self._postponing_on_error(ids):
             await self._assemble(ids, ended=True)
 
@@ -154,7 +145,7 @@ class Assembler:
         located = [location for location in located if not self._divert(location.session_id, location.size)]
         # Counting costs two writes per batch. A call that causes a crash is inherited, and counted from then on.
         inherited = any(location.session_id in self._intake.inherited for location in located)
-        for batch in evidence.batches(located, _GUARDED_BATCH_CALLS if inherited else self._pace.batch_calls):
+        for batch in evidence.batches(located, _GUARDED_BATCH_CALLS if inherited else _BATCH_CALLS):
             await self._build_or_isolate(batch, ended=ended)
 
     async def _build_or_isolate(self, batch: list[Location], *, ended: bool) -> None:
