@@ -5,7 +5,7 @@ import sys
 import zlib
 from collections.abc import AsyncIterator, Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
@@ -27,6 +27,9 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
 }
 _MOST_FRAMES = 10_000
+_SMALL_BYTES = 32 << 10
+
+T = TypeVar("T")
 
 
 async def read_body(request: web.Request, hold: Hold, *, is_json: bool = True) -> bytes:
@@ -46,6 +49,11 @@ async def read_body(request: web.Request, hold: Hold, *, is_json: bool = True) -
 async def hold_json_values(data: bytes, hold: Hold) -> None:
     """Without this, the budget would let in many small requests that each grow a hundredfold when parsed."""
     await hold.add(BYTES_PER_VALUE * count_json_values(data))
+
+
+async def parsed(body: bytes, parse: Callable[[bytes], T]) -> T:
+    """A large body must not hold up the event loop. A small one is parsed in less time than a thread takes to wake."""
+    return parse(body) if len(body) <= _SMALL_BYTES else await asyncio.to_thread(parse, body)
 
 
 def chunks(request: web.Request) -> AsyncIterator[bytes]:

@@ -1,6 +1,5 @@
 """The ingest routes."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -12,7 +11,7 @@ from google.protobuf.message import Message
 
 from aftercall.frameworks.platforms import PLATFORMS
 from aftercall.receiver import webhooks
-from aftercall.receiver.bodies import read_body
+from aftercall.receiver.bodies import parsed, read_body
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.limits import EXPORTER, LIVEKIT_EXPORTER, LIVEKIT_UPLOADER, WEBHOOK, Hold, Sender
 from aftercall.receiver.livekit_upload import store_upload
@@ -36,7 +35,7 @@ async def _export(signal: Signal, ingest: Ingest, request: web.Request, hold: Ho
     is_json = request.content_type == JSON
     payload, malformed = await read_body(request, hold, is_json=is_json), 0
     if is_json:
-        payload, malformed = await asyncio.to_thread(otlp_json.to_protobuf, signal, payload or b"{}")
+        payload, malformed = await parsed(payload or b"{}", partial(otlp_json.to_protobuf, signal))
     return _reply(request, await ingest.export(signal, payload, hold, malformed))
 
 
@@ -46,14 +45,13 @@ async def _upload(ingest: Ingest, request: web.Request, hold: Hold) -> web.Respo
 
 
 async def _sessions(ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
-    body = await read_body(request, hold)
-    reports, bad = await asyncio.to_thread(parse_session_reports, body, request[CALLER])
+    reports, bad = await parsed(await read_body(request, hold), partial(parse_session_reports, caller=request[CALLER]))
     await ingest.report(reports, hold)
     return _receipt("Report", len(reports), bad)
 
 
 async def _outcomes(ingest: Ingest, request: web.Request, hold: Hold) -> web.Response:
-    outcomes, bad = await asyncio.to_thread(parse_outcomes, await read_body(request, hold))
+    outcomes, bad = await parsed(await read_body(request, hold), parse_outcomes)
     await ingest.outcomes(outcomes, hold)
     return _receipt("Outcome", len(outcomes), bad)
 

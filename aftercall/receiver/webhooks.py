@@ -3,13 +3,14 @@
 import asyncio
 import hmac
 from collections.abc import Callable
+from functools import partial
 
 from aiohttp import web
 
 from aftercall.frameworks.platforms import PLATFORMS
 from aftercall.frameworks.platforms.platform import Platform, Signing
 from aftercall.frameworks.values import Fields, moment
-from aftercall.receiver.bodies import chunks, hold_json_values
+from aftercall.receiver.bodies import chunks, hold_json_values, parsed
 from aftercall.receiver.ingest import Ingest
 from aftercall.receiver.json_text import parse_json
 from aftercall.receiver.limits import MAX_AUDIO_BYTES, MAX_REQUEST_BYTES, WEBHOOK, Hold, refuse_past
@@ -47,7 +48,7 @@ async def receive(platform: Platform, access: Access, ingest: Ingest, request: w
     if signature and not signature.is_right():
         raise Unauthenticated(f"The signature does not match {platform.secret_setting}.")
     await hold_json_values(body, hold)
-    reports = await asyncio.to_thread(_reports, platform, body)
+    reports = await parsed(body, partial(_reports, platform))
     await ingest.report(reports, hold)
     return web.json_response({"accepted": len(reports)})
 

@@ -1,7 +1,6 @@
 """One running aftercall: the store, the receiver, the API and the analyzer."""
 
 import asyncio
-import gc
 import signal
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, closing
@@ -36,7 +35,7 @@ from aftercall.schema.errors import CannotStart, Unavailable
 from aftercall.schema.settings import Settings
 from aftercall.service.context import Service
 from aftercall.service.team.token_cache import READ_SECONDS, TokenCache
-from aftercall.wiring import import_preview, listeners
+from aftercall.wiring import import_preview, listeners, memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +77,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         grpc = GrpcReceiver(ingest, access, partial(listeners.store_is_up, health_db))
         grpc_address = await listeners.serve_grpc(stack, grpc, settings.host, settings.grpc_port)
         await listeners.serve_http(stack, routes(service, ingest, access, health_db), access, listener)
-        _calm_the_collector()
+        _run_until_exit(stack, memory.collect_garbage())
         url = URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
         yield Running(settings, url, grpc_address, paused_reason, backlog.calls, waiting)
 
@@ -107,6 +106,7 @@ async def working(settings: Settings) -> AsyncIterator[URL]:
         _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
         access = Access(settings, _token_cache(stack, backend).caller)
         await listeners.serve_http(stack, listeners.operations(_pool(stack, backend, 1)), access, listener)
+        _run_until_exit(stack, memory.collect_garbage())
         yield URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
 
 
@@ -168,12 +168,6 @@ def _analyzer_and_ingest(stack: AsyncExitStack, backend: Backend, settings: Sett
 def _token_cache(stack: AsyncExitStack, backend: Backend) -> TokenCache:
     """It has a thread of its own, so that slow queries cannot hold up a sender."""
     return TokenCache(_pool(stack, backend, 1, **ONE_THREAD, max_execution_time=READ_SECONDS))
-
-
-def _calm_the_collector() -> None:
-    """A batch makes many thousands of short-lived objects, and none of them in a cycle."""
-    gc.freeze()
-    gc.set_threshold(50_000)
 
 
 def _pool(stack: AsyncExitStack, backend: Backend, threads: int, **settings: str | int) -> Database:

@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.process import BaseProcess
 from typing import cast
@@ -19,6 +19,7 @@ Texts = tuple[str, ...]
 _JOB_CHARACTERS = 32 << 10
 # One value cannot be split, so jobs of each size have their own processes, and none waits behind a far larger one.
 _PROCESSES_BY_JOB_SIZE = {_JOB_CHARACTERS: 2, 256 << 10: 1, 2 << 20: 1, math.inf: 1}
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Workers:
@@ -29,7 +30,7 @@ class Workers:
 
     def start(self, mask: Callable[..., str]) -> None:
         """Has a process for small jobs load `mask` now, so that the first sender does not wait for that."""
-        self._pool(_JOB_CHARACTERS).submit(_mask_each, mask, [])
+        _submit(self._pool(_JOB_CHARACTERS), mask, [])
 
     async def map(self, mask: Callable[..., str], arguments: Sequence[Texts]) -> list[str]:
         """A request has one job in line at a time, so requests take turns."""
@@ -55,7 +56,7 @@ class Workers:
     async def _run(self, mask: Callable[..., str], job: list[Texts], most: float) -> list[str]:
         pool = self._pool(most)
         try:
-            return await asyncio.wrap_future(pool.submit(_mask_each, mask, job))
+            return await asyncio.wrap_future(_submit(pool, mask, job))
         except BrokenProcessPool:
             if self._pools.get(most) is pool:
                 del self._pools[most]
@@ -76,13 +77,22 @@ def _jobs(arguments: Sequence[Texts]) -> Iterator[tuple[list[Texts], int]]:
         yield job, size
 
 
+def _submit(pool: ProcessPoolExecutor, mask: Callable[..., str], job: list[Texts]) -> Future[list[str]]:
+    """A process that this starts inherits the blocked signals, so a Ctrl-C cannot break into its imports."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        return pool.submit(_mask_each, mask, job)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _mask_each(mask: Callable[..., str], job: list[Texts]) -> list[str]:
     return [mask(*texts) for texts in job]
 
 
 def _end_with_the_server() -> None:
     """Not before it, since it drains after a signal to its whole group, and not after it, even if it is killed."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
 
     def watch() -> None:
