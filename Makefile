@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Tests often wait for a server, so there are more workers than cores. A file's tests may share a server, and stay together.
-WORKERS ?= 8
+WORKERS ?= 4
 PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: install run demo test test-python test-system test-live lint schema constraints benchmark
+.PHONY: install run demo test test-python test-slow test-system test-live lint schema constraints benchmark
 
 install: .venv/installed
 
@@ -34,11 +34,14 @@ test: install
 	$(MAKE) --no-print-directory --jobs 2 lint test-python
 
 test-python: install
-	$(PYTEST) -m "not system"
+	$(PYTEST) -m "not slow and not system"
+
+# Crashes, outages, upgrades, server mode and large stores. These too need only Python.
+test-slow: WORKERS = 8
+test-slow: install
+	$(PYTEST) -m "slow and not system"
 
 # These need Chromium, Node, nginx, ZooKeeper and openssl, which .ci/run installs on Debian.
-# A browser keeps a core busy, so they take fewer workers.
-test-system: WORKERS = 4
 test-system: install
 	$(PYTEST) -m system
 

@@ -31,6 +31,8 @@ structlog.configure(
 def pytest_itemcollected(item):
     if {"browser", "node"} & set(item.fixturenames):
         item.add_marker(pytest.mark.system)
+    if {"serve", "clickhouse_address", "either_store"} & set(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(trylast=True)

@@ -11,6 +11,8 @@ from tests.support.api import await_assembly, look_up, unique
 from tests.support.samples import PROTOBUF, ago, exchange, report, span, traces
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 TAMPERED = {"PYTHONPATH": Path(__file__).with_name("tampering")}
 
 

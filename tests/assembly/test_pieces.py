@@ -73,6 +73,7 @@ def pieces(id, with_reports):
     return sent + [("/v1/sessions", one) for one in reports if with_reports]
 
 
+@pytest.mark.slow
 def test_any_order_and_repetition_gives_one_result(server):
     """Many calls share each round, and each gets its own seeded order, repeats and pauses."""
     cases = {f"shuffled-{seed}": seed for seed in range(40)}

@@ -6,6 +6,8 @@ import pytest
 from tests.support.server import free_port
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 VERDICTS = "nodes { goals { verdict { judgeModel } } spanCount evaluations { name } }"
 TRY = """mutation($id: ID!, $i: CheckInput!) {
   monitorTry(sessionId: $id, input: $i) { verdict { value reasoning turns judgeModel } } }"""

@@ -9,6 +9,8 @@ from aftercall.stats.mix import MixCell
 from aftercall.stats.slices import Group, Sums, Whole, mean_interval, standouts
 from tests.stats.builders import cell, compared
 
+pytestmark = pytest.mark.slow
+
 RUNS = 400
 VALUE_COUNTS = [2, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 50, 100]
 DRAWS = {

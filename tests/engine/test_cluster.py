@@ -17,6 +17,8 @@ from tests.support.clickhouse import Front, connect, new_database, query
 from tests.support.keeper import IN_MEMORY, zookeeper
 from tests.support.ports import free_port
 
+pytestmark = pytest.mark.slow
+
 CLUSTER = "main"
 STATEMENTS = [LEDGER, *(statement for file in migrations().values() for statement in file)]
 PATHS = "SELECT table, zookeeper_path FROM system.replicas WHERE database = currentDatabase() ORDER BY table"

@@ -19,6 +19,8 @@ from tests.support import forking
 from tests.support.samples import report
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 WRITES = ["insert", "merge", "optimize", "delete", "mutation_file", "rewrite", "drop_partition"]
 LARGE_WRITES = ["large_insert", "large_optimize", "delete", "rewrite"]
 

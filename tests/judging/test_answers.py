@@ -194,6 +194,7 @@ def test_a_score_outside_its_scale_is_a_failed_answer(server):
     assert look_up(server, "monitor", monitor, "summary { meanScore }")["summary"] == {"meanScore": 5}
 
 
+@pytest.mark.slow
 def test_failed_calls_are_retried_on_request_and_not_by_a_resend(server, judge, replies):
     calls = [report(id, agent="retried") for id in ("retry-1", "retry-2", "retry-3")]
     replies |= dict.fromkeys(("retry-1", "retry-2", "retry-3"), UNREADABLE["prose"])

@@ -11,6 +11,8 @@ from aftercall.clickhouse.work import lease
 from aftercall.clickhouse.work.lease import Term
 from tests.support.clickhouse import Front, connect, new_database
 
+pytestmark = pytest.mark.slow
+
 
 def candidate(db):
     return Election(backend=None, db=db, analyzer=None, lease_seconds=600)

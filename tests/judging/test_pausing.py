@@ -10,6 +10,8 @@ from tests.support.samples import report
 from tests.support.server import free_port
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 NEWEST = datetime(2026, 3, 1, tzinfo=UTC)
 OUTAGES = {
     "bad key": (error(401, "Incorrect API key provided: scripted-key"), "refuses the key"),

@@ -15,6 +15,8 @@ from tests.support.judge import completion, error
 from tests.support.samples import report
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 OVER_QUOTA = error(429, "Over the token rate limit.", headers={"Retry-After": 0})
 
 

@@ -25,6 +25,8 @@ from tests.support.samples import PROTOBUF, report, span, traces
 from tests.support.server import COMMAND, Server
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 WIRE = Path(__file__).parent.parent / "fixtures/wire"
 TOKENS = {"AFTERCALL_API_TOKEN": "api-token", "AFTERCALL_INGEST_TOKEN": "ingest-token"}
 AUDIO = random.Random(1).randbytes(12 << 20)  # more than the sockets between two processes hold

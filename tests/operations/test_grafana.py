@@ -17,6 +17,8 @@ from tests.support.judge import error
 from tests.support.samples import PROTOBUF, ago, report, span, traces
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 ODD = "it's \\ $__timeFilter(x), \\"
 FILTER = f'filter: {{startedFrom: "{SINCE.isoformat()}"}}'
 RATE = "metTotal unmetTotal completionRate"

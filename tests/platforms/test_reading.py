@@ -37,6 +37,7 @@ def call_of(entry):
     )
 
 
+@pytest.mark.slow
 def test_the_records_and_signatures_are_those_of_the_makers_sdks():
     from elevenlabs import ElevenLabs, GetConversationResponseModel
     from retell.types import PhoneCallResponse

@@ -63,6 +63,7 @@ def test_a_capture_becomes_its_call(server, folder):
     assert bool(call["contentHint"]) == (folder.parent.name == "wire-silent")
 
 
+@pytest.mark.slow
 def test_sending_everything_again_adds_no_call_and_asks_the_judge_nothing(server, judge):
     until(lambda: server.gql("{ statusCounts { open } }")["open"] == 0)
     await_empty_queue(server)

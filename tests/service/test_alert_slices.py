@@ -6,6 +6,8 @@ from tests.support.api import mistake, mutate
 from tests.support.samples import report
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 OPENED = "query($id: ID) { incidents(alertId: $id) { nodes { opened { summary calls slice { key value } } } } }"
 
 

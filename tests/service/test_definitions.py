@@ -7,6 +7,8 @@ from tests.support.clickhouse import query
 from tests.support.samples import report
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 ARM = "{ eligible judged value sessions(outcome: BAD) { nodes { id } } }"
 ROW = f"verdict pValue gap monitor {{ revision scaleMax }} armA {ARM} armB {ARM}"
 

@@ -35,6 +35,7 @@ def codes(payloads):
     return sorted(error["code"] for payload in payloads for error in payload["userErrors"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "fields"), [("monitor", FLAG), ("alert", ALERT)])
 def test_of_several_edits_to_one_version_exactly_one_is_kept(processes, kind, fields):
     id = mutate(processes[0], f"{kind}Create", f"{kind} {{ id }}", input=fields)["id"]

@@ -20,6 +20,8 @@ from tests.support.judge import completion
 from tests.support.samples import report
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 CALLS = 12
 BACKGROUND_SLOTS = 3
 

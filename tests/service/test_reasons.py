@@ -104,6 +104,7 @@ def test_the_result_is_kept_and_the_same_failures_are_not_paid_for_again(server,
     assert counts(find(server, scope_of(agent))) == {"Card declined": 2, "Caller hung up": 1}
 
 
+@pytest.mark.slow
 def test_past_a_thousand_failures_a_stated_sample_is_sorted(server, model, agent):
     send_judged(server, [*failed(agent, "Card", 900), *failed(agent, "Caller", 300, started_ago=900)])
     planned = failures(server, scope_of(agent))["preview"]

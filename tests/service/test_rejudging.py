@@ -6,6 +6,8 @@ from tests.support.judge import completion, error
 from tests.support.samples import ago, report
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 ARGUMENTS = "$scope: ScopeInput!, $filter: SessionFilter, $options: RejudgeOptions"
 PASSED = "scope: $scope, filter: $filter, options: $options"
 REWORDED = {"description": "The money is back. YES"}

@@ -79,6 +79,7 @@ def test_a_review_needs_a_verdict_and_a_yes_or_a_no(server, agent):
     assert wrong_field(submit(server, agent, 1, note="x" * 2001)) == "note"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", REFERENCE["judge_correction"], ids=lambda case: str(case["input"]["judged"]))
 def test_drawn_labels_give_the_reference_values_and_hand_picked_ones_stay_out(server, case):
     given, expected = case["input"], case["expected"]
@@ -110,6 +111,7 @@ def test_drawn_labels_give_the_reference_values_and_hand_picked_ones_stay_out(se
     )
 
 
+@pytest.mark.slow
 def test_the_order_of_the_draws_does_not_tell_what_the_judge_said(server, agent):
     """Taking the two sides in turn splits every pair. Chance does that once in a hundred million runs."""
     send_judged(server, judged_calls(agent, 64, 64))
@@ -142,6 +144,7 @@ def test_a_draw_stands_until_it_is_answered_or_skipped(server, agent):
     assert (draw(server, scope), reviewed(server, scope)) == (second, 0)
 
 
+@pytest.mark.slow
 def test_a_review_that_is_taken_back_comes_before_the_call_drawn_since(server, agent):
     send_judged(server, judged_calls(agent, 8, 8))
     for _ in range(8):
@@ -248,6 +251,7 @@ def test_judge_eval_reads_the_exported_labels(server, agent, tmp_path):
     assert server.http(route + "&kind=random").status == 400
 
 
+@pytest.mark.slow
 def test_twenty_labels_give_a_corrected_rate(server, agent):
     send_judged(server, judged_calls(agent, 30, 30))
     for _ in range(20):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pytest
+
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import Selection
 from aftercall.schema.times import now
@@ -11,6 +13,8 @@ from tests.support.api import add_monitor, await_run, look_up, mistake, mutate
 from tests.support.judge import error
 from tests.support.samples import ago, report
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
 
 
 def calls(agent, count, name="", **more):

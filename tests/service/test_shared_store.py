@@ -9,6 +9,8 @@ from tests.support.judge import completion
 from tests.support.samples import report
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 STALLED = {"name": "Stalled", "kind": "STALLED", "windowMinutes": 5, "minCalls": 1}
 
 

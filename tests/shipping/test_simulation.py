@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks.version_check import DESIGNS, share_failed, simulate, stated_drop
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", DESIGNS)
 def test_an_equal_candidate_fails_at_most_one_time_in_twenty(name):

@@ -6,6 +6,8 @@ import pytest
 from aftercall.stats import RATE, Arm, ExperimentVerdict, Scale, compare, plan
 from tests.stats.builders import cell, compared
 
+pytestmark = pytest.mark.slow
+
 RUNS = 400
 WINS = (ExperimentVerdict.A_WINS, ExperimentVerdict.B_WINS)
 SKEWED_SCORES = {1: 0.02, 2: 0.02, 3: 0.04, 4: 0.12, 5: 0.80}
