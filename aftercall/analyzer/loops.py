@@ -23,15 +23,22 @@ class Wakeup:
     def __init__(self, poll_seconds: float) -> None:
         self._poll_seconds = poll_seconds
         self._woken = asyncio.Event()
+        self._alarms: list[asyncio.TimerHandle] = []
 
     def wake(self) -> None:
         self._woken.set()
+
+    def wake_within(self, seconds: float) -> None:
+        """Any waking before then counts, so events that come close together share one."""
+        self._alarms.append(asyncio.get_running_loop().call_later(seconds, self.wake))
 
     async def sleep(self, at_most: float | None = None) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(self._poll_seconds if at_most is None else min(at_most, self._poll_seconds)):
                 await self._woken.wait()
         self._woken.clear()
+        while self._alarms:
+            self._alarms.pop().cancel()
 
 
 async def retry_forever(name: str, step: Callable[[], Awaitable[T]]) -> T:

@@ -9,6 +9,7 @@ from aftercall.analyzer.assembly.backlog import Backlog
 from aftercall.analyzer.assembly.builder import Builder
 from aftercall.analyzer.assembly.crash_guard import CrashGuard
 from aftercall.analyzer.assembly.intake import CHECKPOINT_SECONDS, Intake
+from aftercall.analyzer.assembly.pace import BATCH_CALLS, Pace
 from aftercall.analyzer.assembly.schedule import Schedule
 from aftercall.analyzer.assembly.slow_lane import SlowLane
 from aftercall.analyzer.call_writer import CallWriter
@@ -18,6 +19,7 @@ from aftercall.clickhouse.telemetry.evidence import BATCH_BYTES, Location
 from aftercall.clickhouse.telemetry.limits import LARGE_CALL_BYTES, MAX_TRACES
 from aftercall.clickhouse.work import lease
 from aftercall.schema import metrics
+from aftercall.schema.features.jobs import Job
 from aftercall.schema.settings import Settings
 
 # A crash sends every call of its batch to the slow lane, so a batch that may cause one is small.
@@ -26,11 +28,6 @@ _ENDINGS_PER_STEP = 20_000
 _NEW_CALLS_PER_STEP = 5_000
 # Showing an open call is a courtesy, so it gets a small share of the work.
 _PREVIEWS_PER_STEP = 10
-_BATCH_CALLS = 1_000
-# Each step has a fixed cost in queries. Under load, a pause between steps makes for fewer and larger ones.
-_SHORTEST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 0.2, 1.0
-# A verdict waits for up to three steps: the one under way at the hang-up, the one at the call's end, and its own.
-_LONGEST_STEP_WHILE_JUDGING = 0.6
 
 
 class Assembler:
@@ -44,13 +41,14 @@ class Assembler:
         on_erased: Callable[[], None],
     ) -> None:
         self._shared_store = settings.clickhouse_url is not None
-        self._longest_step = _LONGEST_STEP_WHILE_JUDGING if writer.state.judge_model else _LONGEST_STEP_SECONDS
+        self._pace = Pace(is_judging=bool(writer.state.judge_model))
+        self._on_queued = on_queued
         self._writer = writer
         self._db = writer.db
         self._wakeup = wakeup
         self._schedule = Schedule(settings.idle_seconds)
         self._intake = Intake(writer, self._schedule, on_erased)
-        self._builder = Builder(writer, self._schedule, self._intake, on_queued)
+        self._builder = Builder(writer, self._schedule, self._intake, self._note_queued)
         self._guard = CrashGuard(writer)
         self._backlog = Backlog()
         self._slow_lane = SlowLane(self._db, self._schedule, self._intake, self._builder, self._guard, wakeup.wake)
@@ -66,6 +64,10 @@ class Assembler:
         """Whether marks or calls that have ended are waiting."""
         return bool(self._intake.behind or self._backlog)
 
+    def _note_queued(self, jobs: list[Job]) -> None:
+        self._pace.note_queued(jobs, time.monotonic())
+        self._on_queued()
+
     async def _step_and_sleep(self) -> None:
         started = time.monotonic()
         try:
@@ -74,8 +76,7 @@ class Assembler:
             self._schedule.restart_quiet_time(time.monotonic())
             raise
         if not self.is_busy():
-            worked = time.monotonic() - started
-            await asyncio.sleep(min(max(5 * worked, _SHORTEST_STEP_SECONDS), self._longest_step) - worked)
+            await asyncio.sleep(self._pace.pause_after(time.monotonic() - started, self._intake.marks_read))
             waits = [self._schedule.seconds_until_work(time.monotonic())]
             waits += [CHECKPOINT_SECONDS] * self._intake.needs_checkpoint
             await self._wakeup.sleep(min((wait for wait in waits if wait is not None), default=None))
@@ -129,9 +130,10 @@ class Assembler:
         return slow
 
     async def _assemble_next(self) -> None:
-        if unsorted := self._backlog.needing_senders(_BATCH_CALLS, BATCH_BYTES):
+        most_calls = self._pace.batch_calls(time.monotonic())
+        if unsorted := self._backlog.needing_senders(most_calls, BATCH_BYTES):
             self._backlog.sort(await senders.find(self._db, unsorted))
-        ids = [id for id in self._backlog.take(_BATCH_CALLS, BATCH_BYTES) if self._schedule.has_ended(id)]
+        ids = [id for id in self._backlog.take(most_calls, BATCH_BYTES) if self._schedule.has_ended(id)]
         with self._postponing_on_error(ids):
             await self._assemble(ids, ended=True)
 
@@ -145,7 +147,7 @@ class Assembler:
         located = [location for location in located if not self._divert(location.session_id, location.size)]
         # Counting costs two writes per batch. A call that causes a crash is inherited, and counted from then on.
         inherited = any(location.session_id in self._intake.inherited for location in located)
-        for batch in evidence.batches(located, _GUARDED_BATCH_CALLS if inherited else _BATCH_CALLS):
+        for batch in evidence.batches(located, _GUARDED_BATCH_CALLS if inherited else BATCH_CALLS):
             await self._build_or_isolate(batch, ended=ended)
 
     async def _build_or_isolate(self, batch: list[Location], *, ended: bool) -> None:

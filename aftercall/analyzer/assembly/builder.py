@@ -33,7 +33,9 @@ _LIVE_FOR = timedelta(hours=1)
 class Builder:
     """With `ended`, calls are stored as final and closed. Without, they are only previews of calls that are open."""
 
-    def __init__(self, writer: CallWriter, schedule: Schedule, intake: Intake, on_queued: Callable[[], None]) -> None:
+    def __init__(
+        self, writer: CallWriter, schedule: Schedule, intake: Intake, on_queued: Callable[[list[Job]], None]
+    ) -> None:
         self._writer = writer
         self._db = writer.db
         self._schedule = schedule
@@ -106,7 +108,7 @@ class Builder:
             self._intake.finish(final)
             metrics.CALLS_ASSEMBLED.inc(len(final))
         if change.jobs:
-            self._on_queued()
+            self._on_queued(change.jobs)
 
 
 def fault_for(error: Exception) -> str:

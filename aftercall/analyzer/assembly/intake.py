@@ -30,6 +30,8 @@ class Intake:
         self.outranked: set[str] = set()
         """Calls that may have lost their pieces to a better id."""
         self.behind = False
+        self.marks_read = 0
+        """By the last read."""
         self.inherited: set[str] = set()
         """Calls that were waiting when this leader started, and so may be why the last one stopped."""
         self._caught_up = False
@@ -51,6 +53,7 @@ class Intake:
         before = accumulate((commit.marks for commit in waiting), initial=0)
         commits = [commit for commit, earlier in zip(waiting, before, strict=False) if earlier < _BATCH_MARKS]
         self.behind = len(commits) < len(waiting) or len(waiting) == marks.COMMITS_PER_READ
+        self.marks_read = sum(commit.marks for commit in commits)
         if commits:
             await self._writer.db.sync("otel_traces", "otel_logs", "reports")
             await marks.index(self._writer.db, commits)

@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import structlog
 
@@ -29,6 +30,8 @@ log = structlog.get_logger()
 _BATCH_JOBS = 500
 # Only so many past turns are remembered. A queue that drops out has waited longest, and goes first either way.
 _QUEUES_REMEMBERED = 1_000
+# A step costs much the same for one job as for many. So a free slot waits for others, by a share of its request's time.
+_IDLE_SHARE, _LONGEST_IDLE_SECONDS = 0.15, 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +146,7 @@ class Dispatcher:
             if questions:
                 task = asyncio.create_task(self._ask(attempt, questions))
                 self._asking[task] = _Request(jobs.queue_of(attempt.job), attempt.job.session_id in background)
-                task.add_done_callback(self._free_slot)
+                task.add_done_callback(partial(self._free_slot, attempt))
             else:
                 self._settlements.submit(attempt)
 
@@ -164,16 +167,20 @@ class Dispatcher:
             metrics.JUDGEMENTS.labels(type(attempt.error).__name__ if attempt.error else "Judged").inc()
             self._settlements.submit(attempt)
 
-    def _free_slot(self, task: asyncio.Task[None]) -> None:
+    def _free_slot(self, attempt: Attempt, task: asyncio.Task[None]) -> None:
         del self._asking[task]
-        self._wakeup.wake()
+        self._wakeup.wake_within(_idle_seconds(attempt))
 
     async def _settle_batch(self, attempts: list[Attempt]) -> list[None]:
         await self._gate.record_spending()
         await self._attempt_writer.store(attempts)
         self._busy.difference_update(attempt.job.session_id for attempt in attempts)
-        self._wakeup.wake()
+        self._wakeup.wake_within(min(map(_idle_seconds, attempts)))
         return [None] * len(attempts)
+
+
+def _idle_seconds(attempt: Attempt) -> float:
+    return min(_IDLE_SHARE * sum(usage.seconds for usage in attempt.spent), _LONGEST_IDLE_SECONDS)
 
 
 def _with_ticket(job: Job) -> Job:
