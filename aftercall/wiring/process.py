@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
@@ -36,6 +37,9 @@ from aftercall.schema.settings import Settings
 from aftercall.service.context import Service
 from aftercall.service.team.token_cache import READ_SECONDS, TokenCache
 from aftercall.wiring import import_preview, listeners, memory
+
+# While a thread rebuilds a batch of calls, the event loop waits this long for the interpreter after each system call.
+_THREAD_SWITCH_SECONDS = 0.001
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +81,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         grpc = GrpcReceiver(ingest, access, partial(listeners.store_is_up, health_db))
         grpc_address = await listeners.serve_grpc(stack, grpc, settings.host, settings.grpc_port)
         await listeners.serve_http(stack, routes(service, ingest, access, health_db), access, listener)
-        _run_until_exit(stack, memory.collect_garbage())
+        _tune_interpreter(stack)
         url = URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
         yield Running(settings, url, grpc_address, paused_reason, backlog.calls, waiting)
 
@@ -106,7 +110,7 @@ async def working(settings: Settings) -> AsyncIterator[URL]:
         _run_until_exit(stack, Election(backend, control_db, analyzer, settings.lease_seconds).run())
         access = Access(settings, _token_cache(stack, backend).caller)
         await listeners.serve_http(stack, listeners.operations(_pool(stack, backend, 1)), access, listener)
-        _run_until_exit(stack, memory.collect_garbage())
+        _tune_interpreter(stack)
         yield URL.build(scheme="http", host=settings.host, port=listener.getsockname()[1])
 
 
@@ -168,6 +172,11 @@ def _analyzer_and_ingest(stack: AsyncExitStack, backend: Backend, settings: Sett
 def _token_cache(stack: AsyncExitStack, backend: Backend) -> TokenCache:
     """It has a thread of its own, so that slow queries cannot hold up a sender."""
     return TokenCache(_pool(stack, backend, 1, **ONE_THREAD, max_execution_time=READ_SECONDS))
+
+
+def _tune_interpreter(stack: AsyncExitStack) -> None:
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    _run_until_exit(stack, memory.collect_garbage())
 
 
 def _pool(stack: AsyncExitStack, backend: Backend, threads: int, **settings: str | int) -> Database:
