@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 
 import structlog
 
-from aftercall.schema.disk import RESERVE_BYTES
+from aftercall.disk import RESERVE_BYTES, sync
 from aftercall.schema.errors import Unavailable
 from aftercall.schema.settings import Settings
 
@@ -142,11 +142,7 @@ def is_recording(path: str) -> bool:
 
 def _flush(root: Path, path: str) -> None:
     for name in (Path(path), *Path(path).parents):
-        descriptor = os.open(root / name, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        sync(root / name)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Any, Protocol
 
 import orjson
+from more_itertools import chunked
 from yarl import URL
 
 from aftercall.demo import monitors, traces
@@ -88,8 +89,8 @@ async def _send(server: Server, calls: list[Call]) -> None:
         if (known_at := call.conversation.ended_at + delay) < now()
     ]
     for path, entries in (("v1/sessions", reports), ("v1/outcomes", outcomes)):
-        for start in range(0, len(entries), _PER_REQUEST):
-            await server.post(path, orjson.dumps(entries[start : start + _PER_REQUEST]))
+        for batch in chunked(entries, _PER_REQUEST):
+            await server.post(path, orjson.dumps(batch))
     await _until(server, _COUNTS, lambda counts: counts["total"] - counts["open"] >= len(calls))
 
 

@@ -5,7 +5,7 @@ import ctypes
 import gc
 import platform
 
-from aftercall.schema.disk import MIB
+from aftercall.disk import MIB
 
 # The numbers of glibc's options, from malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8

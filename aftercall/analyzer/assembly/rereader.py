@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from more_itertools import chunked
+
 from aftercall.analyzer.assembly import merge
 from aftercall.analyzer.assembly.merge import Rebuilt
 from aftercall.analyzer.call_writer import CallWriter
@@ -55,13 +57,13 @@ class Rereader:
 
     async def _work_through(self, reread: Reread) -> None:
         async for page in export.pages(self._db, reread.calls):
-            for start in range(0, len(page), _BATCH_CALLS):
+            for batch in chunked(page, _BATCH_CALLS):
                 while self._is_busy():  # noqa: ASYNC110
                     await asyncio.sleep(_BUSY_POLL_SECONDS)
                 if reread.id not in (each.id for each in await rereads.running(self._db)):
                     return
                 began = time.monotonic()
-                counts = await self._read(page[start : start + _BATCH_CALLS], is_preview=reread.is_preview)
+                counts = await self._read(batch, is_preview=reread.is_preview)
                 reread = replace(reread, **{name: getattr(reread, name) + more for name, more in counts.items()})
                 await rereads.save(self._db, reread, self._writer.next_version())
                 await asyncio.sleep(_REST_FACTOR * (time.monotonic() - began))

@@ -1,8 +1,10 @@
 """What each entry of a file is, and the route that takes it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from more_itertools import constrained_batches
 
 from aftercall.cli.importing.json_file import Entry
 from aftercall.frameworks import records
@@ -53,17 +55,8 @@ def parcels(entries: Iterable[Entry], default_agent: str) -> Iterator[Parcel]:
             yield Parcel(entry.where, problem="Nested too deeply.")
 
 
-def batches(source: Iterable[Parcel]) -> Iterator[list[Parcel]]:
-    batch: list[Parcel] = []
-    size = 0
-    for parcel in source:
-        if batch and (len(batch) == _BATCH_PARCELS or size + len(parcel.json) > _BATCH_BYTES):
-            yield batch
-            batch, size = [], 0
-        batch.append(parcel)
-        size += len(parcel.json)
-    if batch:
-        yield batch
+def batches(source: Iterable[Parcel]) -> Iterator[Sequence[Parcel]]:
+    return constrained_batches(source, _BATCH_BYTES, _BATCH_PARCELS, lambda parcel: len(parcel.json), strict=False)
 
 
 def _pack(entry: Entry, default_agent: str) -> list[Parcel]:

@@ -1,12 +1,13 @@
 """Keeps a failed write from destroying the definition of a table, which the engine replaces with the file cut short."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import orjson
+
+from aftercall.disk import sync
 
 _COPY = "definitions_before_change.json"
 _END_OF_TABLE = re.compile(rb"\nSETTINGS .*\n\Z")
@@ -25,7 +26,7 @@ def forget_copy(store: Path) -> None:
     if (store / _COPY).exists():
         (store / _COPY).unlink()
         # If a power cut brought the copy back, it would undo a change that later writes rely on.
-        _sync(store)
+        sync(store)
 
 
 def roll_back(store: Path) -> bool:
@@ -37,7 +38,7 @@ def roll_back(store: Path) -> bool:
         before = texts.get(str(file.relative_to(store)))
         if before is None:
             file.unlink()
-            _sync(file.parent)
+            sync(file.parent)
         # A table that was altered whole stays so, since the engine may have begun to rewrite its parts.
         elif (after := file.read_bytes()) != before.encode() and not _END_OF_TABLE.search(after):
             _replace(file, before.encode())
@@ -56,13 +57,5 @@ def _files(store: Path) -> list[Path]:
 def _replace(file: Path, content: bytes) -> None:
     draft = file.with_name(f"{file.name}.tmp")
     draft.write_bytes(content)
-    _sync(draft)
+    sync(draft)
     draft.replace(file)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from aftercall.schema.disk import MIB, RESERVE_BYTES
+from aftercall.disk import MIB, RESERVE_BYTES
 
 _SENT = ("otel_traces", "otel_logs", "reports")
 _BALLAST_BYTES = RESERVE_BYTES // 2

@@ -11,8 +11,8 @@ from aftercall.clickhouse.engine.database import DATABASE, StoreError
 from aftercall.clickhouse.engine.disk import Disk
 from aftercall.clickhouse.engine.failed_writes import FailedWrites
 from aftercall.clickhouse.engine.literals import bind
+from aftercall.disk import MIB
 from aftercall.schema import metrics
-from aftercall.schema.disk import MIB
 from aftercall.schema.times import now
 
 log = structlog.get_logger()

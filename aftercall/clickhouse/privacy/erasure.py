@@ -1,8 +1,9 @@
 """Erasing calls: out of every answer at once, and off the disk when the leader next finishes the requests."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+
+from more_itertools import chunked
 
 from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
@@ -13,8 +14,6 @@ from aftercall.clickhouse.telemetry import evidence
 from aftercall.clickhouse.telemetry.marks import MARKS, Commit
 from aftercall.frameworks.identity import WEAK_RANK
 from aftercall.schema.calls.dimensions import DimensionFilter
-
-T = TypeVar("T")
 
 BAN = "INSERT INTO erased SELECT SHA256(arrayJoin({ids:Array(String)}))"
 BANNED = """
@@ -82,7 +81,7 @@ async def erase_all(db: Database, ids: Collection[str]) -> set[str]:
     """Gives those of the ids that were calls. A batch takes hardly more statements than one call does."""
     await db.sync()
     erased: set[str] = set()
-    for batch in _batches([id for id in ids if id]):
+    for batch in chunked(filter(None, ids), removal.BATCH_CALLS):
         if found := await _acknowledged(db, batch):
             await queue(db, [*map(Erasure, found)])
             await _remove(db, found)
@@ -129,7 +128,7 @@ async def requested_calls(db: Database, times: Collection[str]) -> set[str]:
 
 async def finish(db: Database, times: Collection[str]) -> None:
     """Deletes every row of these requests' calls, and then the requests."""
-    for batch in _batches(await _requests(db, times)):
+    for batch in chunked(await _requests(db, times), removal.BATCH_CALLS):
         ids = {request.call_id for request in batch if not request.trace_id}
         await _remove(db, ids, {(request.call_id, request.trace_id) for request in batch if request.trace_id})
         await removal.forget(db, ids)
@@ -157,7 +156,3 @@ async def _remove(db: Database, ids: set[str], claims: Collection[tuple[str, str
     await reason_names.forget(db, calls.all_ids)
     await removal.remove(db, calls)
     await removal.forget(db, calls.former_ids)
-
-
-def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + removal.BATCH_CALLS] for start in range(0, len(items), removal.BATCH_CALLS))

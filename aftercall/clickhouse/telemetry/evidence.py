@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from operator import attrgetter
 
+from more_itertools import constrained_batches
+
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.telemetry import limits, ownership, pieces
 from aftercall.clickhouse.telemetry.marks import MixedTrace
@@ -54,16 +56,7 @@ async def locate(db: Database, session_ids: Collection[str]) -> list[Location]:
 
 def batches(locations: list[Location], most_calls: int | None = None) -> Iterator[list[Location]]:
     """A batch is bounded by bytes, since one long call can outweigh a thousand short ones."""
-    batch: list[Location] = []
-    size = 0
-    for location in locations:
-        if batch and (size + location.size > BATCH_BYTES or len(batch) == most_calls):
-            yield batch
-            batch, size = [], 0
-        batch.append(location)
-        size += location.size
-    if batch:
-        yield batch
+    return map(list, constrained_batches(locations, BATCH_BYTES, most_calls, attrgetter("size"), strict=False))
 
 
 async def refuse_if_too_large(db: Database, locations: list[Location]) -> None:

@@ -6,11 +6,13 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.process import BaseProcess
 from typing import cast
+
+from more_itertools import constrained_batches
 
 from aftercall.schema.errors import Unavailable
 
@@ -35,7 +37,8 @@ class Workers:
     async def map(self, mask: Callable[..., str], arguments: Sequence[Texts]) -> list[str]:
         """A request has one job in line at a time, so requests take turns."""
         masked: list[str] = []
-        for job, size in _jobs(arguments):
+        for job in constrained_batches(arguments, _JOB_CHARACTERS, get_len=_characters, strict=False):
+            size = sum(map(_characters, job))
             masked += await self._run(mask, job, next(most for most in _PROCESSES_BY_JOB_SIZE if size <= most))
         return masked
 
@@ -53,7 +56,7 @@ class Workers:
             self._pools[most] = ProcessPoolExecutor(_PROCESSES_BY_JOB_SIZE[most], spawn, _end_with_the_server)
         return self._pools[most]
 
-    async def _run(self, mask: Callable[..., str], job: list[Texts], most: float) -> list[str]:
+    async def _run(self, mask: Callable[..., str], job: Sequence[Texts], most: float) -> list[str]:
         pool = self._pool(most)
         try:
             return await asyncio.wrap_future(_submit(pool, mask, job))
@@ -63,21 +66,11 @@ class Workers:
             raise Unavailable("A masking process stopped. Send the request again.") from None
 
 
-def _jobs(arguments: Sequence[Texts]) -> Iterator[tuple[list[Texts], int]]:
-    job: list[Texts] = []
-    size = 0
-    for texts in arguments:
-        length = len(texts[-1])
-        if job and size + length > _JOB_CHARACTERS:
-            yield job, size
-            job, size = [], 0
-        job.append(texts)
-        size += length
-    if job:
-        yield job, size
+def _characters(texts: Texts) -> int:
+    return len(texts[-1])
 
 
-def _submit(pool: ProcessPoolExecutor, mask: Callable[..., str], job: list[Texts]) -> Future[list[str]]:
+def _submit(pool: ProcessPoolExecutor, mask: Callable[..., str], job: Sequence[Texts]) -> Future[list[str]]:
     """A process that this starts inherits the blocked signals, so a Ctrl-C cannot break into its imports."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     try:
@@ -86,7 +79,7 @@ def _submit(pool: ProcessPoolExecutor, mask: Callable[..., str], job: list[Texts
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _mask_each(mask: Callable[..., str], job: list[Texts]) -> list[str]:
+def _mask_each(mask: Callable[..., str], job: Sequence[Texts]) -> list[str]:
     return [mask(*texts) for texts in job]
 
 
