@@ -67,3 +67,18 @@ def test_outages_at_any_moment_cost_no_good_item(is_bad, outages):
 
     assert stored == [item for item, bad in enumerate(is_bad) if not bad]
     assert [item for item, _ in failed] == [item for item, bad in enumerate(is_bad) if bad]
+
+
+def test_alarms_that_are_set_before_a_waking_share_it():
+    async def run():
+        wakeup = loops.Wakeup(poll_seconds=600)
+        wakeup.wake_within(0.2)
+        wakeup.wake_within(0)
+        await asyncio.wait_for(wakeup.sleep(), 60)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(wakeup.sleep(), 0.4)
+
+        wakeup.wake_within(0.01)
+        await asyncio.wait_for(wakeup.sleep(), 60)
+
+    asyncio.run(run())
