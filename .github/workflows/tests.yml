@@ -17,7 +17,7 @@ jobs:
   tests:
     name: Lint, types and every test
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     # .ci/run installs Debian's packages, and the tests of a full disk mount a small one.
     container:
       image: python:3.11-bookworm
