@@ -9,6 +9,8 @@
     <text_index_postings_cache_size>67108864</text_index_postings_cache_size>
     <statistics_cache_size>8388608</statistics_cache_size>
     <columns_cache_size>0</columns_cache_size>
+    <!-- An idle thread keeps about half a megabyte, and by default up to 1,000 of them stay for ever. -->
+    <max_thread_pool_free_size>16</max_thread_pool_free_size>
     <timezone>UTC</timezone>
     <merge_tree>
         <!-- A merge or a mutation whose write failed is undone from its sources, so they must outlast the check for
