@@ -32,6 +32,7 @@ _BATCH_JOBS = 500
 _QUEUES_REMEMBERED = 1_000
 # A step costs much the same for one job as for many. So a free slot waits for others, by a share of its request's time.
 _IDLE_SHARE, _LONGEST_IDLE_SECONDS = 0.15, 0.3
+_QUICK_REQUEST_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,7 +181,9 @@ class Dispatcher:
 
 
 def _idle_seconds(attempt: Attempt) -> float:
-    return min(_IDLE_SHARE * sum(usage.seconds for usage in attempt.spent), _LONGEST_IDLE_SECONDS)
+    """Quick requests end while a step is under way, and so share the next one without waiting."""
+    seconds = sum(usage.seconds for usage in attempt.spent)
+    return min(_IDLE_SHARE * seconds, _LONGEST_IDLE_SECONDS) if seconds > _QUICK_REQUEST_SECONDS else 0
 
 
 def _with_ticket(job: Job) -> Job:
