@@ -153,12 +153,12 @@ class Experiment(Mirror):
     @described
     async def results(self, info: Info) -> list[ExperimentResult]:
         """One row for each monitor, then for each goal, outcome and metric."""
-        return ExperimentResult.each((await results.of(info.context, self.stored)).rows)
+        return ExperimentResult.each((await results.of(info.context, self.stored)).rows())
 
     @described
     async def result(self, info: Info, key: strawberry.ID) -> ExperimentResult | None:
         """The row that has this `key`."""
-        rows = (await results.of(info.context, self.stored)).rows
+        rows = (await results.of(info.context, self.stored)).rows()
         return ExperimentResult.or_null(next((row for row in rows if row.measure.key == key), None))
 
     @described

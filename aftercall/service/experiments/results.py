@@ -1,10 +1,8 @@
 """An experiment's results: counts and sums from the store, and inference from `stats`."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cached_property
 from itertools import compress, groupby
 
 from aftercall import stats
@@ -131,7 +129,7 @@ class Row:
         return lead < _STILL_TAKING_CALLS, -lead < _STILL_TAKING_CALLS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Results:
     """From one read of an experiment's calls."""
 
@@ -146,14 +144,14 @@ class Results:
         """Each call at its worst state in any row."""
         return Figures(self._counts(len(self.measures), arm))
 
-    @cached_property
     def rows(self) -> list[Row]:
         return [self._row(place, measure) for place, measure in enumerate(self.measures)]
 
     def advice(self) -> stats.Advice | None:
-        if not (primary := next((row for row in self.rows if row.is_primary), None)):
+        rows = self.rows()
+        if not (primary := next((row for row in rows if row.is_primary), None)):
             return None
-        guards = [stats.NamedRow(row.measure.name, row.comparison) for row in self.rows if not row.is_primary]
+        guards = [stats.NamedRow(row.measure.name, row.comparison) for row in rows if not row.is_primary]
         deciding = stats.NamedRow(primary.measure.name, primary.comparison)
         return stats.decide(deciding, guards, primary.wait(), concluded=bool(self.experiment.ends_at))
 
@@ -202,21 +200,11 @@ class Results:
 
 
 async def of(context: Context, experiment: Experiment) -> Results:
-    """Several fields of one request ask for these, and the statistics take as long as the read."""
-
-    async def read_all(experiments: list[Experiment]) -> list[Results]:
-        return await asyncio.gather(*(_read(context, each) for each in experiments))
-
-    found: Results = await context.loader(_read, read_all).load(experiment)
-    return found
-
-
-async def _read(context: Context, experiment: Experiment) -> Results:
     measures = await definitions.measures_of(context, experiment)
     counts = await once(experiment_counts.count)(context, measures, experiment.calls(), experiment.arm_b.versions)
     found = Results(experiment, measures, counts, await definitions.current(context, experiment.measure_keys))
     # Dimensions can only take a win away, so they are read for the rows that have one.
-    won = tuple(row.measure for row in found.rows if row.comparison.has_winner)
+    won = tuple(row.measure for row in found.rows() if row.comparison.has_winner)
     return replace(found, mixes=await dimensions.mixes_of_arms(context, experiment, won)) if won else found
 
 
