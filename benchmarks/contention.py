@@ -14,7 +14,7 @@ from functools import partial
 from benchmarks import loads
 from benchmarks.harness import cpu_seconds, percentile, scratch, show, timed
 from benchmarks.history import MONITOR_IDS
-from benchmarks.judging import RUN, STATUS, start_backfill
+from benchmarks.judging import RUN, STATUS, poll, start_backfill
 from benchmarks.pages import learn_queries, send_query
 from tests.support.judge import ScriptedJudge
 from tests.support.samples import JSON
@@ -63,8 +63,7 @@ def _measure(server, judge, seconds):
         judged = answered[call["id"]]
         server.send(call)
         assert judged.wait(120)
-        while server.gql(STATUS, id=call["id"])["status"] != "JUDGED":
-            time.sleep(0.05)
+        poll(lambda: server.gql(STATUS, id=call["id"])["status"] == "JUDGED", 0.05)
 
     def show_verdicts(what, count):
         with ThreadPoolExecutor(count) as callers:

@@ -22,7 +22,7 @@ def verdicts(scale):
 
         def hang_up(number):
             server.send(loads.session_report(number))
-            _poll(lambda: (server.gql(STATUS, id=f"call-{number}") or {}).get("status") == "JUDGED", 0.05)
+            poll(lambda: (server.gql(STATUS, id=f"call-{number}") or {}).get("status") == "JUDGED", 0.05)
 
         def show_waits(what, numbers):
             waits = [timed(hang_up, -number) for number in numbers]
@@ -32,7 +32,7 @@ def verdicts(scale):
         reports = [loads.session_report(number) for number in range(round(3_200 * scale))]
         started = time.perf_counter()
         server.send(*reports)
-        _poll(lambda: server.summary()["sessionsTotal"] == len(reports) + 20, 0.2)
+        poll(lambda: server.summary()["sessionsTotal"] == len(reports) + 20, 0.2)
         show(
             "calls judged, 1 s judge, 64 at once",
             f"{len(reports) * 60 / (time.perf_counter() - started):,.0f} a minute",
@@ -49,7 +49,7 @@ def backfill(scale):
         server.await_summary(sessionCount=calls)
         started = time.perf_counter()
         run = start_backfill(server)
-        _poll(lambda: server.gql(RUN, id=run)["status"] == "FINISHED", 0.2)
+        poll(lambda: server.gql(RUN, id=run)["status"] == "FINISHED", 0.2)
         assert len(judge.calls) == calls
         show(
             "backfill, instant judge, default settings",
@@ -61,7 +61,7 @@ def start_backfill(server):
     return server.gql(EVALUATE, id=server.gql(CREATE)["monitor"]["id"])["run"]["id"]
 
 
-def _poll(is_done, seconds):
+def poll(is_done, seconds):
     """At an even pace. The tests' `until` slows down as it waits, which would be timed too."""
     deadline = time.monotonic() + 600
     while not is_done():

@@ -52,7 +52,7 @@ async def hold_json_values(data: bytes, hold: Hold) -> None:
 
 
 async def parsed(body: bytes, parse: Callable[[bytes], T]) -> T:
-    """A large body must not hold up the event loop. A small one is parsed in less time than a thread takes to wake."""
+    """A large body must not hold up the event loop. A small one is not worth the trip to a thread."""
     return parse(body) if len(body) <= _SMALL_BYTES else await asyncio.to_thread(parse, body)
 
 
