@@ -48,7 +48,7 @@ FLAG = Monitor(
 )
 REFUND = Measure.of_goal("refund")
 MEASURES = (REFUND, Measure.of_monitor(FLAG))
-BOOKED = Measure.of_outcome(OutcomeDefinition(Declaration("booked"), Received("booked")))
+BOOKED = Measure.of_outcome(OutcomeDefinition(Declaration("booked"), Received("booked", calls=1)))
 BREAKDOWNS = ("language", "agent", "account")
 SLICES = [
     {},

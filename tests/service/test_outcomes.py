@@ -11,8 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aftercall.clickhouse.calls.measures import measure_sql
+from aftercall.clickhouse.calls.selection import where
+from aftercall.clickhouse.features import measures
 from aftercall.graphql.schema import schema
 from aftercall.schema.calls.outcomes import MAX_PER_CALL, Outcome, latest
+from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.settings import Settings
 from aftercall.schema.team import Caller, TokenRole
 from aftercall.service.context import Service
@@ -309,6 +313,27 @@ def test_an_account_and_grafana_count_as_the_api_does(serve, clickhouse_url):
         "theirs\tsecret-rating\t5\t0",
         "yes\tbooked\t1\t0",
     ]
+
+
+def test_a_number_that_comes_after_an_outcomes_kind_was_read_counts_in_no_rate(serve, clickhouse_url):
+    server = serve(AFTERCALL_CLICKHOUSE_URL=clickhouse_url)
+    server.send(report("first"), report("second"))
+
+    async def mean_of(db, rating):
+        calls = Selection().having(CallOutcome.JUDGED, rating)
+        sql = f"SELECT avgOrNull({measure_sql(rating).value}) FROM sessions FINAL WHERE {where(calls)}"
+        return (await db.column("mean", float | None, sql))[0]
+
+    async def means_by_each_reading_of_its_kind():
+        with connect(clickhouse_url) as db:
+            readings = [*(await measures.load(db, ["outcome:rating"])).values()]
+            for id, value in (("first", 1), ("second", 4)):
+                post(server, outcome(id, "rating", value))
+                until(lambda id=id: held(server, id))
+                readings += (await measures.load(db, ["outcome:rating"])).values()
+            return [(rating.is_rate, await mean_of(db, rating)) for rating in readings]
+
+    assert asyncio.run(means_by_each_reading_of_its_kind()) == [(True, None), (True, 1), (False, 2.5)]
 
 
 def test_an_alert_counts_an_outcome_when_it_becomes_known(server, receiver, agent):

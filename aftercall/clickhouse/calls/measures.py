@@ -124,6 +124,9 @@ def _outcome_sql(outcome: OutcomeDefinition) -> MeasureSql:
         # A yes waits as long as a no must. Otherwise every recent call that counted would be a yes.
         known = f"{known_at} <= now64() AND {agent} > 0"
         known += f" AND toDate(started_at) >= {literal([*first_days.values()], 'Array(Date)')}[{agent}] AND {_REACHED}"
+    if outcome.is_yes_or_no:
+        # Its kind was read from its values a moment ago. A number that has come since must not count in a rate.
+        known += f" AND {value} IN (0, 1)" if outcome.received.calls else " AND false"
     return replace(_without_judge(known, value), known_at=known_at)
 
 
