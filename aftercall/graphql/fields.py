@@ -1,9 +1,10 @@
 """Helps to define types and fields, and to hand inputs to the service layer."""
 
 import inspect
-from collections.abc import Callable, Hashable, Iterable
+import re
+from collections.abc import Callable, Hashable, Iterable, Set
 from dataclasses import asdict
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, Self, cast
 
 import strawberry
@@ -36,6 +37,17 @@ def described(resolver: Callable[..., Any], **options: Any) -> Any:
 def given(input: Any) -> dict[str, Any]:
     """An input's fields as keyword arguments, without those that were left out or null."""
     return asdict(input, dict_factory=lambda fields: {k: v for k, v in fields if v is not None}) if input else {}
+
+
+def may_ask_for(info: Info, names: Set[str]) -> bool:
+    """Whether the query's text has any of these names. To follow its fragments is exact, but can take for ever."""
+    place = info.operation.loc
+    return place is None or not names.isdisjoint(_names_in(place.source.body))
+
+
+@lru_cache(maxsize=1)  # a list inside a list asks for each of its nodes
+def _names_in(query: str) -> set[str]:
+    return set(re.findall("[A-Za-z_][A-Za-z_0-9]*", query))
 
 
 def version_field() -> Any:

@@ -13,7 +13,7 @@ from aftercall.schema.settings import Settings
 from aftercall.schema.team import OWNER
 from aftercall.service.context import Service
 from tests.support.api import add_monitor, await_assembly, await_empty_queue, ids, look_up, version_ids
-from tests.support.samples import PROTOBUF, report, span, tool_use, traces
+from tests.support.samples import PROTOBUF, ago, report, span, tool_use, traces
 
 SLASHED = "team/é 1"
 LOOKED_UP = [{"role": "user", "content": "Where is it?"}, *tool_use("track", "In Tromsø", '{"order": "B-204"}')]
@@ -222,16 +222,19 @@ def test_more_rows_take_no_more_queries(server):
 
 
 def test_a_listed_call_is_the_same_whichever_field_is_asked_for_and_however(serve):
-    """A list reads the text only when it sees a field that needs it."""
+    """A list reads only a summary of each call, unless it sees a field that needs more."""
     server = serve(AFTERCALL_MASK=True)
     said = [{"role": "system", "content": "Be kind."}, {"role": "user", "content": "Ring 415-555-0132"}]
-    server.send(report("call", messages=said))
+    outcomes = [{"name": "booked", "value": True, "at": ago(5)}]
+    details = {"account_id": "acme", "dimensions": {"plan": "free"}, "end_reason": "transferred", "cost_usd": 0.5}
+    server.send(report("call", messages=said, simulated=True, outcomes=outcomes, **details))
     server.await_session("call", "PENDING")
     described = server.gql('{ __type(name: "Session") { fields { name type { kind ofType { kind } } } } }')["fields"]
     plain = [f["name"] for f in described if (f["type"]["ofType"] or f["type"])["kind"] in ("SCALAR", "ENUM")]
 
     assert {"masked", "systemPrompt", "turnCount"} <= {*plain}
-    for field in [*plain, "said: transcript { text }"]:
+    nested = ["agent { id }", "promptVersion { label }", "goals { name }", "outcomes { name }", "dimensions { key }"]
+    for field in [*plain, *nested, "said: transcript { text }"]:
         alone = server.gql(f'{{ session(id: "call") {{ {field} }} }}')
         fragments = f"fragment A on Session {{ ...B }} fragment B on Session {{ ... on Session {{ {field} }} }}"
         assert server.gql(f"{{ sessions {{ nodes {{ {field} }} }} }}")["nodes"] == [alone]

@@ -156,6 +156,16 @@ def test_the_trend_and_the_calls_behind_a_cell_agree_with_it(server, clear):
     assert len(ids(goal["unjudged"])) == 10
 
 
+def test_an_arm_lists_the_calls_behind_a_row_as_the_row_does(server, clear):
+    listed = "sessions(outcome: BAD) { nodes { id } }"
+    query = """query($id: ID!, $row: ID) { experiment(id: $id) {
+      armB { sessions(row: $row, outcome: BAD) { nodes { id } } } } }"""
+
+    for row in rows(server, clear, f"key armB {{ {listed} }}"):
+        assert server.gql(query, id=clear, row=row["key"])["armB"] == row["armB"]
+    assert errors(server, query, id=clear, row="goal:unknown") == ["There is no such row."]
+
+
 def test_the_planner_asks_for_more_calls_for_a_smaller_gap(server, clear):
     fields = "wide: plan(gap: 0.2) { moreCalls } narrow: plan(gap: 0.05) { moreCalls } fixedPValue interval { low }"
 

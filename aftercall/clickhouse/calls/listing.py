@@ -23,17 +23,19 @@ _FEW_CALLS_WITHIN = timedelta(days=3, hours=2)
 _INSTANT = timedelta(milliseconds=1)
 
 
-async def page(db: Database, calls: Selection, limit: int, after: Position | None, offset: int = 0) -> list[Session]:
+async def page(
+    db: Database, calls: Selection, limit: int, after: Position | None, offset: int = 0, *, details: bool = False
+) -> list[Session]:
     keys: list[Key] = []
     for window in [calls] if offset else await _parts(db, calls, after):
         keys += await _keys(db, window, after, f"LIMIT {limit - len(keys):d} OFFSET {offset:d}")
         if len(keys) == limit:
             break
-    return await sessions.load_without_text(db, keys)
+    return await sessions.load_without_text(db, keys, details=details)
 
 
 async def page_by_agent(
-    db: Database, agent_ids: Sequence[str], calls: Selection, limit: int, after: Position | None
+    db: Database, agent_ids: Sequence[str], calls: Selection, limit: int, after: Position | None, *, details: bool
 ) -> dict[str, list[Session]]:
     found: dict[str, list[Key]] = {id: [] for id in agent_ids}
     for window in await _parts(db, calls, after):
@@ -41,8 +43,8 @@ async def page_by_agent(
             cut = f"LIMIT {limit:d}" if len(short) == 1 else f"LIMIT {limit:d} BY agent_id"
             for key in await _keys(db, replace(window, agent_ids=short), after, cut):
                 found[key.agent_id].append(key)
-    pages = defaultdict(list)
-    for session in await sessions.load_without_text(db, [key for keys in found.values() for key in keys[:limit]]):
+    pages, listed = defaultdict(list), [key for keys in found.values() for key in keys[:limit]]
+    for session in await sessions.load_without_text(db, listed, details=details):
         pages[session.agent_id].append(session)
     return pages
 

@@ -14,6 +14,11 @@ from aftercall.schema.calls.session import Session, UnreadTurns
 FIELDS = [field.name for field in fields(Session)]
 COLUMNS = ", ".join(FIELDS)
 _BUT_THE_TEXT = ", ".join(name for name in FIELDS if name not in ("turns", "system_prompt"))
+# What a list shows, and what a call's status follows from. Reading only these takes half the time.
+_SUMMARY = """
+    id, agent_id, account_id, started_at, ended_at, ended, prompt_version, version_derived, simulated, goals, verdicts,
+    outcomes, end_reason, content_hint, fault, monitor_ids, given_up_at
+"""
 _values = attrgetter(*FIELDS)
 _key = attrgetter("agent_id", "started_at", "id")
 
@@ -22,8 +27,8 @@ HAS_ID = """
 """
 KEYS = "SELECT agent_id, started_at, id FROM session_keys WHERE id IN {ids:Array(String)}"
 ROWS_OF = """
-    (agent_id, started_at, id) IN
-        arrayZip({agents:Array(String)}, {starts:Array(DateTime64(3, 'UTC'))}, {ids:Array(String)})
+    (agent_id, started_at) IN arrayZip({agents:Array(String)}, {starts:Array(DateTime64(3, 'UTC'))})
+    AND id IN {ids:Array(String)}
 """
 
 
@@ -59,9 +64,12 @@ async def load(db: Database, ids: Collection[str]) -> dict[str, Session]:
     return {session.id: session for session in await load_all(db, ids)}
 
 
-async def load_without_text(db: Database, keys: Sequence[Key]) -> list[Session]:
-    """In the order of the keys. The turns and the system prompt, which are most of a call's bytes, are not read."""
-    sql = newest_rows(f"{_BUT_THE_TEXT}, length(turns.role) AS turns", ROWS_OF)
+async def load_without_text(db: Database, keys: Sequence[Key], *, details: bool) -> list[Session]:
+    """In the order of the keys. The turns and the system prompt, which are most of a call's bytes, are not read.
+
+    Without `details`, only its summary is, and the other fields have their defaults.
+    """
+    sql = newest_rows(f"{_BUT_THE_TEXT if details else _SUMMARY}, length(turns.role) AS turns", ROWS_OF)
     # Each agent's calls are in another part of the table.
     read = db.scan if len({key.agent_id for key in keys}) > 1 else db.select
     rows = await read("sessions", _WithoutText, sql, **values_of(keys)) if keys else []

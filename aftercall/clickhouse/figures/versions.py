@@ -25,7 +25,13 @@ VERSIONS = """
     ) GROUP BY agent_id, prompt_version
 """
 
-PROMPTS = """
+FIRST_CALLS_PROMPTS = """
+    SELECT agent_id, prompt_version, argMin(system_prompt, (started_at, id)) FROM sessions FINAL
+    WHERE %(where)s AND system_prompt != ''
+        AND (agent_id, started_at) IN (SELECT agent_id, min(first_call) FROM %(days)s GROUP BY agent_id, prompt_version)
+    GROUP BY agent_id, prompt_version
+"""
+ANY_PROMPTS = """
     SELECT agent_id, label, argMin(prompt, rank) AS prompt FROM (
         SELECT toString(agent_id) AS agent_id, prompt_version AS label, system_prompt AS prompt, 0 AS rank
         FROM sessions FINAL WHERE system_prompt != '' AND (agent_id, started_at, id) IN (
@@ -67,8 +73,16 @@ async def load(db: Database, keys: Sequence[VersionKey]) -> dict[VersionKey, Ver
 
 async def prompts(db: Database, keys: Sequence[VersionKey]) -> dict[VersionKey, str]:
     """What the first call really ran with, or else what was registered."""
-    rows = await db.tuples("prompts", tuple[str, str, str], PROMPTS % {"where": has_version(keys)} + ALL_THREADS)
-    return {VersionKey(agent_id, label): prompt for agent_id, label, prompt in rows}
+    found: dict[VersionKey, str] = {}
+    counted = await days.of(db, Selection(agent_ids=tuple({key.agent_id for key in keys})))
+    first_calls = counted.source(rollups.VERSIONS, "prompt_version", "first_call", only=has_version(keys))
+    # The stored days say which call was first. Only if that one has no prompt are the agent's other calls read.
+    for sql in (FIRST_CALLS_PROMPTS, ANY_PROMPTS + ALL_THREADS):
+        if lacking := [key for key in keys if key not in found]:
+            sql %= {"where": has_version(lacking), "days": first_calls}
+            rows = await db.tuples("prompts", tuple[str, str, str], sql)
+            found |= {VersionKey(agent_id, label): prompt for agent_id, label, prompt in rows}
+    return found
 
 
 async def churning(db: Database, agent_ids: Sequence[str]) -> dict[str, int]:

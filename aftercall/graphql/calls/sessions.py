@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import strawberry
+from strawberry.types import get_object_definition
+from strawberry.utils.str_converters import to_camel_case
 from yarl import URL
 
 from aftercall.graphql.calls import agents
@@ -12,7 +14,7 @@ from aftercall.graphql.calls.spans import Attribute, Span, attribute_list, spans
 from aftercall.graphql.calls.totals import StatusCounts
 from aftercall.graphql.calls.verdicts import Evaluation, Goal, MonitorVerdict
 from aftercall.graphql.calls.versions import PromptVersion
-from aftercall.graphql.fields import Info, Mirror, described
+from aftercall.graphql.fields import Info, Mirror, described, may_ask_for
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.payloads import DeletePayload
@@ -182,14 +184,19 @@ class Session(Mirror):
         return await spans_page(info, self.id, first, after)
 
 
+_SUMMARY = {"id", "agent", "accountId", "startedAt", "endedAt", "durationMs", "promptVersion", "simulated", "status"}
+_SUMMARY |= {"goals", "monitorVerdicts", "outcomes"}
+_DETAILS = {to_camel_case(field.name) for field in get_object_definition(Session, strict=True).fields} - _SUMMARY
+
+
 async def sessions_page(
     info: Info, calls: Selection, first: int, after: str | None, agent_id: str | None = None
 ) -> Connection[Session]:
-    page = Page(info, first, after)
+    page, details = Page(info, first, after), may_ask_for(info, _DETAILS)
     if agent_id is None:
-        rows = await service.page(info.context, calls, page.limit, page.after)
+        rows = await service.page(info.context, calls, page.limit, page.after, details=details)
     else:
-        rows = await service.page_of_agent(info.context, agent_id, calls, page.limit, page.after) or []
+        rows = await service.page_of_agent(info.context, agent_id, calls, page.limit, page.after, details=details) or []
     return page.of(rows, Session.of, lambda call: (call.started_at, call.id))
 
 

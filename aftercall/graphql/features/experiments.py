@@ -19,7 +19,7 @@ from aftercall.graphql.rules import needs
 from aftercall.schema.calls.call_metrics import CallMetric
 from aftercall.schema.features import experiments as domain
 from aftercall.schema.measures import KEY_PREFIXES, State, names_in
-from aftercall.schema.selection import VersionKey
+from aftercall.schema.selection import CallOutcome, VersionKey
 from aftercall.schema.team import Right
 from aftercall.service.experiments import definitions, results
 from aftercall.service.experiments import setup as service
@@ -48,12 +48,22 @@ class Arm(Mirror):
     @described
     async def session_count(self, info: Info) -> int:
         """Its calls inside the window."""
-        return (await results.of(info.context, self.experiment)).whole_calls(self.stored).eligible
+        return (await results.counted(info.context, self.experiment)).whole_calls(self.stored).eligible
 
     @described
-    async def sessions(self, info: Info, first: int = 50, after: str | None = None) -> Connection[Session]:
-        """Those calls, newest first."""
-        return await sessions_page(info, self.experiment.calls(self.stored), first, after)
+    async def sessions(
+        self,
+        info: Info,
+        first: int = 50,
+        after: str | None = None,
+        row: strawberry.ID | None = None,
+        outcome: CallOutcome = CallOutcome.JUDGED,
+    ) -> Connection[Session]:
+        """Those calls, newest first. With a row's `key`, only those that have the `outcome` in that row."""
+        calls = self.experiment.calls(self.stored)
+        if row is not None:
+            calls = await results.calls_behind(info.context, self.experiment, self.stored, row, outcome)
+        return await sessions_page(info, calls, first, after)
 
     @described
     async def next_run_calls(self, info: Info) -> int:
@@ -153,12 +163,12 @@ class Experiment(Mirror):
     @described
     async def results(self, info: Info) -> list[ExperimentResult]:
         """One row for each monitor, then for each goal, outcome and metric."""
-        return ExperimentResult.each((await results.of(info.context, self.stored)).rows())
+        return ExperimentResult.each((await results.of(info.context, self.stored)).rows)
 
     @described
     async def result(self, info: Info, key: strawberry.ID) -> ExperimentResult | None:
         """The row that has this `key`."""
-        rows = (await results.of(info.context, self.stored)).rows()
+        rows = (await results.of(info.context, self.stored)).rows
         return ExperimentResult.or_null(next((row for row in rows if row.measure.key == key), None))
 
     @described
@@ -174,7 +184,7 @@ class Experiment(Mirror):
 
     @strawberry.field
     async def coverage(self, info: Info) -> ExperimentCoverage:
-        found = await results.of(info.context, self.stored)
+        found = await results.counted(info.context, self.stored)
         calls = found.whole_calls()
         return ExperimentCoverage(
             experiment=self.stored,

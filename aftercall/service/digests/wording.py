@@ -90,7 +90,7 @@ def _experiment(results: Results) -> Line:
     if advice := results.advice():
         text = advice.summary
     else:
-        won = (row for row in results.rows() if row.comparison.has_winner)
+        won = (row for row in results.rows if row.comparison.has_winner)
         wins = " ".join(f"On “{row.measure.name}”, {row.comparison.summary}." for row in won)
         text = f"It has no primary row, so no decision. {wins or 'No row has a winner.'}"
     subject = _cut(experiment.name) + " (concluded)" * bool(experiment.ends_at)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
 from itertools import compress, groupby
 
 from aftercall import stats
@@ -13,6 +14,7 @@ from aftercall.schema.measures import Measure, MeasureKind, State
 from aftercall.schema.selection import CallOutcome, Selection
 from aftercall.schema.times import now
 from aftercall.service.calls import dimensions
+from aftercall.service.checks import found
 from aftercall.service.context import Context, once
 from aftercall.service.experiments import definitions
 from aftercall.stats.mix import MixCell
@@ -129,7 +131,7 @@ class Row:
         return lead < _STILL_TAKING_CALLS, -lead < _STILL_TAKING_CALLS
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Results:
     """From one read of an experiment's calls."""
 
@@ -144,14 +146,14 @@ class Results:
         """Each call at its worst state in any row."""
         return Figures(self._counts(len(self.measures), arm))
 
+    @cached_property
     def rows(self) -> list[Row]:
         return [self._row(place, measure) for place, measure in enumerate(self.measures)]
 
     def advice(self) -> stats.Advice | None:
-        rows = self.rows()
-        if not (primary := next((row for row in rows if row.is_primary), None)):
+        if not (primary := next((row for row in self.rows if row.is_primary), None)):
             return None
-        guards = [stats.NamedRow(row.measure.name, row.comparison) for row in rows if not row.is_primary]
+        guards = [stats.NamedRow(row.measure.name, row.comparison) for row in self.rows if not row.is_primary]
         deciding = stats.NamedRow(primary.measure.name, primary.comparison)
         return stats.decide(deciding, guards, primary.wait(), concluded=bool(self.experiment.ends_at))
 
@@ -199,13 +201,24 @@ class Results:
         return ""
 
 
-async def of(context: Context, experiment: Experiment) -> Results:
+async def counted(context: Context, experiment: Experiment) -> Results:
+    """Enough for counts of calls. Its rows have not been checked for a mix of dimensions."""
     measures = await definitions.measures_of(context, experiment)
     counts = await once(experiment_counts.count)(context, measures, experiment.calls(), experiment.arm_b.versions)
-    found = Results(experiment, measures, counts, await definitions.current(context, experiment.measure_keys))
+    return Results(experiment, measures, counts, await definitions.current(context, experiment.measure_keys))
+
+
+async def of(context: Context, experiment: Experiment) -> Results:
+    results = await counted(context, experiment)
     # Dimensions can only take a win away, so they are read for the rows that have one.
-    won = tuple(row.measure for row in found.rows() if row.comparison.has_winner)
-    return replace(found, mixes=await dimensions.mixes_of_arms(context, experiment, won)) if won else found
+    won = tuple(row.measure for row in results.rows if row.comparison.has_winner)
+    return replace(results, mixes=await dimensions.mixes_of_arms(context, experiment, won)) if won else results
+
+
+async def calls_behind(context: Context, experiment: Experiment, arm: Arm, key: str, outcome: CallOutcome) -> Selection:
+    """The calls behind one cell, found without counting the whole experiment."""
+    rows = {measure.key: measure for measure in await definitions.measures_of(context, experiment)}
+    return experiment.calls(arm).having(outcome, found(rows.get(key), "row", "row"))
 
 
 async def advice(context: Context, experiment: Experiment) -> stats.Advice | None:

@@ -72,7 +72,7 @@ async def conclude(context: Context, id: str) -> Experiment:
     rows, end = await definitions.current(context, experiment.measure_keys), to_milliseconds(now())
     changes = [f"{change}." for row in rows if (change := definitions.change(experiment, row))]
     experiment = definitions.recorded(replace(experiment, ends_at=end, definitions=(), declarations=()), rows)
-    snapshot = Snapshot(end, tuple(map(_snapshot_row, (await results.of(context, experiment)).rows())))
+    snapshot = Snapshot(end, tuple(map(_snapshot_row, (await results.of(context, experiment)).rows)))
     return await _save(edit, replace(experiment, snapshots=(*experiment.snapshots, snapshot)), *changes, "Concluded.")
 
 

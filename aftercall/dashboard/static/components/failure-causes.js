@@ -32,7 +32,7 @@ const COLUMNS = [
 /** `filters` is what `useFilters` gave. It draws nothing when no call failed. */
 export function FailureCauses({ filters: { agentId, filter, callsHref } }) {
   const { failureCause, ...everyCause } = filter;
-  const { data, error } = useQuery(CAUSES, { agentId, filter: everyCause }, { skip: !may("READ_ALL") });
+  const { data, error } = useQuery(CAUSES, { agentId, filter: everyCause }, { skip: !may("READ_ALL"), late: true });
   const causes = data?.analyzer.failureCauses ?? [];
   return html`
     <${Failure} error=${error} />

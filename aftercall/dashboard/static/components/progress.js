@@ -15,7 +15,9 @@ gql`fragment Run on JudgeRun {
 }`;
 
 const CANCEL = gql`mutation CancelRun($id: ID!) { judgeRunCancel(id: $id) { ...Started } }`;
-const ACTIVE = gql`query ActiveRuns { analyzer { activeRuns { ...Run } recentRuns { ...Run } } }`;
+const ACTIVE = gql`query ActiveRuns($anyWatched: Boolean!) {
+  analyzer { activeRuns { ...Run } recentRuns @include(if: $anyWatched) { ...Run } }
+}`;
 
 export const RUN_TITLES = {
   WAITING: "Judging waiting calls",
@@ -93,7 +95,8 @@ export function RunOutcome({ run }) {
 export function ActiveRuns({ kinds = Object.keys(RUN_TITLES) }) {
   const chosen = (runs = []) => runs.filter((run) => kinds.includes(run.kind));
   const every = ({ analyzer }) => chosen(analyzer.activeRuns).length > 0 && 1;
-  const { data } = useQuery(ACTIVE, {}, { every, skip: !may("READ_ALL") });
+  const anyWatched = Object.values(watched.use()).includes(location.pathname);
+  const { data } = useQuery(ACTIVE, { anyWatched }, { every, skip: !may("READ_ALL") });
   const runs = chosen(data?.analyzer.activeRuns);
   const wasActive = useRef(false);
   useEffect(() => {

@@ -26,7 +26,7 @@ const AGENT_VERSIONS = gql`query AgentVersions($id: ID!, $after: String) {
   agent(id: $id) { promptVersions(first: 100, after: $after) { nodes { id label } pageInfo { ...More } } }
 }`;
 const VERSION = gql`query VersionLabel($id: ID!) { promptVersion(id: $id) { label agent { id name } } }`;
-const GOAL_NAMES = gql`query GoalNames($id: ID!) { agent(id: $id) { goalNames } }`;
+export const GOAL_NAMES = gql`query GoalNames($id: ID!) { agent(id: $id) { goalNames } }`;
 const MONITORS = gql`query MonitorChoices($after: String) {
   monitors(first: 100, after: $after) { nodes { id name kind agentIds enabled } pageInfo { ...More } }
 }`;

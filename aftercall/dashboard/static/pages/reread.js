@@ -70,7 +70,7 @@ function Apply({ reread: { id, changedCalls, cost } }) {
 }
 
 export function RereadCard() {
-  const reread = useQuery(LATEST, {}, { every: (data) => isRunning(data.reread) && 1 }).data?.reread;
+  const reread = useQuery(LATEST, {}, { late: true, every: (data) => isRunning(data.reread) && 1 }).data?.reread;
   const canApply = reread?.isPreview && reread.status === "FINISHED" && reread.changedCalls > 0;
   const actions = html`
     <${ActionButton} action=${() => mutate(PREVIEW)}>Preview changes<//>

@@ -15,7 +15,7 @@ import { OverviewTab } from "./overview.js";
 import { VersionsTab } from "./versions.js";
 
 const AGENT = gql`query Agent($id: ID!) {
-  agent(id: $id) { id name lastCallAt goalNames goals { name description when } }
+  agent(id: $id) { id name lastCallAt goals { name description when } }
 }`;
 
 const TABS = [

@@ -6,6 +6,7 @@ import { CountLink, Stat } from "../../components/page.js";
 import { Empty, Notice } from "../../components/states.js";
 import { Table, Titled } from "../../components/table.js";
 import { gql } from "../../lib/api.js";
+import { GOAL_NAMES } from "../../lib/choices.js";
 import { count, percent, plural, withCondition } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
@@ -87,6 +88,16 @@ export function withUnjudged({ goals, notApplicable }, own) {
   return [...byName].map(([name, [goal]]) => ({ ...NO_VERDICTS, ...goal, notApplicableTotal: skipped.get(name) ?? 0 }));
 }
 
+function NoGoalVerdicts({ agentId }) {
+  const goalNames = useQuery(GOAL_NAMES, { id: agentId }).data?.agent?.goalNames;
+  const advice = goalNames?.length
+    ? "Its calls have goals, but none that these filters choose has been judged."
+    : "Tag calls with goal:name:description, or set goals on the agent.";
+  return html`
+    <${Empty} icon="flag" title="No goal has a verdict in this range">${goalNames && advice}<//>
+  `;
+}
+
 export function GoalTable({ agent, goals, callsHref }) {
   const verdictColumn = (title, verdict) => ({
     title,
@@ -125,13 +136,7 @@ export function GoalTable({ agent, goals, callsHref }) {
     },
   ];
   const empty = html`
-    <${Empty} icon="flag" title="No goal has a verdict in this range">
-      ${
-        agent.goalNames.length
-          ? "Its calls have goals, but none that these filters choose has been judged."
-          : "Tag calls with goal:name:description, or set goals on the agent."
-      }
-    <//>
+    <${NoGoalVerdicts} agentId=${agent.id} />
   `;
   return html`
     <${Table}

@@ -9,6 +9,7 @@ import { Rejudge } from "../../components/rejudge.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { Breakdown } from "../../dimensions/breakdown.js";
 import { gql } from "../../lib/api.js";
+import { GOAL_NAMES } from "../../lib/choices.js";
 import { agentName, count, withCondition } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { useQuery } from "../../lib/query.js";
@@ -20,10 +21,10 @@ import { CompletionChart, CompletionStat, NO_VERDICTS } from "./completion.js";
 
 const GOAL = gql`query Goal($id: ID!, $name: String!, $filter: SessionFilter) {
   agent(id: $id) {
-    id name goalNames goals { name description when }
+    id name goals { name description when }
     goalRate(name: $name, filter: $filter) { description when ...Totals days { day ...Totals } }
-    goalSummary(filter: $filter) { notApplicable { goalName count } }
   }
+  measure(measure: { goalName: $name }) { notApplicableCount(agentId: $id, filter: $filter) }
 }`;
 const NOT_APPLICABLE = gql`query NotApplicable($id: ID!, $name: String!, $filter: SessionFilter, $after: String) {
   measure(measure: { goalName: $name }) {
@@ -95,17 +96,19 @@ export function GoalPage({ id, name }) {
   const { outcome } = useParams();
   const query = useQuery(GOAL, { id, name, filter });
   const agent = query.data?.agent;
+  const own = agent?.goals.find((goal) => goal.name === name);
+  const mayNotExist = !!agent && !agent.goalRate && !own;
+  const declared = useQuery(GOAL_NAMES, { id }, { skip: !mayNotExist }).data?.agent?.goalNames;
   if (agent === null)
     return html`
       <${NotFound} what="agent" />
     `;
-  const own = agent?.goals.find((goal) => goal.name === name);
-  if (agent && !agent.goalRate && !own && !agent.goalNames.includes(name))
+  if (mayNotExist && declared && !declared.includes(name))
     return html`
       <${NotFound} what="goal" />
     `;
   const goal = agent?.goalRate ?? { ...NO_VERDICTS, ...own };
-  const skipped = agent?.goalSummary.notApplicable.find(({ goalName }) => goalName === name)?.count ?? 0;
+  const skipped = query.data?.measure.notApplicableCount ?? 0;
   const listsSkipped = skipped > 0 && (outcome === "NOT_APPLICABLE" || !agent.goalRate);
   const choice =
     skipped > 0 &&

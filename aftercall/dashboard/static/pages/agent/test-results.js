@@ -73,7 +73,7 @@ const versionColumns = (agentId) => [
 
 /** An agent with no test calls has no such card. */
 export function TestedVersions({ agentId }) {
-  const query = useQuery(TESTED, { id: agentId });
+  const query = useQuery(TESTED, { id: agentId }, { late: true });
   if (!query.error && !query.data?.testedVersions.length) return null;
   const mayCheck = may("READ_ALL");
   const about = `Test calls, over all time.${mayCheck ? " Open a version to check it against another." : ""}`;

@@ -17,13 +17,11 @@ import { outcomes, verdictColumn } from "../monitors/calls.js";
 import { Planner } from "./planner.js";
 import { valueText } from "./verdict.js";
 
-gql`fragment CallsOfArm on ArmResult {
-  sessions(outcome: $outcome, first: 10, after: $after) { ...CallPage nodes { ...MonitoredCall } }
+gql`fragment CallsOfArm on Arm {
+  sessions(row: $key, outcome: $outcome, first: 10, after: $after) { ...CallPage nodes { ...MonitoredCall } }
 }`;
 const CALLS = gql`query RowCalls($id: ID!, $key: ID!, $isA: Boolean!, $outcome: CallOutcome!, $after: String) {
-  experiment(id: $id) {
-    result(key: $key) { armA @include(if: $isA) { ...CallsOfArm } armB @skip(if: $isA) { ...CallsOfArm } }
-  }
+  experiment(id: $id) { armA @include(if: $isA) { ...CallsOfArm } armB @skip(if: $isA) { ...CallsOfArm } }
 }`;
 
 function Calls({ experiment, row }) {
@@ -45,10 +43,10 @@ function Calls({ experiment, row }) {
     <${Card} flush title="Calls behind ${row.name}" actions=${filters}>
       <${Loaded} query=${query}>
         ${({ experiment: found }) =>
-          found?.result &&
+          found &&
           html`
             <${CallTable}
-              page=${(found.result.armA ?? found.result.armB).sessions}
+              page=${(found.armA ?? found.armB).sessions}
               withAgent=${!!row.monitor}
               cite=${row.monitor ? monitorCite(row.monitor.id) : goalCite(row.name)}
               main=${row.monitor ? verdictColumn(row.monitor, outcome) : isUnmetGoal ? wentWrongColumn(row.name) : undefined}
