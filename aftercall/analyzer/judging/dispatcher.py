@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import partial
 
 import structlog
@@ -33,6 +34,8 @@ _QUEUES_REMEMBERED = 1_000
 # A step costs much the same for one job as for many. So a free slot waits for others, by a share of its request's time.
 _IDLE_SHARE, _LONGEST_IDLE_SECONDS = 0.15, 0.3
 _QUICK_REQUEST_SECONDS = 0.5
+# The same goes for storing. Nobody is watching for a verdict that has queued this long, so it waits for others.
+_LONG_IN_QUEUE, _LONGEST_UNSTORED_SECONDS = timedelta(seconds=5), 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +53,7 @@ class Dispatcher:
         self._sweep_seconds = settings.sweep_seconds
         # Some live jobs are claimed ahead, so that a free slot does not wait for the store.
         self._most_claimed = settings.judge_concurrency * 3 // 2 + 1
+        self._enough_claimed = settings.judge_concurrency * 5 // 4 + 1
         # A quiet agent's live call is claimed even when another agent's burst has used up those claims.
         self._spare_claims = settings.judge_concurrency // 4
         # Backfills and retries leave a quarter of the slots to calls that have just ended.
@@ -60,6 +64,7 @@ class Dispatcher:
         self._attempt_writer = AttemptWriter(writer, settings.sweep_seconds)
         self._busy: set[str] = set()
         self._settlements: GroupCommit[Attempt, None] = GroupCommit(self._settle_batch, batch_size=_BATCH_JOBS)
+        self._awaited_verdict = Wakeup(_LONGEST_UNSTORED_SECONDS)
 
     async def run(self) -> None:
         await forever("Judging", self._step_and_sleep)
@@ -149,7 +154,7 @@ class Dispatcher:
                 self._asking[task] = _Request(jobs.queue_of(attempt.job), attempt.job.session_id in background)
                 task.add_done_callback(partial(self._free_slot, attempt))
             else:
-                self._settlements.submit(attempt)
+                self._settle(attempt)
 
     async def _ask(self, attempt: Attempt, questions: Questions) -> None:
         assert attempt.asked_about
@@ -166,17 +171,30 @@ class Dispatcher:
             attempt.error = unexpected(error)
         finally:
             metrics.JUDGEMENTS.labels(type(attempt.error).__name__ if attempt.error else "Judged").inc()
-            self._settlements.submit(attempt)
+            self._settle(attempt)
 
     def _free_slot(self, attempt: Attempt, task: asyncio.Task[None]) -> None:
         del self._asking[task]
-        self._wakeup.wake_within(_idle_seconds(attempt))
+        self._step_within(_idle_seconds(attempt))
+
+    def _step_within(self, seconds: float) -> None:
+        """While enough jobs are claimed ahead, the end of a later request will call for the step."""
+        if not seconds or len(self._asking) <= self._enough_claimed:
+            self._wakeup.wake_within(seconds)
+
+    def _settle(self, attempt: Attempt) -> None:
+        self._settlements.submit(attempt)
+        if not _can_wait(attempt):
+            self._awaited_verdict.wake()
 
     async def _settle_batch(self, attempts: list[Attempt]) -> list[None]:
         await self._gate.record_spending()
         await self._attempt_writer.store(attempts)
         self._busy.difference_update(attempt.job.session_id for attempt in attempts)
-        self._wakeup.wake_within(min(map(_idle_seconds, attempts)))
+        # An answered request called for a step when it freed its slot. Its call seldom has another job.
+        self._step_within(_LONGEST_IDLE_SECONDS * all(attempt.verdicts for attempt in attempts))
+        if any(map(_can_wait, attempts)):
+            await self._awaited_verdict.sleep()
         return [None] * len(attempts)
 
 
@@ -184,6 +202,10 @@ def _idle_seconds(attempt: Attempt) -> float:
     """Quick requests end while a step is under way, and so share the next one without waiting."""
     seconds = sum(usage.seconds for usage in attempt.spent)
     return min(_IDLE_SHARE * seconds, _LONGEST_IDLE_SECONDS) if seconds > _QUICK_REQUEST_SECONDS else 0
+
+
+def _can_wait(attempt: Attempt) -> bool:
+    return _idle_seconds(attempt) > 0 and now() - attempt.job.queued_at > _LONG_IN_QUEUE
 
 
 def _with_ticket(job: Job) -> Job:

@@ -12,6 +12,7 @@ from aftercall.analyzer.judging.blame import Blame
 from aftercall.analyzer.judging.slots import Slots
 from aftercall.analyzer.loops import isolate_failures, log_failure
 from aftercall.clickhouse.engine.database import Database, cause_of
+from aftercall.clickhouse.engine.group_commit import GroupCommit
 from aftercall.clickhouse.privacy import erasure
 from aftercall.clickhouse.work import judge_models, judging
 from aftercall.clickhouse.work.judging import JudgeRequest
@@ -41,6 +42,7 @@ class Gate:
         self._settings = settings
         self._provider = Provider(settings) if settings.openai_api_key and settings.analyzer == "inline" else None
         self._slots = Slots(settings.judge_concurrency)
+        self._erasure_checks = GroupCommit(self._check_erasures, batch_size=settings.judge_concurrency)
         self._blame = Blame(self._probe, settings.sweep_seconds, on_change)
         self._spent: dict[date, int] = {}
         self._unrecorded: list[JudgeRequest] = []
@@ -85,6 +87,7 @@ class Gate:
 
     async def close(self) -> None:
         self._blame.close()
+        self._erasure_checks.cancel()
         if self._provider:
             await self._provider.close()
 
@@ -130,11 +133,16 @@ class Gate:
     async def _refuse_erased(self, call_ids: Collection[str]) -> None:
         """A call can be erased while its request waits for a slot."""
         try:
-            erased = await erasure.banned(self._db, call_ids)
+            is_erased = await self._erasure_checks.submit(call_ids)
         except Unavailable as error:
             raise Paused(str(error)) from None
-        if erased:
+        if is_erased:
             raise Paused("A call was erased.")
+
+    async def _check_erasures(self, requests: list[Collection[str]]) -> list[bool]:
+        """Requests that get their slots together share one query."""
+        erased = set(await erasure.banned(self._db, {id for call_ids in requests for id in call_ids}))
+        return [not erased.isdisjoint(call_ids) for call_ids in requests]
 
     async def _probe(self) -> None:
         if reason := self._closed_reason():

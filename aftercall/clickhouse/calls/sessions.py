@@ -45,18 +45,13 @@ class _WithoutText(Session):
 
 
 def newest_rows(columns: str, where: str) -> str:
-    """For a condition on the key. FINAL would read their neighbours too."""
-    return f"""
-        SELECT * EXCEPT (version, gone) FROM (
-            SELECT {columns}, version, gone FROM sessions PREWHERE {where}
-            ORDER BY version DESC LIMIT 1 BY agent_id, started_at, id
-        ) WHERE NOT gone
-    """
+    """For a condition on the key, which PREWHERE applies before the calls' neighbours are merged."""
+    return f"SELECT {columns} FROM sessions FINAL PREWHERE {where}"
 
 
 async def load_all(db: Database, ids: Collection[str]) -> list[Session]:
     """Oldest write first. A call has two rows only when a crash came between the two months of a move."""
-    sql = newest_rows(COLUMNS, HAS_ID) + "ORDER BY version"
+    sql = newest_rows(COLUMNS, HAS_ID) + " ORDER BY version"
     return await db.select("sessions", Session, sql, ids=list(ids)) if ids else []
 
 

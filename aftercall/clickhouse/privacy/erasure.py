@@ -21,7 +21,7 @@ BANNED = """
         SELECT digest FROM erased WHERE digest IN (SELECT SHA256(arrayJoin({ids:Array(String)})))
     )
 """
-LISTED = f"SELECT id FROM ({sessions.newest_rows('id', sessions.HAS_ID)})"
+LISTED = sessions.newest_rows("id", sessions.HAS_ID)
 MARK_GONE = f"""
     INSERT INTO sessions (agent_id, started_at, id, status, version, gone)
     SELECT *, 'OPEN', {ABOVE_EVERY_LEADER}, 1 FROM ({sessions.KEYS})

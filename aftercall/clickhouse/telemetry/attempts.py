@@ -16,7 +16,7 @@ async def load(db: Database) -> dict[str, int]:
 
 async def stored_fault(db: Database, id: str) -> str:
     """Why the call's last assembly failed, if it did. It does not read the transcript."""
-    sql = f"SELECT fault FROM ({sessions.newest_rows('agent_id, started_at, id, fault', sessions.HAS_ID)})"
+    sql = sessions.newest_rows("fault", sessions.HAS_ID)
     return max(await db.column("stored_fault", str, sql, ids=[id]), default="")
 
 

@@ -33,12 +33,11 @@ _QUEUE = "concat(toString(run_id), '/', toString(agent_id))"
 # The next job comes from the queue with the fewest requests out, and among those from the one served longest ago.
 DUE = f"""
     SELECT {COLUMNS} FROM (
-        SELECT *, row_number() OVER (PARTITION BY run_id, agent_id ORDER BY {_ORDER}) AS place FROM (
-            SELECT {COLUMNS} FROM {FREE_JOBS} AND {IS_DUE} AND {LANE} = {{lane:String}}
-            ORDER BY {_ORDER} LIMIT {{limit:UInt32}} BY run_id, agent_id
-        )
+        SELECT {COLUMNS} FROM {FREE_JOBS} AND {IS_DUE} AND {LANE} = {{lane:String}}
+        ORDER BY {_ORDER} LIMIT {{limit:UInt32}} BY run_id, agent_id
     )
-    ORDER BY place + countEqual({{asking:Array(String)}}, {_QUEUE}),
+    ORDER BY row_number() OVER (PARTITION BY run_id, agent_id ORDER BY {_ORDER})
+            + countEqual({{asking:Array(String)}}, {_QUEUE}),
         indexOf({{served:Array(String)}}, {_QUEUE}), {_ORDER}
     LIMIT {{limit:UInt32}}
 """
