@@ -80,5 +80,6 @@ async def _keys(db: Database, calls: Selection, after: Position | None, cut: str
         time = literal(after[0], TIME)
         chosen += f" AND started_at <= {time} AND (started_at < {time} OR id < {literal(after[1])})"
     sql = f"SELECT agent_id, started_at, id FROM sessions FINAL WHERE {chosen} ORDER BY started_at DESC, id DESC {cut}"
-    narrow = calls.started_from and not calls.search and now() - calls.started_from < _FEW_CALLS_WITHIN
-    return await (db.select if narrow else db.scan)("page_keys", Key, sql)
+    is_recent = calls.started_from and now() - calls.started_from < _FEW_CALLS_WITHIN
+    is_quick = is_recent and not (calls.search or calls.dimensions)
+    return await (db.select if is_quick else db.scan)("page_keys", Key, sql)

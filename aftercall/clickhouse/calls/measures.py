@@ -77,15 +77,25 @@ def _verdict_sql(measure: Measure) -> MeasureSql:
     key = literal(measure.key)
     place, earlier = f"indexOf(verdicts.measure, {key})", _place_among_replaced(measure)
 
-    def verdicts(field: str) -> str:
-        current = f"verdicts.{field}[{place}]"
-        return f"if({earlier} > 0, replaced_verdicts.{field}[{earlier}], {current})" if earlier else current
+    def verdicts(field: str, function: str = "") -> str:
+        """A function of a repeated string runs once for each distinct one, if it is applied to the whole array."""
+        current, replaced = f"verdicts.{field}", f"replaced_verdicts.{field}"
+        if function:
+            current, replaced = f"arrayMap({function}, {current})", f"arrayMap({function}, {replaced})"
+        return f"if({earlier} > 0, {replaced}[{earlier}], {current}[{place}])" if earlier else f"{current}[{place}]"
 
     if monitor := measure.monitor:
         eligible, asked = _of_its_agents(measure), f"{place} = 0 AND has(monitor_ids, {literal(monitor.id)})"
     else:
         eligible, asked = f"has(goals.name, {literal(measure.name)})", "1"
-    answered = f"{verdicts('question')} = {literal(measure.question)}" if measure.question else f"{place} > 0"
+    if measure.question:
+        question = literal(measure.question)
+        answered = verdicts("question", f"asked -> asked = {question}")
+        under_first_prompt = verdicts("judge_model", f"model -> {judge_number('model', '0', question)}")
+        judge = f"({under_first_prompt} + {verdicts('judge_prompt')})"
+    else:
+        answered = f"{place} > 0"
+        judge = judge_number(verdicts("judge_model"), verdicts("judge_prompt"), verdicts("question"))
     known = f"{verdicts('value')} IS NOT NULL"
     without_value = State.NOT_APPLICABLE if measure.needs_model else State.UNJUDGEABLE
     sql = MeasureSql(
@@ -98,14 +108,14 @@ def _verdict_sql(measure: Measure) -> MeasureSql:
             {State.MISSING})""",
         judged=f"{_of_its_agents(measure)} AND {answered} AND {known}",
         value=f"ifNull({verdicts('value')}, 0)",
-        judge=judge_number(verdicts("judge_model"), verdicts("judge_prompt"), verdicts("question")),
+        judge=judge,
         digest=verdicts("digest"),
     )
     if monitor:  # It has revisions in place of wordings.
         return sql
     return replace(
         sql,
-        wording=f"cityHash64(toString({verdicts('question')}))",
+        wording=verdicts("question", "asked -> cityHash64(asked)"),
         reworded_at=f"arrayLast((at, key) -> key = {key}, replaced_verdicts.replaced_at, replaced_verdicts.measure)",
     )
 

@@ -17,7 +17,7 @@ def bind(sql: str, values: Mapping[str, object]) -> str:
 
 def literal(value: object, type: str = "String") -> str:
     """For SQL that is put together from pieces."""
-    return f"CAST({quoted(value)} AS {type})"
+    return quoted(value) if type == "String" and isinstance(value, str) else f"CAST({quoted(value)} AS {type})"
 
 
 def strings(values: Collection[str]) -> str:
