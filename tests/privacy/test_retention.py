@@ -10,6 +10,7 @@ from aftercall.clickhouse.privacy import retention
 from aftercall.schema.errors import Unavailable
 from aftercall.schema.times import now
 from tests.privacy.support import recordings, upload
+from tests.support.api import ids
 from tests.support.clickhouse import connect, query
 from tests.support.samples import report
 from tests.support.waiting import until
@@ -56,6 +57,20 @@ def test_nothing_expires_by_default_and_telemetry_expires_apart_from_calls(serve
     assert server.session("old") == {}
     until(lambda: query(clickhouse_url, "SELECT count() FROM session_keys WHERE id = 'old'") == "0")
     assert query(clickhouse_url, "SELECT count(), countIf(session_id = '') FROM judge_requests FINAL") == "4\t1"
+
+
+def test_a_call_that_is_deleted_before_its_marks_are_read_does_not_come_back_empty(serve, clickhouse_url):
+    server = serve(AFTERCALL_CLICKHOUSE_URL=clickhouse_url, GOAL_ANALYZER="off", AFTERCALL_IDLE_SECONDS=1)
+    server.send(report("deleted"))
+    record = {"body": {"stringValue": "Hi"}, "attributes": [{"key": "session.id", "value": {"stringValue": "logged"}}]}
+    assert server.http("/v1/logs", {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}).status == 200
+    server.stop()
+    query(clickhouse_url, "TRUNCATE TABLE reports")
+    server.env["GOAL_ANALYZER"] = "inline"
+    server.start()
+
+    server.await_session("logged", "NO_TRANSCRIPT")
+    assert ids(server.gql("{ sessions { nodes { id } } }")) == ["logged"]
 
 
 def test_an_outcome_is_counted_after_its_calls_telemetry_has_expired(serve, judge, clickhouse_url):

@@ -79,7 +79,12 @@ class Builder:
     async def _rebuild(self, batch: list[Location]) -> list[Rebuilt]:
         earlier = await expiry.outliving_their_pieces(self._db, {c.session_id: c.first_received_at for c in batch})
         gathered = await evidence.gather(self._db, batch)
-        return await asyncio.to_thread(lambda: [_rebuild(earlier.get(call.session_id), call) for call in gathered])
+        # Retention may have deleted a call since its marks were written. It must not come back as an empty one.
+        empty = {call.session_id for call in gathered if not call.piece_count} - earlier.keys()
+        deleted = empty - await pieces.with_logs(self._db, empty)
+        await self.withdraw(deleted)
+        calls = [call for call in gathered if call.session_id not in deleted]
+        return await asyncio.to_thread(lambda: [_rebuild(earlier.get(call.session_id), call) for call in calls])
 
     async def _store(self, calls: list[Rebuilt], *, ended: bool) -> None:
         # More pieces cannot mend a fault, so the user need not wait for the call's end to hear of it.
