@@ -6,9 +6,12 @@ from datetime import date, datetime
 
 from aftercall.clickhouse.calls.measures import MeasureSql, judge_id, measure_sql
 from aftercall.clickhouse.calls.selection import has_version, where
-from aftercall.clickhouse.engine.database import Database
+from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.schema.measures import Measure, State
 from aftercall.schema.selection import Selection, VersionKey
+
+# To skip a branch for some calls, the engine would copy their arrays, which costs more than the branch.
+_EVERY_BRANCH = "short_circuit_function_evaluation = 'disable'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,5 +60,6 @@ async def count(
             rewordings AS its_rewording, range({len(rows)}) AS row
         WHERE state != {State.INELIGIBLE}
         GROUP BY row, state, in_arm_b, agent, its_judge, day ORDER BY day
+        {ALL_THREADS}, {_EVERY_BRANCH}
     """
-    return await db.scan("experiment_counts", Count, sql)
+    return await db.select("experiment_counts", Count, sql)
