@@ -81,7 +81,7 @@ class Builder:
         gathered = await evidence.gather(self._db, batch)
         # Retention may have deleted a call since its marks were written. It must not come back as an empty one.
         empty = {call.session_id for call in gathered if not call.piece_count} - earlier.keys()
-        deleted = empty - await pieces.with_logs(self._db, empty)
+        deleted = await evidence.without_logs(self._db, [call for call in batch if call.session_id in empty])
         await self.withdraw(deleted)
         calls = [call for call in gathered if call.session_id not in deleted]
         return await asyncio.to_thread(lambda: [_rebuild(earlier.get(call.session_id), call) for call in calls])

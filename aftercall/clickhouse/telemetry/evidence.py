@@ -99,6 +99,11 @@ async def gather(db: Database, locations: list[Location]) -> list[Evidence]:
     return list(calls.values())
 
 
+async def without_logs(db: Database, locations: list[Location]) -> set[str]:
+    ids = {location.session_id for location in locations}
+    return ids - await pieces.with_logs(db, _scope(locations)) if ids else set()
+
+
 def _blank(location: Location) -> Evidence:
     return Evidence(
         session_id=location.session_id,

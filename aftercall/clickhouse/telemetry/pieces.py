@@ -52,7 +52,7 @@ LOGS = f"""
     ORDER BY Timestamp, Position, Digest LIMIT 1 BY SessionId, TraceId, Timestamp, Position, Digest
 """
 
-WITH_LOGS = "SELECT DISTINCT SessionId FROM otel_logs WHERE SessionId IN {session_ids:Array(String)}"
+WITH_LOGS = f"SELECT DISTINCT SessionId FROM otel_logs WHERE {IN_SCOPE}"
 
 _REPORTED = """
     received_at >= {since:DateTime64(3, 'UTC')} AND toDate(received_at) <= {last_day:Date}
@@ -146,9 +146,9 @@ async def logs(db: Database, scope: Scope, use: LogUse) -> list[LogRecord]:
     return await db.select("logs", LogRecord, LOGS, use=int(use), **vars(scope))
 
 
-async def with_logs(db: Database, session_ids: Collection[str]) -> set[str]:
+async def with_logs(db: Database, scope: Scope) -> set[str]:
     """Including records that assembly does not read."""
-    return set(await db.column("with_logs", str, WITH_LOGS, session_ids=list(session_ids)) if session_ids else ())
+    return set(await db.column("with_logs", str, WITH_LOGS, **vars(scope)))
 
 
 async def reports(db: Database, scope: Scope) -> list[Report]:
