@@ -14,18 +14,19 @@ from aftercall.clickhouse.calls import sessions
 from aftercall.clickhouse.engine.database import Database
 from aftercall.clickhouse.engine.migrate import migrate
 from aftercall.clickhouse.engine.server import ServerBackend
-from aftercall.clickhouse.features import goal_links, outcomes, review_queue, reviews
+from aftercall.clickhouse.features import experiment_counts, goal_links, outcomes, review_queue, reviews
 from aftercall.clickhouse.figures import agents, days, recount, slices, totals, versions
 from aftercall.clickhouse.team.visibility import seen_by
 from aftercall.schema.calls.conversation import Goal, Role, Turn
 from aftercall.schema.calls.dimensions import DimensionFilter
+from aftercall.schema.calls.endings import EndReason
 from aftercall.schema.calls.outcomes import Declaration, Outcome, OutcomeDefinition, Received
 from aftercall.schema.calls.session import Session
 from aftercall.schema.calls.verdicts import Verdict
 from aftercall.schema.features.monitors import Check, Monitor, MonitorKind
 from aftercall.schema.features.reviews import DrawStage
-from aftercall.schema.measures import Measure
-from aftercall.schema.selection import Selection
+from aftercall.schema.measures import Measure, State
+from aftercall.schema.selection import Selection, VersionKey
 from aftercall.schema.team import OWNER, Caller, TokenRole
 from aftercall.schema.times import now, to_milliseconds
 from aftercall.service.context import Service
@@ -46,6 +47,7 @@ FLAG = Monitor(
     archived=False,
     created_at=START,
 )
+SCORE = replace(FLAG, id="polite", check=Check(kind=MonitorKind.SCORE, scale_min=1, scale_max=5))
 REFUND = Measure.of_goal("refund")
 MEASURES = (REFUND, Measure.of_monitor(FLAG))
 BOOKED = Measure.of_outcome(OutcomeDefinition(Declaration("booked"), Received("booked", calls=1)))
@@ -130,9 +132,6 @@ def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change
     monkeypatch.setattr(recount, "now", lambda: clock)
     monkeypatch.setattr(slices, "MIN_JUDGED", 1)
 
-    async def from_the_calls(db, calls, **_):
-        return days.Days(calls)
-
     async def agree():
         since = clock - chance.uniform(0, 72) * HOUR
         ranges = [{}, {"started_from": since}, {"started_before": since}]
@@ -166,16 +165,76 @@ def test_totals_are_the_same_as_hours_pass_the_clock_steps_back_and_calls_change
     assert int(query(clickhouse_url, "SELECT sum(pending) FROM daily_calls FINAL")) > len(stored) / 2
 
 
+def call_in_any_state(chance, id, at):
+    """Few things vary, so that many calls are alike."""
+    call = replace(random_call(chance, id, at), agent_id="a", goals=(Goal("refund", "old"),), simulated=False)
+    goal, flag = (replace(v, question=q, judge_model="small") for v, q in zip(call.verdicts, ("old", "2"), strict=True))
+    score = replace(flag, measure=SCORE.key, value=float(chance.randint(1, 5)))
+    call = replace(call, verdicts=(goal, flag, score), monitor_ids=(FLAG.id, SCORE.id))
+    reworded = (replace(goal, question="new").replaced(now()), replace(score, question="1", value=3.0).replaced(now()))
+    odd = [
+        {"simulated": True},
+        {"ended": False, "verdicts": ()},
+        {"turns": (), "verdicts": ()},
+        {"end_reason": EndReason.NOT_REACHED, "verdicts": ()},
+        {"verdicts": (goal,)},
+        {"verdicts": (goal,), "given_up_at": now()},
+        {"verdicts": (goal,), "given_up_at": now(), "monitor_ids": (SCORE.id,)},
+        {"verdicts": (flag, score), "goals": ()},
+        {"verdicts": (goal, flag, replace(score, judge_prompt=1))},
+        {"replaced_verdicts": reworded},
+    ]
+    return replace(call, **chance.choice(odd)) if chance.random() < 0.3 else call
+
+
+async def experiment_figures(db, calls):
+    concluded = [replace(m, as_of=START) for m in (REFUND, Measure.of_monitor(replace(SCORE, revision=1)))]
+    measures = (BOOKED, *MEASURES, Measure.of_monitor(SCORE), *concluded)
+    versions = tuple(VersionKey(agent, label) for label in ("v1", "v2") for agent in AGENTS[:2])
+    calls = replace(calls, versions=versions)
+    trends = [await totals.trends(db, measures[:4], calls.of_agent(agent)) for agent in (None, "a", "c")]
+    return {*await experiment_counts.count(db, measures, calls, versions[2:])}, trends
+
+
+async def from_the_calls(db, calls, **_):
+    return days.Days(calls)
+
+
+def test_an_experiment_is_the_same_from_alike_calls_as_from_each_call(db, clickhouse_url, monkeypatch):
+    chance, version = random.Random(6), itertools.count(1).__next__
+    calls = [call_in_any_state(chance, f"c{n}", START + chance.uniform(0, 120) * HOUR) for n in range(1500)]
+    # Each of these calls words its goal in its own way, so storing them would save nothing.
+    unlike = [replace(random_call(chance, f"u{n}", START), agent_id="b") for n in range(250)]
+    unlike = [replace(call, verdicts=(replace(call.verdicts[0], question=call.id),)) for call in unlike]
+
+    async def compare():
+        await sessions.save(db, calls + unlike, [], version())
+        await recount.refresh(db, await recount.plan(db), version)
+        await sessions.save(db, [replace(calls[0], verdicts=())], calls[:1], version())
+        for window in ({}, {"started_from": START + 30 * HOUR, "started_before": START + 100 * HOUR}):
+            answered = await experiment_figures(db, Selection(**window, simulated=False))
+            assert {count.state for count in answered[0]} == {*State} - {State.INELIGIBLE}
+            with monkeypatch.context() as patch:
+                patch.setattr(days, "of", from_the_calls)
+                assert answered == await experiment_figures(db, Selection(**window, simulated=False))
+
+    asyncio.run(compare())
+    stored = "SELECT groupUniqArray(agent_id), sum(calls) > 3 * count() FROM daily_alike_calls FINAL"
+    assert query(clickhouse_url, stored).split() == ["['a']", "1"]
+
+
 def test_a_removed_call_takes_its_wording_out_of_the_stored_days(db, clickhouse_url):
     call, version = random_call(random.Random(0), "secret", START), itertools.count(1).__next__
-    kept = "SELECT count() FROM daily_verdicts WHERE question = 'only secret'"
+    call = replace(call, prompt_version="v1")
+    kept = """SELECT (SELECT count() FROM daily_verdicts WHERE question = 'only secret')
+        + (SELECT count() FROM daily_alike_calls WHERE has(verdicts.question, 'only secret'))"""
 
     async def write(new, old):
         await sessions.save(db, new, old, version())
         await recount.refresh(db, await recount.plan(db), version)
 
     asyncio.run(write([call], []))
-    assert query(clickhouse_url, kept) == "1"
+    assert query(clickhouse_url, kept) == "2"
     asyncio.run(write([], [call]))
     assert query(clickhouse_url, kept) == "0"
 

@@ -99,12 +99,11 @@ async def _drop(db: Database, rollup: Rollup, week: Collection[date], rows: str,
     """
     await db.execute(f"drop from {rollup.table}", sql)
     # A replaced row may hold a goal's wording, or a dimension's value, that only an erased call had.
-    partition = f"PARTITION '{_monday(min(week))}'" if "slice_value" in rollup.keys else ""
+    partition = f"PARTITION '{_monday(min(week))}'" if rollup.is_weekly else ""
     await db.execute(f"rewrite {rollup.table}", f"OPTIMIZE TABLE {rollup.table} {partition} FINAL CLEANUP")
 
 
 def _by_week(days: Iterable[date]) -> list[list[date]]:
-    """A week is one partition of a table of slices."""
     return [[*week] for _, week in groupby(sorted(days), _monday)]
 
 

@@ -12,16 +12,18 @@ from aftercall.schema.measures import Measure
 
 # The key of a slice is one of these, a goal's key, or empty for all calls.
 ACCOUNT, DIMENSION_PREFIX = "account", "dimensions."
+LIKENESS = "likeness"
 END_OF_DAY = "toDateTime64(day + 1, 3, 'UTC')"
 PER_CALL_KEYS = "daily_keys FINAL WHERE value_count > 100 AND 2 * value_count > calls"
 """A key such as a ticket number has nearly a value for each call. On the days when it does, it gets no slices."""
 # The statement that stores a count sets `count_end`.
-_SLICES = f"""[('', ''), ('{ACCOUNT}', account_id)], arrayFilter(
-    slice -> (agent_id, toDate(started_at), slice.1) NOT IN (
-        SELECT agent_id, day, slice_key FROM {PER_CALL_KEYS} AND until = least({END_OF_DAY}, count_end)
-    ),
-    arrayMap((key, value) -> (concat('{DIMENSION_PREFIX}', key), value), mapKeys(dimensions), mapValues(dimensions))
+_HAS_FEW_VALUES = f"""(agent_id, toDate(started_at), %s) NOT IN (
+    SELECT agent_id, day, slice_key FROM {PER_CALL_KEYS} AND until = least({END_OF_DAY}, count_end)
 )"""
+_DIMENSIONS = f"""arrayMap(
+    (key, value) -> (concat('{DIMENSION_PREFIX}', key), value), mapKeys(dimensions), mapValues(dimensions)
+)"""
+_SLICES = f"[('', ''), ('{ACCOUNT}', account_id)], arrayFilter(slice -> {_HAS_FEW_VALUES % 'slice.1'}, {_DIMENSIONS})"
 _SLICES_BY_GOAL = f"""arrayFilter(
     slice -> startsWith(slice.1, '{GOAL_PREFIX}') AND slice.2 != '',
     arrayMap((key, met) -> (toString(key), ifNull(toString(met), '')), verdicts.measure, verdicts.value)
@@ -38,6 +40,8 @@ class Rollup:
     where: str = "1"
     by_slice: "Rollup | None" = None
     """The same once more for each account and each value of a dimension, so that one of those reads few rows."""
+    is_weekly: bool = False
+    """Its table is large, so each week is a partition, and a recount rewrites only its own."""
 
     @property
     def columns(self) -> list[str]:
@@ -55,7 +59,7 @@ class Rollup:
         keys, figures = ({k: v for k, v in part.items() if k not in without} for part in (self.keys, self.figures))
         each = f"ARRAY JOIN arrayConcat({slices}) AS slice {self.each}"
         keys |= {"slice_key": "slice.1", "slice_value": "slice.2"}
-        return replace(self, by_slice=Rollup(table, keys, figures, each, self.where))
+        return replace(self, by_slice=Rollup(table, keys, figures, each, self.where, is_weekly=True))
 
 
 _TEST_CALLS = {"simulated": "simulated"}
@@ -93,13 +97,6 @@ CALLS = Rollup(
         "measures": "groupUniqArrayArray(CAST(verdicts.measure AS Array(String)))",
     },
 ).sliced("sliced_calls")
-
-KEYS = Rollup(
-    "daily_keys",
-    keys={"slice_key": f"concat('{DIMENSION_PREFIX}', key)"},
-    figures={"calls": "count()", "value_count": "uniq(value)"},
-    each="ARRAY JOIN mapKeys(dimensions) AS key, mapValues(dimensions) AS value",
-)
 
 VERSIONS = Rollup(
     "daily_versions",
@@ -160,8 +157,40 @@ OUTCOMES = Rollup(
     each="ARRAY JOIN outcomes.name AS name, outcomes.value AS value",
 ).sliced("sliced_outcomes", slices=f"{_SLICES}, {_SLICES_BY_GOAL}")
 
-# Slices need KEYS to be counted first. CALLS comes last, since `drop_outdated` looks for its work there.
-ALL = (KEYS, VERSIONS, VERDICTS, NOT_APPLICABLE, OUTCOMES, CALLS)
+# What a call's state on any goal or monitor follows from, apart from which of its verdicts have a value.
+_STANDING = {
+    **{name: name for name in ("prompt_version", "status", "monitor_ids", "`goals.name`")},
+    "end_reason": "if(end_reason = 'NOT_REACHED', 'NOT_REACHED', '')",
+    **{f"`verdicts.{name}`": f"verdicts.{name}" for name in _OF_A_VERDICT},
+}
+_REPLACED = {f"`replaced_verdicts.{n}`": f"replaced_verdicts.{n}" for n in (*_OF_A_VERDICT, "value", "replaced_at")}
+# A call with replaced verdicts is like no other, since those are not summed.
+_LIKENESS = f"""sipHash64(
+    {", ".join(_STANDING.values())}, arrayMap(isNull, verdicts.value), if(empty(replaced_verdicts.measure), '', id)
+)"""
+# For experiments. A row stands for calls that differ only in their verdicts' values. Its columns are named as in
+# `sessions`, so a measure's own SQL reads it, and gets the sum of those values.
+ALIKE = Rollup(
+    "daily_alike_calls",
+    keys={**_TEST_CALLS, "likeness": _LIKENESS, **_STANDING, **_REPLACED},
+    figures={
+        "`verdicts.value`": "sumForEach(verdicts.value)",
+        "squares": "sumForEach(arrayMap(value -> ifNull(value * value, 0), verdicts.value))",
+        **{name: VERSIONS.figures[name] for name in ("calls", "first_call", "last_call")},
+    },
+    where=f"{COUNTS} AND {_HAS_FEW_VALUES % repr(LIKENESS)}",
+    is_weekly=True,
+)
+
+KEYS = Rollup(
+    "daily_keys",
+    keys={"slice_key": "slice.1"},
+    figures={"calls": "count()", "value_count": "uniq(slice.2)"},
+    each=f"ARRAY JOIN arrayPushBack({_DIMENSIONS}, ('{LIKENESS}', toString({_LIKENESS}))) AS slice",
+)
+
+# Others need KEYS to be counted first. CALLS comes last, since `drop_outdated` looks for its work there.
+ALL = (KEYS, VERSIONS, ALIKE, VERDICTS, NOT_APPLICABLE, OUTCOMES, CALLS)
 
 
 def holding(measure: Measure) -> Rollup | None:

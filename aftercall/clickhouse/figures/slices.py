@@ -15,7 +15,6 @@ from aftercall.clickhouse.figures import totals
 from aftercall.clickhouse.figures.rollups import ACCOUNT, DIMENSION_PREFIX
 from aftercall.clickhouse.figures.stored_rates import StoredRates
 from aftercall.schema.calls.dimensions import DimensionFilter
-from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
 from aftercall.schema.selection import CallOutcome, Selection, VersionKey
 from aftercall.stats import MIN_JUDGED
@@ -147,8 +146,9 @@ async def breakdown(db: Database, measure: Measure, calls: Selection, by: str, f
 
 async def measure_calls(db: Database, measure: Measure, calls: Selection, skipped: Collection[str]) -> Measured:
     """For `groups`, with the same keys skipped."""
-    keys = f"slice_key NOT IN {strings([ACCOUNT, *(DIMENSION_PREFIX + key for key in skipped)])}"
-    stored = await StoredRates.of(db, measure, calls, f"{keys} AND NOT startsWith(slice_key, '{GOAL_PREFIX}')")
+    keys = f"(slice_key = '' OR startsWith(slice_key, '{DIMENSION_PREFIX}'))"
+    keys += f" AND slice_key NOT IN {strings([DIMENSION_PREFIX + key for key in skipped])}"
+    stored = await StoredRates.of(db, measure, calls, keys)
     condition = f"{where(calls.having(CallOutcome.JUDGED, measure))} AND {stored.rest}"
     return Measured(measure_sql(measure).value, condition, stored)
 

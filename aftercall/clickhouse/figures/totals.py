@@ -9,7 +9,7 @@ from aftercall.clickhouse.calls.measures import its_rows, measure_sql
 from aftercall.clickhouse.calls.selection import where
 from aftercall.clickhouse.engine.database import ALL_THREADS, Database
 from aftercall.clickhouse.engine.literals import strings
-from aftercall.clickhouse.figures import days
+from aftercall.clickhouse.figures import alike_calls, days
 from aftercall.clickhouse.figures.rollups import CALLS, NOT_APPLICABLE, OUTCOMES, SUMS, VERDICTS, Rollup, holding
 from aftercall.schema.calls.verdicts import GOAL_PREFIX
 from aftercall.schema.measures import Measure
@@ -92,6 +92,12 @@ async def trends(db: Database, measures: Sequence[Measure], calls: Selection) ->
 
 async def _stored(db: Database, rollup: Rollup, measures: Sequence[Measure], calls: Selection) -> str:
     only = f"({' OR '.join(its_rows(measure) for measure in measures)})"
+    if rollup is VERDICTS and (alike := await alike_calls.source(db, calls)):
+        return f"""(
+            SELECT day, measure, question, calls AS judged, assumeNotNull(value) AS total, last_call FROM {alike}
+            ARRAY JOIN verdicts.measure AS measure, verdicts.question AS question, verdicts.value AS value
+            WHERE value IS NOT NULL AND {only}
+        )"""
     chosen = await days.of(db, calls.of_agents_in(measures), with_outcomes=rollup is OUTCOMES)
     return chosen.source(rollup, *_TREND_COLUMNS, only=only)
 

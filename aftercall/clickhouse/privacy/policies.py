@@ -74,6 +74,7 @@ POLICIES: dict[str, Policy] = {
     "platform_fetches": NAMES_NO_CALL,
     "commits": EMPTIES_ITSELF,
     "erasures": EMPTIES_ITSELF,
+    "daily_alike_calls": RECOUNTED,
     "daily_calls": RECOUNTED,
     "daily_keys": RECOUNTED,
     "daily_not_applicable": RECOUNTED,
