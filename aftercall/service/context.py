@@ -64,6 +64,10 @@ class Context:
         """For tables that do not know a row's account. Check what it gives before showing it."""
         return self if self.db.account_id is None else Context(self.service, self.caller, self.service.db)
 
+    def sharing_answers(self) -> "Context":
+        """For a mutation's reads before it writes. They may use what other requests ask from now on."""
+        return Context(self.service, self.caller, self.db.sharing_answers())
+
     def note(self, **parts: str | int) -> None:
         """Says what the change under way is about, in the fields of its `AuditEntry`."""
         self.noted |= parts

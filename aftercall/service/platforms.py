@@ -17,6 +17,9 @@ class Connection:
 
 
 async def connections(context: Context) -> list[Connection]:
-    fetching = {name: state for name, state in (await once(platform_fetches.states)(context)).items() if state.is_on}
     secret = context.settings.secret
+    # With the embedded store, the leader is this process, and has only its keys.
+    may_fetch = context.settings.clickhouse_url or any(secret(each.key_setting) for each in PLATFORMS.values())
+    states = await once(platform_fetches.states)(context) if may_fetch else {}
+    fetching = {name: state for name, state in states.items() if state.is_on}
     return [Connection(each, bool(secret(each.secret_setting)), fetching.get(name)) for name, each in PLATFORMS.items()]

@@ -1,5 +1,6 @@
 """Which agents there are. One exists once it has a call, a registered version or goals."""
 
+import asyncio
 from collections.abc import Sequence
 
 from aftercall.clickhouse.calls.selection import where
@@ -34,20 +35,23 @@ async def existing(db: Database, ids: Sequence[str]) -> dict[str, bool]:
 
 
 async def load(db: Database, ids: Sequence[str]) -> dict[str, Agent]:
-    return await _find(db, Selection(agent_ids=tuple(ids)), len(ids))
+    chosen = Selection(agent_ids=tuple(ids))
+    found = await _with_calls(db, chosen, len(ids))
+    return found if len(found) == len(ids) else await _set_up(db, chosen, len(ids)) | found
 
 
 async def page(db: Database, limit: int, after: str) -> list[Agent]:
     """By id."""
-    found = await _find(db, Selection(), limit, after)
+    set_up, with_calls = await asyncio.gather(*(read(db, Selection(), limit, after) for read in (_set_up, _with_calls)))
+    found = set_up | with_calls
     return [found[id] for id in sorted(found)[:limit]]
 
 
-async def _find(db: Database, calls: Selection, limit: int, after: str = "") -> dict[str, Agent]:
-    later = f"agent_id > {literal(after)}"
-    source = (await days.of(db, calls)).source(CALLS, "last_call", "name", only=later)
-    found = {a.agent_id: a for a in await db.select("agents", Agent, WITH_CALLS % source, limit=limit)}
-    if len(found) == len(calls.agent_ids or ()) > 0:
-        return found
-    ids = await db.column("agents_set_up", str, SET_UP % f"{where(calls)} AND {later}", limit=limit)
-    return {id: Agent(id) for id in ids} | found
+async def _with_calls(db: Database, calls: Selection, limit: int, after: str = "") -> dict[str, Agent]:
+    source = (await days.of(db, calls)).source(CALLS, "last_call", "name", only=f"agent_id > {literal(after)}")
+    return {agent.agent_id: agent for agent in await db.select("agents", Agent, WITH_CALLS % source, limit=limit)}
+
+
+async def _set_up(db: Database, calls: Selection, limit: int, after: str = "") -> dict[str, Agent]:
+    sql = SET_UP % f"{where(calls)} AND agent_id > {literal(after)}"
+    return {id: Agent(id) for id in await db.column("agents_set_up", str, sql, limit=limit)}

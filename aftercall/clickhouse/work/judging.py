@@ -7,7 +7,7 @@ from datetime import datetime
 from aftercall.clickhouse.engine.database import Database
 from aftercall.schema.times import now
 
-STATE = "SELECT term, judge_model, paused_reason, keyless_since FROM analyzer_state ORDER BY version DESC LIMIT 1"
+STATE = "SELECT term, judge_model, paused_reason, keyless_since FROM analyzer_state FINAL"
 
 SPENT_TODAY = """
     SELECT count() AS requests, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens

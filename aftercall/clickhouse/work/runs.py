@@ -26,8 +26,10 @@ RUNS = """
     LEFT JOIN (SELECT toString(run_id) AS id, count() AS remaining FROM jobs FINAL GROUP BY id) AS queue USING id
 """
 LATEST = f"{RUNS} WHERE subject IN {{subjects:Array(String)}} ORDER BY created_at DESC LIMIT 1 BY subject"
-ACTIVE = f"{RUNS} WHERE remaining > 0 ORDER BY created_at DESC LIMIT 100"
-RECENT = f"{RUNS} WHERE remaining = 0 AND created_at > now() - INTERVAL 7 DAY ORDER BY created_at DESC LIMIT 10"
+ACTIVE_OR_RECENT = f"""
+    {RUNS} WHERE remaining > 0 OR created_at > now() - INTERVAL 7 DAY
+    ORDER BY created_at DESC LIMIT 100 BY remaining > 0
+"""
 ONE = f"{RUNS} WHERE id = {{id:String}}"
 
 CANCEL = f"""
@@ -146,12 +148,9 @@ async def latest(db: Database, subjects: Sequence[str]) -> dict[str, Run]:
     return {run.subject: run for run in await db.select("latest_runs", Run, LATEST, subjects=subjects)}
 
 
-async def active(db: Database) -> list[Run]:
-    return await db.select("active_runs", Run, ACTIVE)
-
-
-async def recent(db: Database) -> list[Run]:
-    return await db.select("recent_runs", Run, RECENT)
+async def active_or_recent(db: Database) -> list[Run]:
+    """Newest first."""
+    return await db.select("runs", Run, ACTIVE_OR_RECENT)
 
 
 async def _candidates(db: Database, calls: Selection, only: str, lacks: str = "[]") -> list[Candidate]:

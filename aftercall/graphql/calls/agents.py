@@ -1,5 +1,6 @@
 """Agents."""
 
+import asyncio
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Self
@@ -8,7 +9,7 @@ import strawberry
 
 from aftercall.graphql.calls import sessions, verdicts, versions
 from aftercall.graphql.calls.totals import GoalRate, GoalSummary, StatusCounts
-from aftercall.graphql.fields import EditVersion, Info, Mirror, described, given
+from aftercall.graphql.fields import EditVersion, Info, Mirror, described, given, may_ask_for
 from aftercall.graphql.filters import SessionFilter, selection
 from aftercall.graphql.pages import Connection, Page
 from aftercall.graphql.payloads import Payload
@@ -93,7 +94,10 @@ class Agent:
     @strawberry.field
     async def goal_summary(self, info: Info, filter: SessionFilter | None = None) -> GoalSummary:
         calls = selection(filter).for_figures()
-        return GoalSummary.of(await self._totals(info, calls), agent_id=self.id, calls=calls)
+        # Its `goals` would otherwise be read only once the totals are back.
+        ahead = [service.goal_trends(info.context, self.id, calls)] if may_ask_for(info, {"goals"}) else []
+        totals, *_ = await asyncio.gather(self._totals(info, calls), *ahead)
+        return GoalSummary.of(totals, agent_id=self.id, calls=calls)
 
     @described
     async def goal_rate(self, info: Info, name: str, filter: SessionFilter | None = None) -> GoalRate | None:

@@ -28,12 +28,21 @@ class FailureCause(Mirror):
 
 
 @strawberry.type
-class AnalyzerStatus(Mirror):
-    paused_reason: str | None = strawberry.field(
-        description="Why nothing is being judged (no key, bad key, no credit, budget reached, no leader), or null."
-    )
-    judge_model: str | None = strawberry.field(description="Null when no key is set.")
-    leader: str | None = strawberry.field(description="The process that assembles and judges, or null if none does.")
+class AnalyzerStatus:
+    @described
+    async def paused_reason(self, info: Info) -> str | None:
+        """Why nothing is being judged (no key, bad key, no credit, budget reached, no leader), or null."""
+        return await service.paused_reason(info.context) or None
+
+    @described
+    async def judge_model(self, info: Info) -> str | None:
+        """Null when no key is set."""
+        return (await service.leader_state(info.context)).judge_model or None
+
+    @described
+    async def leader(self, info: Info) -> str | None:
+        """The process that assembles and judges, or null if none does."""
+        return await service.leader(info.context)
 
     @described
     async def backlog(self, info: Info) -> int:
@@ -87,8 +96,8 @@ class AnalyzerStatus(Mirror):
 @strawberry.type
 class AnalyzerQueries:
     @needs(Right.READ_ALL)
-    async def analyzer(self, info: Info) -> AnalyzerStatus:
-        return AnalyzerStatus.of(await service.analyzer_status(info.context))
+    def analyzer(self) -> AnalyzerStatus:
+        return AnalyzerStatus()
 
 
 @strawberry.type

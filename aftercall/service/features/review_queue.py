@@ -92,7 +92,8 @@ async def accuracy(context: Context, scope: Scope, judge_id: str | None) -> Accu
 
 async def draw(context: Context, scope: Scope, judge_id: str | None) -> Session | None:
     """The call to review next. It stays the same until it is answered or skipped, so asking again chooses nothing."""
-    _, queue = await _queue(context, scope, judge_id)
+    # A page asks for the accuracy at the same moment, which reads the same judges and draws.
+    _, queue = await _queue(context.sharing_answers(), scope, judge_id)
     if not queue:
         return None
     async with context.alone("draw", queue.measure.key, queue.judge.id, queue.pools[0]):
@@ -102,7 +103,7 @@ async def draw(context: Context, scope: Scope, judge_id: str | None) -> Session 
 
 
 async def _next(context: Context, queue: Queue) -> str | None:
-    drawn = await _drawn(context, queue)
+    drawn = await _drawn(context.sharing_answers(), queue)
     if waiting := next((call for call in drawn if DrawStage.OPEN in call.stages and not call.settled), None):
         return waiting.id
     if not (left := [stratum for stratum in _strata(queue.judge, drawn) if stratum.remaining_count]):

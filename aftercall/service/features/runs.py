@@ -24,10 +24,9 @@ from aftercall.service.features.scopes import Scope
 
 _TOKENS_PER_QUESTION = 50  # a typical goal, with its key and its part of the schema
 _TOKENS_PER_ANSWER = 150  # until this judge has answered some
+_MOST_RECENT = 10
 
 load = once(runs.load)
-active = once(runs.active)
-recent = once(runs.recent)
 result = batched(run_results.load)
 causes_of_failure = once(failure_causes.of)
 latest = batched(runs.latest)
@@ -36,13 +35,6 @@ backlog = once(jobs.backlog)
 count_waiting = once(runs.count_waiting)
 spent_today = once(judging.spent_today)
 leader_state = once(judging.state)
-
-
-@dataclass(frozen=True, slots=True)
-class AnalyzerStatus:
-    leader: str
-    judge_model: str
-    paused_reason: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,12 +53,24 @@ class Options:
     when: str | None = None
 
 
-async def analyzer_status(context: Context) -> AnalyzerStatus:
-    state, leader = await leader_state(context), "this process"
-    if context.settings.clickhouse_url:
-        leader = term.owner if (term := await once(lease.leader)(context)) else ""
-    reason = state.paused_reason if leader else "No analyzer is running. Start `aftercall worker`."
-    return AnalyzerStatus(leader, state.judge_model, reason)
+async def leader(context: Context) -> str | None:
+    if not context.settings.clickhouse_url:
+        return "this process"
+    return term.owner if (term := await once(lease.leader)(context)) else None
+
+
+async def paused_reason(context: Context) -> str:
+    if not await leader(context):
+        return "No analyzer is running. Start `aftercall worker`."
+    return (await leader_state(context)).paused_reason
+
+
+async def active(context: Context) -> list[Run]:
+    return [run for run in await once(runs.active_or_recent)(context) if run.remaining]
+
+
+async def recent(context: Context) -> list[Run]:
+    return [run for run in await once(runs.active_or_recent)(context) if not run.remaining][:_MOST_RECENT]
 
 
 async def require_judge(context: Context) -> None:

@@ -1,9 +1,10 @@
 /** Asks the judge again, after its model or a question has changed. */
 import { gql } from "../lib/api.js";
 import { period } from "../lib/format.js";
+import { judgeModel } from "../lib/judge.js";
 import { may } from "../lib/me.js";
 import { html, useState } from "../lib/preact.js";
-import { useQuery, useSettled } from "../lib/query.js";
+import { useSettled } from "../lib/query.js";
 import { Checkbox, Field, Input, TextArea } from "./controls.js";
 import { DialogButton } from "./dialog.js";
 import { RunDialog } from "./runs.js";
@@ -16,7 +17,6 @@ const REJUDGE = gql`mutation Rejudge(
 ) {
   callsRejudge(scope: $scope, filter: $filter, options: $options, previewId: $previewId) { ...Started }
 }`;
-const JUDGE = gql`query JudgeModel { analyzer { judgeModel } }`;
 
 function covered(filter) {
   if (!filter) return "this experiment's calls";
@@ -64,8 +64,7 @@ function RejudgeDialog({ scope, filter, onClose }) {
 
 /** It is offered only with a judge, and if the calls `haveVerdicts`. */
 export function Rejudge({ haveVerdicts = true, ...props }) {
-  const hasJudge = useQuery(JUDGE, {}, { skip: !may("EDIT") }).data?.analyzer.judgeModel;
-  if (!hasJudge || !haveVerdicts) return null;
+  if (!judgeModel.use() || !may("EDIT") || !haveVerdicts) return null;
   return html`
     <${DialogButton}
       icon="retry"

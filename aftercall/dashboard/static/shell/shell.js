@@ -4,8 +4,9 @@ import { Icon } from "../components/icon.js";
 import { Titled } from "../components/table.js";
 import { gql } from "../lib/api.js";
 import { count, isScripted } from "../lib/format.js";
+import { judgeModel } from "../lib/judge.js";
 import { may, me, ROLES } from "../lib/me.js";
-import { classes, html, useState } from "../lib/preact.js";
+import { classes, html, useLayoutEffect, useState } from "../lib/preact.js";
 import { useQuery } from "../lib/query.js";
 import { href, useParams } from "../lib/router.js";
 import { toggleTheme } from "../lib/theme.js";
@@ -33,7 +34,7 @@ const Banner = ({ tone, icon, children }) => html`
   </div>
 `;
 
-function Banners({ analyzer: { pausedReason, judgeModel }, storageWarnings, platforms }) {
+function Banners({ analyzer, storageWarnings, platforms }) {
   const failing = platforms.filter(({ fetching }) => fetching?.isFailing);
   const unfetched = failing.map(({ title, fetching }) => `Calls cannot be fetched from ${title}. ${fetching.lastError}`);
   return html`
@@ -43,13 +44,13 @@ function Banners({ analyzer: { pausedReason, judgeModel }, storageWarnings, plat
       `,
     )}
     ${
-      pausedReason &&
+      analyzer.pausedReason &&
       html`
-        <${Banner} tone="warn" icon="pause"><strong>Judging is paused.</strong> ${pausedReason}<//>
+        <${Banner} tone="warn" icon="pause"><strong>Judging is paused.</strong> ${analyzer.pausedReason}<//>
       `
     }
     ${
-      isScripted(judgeModel) &&
+      isScripted(analyzer.judgeModel) &&
       html`
         <${Banner} icon="info">
           <strong>Scripted judge.</strong> These verdicts come from a script that stands in for a model.
@@ -73,6 +74,7 @@ export function Shell({ section, children }) {
   useParams(); // the links carry the time range
   const status = useQuery(STATUS, {}, { skip: !may("READ_ALL") });
   const { analyzer, alerts = [], storageWarnings, platforms } = status.data ?? {};
+  useLayoutEffect(() => judgeModel.set(analyzer?.judgeModel), [analyzer?.judgeModel]);
   const firing = alerts.filter((alert) => alert.firing).length;
   const [overlay, setOverlay] = useState(null);
   const close = () => setOverlay(null);
