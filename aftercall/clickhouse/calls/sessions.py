@@ -27,8 +27,8 @@ HAS_ID = """
 """
 KEYS = "SELECT agent_id, started_at, id FROM session_keys WHERE id IN {ids:Array(String)}"
 ROWS_OF = """
-    (agent_id, started_at) IN arrayZip({agents:Array(String)}, {starts:Array(DateTime64(3, 'UTC'))})
-    AND id IN {ids:Array(String)}
+    (agent_id, started_at, id)
+    IN arrayZip({agents:Array(String)}, {starts:Array(DateTime64(3, 'UTC'))}, {ids:Array(String)})
 """
 
 

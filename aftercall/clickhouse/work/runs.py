@@ -97,7 +97,7 @@ async def unqueued(db: Database, calls: Selection, status: SessionStatus) -> Run
 
 
 async def count_waiting(db: Database) -> int:
-    sql = f"SELECT count() FROM sessions FINAL WHERE status = 'PENDING' AND {NOT_QUEUED}"
+    sql = f"SELECT countIf({NOT_QUEUED}) FROM sessions FINAL WHERE status = 'PENDING'"
     return (await db.column("waiting_calls", int, sql))[0]
 
 
