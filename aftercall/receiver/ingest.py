@@ -1,8 +1,10 @@
 """The one ingest path. Transports translate its errors and do nothing else."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import nullcontext
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext, suppress
+from functools import partial
 from operator import attrgetter
 from typing import TypeVar
 
@@ -28,10 +30,15 @@ from aftercall.schema.settings import Settings
 Item = TypeVar("Item")
 
 _PATIENCE_SECONDS = 0.04
-# Requests that are masked together wait for each other, so only small ones are.
+# Requests that are masked together wait for each other. So they must be small, or have little to mask.
 _SMALL_BYTES = 32 << 10
+_LITTLE_TO_MASK = 128 << 10
 _BATCH_OUTCOMES = 20_000
 WRITERS = 2
+
+
+class _TooMuchToMask(Exception):
+    """The request must be masked by itself."""
 
 
 class Ingest:
@@ -49,20 +56,9 @@ class Ingest:
         self._masking = Masking(db, settings)
         self._outage = Outage()
         self._one_heavy_batch = asyncio.Lock()
-        self._commits: GroupCommit[Request | Ready, int] = GroupCommit(
-            self._commit,
-            batch_size=BATCH_BYTES,
-            size_of=attrgetter("size"),
-            workers=WRITERS,
-            patience_seconds=_PATIENCE_SECONDS,
-        )
-        self._small_to_mask = GroupCommit(
-            self._mask_and_commit,
-            batch_size=8 * _SMALL_BYTES,
-            size_of=attrgetter("size"),
-            workers=WRITERS,
-            patience_seconds=_PATIENCE_SECONDS,
-        )
+        self._commits: GroupCommit[Request | Ready, int] = _queue(self._commit, BATCH_BYTES)
+        self._small_to_mask = _queue(partial(self._mask_together, math.inf), 8 * _SMALL_BYTES)
+        self._large_to_mask = _queue(partial(self._mask_together, _LITTLE_TO_MASK), BATCH_BYTES // 2)
         self._outcomes = GroupCommit(self._commit_outcomes, batch_size=_BATCH_OUTCOMES, size_of=len)
         metrics.INGEST_BYTES_HELD.set_function(lambda: self.budget.used)
 
@@ -101,6 +97,7 @@ class Ingest:
 
     async def drain(self) -> None:
         await self._small_to_mask.drain()
+        await self._large_to_mask.drain()
         self._masking.close()
         await self._commits.drain()
         await self._outcomes.drain()
@@ -112,17 +109,22 @@ class Ingest:
     async def _mask_and_store(self, request: Request, hold: Hold) -> int:
         if request.size <= _SMALL_BYTES:
             return await self._store(self._small_to_mask, request, hold)
+        if request.size <= BATCH_BYTES:
+            with suppress(_TooMuchToMask):
+                return await self._store(self._large_to_mask, request, hold)
         await self._prepare_masking(hold)
-        ready, (result,) = await self._masking.rows([request])
-        if isinstance(result, Exception):
+        searched = await self._masking.search([request])
+        if isinstance(result := searched.results[0], Exception):
             raise result
-        await self._store(self._commits, ready, hold)
+        await self._store(self._commits, await self._masking.mask(searched), hold)
         return result
 
-    async def _mask_and_commit(self, requests: list[Request]) -> list[Result]:
-        ready, results = await self._masking.rows(requests)
-        await self._commits.submit(ready)
-        return results
+    async def _mask_together(self, most_characters: float, requests: list[Request]) -> list[Result]:
+        searched = await self._masking.search(requests)
+        if searched.characters > most_characters:
+            return [_TooMuchToMask() for _ in requests]
+        await self._commits.submit(await self._masking.mask(searched))
+        return searched.results
 
     async def _store(self, queue: GroupCommit[Item, int], item: Item, hold: Hold) -> int:
         async def write() -> int:
@@ -153,3 +155,9 @@ class Ingest:
         self._on_stored()
         in_order = iter(results)
         return [0 if isinstance(request, Ready) else next(in_order) for request in requests]
+
+
+def _queue(commit: Callable[[list[Item]], Awaitable[list[Result]]], batch_bytes: int) -> GroupCommit[Item, int]:
+    return GroupCommit(
+        commit, batch_size=batch_bytes, size_of=attrgetter("size"), workers=WRITERS, patience_seconds=_PATIENCE_SECONDS
+    )

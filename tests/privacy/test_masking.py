@@ -70,6 +70,23 @@ def test_livekits_flag_masks_that_call_alone(serve):
     assert not recordings(server)
 
 
+def test_large_requests_are_masked_together_or_alone_and_each_gets_its_own_answer(serve):
+    server = serve(AFTERCALL_MASK="true", AFTERCALL_IDLE_SECONDS=1)
+    padding = {"padding": "Nothing to mask. " * 3_000}
+    bodies = {f"little-{n}": traces(chat(f"little-{n}", CARD, **padding)) for n in range(6)}
+    bodies["much"] = traces(chat("much", f"{CARD}. " * 8_000))
+    bodies["refused"] = traces(chat("x" * 2_000, CARD, **padding))
+
+    with ThreadPoolExecutor(len(bodies)) as pool:
+        sent = {id: pool.submit(server.http, "/v1/traces", body, PROTOBUF) for id, body in bodies.items()}
+
+    assert {answer.result().status for answer in sent.values()} == {200}
+    assert [id for id, answer in sent.items() if answer.result().body] == ["refused"]
+    for id in bodies.keys() - {"refused"}:
+        call = server.await_session(id, "NOTHING_TO_JUDGE")
+        assert (call["spanCount"], PLACEHOLDER.sub("", call["transcript"][0]["text"]).strip(". ")) == (1, "")
+
+
 def masking_processes(server):
     lists = Path(f"/proc/{server.process.pid}/task").glob("*/children")
     children = [pid for found in lists for pid in found.read_text().split()]

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import pyarrow as pa
@@ -21,6 +21,19 @@ from aftercall.schema.calls.evidence import Report
 from aftercall.schema.settings import Settings
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Searched:
+    """Decoded requests, with the values that may hold something."""
+
+    batches: list[tuple[Rows, Suspects | None]]
+    results: list[Result]
+    size: int
+
+    @property
+    def characters(self) -> int:
+        return sum(len(text) for _, suspects in self.batches if suspects for _, text in suspects.values)
 
 
 class Masking:
@@ -47,28 +60,36 @@ class Masking:
         bodies = await self._workers.map((await self.masker()).report, [(report.body,) for report in reports])
         return [replace(report, body=body) for report, body in zip(reports, bodies, strict=True)]
 
-    async def rows(self, requests: list[Request]) -> tuple[Ready, list[Result]]:
+    async def search(self, requests: list[Request]) -> Searched:
+        """Its time follows from the requests' size. That of `mask` depends on what they say."""
+
+        def work() -> Searched:
+            decoded, results = decode_batch(requests)
+            return Searched([(batch.rows, self._suspects(batch)) for batch in decoded], results, size)
+
         size = sum(request.size for request in requests)
         async with self._one_heavy_request if size > HEAVY_BYTES else nullcontext():
-            decoded, results = await self._in_thread(lambda: decode_batch(requests))
-        return Ready([await self._masked(batch) for batch in decoded], size), results
+            return await self._in_thread(work)
+
+    async def mask(self, searched: Searched) -> Ready:
+        return Ready([await self._masked(rows, suspects) for rows, suspects in searched.batches], searched.size)
 
     def close(self) -> None:
         self._workers.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def _masked(self, batch: Decoded) -> Rows:
+    def _suspects(self, batch: Decoded) -> Suspects | None:
         rows = batch.rows.rows
         chosen = pa.repeat(True, len(rows)) if self._settings.mask else batch.redacted
-        if chosen is None or not chosen.true_count:
-            return batch.rows
-        suspects = await self._in_thread(lambda: Suspects(rows, chosen))
-        if not (values := suspects.values):
-            return batch.rows
+        return Suspects(rows, chosen) if chosen is not None and chosen.true_count else None
+
+    async def _masked(self, rows: Rows, suspects: Suspects | None) -> Rows:
+        if not (suspects and (values := suspects.values)):
+            return rows
         masked = await self._workers.map((await self.masker()).attribute, values)
         if masked == [text for _, text in values]:
-            return batch.rows
-        return replace(batch.rows, rows=await self._in_thread(lambda: suspects.replaced_by(masked)))
+            return rows
+        return replace(rows, rows=await self._in_thread(lambda: suspects.replaced_by(masked)))
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
