@@ -83,6 +83,18 @@ def test_a_postponed_call_waits_whatever_arrives():
     assert ends_at(schedule, 50)
 
 
+def test_new_calls_share_a_round_of_previews_and_the_leader_wakes_for_it():
+    schedule = heard(0)
+    assert schedule.take_previews(0, 10) == ["call"]
+    for id, at in (("second", 0.1), ("third", 0.3)):
+        schedule.touch(id, False, at)
+        schedule.recognise(id, None)
+        assert schedule.take_previews(at, 10) == []
+
+    assert (wait := schedule.seconds_until_work(0.5)) < 0.5
+    assert schedule.take_previews(0.5 + wait, 10) == ["third", "second"]
+
+
 def test_a_resumed_call_is_previewed_at_least_each_minute():
     schedule = heard(0, resumptions=9)
     assert schedule.take_previews(3_000, 10) == ["call"]

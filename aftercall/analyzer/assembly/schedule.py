@@ -13,6 +13,8 @@ _LONGEST_IDLE_SECONDS = 3_600
 _LONGEST_OPEN_SECONDS = 4 * 3_600
 _LONGEST_HANG_UP_SECONDS = 30
 _LEAST_PREVIEW_GAP_SECONDS, _LONGEST_PREVIEW_GAP_SECONDS = 2.0, 60.0
+# A round of previews costs much the same for one call as for several.
+_SECONDS_BETWEEN_ROUNDS = 0.6
 
 
 @dataclass(slots=True)
@@ -40,7 +42,7 @@ class Schedule:
         self._due: dict[bool, list[tuple[float, str]]] = {True: [], False: []}
         self._unseen: dict[str, None] = {}
         self._stale: dict[str, None] = {}
-        self._listening_since = 0.0
+        self._listening_since = self._next_round_at = 0.0
 
     def __len__(self) -> int:
         return len(self._calls) + len(self._ended) - len(self._calls.keys() & self._ended.keys())
@@ -89,7 +91,9 @@ class Schedule:
     def take_previews(self, now: float, limit: int) -> list[str]:
         """Open calls whose listing is out of date. The gaps double, so a long call is not reread for every piece."""
         ready = (id for id in reversed(self._stale) if self._calls[id].next_preview_at <= now and id not in self._ended)
-        taken = list(islice(ready, limit))
+        if now < self._next_round_at or not (taken := list(islice(ready, limit))):
+            return []
+        self._next_round_at = now + _SECONDS_BETWEEN_ROUNDS
         for id in taken:
             call = self._calls[id]
             gap = min(max(now - call.opened_at, _LEAST_PREVIEW_GAP_SECONDS), _LONGEST_PREVIEW_GAP_SECONDS)
@@ -131,7 +135,8 @@ class Schedule:
 
     def seconds_until_work(self, now: float) -> float | None:
         waits = [heap[0][0] - now for heap in self._due.values() if heap]
-        waits += [0] * bool(self._unseen) + [_LEAST_PREVIEW_GAP_SECONDS] * bool(self._stale)
+        preview = self._next_round_at - now if now < self._next_round_at else _LEAST_PREVIEW_GAP_SECONDS
+        waits += [0] * bool(self._unseen) + [preview] * bool(self._stale)
         return max(0, min(waits)) if waits else None
 
     def _due_at(self, id: str) -> float:

@@ -20,7 +20,15 @@ EMPTY = pa.scalar("")
 
 def decode(message: type[Message], payloads: pa.BinaryArray) -> pa.ListArray:
     """The message's first field, a list, with a row for each payload."""
+    if not len(payloads):
+        return _no_rows(message.DESCRIPTOR)
     return _handler(message.DESCRIPTOR).array_to_record_batch(payloads).column(0)
+
+
+@cache
+def _no_rows(message: Descriptor) -> pa.ListArray:
+    """Decoding takes half a millisecond even for no payloads."""
+    return _handler(message).array_to_record_batch(pa.array([], pa.binary())).column(0)
 
 
 @cache
