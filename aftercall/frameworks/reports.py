@@ -186,8 +186,8 @@ def to_report(conversation: Conversation) -> SessionReport:
         content_hint=conversation.content_hint,
         goals=tuple(goal for goal in conversation.goals if goal not in tags.goals),
         outcomes=tuple(ReportedOutcome(name=one.name, value=one.value, at=one.at) for one in conversation.outcomes),
-        goal_verdicts=[*map(ReportedGoalVerdict.of, conversation.goal_verdicts)],
-        monitor_verdicts=[*map(ReportedMonitorVerdict.of, conversation.monitor_verdicts)],
+        goal_verdicts=tuple(map(ReportedGoalVerdict.of, conversation.goal_verdicts)),
+        monitor_verdicts=tuple(map(ReportedMonitorVerdict.of, conversation.monitor_verdicts)),
     )
 
 

@@ -1,11 +1,14 @@
 """An import's two passes over its file: one to learn what it would do, and one to do it."""
 
+import asyncio
 import io
 import sqlite3
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, closing
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 from aftercall.cli.client import Client, Malformed
@@ -113,9 +116,12 @@ class Importer:
 
     async def _pass(self, *, preview: bool) -> AsyncGenerator[Answer, None]:
         self.problems = Problems()
-        with progress_bar() as bar:
+        with progress_bar() as bar, ThreadPoolExecutor(1) as reader:
             task = bar.add_task("Checking" if preview else "Importing", total=self._size)
-            for batch in batches(self._parcels()):
+            read_batch = partial(next, batches(self._parcels()), ())
+            coming = reader.submit(read_batch)
+            while batch := await asyncio.wrap_future(coming):
+                coming = reader.submit(read_batch)  # while the server works on this one
                 problems = {place: parcel.problem for place, parcel in enumerate(batch) if parcel.problem}
                 for route in dict.fromkeys(parcel.route for parcel in batch):
                     own = {place: p.json for place, p in enumerate(batch) if p.route is route and not p.problem}

@@ -197,14 +197,14 @@ class SessionReport(_Part):
     started_at: Time | None = None
     ended_at: Time | None = None
     tags: Entries[str] = ()
-    metadata: Annotated[dict[str, str], BeforeValidator(_spell_metadata)] = {}
+    metadata: Annotated[dict[str, str], BeforeValidator(_spell_metadata)] = Field(default_factory=dict)
     messages: Entries[ChatMessage] = ()
     evaluations: Entries[Evaluation] = ()
     input_tokens: TokenCount | None = None
     output_tokens: TokenCount | None = None
     model: str = ""
     cost_usd: Annotated[float, Field(ge=0, le=MAX_COST_USD)] | None = None
-    latencies_ms: dict[StageName, Entries[Wait]] = {}
+    latencies_ms: dict[StageName, Entries[Wait]] = Field(default_factory=dict)
     """For a client that does not say which turn each belongs to."""
     close_reason: str = ""
     end_reason: Annotated[EndReason, BeforeValidator(_read_end_reason)] = EndReason.UNKNOWN
@@ -225,10 +225,8 @@ class SessionReport(_Part):
     goals: Entries[Annotated[Goal, AfterValidator(_check_goal)]] = ()
     """Goals that no tag declares, or that were reworded since."""
     outcomes: Annotated[Entries[ReportedOutcome], Field(max_length=MAX_PER_CALL)] = ()
-    goal_verdicts: Annotated[list[Annotated[ReportedGoalVerdict, AfterValidator(_check_verdict)]], FailFast()] = []
-    monitor_verdicts: Annotated[
-        list[Annotated[ReportedMonitorVerdict, AfterValidator(_check_verdict)]], FailFast()
-    ] = []
+    goal_verdicts: Entries[Annotated[ReportedGoalVerdict, AfterValidator(_check_verdict)]] = ()
+    monitor_verdicts: Entries[Annotated[ReportedMonitorVerdict, AfterValidator(_check_verdict)]] = ()
 
     @model_validator(mode="before")
     @classmethod
