@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 
 import pytest
 
@@ -72,6 +73,18 @@ def test_a_live_call_does_not_wait_behind(server, judge, agent, burst):
 
     await_empty_queue(server)
     assert judge.calls.index(f"{agent}-live") < 20
+
+
+def test_a_long_queue_of_slow_requests_is_finished_with_no_help_from_the_sweep(serve, judge):
+    """Free slots and late verdicts wait for each other. The last of each has nothing to wait for."""
+    judge.script = lambda request: time.sleep(0.6)
+    server = serve(judge=judge, AFTERCALL_SWEEP_SECONDS=3_600, AFTERCALL_JUDGE_CONCURRENCY=4)
+    ids = [f"slow-{n}" for n in range(45)]
+
+    server.send(*map(report, ids))
+
+    server.await_summary(sessionsTotal=len(ids))
+    assert sorted(id for id in judge.calls if id in ids) == sorted(ids)
 
 
 def test_calls_that_are_always_throttled_block_nobody_and_end_with_a_reason(server, judge):
