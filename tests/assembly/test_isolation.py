@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from aftercall.clickhouse.telemetry.evidence import BATCH_BYTES
 from aftercall.clickhouse.telemetry.limits import LARGE_CALL_BYTES, MAX_RECORDS, MAX_REPORTS, MAX_TRACES
 from tests.support.api import await_assembly, look_up, unique
 from tests.support.samples import PROTOBUF, ago, exchange, report, span, traces
@@ -65,6 +66,16 @@ def test_an_id_with_too_many_spans_fails_unread_without_waiting_to_be_idle(serve
 
     assert f"{count:,} {unit}" in server.await_session(id, "FAILED", agent={"id": "support"})["failure"]
     assert id not in rebuilt(server)
+
+
+def test_calls_that_fill_several_batches_are_each_rebuilt_once(server):
+    size = LARGE_CALL_BYTES * 3 // 4
+    ids = [unique("heavy") for _ in range(2 * BATCH_BYTES // size)]
+
+    server.send(*(report(id, "word " * (size // 5), agent="heavy") for id in ids))
+
+    server.await_summary("heavy", sessionCount=len(ids), sessionsPending=len(ids))
+    assert [rebuilt(server).count(id) for id in ids] == [1] * len(ids)
 
 
 def test_a_large_call_holds_up_no_other_and_misses_no_piece_that_comes_meanwhile(server):

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from more_itertools import chunked
+
 from aftercall.analyzer.assembly.backlog import Backlog
 from aftercall.analyzer.assembly.builder import Builder
 from aftercall.analyzer.assembly.crash_guard import CrashGuard
@@ -24,6 +26,10 @@ from aftercall.schema.settings import Settings
 
 # A crash sends every call of its batch to the slow lane, so a batch that may cause one is small.
 _GUARDED_BATCH_CALLS = 200
+# The call that takes a batch past this must still fit, or it would cost a batch of its own.
+_FULL_BATCH_BYTES = BATCH_BYTES - LARGE_CALL_BYTES
+# The engine reads one batch's pieces while Python rebuilds the other's calls.
+_BATCHES_AT_ONCE = 2
 _ENDINGS_PER_STEP = 20_000
 _NEW_CALLS_PER_STEP = 5_000
 # Showing an open call is a courtesy, so it gets a small share of the work.
@@ -131,9 +137,10 @@ class Assembler:
 
     async def _assemble_next(self) -> None:
         most_calls = self._pace.batch_calls(time.monotonic())
-        if unsorted := self._backlog.needing_senders(most_calls, BATCH_BYTES):
+        most_bytes = _FULL_BATCH_BYTES * (_BATCHES_AT_ONCE if most_calls == BATCH_CALLS else 1)
+        if unsorted := self._backlog.needing_senders(most_calls, most_bytes):
             self._backlog.sort(await senders.find(self._db, unsorted))
-        ids = [id for id in self._backlog.take(most_calls, BATCH_BYTES) if self._schedule.has_ended(id)]
+        ids = [id for id in self._backlog.take(most_calls, most_bytes) if self._schedule.has_ended(id)]
         with self._postponing_on_error(ids):
             await self._assemble(ids, ended=True)
 
@@ -147,8 +154,12 @@ class Assembler:
         located = [location for location in located if not self._divert(location.session_id, location.size)]
         # Counting costs two writes per batch. A call that causes a crash is inherited, and counted from then on.
         inherited = any(location.session_id in self._intake.inherited for location in located)
-        for batch in evidence.batches(located, _GUARDED_BATCH_CALLS if inherited else BATCH_CALLS):
-            await self._build_or_isolate(batch, ended=ended)
+        batches = evidence.batches(located, _GUARDED_BATCH_CALLS if inherited else BATCH_CALLS)
+        for together in chunked(batches, 1 if inherited else _BATCHES_AT_ONCE):
+            builds = (self._build_or_isolate(batch, ended=ended) for batch in together)
+            # Each must have ended before an error sends their calls back to the schedule.
+            for error in filter(None, await asyncio.gather(*builds, return_exceptions=True)):
+                raise error
 
     async def _build_or_isolate(self, batch: list[Location], *, ended: bool) -> None:
         """A call that cannot be read or written is narrowed down, and then has its attempts in the slow lane."""
