@@ -96,9 +96,9 @@ def _fill(message: Message, document: dict[str, Any]) -> None:
                 child.SetInParent()
                 _fill(child, value)
             elif given is list:
-                add = getattr(message, name).add
+                add, fill = getattr(message, name).add, _fill_attribute if name == "attributes" else _fill
                 for item in value:
-                    _fill(add(), item)
+                    fill(add(), item)
             else:
                 setattr(message, name, value)
         elif wanted is int and given is str and value.isdecimal():
@@ -107,6 +107,16 @@ def _fill(message: Message, document: dict[str, Any]) -> None:
             setattr(message, name, bytes.fromhex(value))
         else:
             _parse(message, {key: value})
+
+
+def _fill_attribute(attribute: Any, document: dict[str, Any]) -> None:
+    """Most of a request is attributes that hold text, so those take a short way."""
+    key, value = document.get("key"), document.get("value")
+    is_plain = len(document) == 2 and type(key) is str and type(value) is dict and len(value) == 1
+    if is_plain and type(text := document["value"].get("stringValue")) is str:
+        attribute.key, attribute.value.string_value = key, text
+    else:
+        _fill(attribute, document)
 
 
 @cache
