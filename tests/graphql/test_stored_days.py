@@ -225,7 +225,6 @@ def test_an_experiment_is_the_same_from_alike_calls_as_from_each_call(db, clickh
 
 def test_a_removed_call_takes_its_wording_out_of_the_stored_days(db, clickhouse_url):
     call, version = random_call(random.Random(0), "secret", START), itertools.count(1).__next__
-    call = replace(call, prompt_version="v1")
     kept = """SELECT (SELECT count() FROM daily_verdicts WHERE question = 'only secret')
         + (SELECT count() FROM daily_alike_calls WHERE has(verdicts.question, 'only secret'))"""
 
